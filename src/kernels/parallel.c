@@ -1,0 +1,196 @@
+#include "kernels/parallel.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <time.h>
+
+enum {
+    PIECE_ELEMENTS = 32768,
+    /* Waking a sleeper costs tens of microseconds, more than the gap between most operators. */
+    SPIN_NANOSECONDS = 200000,
+    CACHE_LINE = 64,
+};
+
+typedef struct job {
+    range_body *body;
+    void *context;
+    int64_t count;
+    int64_t grain;
+    int64_t pieces;
+    /* The caller takes pieces from the front and workers from the back, so that from one
+     * operator to the next each tends to meet the data that is already in its cache. */
+    _Alignas(CACHE_LINE) atomic_int_fast64_t taken;
+    atomic_int_fast64_t taken_by_workers;
+} job;
+
+static struct {
+    pthread_mutex_t lock;
+    pthread_cond_t wake;
+    int wanted;
+    int started;
+    atomic_bool busy;
+    atomic_int sleepers;
+    _Alignas(CACHE_LINE) atomic_uint epoch;
+    _Atomic(job *) current;
+    _Alignas(CACHE_LINE) atomic_int inside; /* workers that may hold a pointer to the job */
+} pool = {.lock = PTHREAD_MUTEX_INITIALIZER, .wake = PTHREAD_COND_INITIALIZER};
+
+static void run_piece(const job *work, int64_t piece)
+{
+    int64_t begin = piece * work->grain;
+    int64_t left = work->count - begin;
+    work->body(work->context, begin, begin + (left < work->grain ? left : work->grain));
+}
+
+static int64_t now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec * 1000000000 + time.tv_nsec;
+}
+
+static void await_new_epoch(unsigned seen)
+{
+    for (int64_t deadline = now() + SPIN_NANOSECONDS; now() < deadline;) {
+        if (atomic_load(&pool.epoch) != seen)
+            return;
+        sched_yield();
+    }
+    pthread_mutex_lock(&pool.lock);
+    atomic_fetch_add(&pool.sleepers, 1);
+    while (atomic_load(&pool.epoch) == seen)
+        pthread_cond_wait(&pool.wake, &pool.lock);
+    atomic_fetch_sub(&pool.sleepers, 1);
+    pthread_mutex_unlock(&pool.lock);
+}
+
+static void *serve(void *unused)
+{
+    for (;;) {
+        unsigned seen = atomic_load(&pool.epoch);
+        atomic_fetch_add(&pool.inside, 1);
+        job *work = atomic_load(&pool.current);
+        while (work && atomic_fetch_add(&work->taken, 1) < work->pieces)
+            run_piece(work, work->pieces - 1 - atomic_fetch_add(&work->taken_by_workers, 1));
+        atomic_fetch_sub(&pool.inside, 1);
+        await_new_epoch(seen);
+    }
+    return unused;
+}
+
+/* Threads do not survive a fork: the child starts its own on first need. */
+static void forget_workers(void)
+{
+    pthread_mutex_init(&pool.lock, NULL);
+    pthread_cond_init(&pool.wake, NULL);
+    pool.started = 0;
+    atomic_store(&pool.busy, false);
+    atomic_store(&pool.sleepers, 0);
+    atomic_store(&pool.inside, 0);
+    atomic_store(&pool.current, NULL);
+}
+
+static void start_workers(void)
+{
+    /* The program's signals go to the program's threads; faults stay deliverable. */
+    sigset_t blocked;
+    sigset_t previous;
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGSEGV);
+    sigdelset(&blocked, SIGBUS);
+    pthread_sigmask(SIG_SETMASK, &blocked, &previous);
+    for (pthread_t thread; pool.started < pool.wanted - 1; pool.started++) {
+        if (pthread_create(&thread, NULL, serve, NULL) != 0)
+            break;
+        pthread_detach(thread);
+    }
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+}
+
+static void share(job *work)
+{
+    if (pool.started < pool.wanted - 1)
+        start_workers();
+    atomic_store(&pool.current, work);
+    atomic_fetch_add(&pool.epoch, 1);
+    if (atomic_load(&pool.sleepers) > 0) {
+        pthread_mutex_lock(&pool.lock);
+        pthread_cond_broadcast(&pool.wake);
+        pthread_mutex_unlock(&pool.lock);
+    }
+    for (int64_t piece = 0; atomic_fetch_add(&work->taken, 1) < work->pieces; piece++)
+        run_piece(work, piece);
+    atomic_store(&pool.current, NULL);
+    while (atomic_load(&pool.inside) > 0)
+        sched_yield();
+}
+
+void parallel_for(int64_t count, int64_t grain, range_body *body, void *context)
+{
+    if (count <= 0)
+        return;
+    if (count <= grain) {
+        body(context, 0, count);
+        return;
+    }
+    job work = {.body = body, .context = context, .count = count, .grain = grain};
+    work.pieces = (count - 1) / grain + 1;
+    if (pool.wanted > 1 && !atomic_exchange(&pool.busy, true)) {
+        share(&work);
+        atomic_store(&pool.busy, false);
+        return;
+    }
+    for (int64_t piece = 0; piece < work.pieces; piece++)
+        run_piece(&work, piece);
+}
+
+int64_t parallel_grain(int64_t cost)
+{
+    return cost >= PIECE_ELEMENTS ? 1 : PIECE_ELEMENTS / (cost > 0 ? cost : 1);
+}
+
+void parallel_set_threads(int threads)
+{
+    pool.wanted = threads < PARALLEL_MAX_THREADS ? threads : PARALLEL_MAX_THREADS;
+}
+
+typedef struct scratch {
+    void *bytes[THREAD_SCRATCH_SLOTS];
+    int64_t capacity[THREAD_SCRATCH_SLOTS];
+} scratch;
+
+static pthread_key_t scratch_key;
+static _Thread_local scratch own_scratch;
+
+static void free_scratch(void *pointer)
+{
+    scratch *buffers = pointer;
+    for (int slot = 0; slot < THREAD_SCRATCH_SLOTS; slot++)
+        free(buffers->bytes[slot]);
+    *buffers = (scratch){0};
+}
+
+void *thread_scratch(int slot, int64_t bytes)
+{
+    scratch *buffers = &own_scratch;
+    if (buffers->bytes[slot] && buffers->capacity[slot] >= bytes)
+        return buffers->bytes[slot];
+    free(buffers->bytes[slot]);
+    buffers->capacity[slot] = bytes;
+    buffers->bytes[slot] = aligned_alloc(CACHE_LINE, ((size_t)bytes / CACHE_LINE + 1) * CACHE_LINE);
+    pthread_setspecific(scratch_key, buffers);
+    return buffers->bytes[slot];
+}
+
+__attribute__((constructor(101))) static void prepare_pool(void)
+{
+    cpu_set_t allowed;
+    bool known = sched_getaffinity(0, sizeof allowed, &allowed) == 0;
+    parallel_set_threads(known ? CPU_COUNT(&allowed) : 1);
+    pthread_key_create(&scratch_key, free_scratch);
+    pthread_atfork(NULL, NULL, forget_workers);
+}

@@ -1,0 +1,49 @@
+/* Handles are table entries with a generation, never pointers, so a stale one is recognised. */
+#ifndef ACLSHIM_RUNTIME_HANDLE_H
+#define ACLSHIM_RUNTIME_HANDLE_H
+
+#include "runtime/call.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum handle_kind {
+    HANDLE_TENSOR,
+    HANDLE_SCALAR,
+    HANDLE_INT_ARRAY,
+    HANDLE_FLOAT_ARRAY,
+    HANDLE_BOOL_ARRAY,
+    HANDLE_TENSOR_LIST,
+    HANDLE_SCALAR_LIST,
+    HANDLE_EXECUTOR,
+    HANDLE_CONTEXT,
+    HANDLE_STREAM,
+    HANDLE_EVENT,
+    HANDLE_KINDS
+} handle_kind;
+
+/* Hold the lock around every call below, and for as long as a descriptor's object is in use.
+ * Never queue a task or wait while holding it. */
+void handles_lock(void);
+void handles_unlock(void);
+
+/* NULL, with a message, when out of memory. */
+void *handle_create(const api_call *call, handle_kind kind, void *object);
+
+/* The object behind a live handle of this kind, or NULL. Says nothing. */
+void *handle_find(const void *handle, handle_kind kind);
+
+/* As handle_find, but a null, destroyed, foreign or wrong-kind handle is refused with `status`
+ * in a sentence that names `argument`, and the checker hears of it. */
+void *handle_require(const api_call *call, const void *handle, handle_kind kind,
+                     const char *argument, int32_t status);
+
+/* As handle_require, and ends the handle's life. The caller frees the object. */
+void *handle_destroy(const api_call *call, const void *handle, handle_kind kind,
+                     const char *argument, int32_t status);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
