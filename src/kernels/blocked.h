@@ -1,0 +1,49 @@
+/* Copies between a strided array and a blocked one, such as FRACTAL_NZ.
+ *
+ * Every blocked format is a batch of matrices whose columns are cut into panels `width` wide. A
+ * panel is stored row after row. The formats differ only in which axes are the batch, the rows
+ * and the columns, and in where the panels lie. */
+#ifndef ACLSHIM_KERNELS_BLOCKED_H
+#define ACLSHIM_KERNELS_BLOCKED_H
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum {
+    BLOCKED_MAX_BATCH_RANK = 16,
+    FRACTAL_ROWS = 16,  /* rows are padded to a multiple of this */
+    FRACTAL_BYTES = 32, /* the usual length of a panel's row */
+};
+
+/* Strides and offsets count elements. */
+typedef struct blocked_layout {
+    int element_bits; /* 4, 8, 16, 32 or 64 */
+    int64_t rows;
+    int64_t padded_rows;
+    int64_t columns;
+    int64_t width; /* C0 */
+    int64_t panel_stride;
+    int64_t plain_offset;
+    int64_t row_stride; /* of the plain array, as is the next */
+    int64_t column_stride;
+    int batch_rank;
+    int64_t batch_shape[BLOCKED_MAX_BATCH_RANK];
+    int64_t plain_batch_strides[BLOCKED_MAX_BATCH_RANK];
+    int64_t blocked_batch_strides[BLOCKED_MAX_BATCH_RANK];
+} blocked_layout;
+
+/* FRACTAL_NZ for the last two of `rank` axes, where `rank` is at least 2. */
+blocked_layout nz_layout(int element_bits, int64_t width, int rank, const int64_t *shape,
+                         const int64_t *strides);
+
+/* Padding is written as zero, and ignored on the way back. The arrays must not overlap. */
+void blocked_pack(void *blocked, const void *plain, const blocked_layout *layout);
+void blocked_unpack(void *plain, const void *blocked, const blocked_layout *layout);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
