@@ -1,0 +1,29 @@
+cmake_minimum_required(VERSION 3.24)
+file(STRINGS pyproject.toml version_line REGEX "^version = ")
+string(REGEX MATCH "[0-9.]+" version "${version_line}")
+project(aclshim VERSION ${version} LANGUAGES C CXX)
+
+option(ACLSHIM_WERROR "Treat warnings as errors" OFF)
+option(ACLSHIM_ONE_ISA "Build only the baseline kernels" OFF)
+set(ACLSHIM_PACKAGE_DIR "${PROJECT_BINARY_DIR}/aclshim"
+    CACHE PATH "Where the build leaves toolkit/ and _generated/")
+
+set(ACLSHIM_TOOLKIT "${ACLSHIM_PACKAGE_DIR}/toolkit")
+set(ACLSHIM_GENERATED "${ACLSHIM_PACKAGE_DIR}/_generated")
+set(ACLSHIM_ABI "${PROJECT_SOURCE_DIR}/src/abi")
+
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter)
+find_package(Threads REQUIRED)
+
+include(cmake/flags.cmake)
+include(cmake/core.cmake)
+include(cmake/operators.cmake OPTIONAL RESULT_VARIABLE has_operators)
+include(cmake/abi.cmake)
+include(cmake/toolkit.cmake)
+foreach(part runtime check atb ascendc)
+    include(cmake/${part}.cmake OPTIONAL)
+endforeach()
+file(GLOB parts CONFIGURE_DEPENDS cmake/*.cmake)
+
+install(DIRECTORY "${ACLSHIM_TOOLKIT}" "${ACLSHIM_GENERATED}"
+    DESTINATION aclshim USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)

@@ -1,0 +1,56 @@
+# What is generated from the tables in src/abi.
+
+set(out "${PROJECT_BINARY_DIR}/abi")
+set(tables constants.tsv enums.tsv functions.tsv includes.tsv operators.tsv structs.tsv
+    typedefs.tsv tables.py declarations.py output.py)
+list(TRANSFORM tables PREPEND "${ACLSHIM_ABI}/")
+
+# Headers are written while configuring, so that every compilation sees them as plain sources.
+file(GLOB fragments CONFIGURE_DEPENDS "${ACLSHIM_ABI}/fragments/*")
+set(header_inputs ${tables} ${fragments} "${ACLSHIM_ABI}/headers.py")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${header_inputs})
+execute_process(
+    COMMAND "${Python_EXECUTABLE}" "${ACLSHIM_ABI}/headers.py" "${ACLSHIM_TOOLKIT}/include"
+    COMMAND_ERROR_IS_FATAL ANY)
+
+if(NOT has_operators)
+    set(stub_operators --operators)
+    file(CONFIGURE OUTPUT "${ACLSHIM_GENERATED}/operators.json" CONTENT "{}")
+endif()
+add_custom_command(OUTPUT "${out}/stubs.c"
+    COMMAND Python::Interpreter "${ACLSHIM_ABI}/stubs.py" "${out}/stubs.c" ${stub_operators}
+    DEPENDS ${tables} "${ACLSHIM_ABI}/stubs.py" VERBATIM)
+target_sources(aclshim PRIVATE "${out}/stubs.c")
+set_source_files_properties("${out}/stubs.c" PROPERTIES COMPILE_OPTIONS "-O0;-fno-sanitize=all")
+
+# Each vendor-named library is an ELF filter: it has the names, and the core has the code.
+set(libraries acl_op_compiler acl_rt acl_rt_impl acl_tdt_channel acl_tdt_queue ascend_dump ascendcl
+    c_sec ge_runner graph hccl msprofiler nnopbase opapi opapi_math opapi_nn opapi_transformer
+    platform profapi runtime)
+list(TRANSFORM libraries REPLACE ".+" "${out}/\\0.c" OUTPUT_VARIABLE filter_sources)
+add_custom_command(OUTPUT "${out}/exports.map" ${filter_sources}
+    COMMAND Python::Interpreter "${ACLSHIM_ABI}/exports.py" "${out}"
+        "${ACLSHIM_GENERATED}/operators.json" ${libraries}
+    DEPENDS ${tables} "${ACLSHIM_ABI}/exports.py" "${ACLSHIM_GENERATED}/operators.json"
+    COMMENT "Generating the export lists" VERBATIM)
+add_custom_target(exports DEPENDS "${out}/exports.map")
+
+add_dependencies(aclshim exports)
+target_link_options(aclshim PRIVATE "LINKER:--version-script=${out}/exports.map")
+set_property(TARGET aclshim APPEND PROPERTY LINK_DEPENDS "${out}/exports.map")
+foreach(library IN LISTS libraries)
+    add_library(${library} SHARED "${out}/${library}.c")
+    add_dependencies(${library} exports)
+    target_compile_options(${library} PRIVATE -fno-sanitize=all)
+    target_link_options(${library} PRIVATE -nostdlib LINKER:-F,libaclshim.so)
+endforeach()
+
+file(GLOB own_headers CONFIGURE_DEPENDS include/aclshim/aclshim.h include/aclshim/transdata.h)
+list(APPEND own_headers "${ACLSHIM_ABI}/stub.h")
+set(bindings __init__.py abi.py abi.pyi signatures.json)
+list(TRANSFORM bindings PREPEND "${ACLSHIM_GENERATED}/")
+add_custom_command(OUTPUT ${bindings}
+    COMMAND Python::Interpreter "${ACLSHIM_ABI}/bindings.py" "${ACLSHIM_GENERATED}" ${own_headers}
+    DEPENDS ${tables} ${own_headers} "${ACLSHIM_ABI}/bindings.py"
+    COMMENT "Generating the cffi module" VERBATIM)
+add_custom_target(bindings ALL DEPENDS ${bindings})

@@ -1,0 +1,36 @@
+# The parts of the toolkit tree that are copied: headers, scripts, package files and OpenBLAS.
+
+# aclshim_copy_tree(TARGET FROM TO [EXCLUDE REGEX]) keeps a copy of a directory up to date.
+function(aclshim_copy_tree target from to)
+    cmake_parse_arguments(PARSE_ARGV 3 arg "" EXCLUDE "")
+    cmake_path(ABSOLUTE_PATH from)
+    file(GLOB_RECURSE names CONFIGURE_DEPENDS RELATIVE "${from}" "${from}/*")
+    if(arg_EXCLUDE)
+        list(FILTER names EXCLUDE REGEX "${arg_EXCLUDE}")
+    endif()
+    set(copies "")
+    foreach(name IN LISTS names)
+        add_custom_command(OUTPUT "${to}/${name}"
+            COMMAND "${CMAKE_COMMAND}" -E copy "${from}/${name}" "${to}/${name}"
+            DEPENDS "${from}/${name}" COMMENT "Copying ${name}" VERBATIM)
+        list(APPEND copies "${to}/${name}")
+    endforeach()
+    add_custom_target(${target} ALL DEPENDS ${copies})
+endfunction()
+
+aclshim_copy_tree(own_headers include "${ACLSHIM_TOOLKIT}/include" EXCLUDE "^atb/")
+aclshim_copy_tree(fixed_files src/toolkit "${ACLSHIM_TOOLKIT}")
+
+# The package is only located, never imported, so that one for another processor will do.
+if(NOT ACLSHIM_OPENBLAS)
+    execute_process(
+        COMMAND "${Python_EXECUTABLE}" -c
+            "from importlib.util import find_spec; print(find_spec('scipy_openblas32').origin)"
+        OUTPUT_VARIABLE origin COMMAND_ERROR_IS_FATAL ANY)
+    cmake_path(GET origin PARENT_PATH origin)
+    set(ACLSHIM_OPENBLAS "${origin}" CACHE PATH "The directory of the scipy_openblas32 package")
+endif()
+file(GLOB openblas "${ACLSHIM_OPENBLAS}/lib/*.so*"
+    "${ACLSHIM_OPENBLAS}-*.dist-info/licenses/LICENSE.txt"
+    "${ACLSHIM_OPENBLAS}-*.dist-info/LICENSE.txt")
+file(COPY ${openblas} DESTINATION "${ACLSHIM_TOOLKIT}/lib64/openblas")

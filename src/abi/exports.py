@@ -1,0 +1,47 @@
+"""Writes the core's export list, and the source of each vendor-named library.
+
+Usage: exports.py DIRECTORY OPERATORS.json LIBRARY...
+"""
+
+import json
+import sys
+from pathlib import Path
+
+import tables
+from output import write_if_changed
+from tables import Function
+
+OWN_SYMBOLS = ["aclshim*", "TransdataOp"]
+
+FILTER = """\
+/* The linker sees these names; the loader takes each from libaclshim.so instead. */
+__attribute__((used)) static void unreachable(void)
+{
+    __builtin_trap();
+}
+
+"""
+
+
+def exported_functions(implemented: set[str]) -> list[Function]:
+    operators = [row for row in tables.operators() if row.is_exported(implemented)]
+    return tables.functions() + [phase for operator in operators for phase in operator.phases]
+
+
+def main(directory: Path, status_file: Path, libraries: list[str]) -> None:
+    status = json.loads(status_file.read_text(encoding="utf-8"))
+    exported = exported_functions({name for name, row in status.items() if row["implemented"]})
+
+    names = "".join(f"    {name};\n" for name in OWN_SYMBOLS + [row.name for row in exported])
+    write_if_changed(directory / "exports.map", f"{{\nglobal:\n{names}local:\n    *;\n}};\n")
+    for library in libraries:
+        aliases = "".join(
+            f'void {row.name}(void) __attribute__((alias("unreachable")));\n'
+            for row in exported
+            if library in row.libraries
+        )
+        write_if_changed(directory / f"{library}.c", FILTER + aliases)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3:])

@@ -1,0 +1,2 @@
+#define ACL_DUMP_API
+#define ACL_DUMP_WEAK

@@ -1,0 +1,1 @@
+#define ACLNN_API __attribute__((visibility("default")))

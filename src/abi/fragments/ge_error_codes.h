@@ -1,0 +1,1 @@
+#define GE_FUNC_VISIBILITY

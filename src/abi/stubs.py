@@ -1,0 +1,74 @@
+"""Writes a weak, refusing definition of every function; a real definition displaces it.
+
+Usage: stubs.py OUTPUT.c [--operators]
+"""
+
+import sys
+from pathlib import Path
+
+import tables
+from output import write_if_changed
+from tables import Function
+
+STATUSES = {
+    "aclError": "ACL_ERROR_FEATURE_UNSUPPORTED",
+    "aclnnStatus": "ACLNN_ERR_INNER",
+    "HcclResult": "HCCL_E_NOT_SUPPORT",
+    "int32_t": "-1",
+    "int": "-1",
+}
+NO_ANSWER = {
+    "aclDataType": "ACL_DT_UNDEFINED",
+    "aclFormat": "ACL_FORMAT_UNDEFINED",
+    "acltdtTensorType": "ACL_TENSOR_DATA_UNDEFINED",
+}
+OUT_OF_SCOPE = {
+    "hccl/hccl.h": "collectives (HCCL)",
+    "acl/acl_mdl.h": "offline models",
+    "acl/acl_prof.h": "profiling",
+}
+
+PREAMBLE = """
+#include "abi/stub.h"
+#include "aclnn/opdev/op_errno.h"
+#include "runtime/call.h"
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+#define STUB NOT_IMPLEMENTED __attribute__((weak))
+
+static __attribute__((noinline)) int32_t missing(api_call call, int32_t status, const char *why)
+{
+    return refuse(&call, status, "not implemented in aclshim%s", why);
+}
+"""
+
+
+def status_of(function: Function) -> str:
+    from_runtime = function.returns == "aclError" and "acl_rt" in function.libraries
+    if from_runtime or function.name.startswith("rt"):
+        return "ACL_ERROR_RT_FEATURE_NOT_SUPPORT"
+    return STATUSES.get(function.returns, STATUSES["aclError"])
+
+
+def stub(function: Function) -> str:
+    topic = OUT_OF_SCOPE.get(function.header)
+    why = f", which leaves out {topic}" if topic else ""
+    refusal = f'missing(THIS_CALL, {status_of(function)}, "{why}");'
+    if function.returns in STATUSES:
+        body = f"return {refusal}"
+    elif function.returns == "void":
+        body = refusal
+    else:
+        body = f"{refusal}\n    return {NO_ANSWER.get(function.returns, '0')};"
+    return f"STUB {function.prototype}\n{{\n    {body}\n}}\n"
+
+
+def main(output: Path, with_operators: bool) -> None:
+    functions = tables.all_functions() if with_operators else tables.functions()
+    headers = sorted({function.header for function in functions} - {""})
+    includes = "".join(f'#include "{header}"\n' for header in headers)
+    write_if_changed(output, "\n".join([includes + PREAMBLE, *map(stub, functions)]))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), "--operators" in sys.argv)

@@ -1,0 +1,63 @@
+"""Options and fixtures for the whole suite; docs/testing.md explains them."""
+
+import csv
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from toolchain import OWN_ROOT, REPOSITORY, Toolkit
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+SHARED = Path(os.environ.get("ACLSHIM_SHARED", REPOSITORY.parent / "shared"))
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--toolkit-root",
+        type=Path,
+        default=OWN_ROOT,
+        help="the toolkit that C and C++ test programs are built against, such as a real CANN",
+    )
+    parser.addoption(
+        "--sanitize",
+        metavar="LIST",
+        help="build those programs with -fsanitize=LIST, to match a sanitized toolkit",
+    )
+
+
+def pytest_configure(config):
+    # Child interpreters must import the package under test, wherever they start.
+    paths = [str(REPOSITORY), os.environ.get("PYTHONPATH")]
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+
+
+@pytest.fixture(scope="session")
+def toolkit(pytestconfig, tmp_path_factory):
+    sanitizers = pytestconfig.getoption("--sanitize")
+    flags = [f"-fsanitize={sanitizers}", "-fno-sanitize-recover=all"] if sanitizers else []
+    return Toolkit(pytestconfig.getoption("--toolkit-root").resolve(), tmp_path_factory, flags)
+
+
+@pytest.fixture(scope="session")
+def cli(toolkit):
+    """Runs `aclshim ARGUMENTS`, with the options of Toolkit.run."""
+    return lambda *words, **options: toolkit.run(sys.executable, "-m", "aclshim", *words, **options)
+
+
+@pytest.fixture(scope="session")
+def shared_cases():
+    """Reads a table that is kept outside the repository, or skips the test."""
+
+    def read(name, directory="cases"):
+        path = SHARED / directory / name
+        if not path.exists():
+            pytest.skip(f"{directory}/{name} is not part of the repository; set ACLSHIM_SHARED")
+        with path.open(newline="", encoding="utf-8") as file:
+            return list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
+
+    return read
