@@ -61,6 +61,8 @@ blocked_layout nz_layout(int element_bits, int64_t width, int rank, const int64_
         .padded_rows = divide_up(shape[rank - 2], FRACTAL_ROWS) * FRACTAL_ROWS,
         .columns = shape[rank - 1],
         .width = width,
+        .panel_row_stride = width,
+        .panel_column_stride = 1,
         .row_stride = strides[rank - 2],
         .column_stride = strides[rank - 1],
         .batch_rank = rank - 2,
@@ -139,13 +141,13 @@ static void copy_panel(const blocked_copy *job, const tile *part, int64_t panel)
         const int64_t plain_at =
             part->plain_offset + row * layout->row_stride + column * layout->column_stride;
         const int64_t blocked_at =
-            part->blocked_offset + panel * layout->panel_stride + row * layout->width;
+            part->blocked_offset + panel * layout->panel_stride + row * layout->panel_row_stride;
         if (job->packing)
             copy_elements(layout->element_bits, job->blocked, blocked_at, 1, job->plain, plain_at,
                           layout->column_stride, count);
         else
             copy_elements(layout->element_bits, job->plain, plain_at, layout->column_stride,
-                          job->blocked, blocked_at, 1, count);
+                          job->blocked, blocked_at, layout->panel_column_stride, count);
     }
 }
 
@@ -153,6 +155,8 @@ static void copy_panel(const blocked_copy *job, const tile *part, int64_t panel)
 static bool moves_in_cells(const blocked_layout *layout, const tile *part)
 {
     if (layout->column_stride != 1 || layout->width * layout->element_bits / 8 != FRACTAL_BYTES)
+        return false;
+    if (layout->panel_row_stride != layout->width || layout->panel_column_stride != 1)
         return false;
     return layout->element_bits != 4 || ((part->plain_offset | layout->row_stride) & 1) == 0;
 }

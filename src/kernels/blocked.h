@@ -26,6 +26,8 @@ typedef struct blocked_layout {
     int64_t columns;
     int64_t width; /* C0 */
     int64_t panel_stride;
+    int64_t panel_row_stride; /* `width` and 1, unless a strided view is being unpacked */
+    int64_t panel_column_stride;
     int64_t plain_offset;
     int64_t row_stride; /* of the plain array, as is the next */
     int64_t column_stride;
