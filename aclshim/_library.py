@@ -1,0 +1,25 @@
+"""The C library, through cffi."""
+
+from typing import Any, TypeAlias
+
+from aclshim.paths import LIBRARY
+
+if not LIBRARY.exists():
+    raise ImportError(f"{LIBRARY} is missing: run `make build`, or install aclshim with pip.")
+
+from aclshim._generated import abi
+
+# A pointer or a handle, as cffi holds it.
+CData: TypeAlias = Any
+
+ffi: Any = abi.ffi
+lib: Any = ffi.dlopen(str(LIBRARY))
+
+
+def library_path() -> str:
+    """The path of libaclshim.so, which has every C symbol of the product."""
+    return str(LIBRARY)
+
+
+def address_of(pointer: CData) -> int:
+    return int(ffi.cast("uintptr_t", pointer))

@@ -1,0 +1,155 @@
+"""Streams and events."""
+
+import threading
+from typing import Self
+
+from aclshim._device import Device, Storage, ensure_context, get_device, outlive_finalisers
+from aclshim._errors import check
+from aclshim._library import CData, address_of, ffi, lib
+
+
+class _Owner:
+    """Destroys a stream or an event in its own context, on whichever thread collects it."""
+
+    def __init__(self, handle: CData, destroy: CData) -> None:
+        self._handle = handle
+        self._destroy = destroy
+        self._context = ensure_context()
+        # Held here, since a module's globals may be cleared before a finaliser runs.
+        self._previous = ffi.new("aclrtContext *")
+        self._lib = lib
+
+    def __del__(self) -> None:
+        had_context = self._lib.aclrtGetCurrentContext(self._previous) == 0
+        self._lib.aclrtSetCurrentContext(self._context)
+        self._destroy(self._handle)
+        if had_context:
+            self._lib.aclrtSetCurrentContext(self._previous[0])
+
+
+class Stream:
+    """An aclrtStream on the current device. Inside `with stream:`, operators are queued on it.
+
+    Nothing orders one stream after another but events, and the checker reports what is missing.
+    """
+
+    __module__ = "aclshim"
+
+    def __init__(self) -> None:
+        ensure_context()
+        handle = ffi.new("aclrtStream *")
+        check(lib.aclrtCreateStream(handle))
+        self.handle: CData = handle[0]
+        self._workspace: Storage | None = None
+        self._owner = outlive_finalisers(_Owner(self.handle, lib.aclrtDestroyStream))
+
+    def synchronize(self) -> None:
+        """Waits for the stream's work, and raises any fault from it."""
+        get_device()
+        check(lib.aclrtSynchronizeStream(self.handle))
+
+    def query(self) -> bool:
+        """Whether all the stream's work is done."""
+        get_device()
+        status = ffi.new("aclrtStreamStatus *")
+        check(lib.aclrtStreamQuery(self.handle, status))
+        return bool(status[0] == lib.ACL_STREAM_STATUS_COMPLETE)
+
+    def record(self, event: "Event | None" = None) -> "Event":
+        """Marks the work queued so far, with a new event or the given one."""
+        return (event or Event()).record(self)
+
+    def wait(self, other: "Event | Stream") -> None:
+        """Holds later work back until an event, or another stream's work so far, is done."""
+        get_device()
+        event = other.record() if isinstance(other, Stream) else other
+        check(lib.aclrtStreamWaitEvent(self.handle, event.handle))
+
+    def _workspace_for(self, size: int, device: Device) -> Storage:
+        """One buffer serves every operator on a stream, since they run in turn."""
+        if self._workspace is None or self._workspace.size < size:
+            self._workspace = Storage(size)
+        return self._workspace
+
+    def __enter__(self) -> Self:
+        _entered.streams.append(self)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        _entered.streams.pop()
+
+    def __repr__(self) -> str:
+        return f"Stream({address_of(self.handle):#x})"
+
+
+class _DefaultStream(Stream):
+    """The null stream, which means the default one of whichever device is current."""
+
+    def __init__(self) -> None:
+        self.handle = ffi.NULL
+
+    def _workspace_for(self, size: int, device: Device) -> Storage:
+        if device.exiting:
+            return Storage(size)
+        if device.workspace is None or device.workspace.size < size:
+            device.workspace = Storage(size)
+        return device.workspace
+
+    def __repr__(self) -> str:
+        return "Stream(default)"
+
+
+class _Entered(threading.local):
+    def __init__(self) -> None:
+        self.streams: list[Stream] = [_DefaultStream()]
+
+
+_entered = _Entered()
+
+
+def current_stream() -> Stream:
+    """The stream of this thread's innermost `with stream:`, or else the default stream."""
+    return _entered.streams[-1]
+
+
+class Event:
+    """An aclrtEvent: a point in a stream that the host and other streams can wait for."""
+
+    __module__ = "aclshim"
+
+    def __init__(self) -> None:
+        ensure_context()
+        handle = ffi.new("aclrtEvent *")
+        check(lib.aclrtCreateEventExWithFlag(handle, lib.ACL_EVENT_SYNC | lib.ACL_EVENT_TIME_LINE))
+        self.handle: CData = handle[0]
+        self._owner = outlive_finalisers(_Owner(self.handle, lib.aclrtDestroyEvent))
+
+    def record(self, stream: Stream | None = None) -> Self:
+        """Marks the work queued so far on a stream, by default the current one."""
+        get_device()
+        check(lib.aclrtRecordEvent(self.handle, (stream or current_stream()).handle))
+        return self
+
+    def wait(self, stream: Stream | None = None) -> None:
+        """Holds back the later work of a stream, by default the current one."""
+        (stream or current_stream()).wait(self)
+
+    def synchronize(self) -> None:
+        """Waits for the marked work."""
+        check(lib.aclrtSynchronizeEvent(self.handle))
+
+    def query(self) -> bool:
+        """Whether the marked work is done. True before the first record."""
+        status = ffi.new("aclrtEventRecordedStatus *")
+        check(lib.aclrtQueryEventStatus(self.handle, status))
+        return bool(status[0] == lib.ACL_EVENT_RECORDED_STATUS_COMPLETE)
+
+    def elapsed_time(self, end: "Event") -> float:
+        """Milliseconds on this host from this event to `end`."""
+        get_device()
+        milliseconds = ffi.new("float *")
+        check(lib.aclrtEventElapsedTime(milliseconds, self.handle, end.handle))
+        return float(milliseconds[0])
+
+    def __repr__(self) -> str:
+        return f"Event({address_of(self.handle):#x})"
