@@ -5,6 +5,7 @@ project(aclshim VERSION ${version} LANGUAGES C CXX)
 
 option(ACLSHIM_WERROR "Treat warnings as errors" OFF)
 option(ACLSHIM_ONE_ISA "Build only the baseline kernels" OFF)
+set(ACLSHIM_OPTIMIZATION -O2 CACHE STRING "The optimisation level")
 set(ACLSHIM_PACKAGE_DIR "${PROJECT_BINARY_DIR}/aclshim"
     CACHE PATH "Where the build leaves toolkit/ and _generated/")
 

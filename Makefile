@@ -1,32 +1,52 @@
-# Everything happens in a virtual environment: .venv, or the ready one that VENV names.
+# Everything happens in a virtual environment: .venv, which is made and filled on demand, or the
+# ready one that VENV names. Those who bring their own are developers, and get -Werror.
 PYTHON ?= python3
-BUILD ?= build
-CMAKE_OPTIONS ?= -DACLSHIM_WERROR=ON
+TORCH := torch==2.13.0+cpu
 
-ifndef VENV
+ifdef VENV
+WERROR ?= ON
+else
 VENV := .venv
-needs = $(VENV)/$(1).installed
+WERROR ?= OFF
+needs = .venv/$(1).installed
 endif
 BIN := $(abspath $(VENV))/bin
-export PATH := $(BIN):$(PATH)
+PIP := "$(BIN)/python" -m pip install --quiet --disable-pip-version-check
 
-.PHONY: build demo test bench clean
+.PHONY: build demo test bench lint clean
 
-build: $(BUILD)/build.ninja
-	@cmake --build $(BUILD)
+build: build/build.ninja $(call needs,build)
+	@"$(BIN)/cmake" --build build
 
 demo: build
-	@python -m aclshim demo
+	@"$(BIN)/python" -m aclshim demo
 
-test: build $(call needs,test)
-	python -m pytest $(ARGS)
+test: build $(call needs,test) $(call needs,torch)
+	PATH="$(BIN):$$PATH" python -m pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
 
-bench: build $(call needs,test)
-	python -m benchmarks $(ARGS)
+bench: build $(call needs,test) $(call needs,torch)
+	PATH="$(BIN):$$PATH" python -m benchmarks $(ARGS)
+
+lint: build $(call needs,test) $(call needs,torch) $(call needs,lint)
+	PATH="$(BIN):$$PATH" .ci/lint
 
 clean:
-	rm -rf $(BUILD) aclshim/toolkit aclshim/_generated
+	rm -rf build aclshim/toolkit aclshim/_generated
 
-$(BUILD)/build.ninja: | $(call needs,build)
-	cmake -S . -B $(BUILD) -G Ninja -DPython_EXECUTABLE="$(BIN)/python" \
-	    -DACLSHIM_PACKAGE_DIR="$(CURDIR)/aclshim" $(CMAKE_OPTIONS)
+build/build.ninja: | $(call needs,build)
+	PATH="$(BIN):$$PATH" cmake -S . -B build -G Ninja -DPython_EXECUTABLE="$(BIN)/python" \
+	    -DACLSHIM_PACKAGE_DIR="$(CURDIR)/aclshim" -DACLSHIM_WERROR=$(WERROR)
+
+.venv/pip.installed:
+	$(PYTHON) -m venv .venv
+	$(PIP) 'pip>=25.1'
+	@touch $@
+
+# PyPI's own build of PyTorch would bring gigabytes of CUDA.
+.venv/torch.installed: .venv/pip.installed
+	$(PIP) $(TORCH) 2>/dev/null || $(PIP) $(TORCH) --index-url https://download.pytorch.org/whl/cpu
+	@touch $@
+
+.venv/%.installed: .venv/pip.installed pyproject.toml
+	$(PIP) --group $*
+	@touch $@

@@ -16,7 +16,7 @@ set(CMAKE_C_FLAGS_RELEASE "")
 set(CMAKE_CXX_FLAGS_RELEASE "")
 
 add_compile_options(
-    -O2 -g1 -Wall -Wextra
+    ${ACLSHIM_OPTIMIZATION} -g1 -Wall -Wextra
     -ftree-vectorize -fno-math-errno -fno-trapping-math -fopenmp-simd -fno-semantic-interposition
     $<$<C_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>
     $<$<BOOL:${ACLSHIM_WERROR}>:-Werror>)

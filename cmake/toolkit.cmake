@@ -20,6 +20,15 @@ endfunction()
 
 aclshim_copy_tree(own_headers include "${ACLSHIM_TOOLKIT}/include" EXCLUDE "^atb/")
 aclshim_copy_tree(fixed_files src/toolkit "${ACLSHIM_TOOLKIT}")
+aclshim_copy_tree(demo samples/transdata "${ACLSHIM_TOOLKIT}/samples/transdata" EXCLUDE __pycache__)
+
+foreach(name aclshim aclshim-atb)
+    configure_file(cmake/${name}.pc.in "${ACLSHIM_TOOLKIT}/lib64/pkgconfig/${name}.pc" @ONLY)
+endforeach()
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(
+    "${ACLSHIM_TOOLKIT}/share/cmake/aclshim/aclshim-config-version.cmake"
+    COMPATIBILITY SameMinorVersion)
 
 # The package is only located, never imported, so that one for another processor will do.
 if(NOT ACLSHIM_OPENBLAS)

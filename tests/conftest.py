@@ -61,3 +61,16 @@ def shared_cases():
             return list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
 
     return read
+
+
+def pytest_collection_modifyitems(config, items):
+    """Given another toolkit, keeps the tests that reach it: those that build programs with it."""
+    if config.getoption("--toolkit-root") == OWN_ROOT:
+        return
+
+    def applies(item):
+        opted_out = config.getoption("--sanitize") and item.get_closest_marker("unsanitized")
+        return "toolkit" in item.fixturenames and "cli" not in item.fixturenames and not opted_out
+
+    config.hook.pytest_deselected(items=[item for item in items if not applies(item)])
+    items[:] = filter(applies, items)

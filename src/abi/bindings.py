@@ -41,6 +41,7 @@ def signatures() -> str:
         function.name: {
             "header": function.header,
             "libraries": function.libraries,
+            "prototype": function.prototype,
             "returns": function.returns,
             "params": [tables.split_param(param) for param in function.params],
         }

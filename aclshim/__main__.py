@@ -1,0 +1,5 @@
+import sys
+
+from aclshim.cli import main
+
+sys.exit(main())

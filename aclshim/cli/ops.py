@@ -1,0 +1,89 @@
+"""List the operators and functions of the ABI that are implemented, and those that are missing.
+
+  aclshim ops               everything
+  aclshim ops aclnnAdd      one signature, with its header, dtypes and written arguments
+  aclshim ops --json        {"aclnnAdd": true, ...}
+
+A missing one still compiles; calling it returns an error that says it is not implemented.
+"""
+
+import argparse
+import difflib
+import json
+import shutil
+import textwrap
+
+from aclshim import inventory
+from aclshim.cli import CommandError
+from aclshim.inventory import Entry
+
+HELP = "list what is implemented and what is missing"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "names", nargs="*", metavar="NAME", help="such as aclnnLayerNorm, layer_norm or aclrtMalloc"
+    )
+    parser.add_argument("--json", action="store_true", help="map each name to true or false")
+
+
+def folded(name: str) -> str:
+    return name.strip().lower().replace("_", "").removeprefix("aclnn")
+
+
+def find(name: str) -> Entry:
+    symbols = inventory.by_symbol()
+    loose = {folded(symbol): entry for symbol, entry in symbols.items()}
+    if entry := symbols.get(name) or loose.get(folded(name)):
+        return entry
+    near = dict.fromkeys(loose[key].name for key in difflib.get_close_matches(folded(name), loose))
+    hint = f"; did you mean {' or '.join(near)}?" if near else ""
+    raise CommandError(f"the ABI has nothing called {name!r}{hint}")
+
+
+def wrapped(text: str, continuation: str = "  ") -> str:
+    width = min(shutil.get_terminal_size().columns, 100)
+    return textwrap.fill(text, width, initial_indent="  ", subsequent_indent=continuation)
+
+
+def describe(entry: Entry) -> str:
+    status = "implemented" if entry.implemented else "missing"
+    if not entry.exported:
+        status += ", and not exported, so that clients which probe for it take another route"
+    lines = [f"{entry.name}: {status}"]
+    if entry.header:
+        lines.append(f"  #include <{entry.header}>")
+    lines.append(f"  link with {' or '.join(f'-l{name}' for name in entry.libraries)}")
+    lines += [wrapped(f"{inventory.prototype(symbol)};", "      ") for symbol in entry.symbols]
+    # Only an implementation is held to its row of directions and dtypes.
+    parameters = inventory.parameters(entry.name) if entry.implemented else []
+    width = max((len(row["name"]) for row in parameters), default=0)
+    for row in parameters:
+        notes = [row["direction"], "optional" if row["optional"] else "", *(row["dtypes"] or [])]
+        text = f"{row['name']:{width}}  {' '.join(filter(None, notes))}"
+        lines.append(wrapped(text, " " * (width + 4)))
+    return "\n".join(lines)
+
+
+def print_listing(entries: list[Entry]) -> None:
+    totals = []
+    for title, is_operator in (("operators", True), ("functions", False)):
+        group = [entry for entry in entries if entry.is_operator == is_operator]
+        for state, implemented in (("Implemented", True), ("Missing", False)):
+            names = [entry.name for entry in group if entry.implemented == implemented]
+            print(f"{state} {title} ({len(names)}):")
+            print("".join(f"  {name}\n" for name in names))
+        totals.append(f"{sum(entry.implemented for entry in group)} of {len(group)} {title}")
+    print(f"{' and '.join(totals)} are implemented.")
+
+
+def main(args: argparse.Namespace) -> int:
+    chosen = [find(name) for name in args.names]
+    entries = chosen or [entry for entry in inventory.entries().values() if entry.header]
+    if args.json:
+        print(json.dumps({entry.name: entry.implemented for entry in entries}, indent=2))
+    elif chosen:
+        print("\n\n".join(map(describe, chosen)))
+    else:
+        print_listing(entries)
+    return 0

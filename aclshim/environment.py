@@ -1,0 +1,38 @@
+"""The variables through which build scripts and programs find the toolkit.
+
+set_env.sh sets the same ones without starting Python; a test holds the two together.
+"""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from aclshim.paths import TOOLKIT
+
+
+def atb_home(cxx_abi: int = 1) -> Path:
+    """ATB's headers and libraries, for that value of _GLIBCXX_USE_CXX11_ABI."""
+    return TOOLKIT / "nnal" / "atb" / "latest" / "atb" / f"cxx_abi_{cxx_abi}"
+
+
+def variables(cxx_abi: int = 1, current: Mapping[str, str] = os.environ) -> dict[str, str]:
+    """What to set on top of `current`. Search paths keep their other entries."""
+
+    def prepend(name: str, *directories: Path) -> str:
+        ours = [str(directory) for directory in directories]
+        others = [entry for entry in current.get(name, "").split(":") if entry not in ("", *ours)]
+        return ":".join(ours + others)
+
+    atb = atb_home(cxx_abi)
+    return {
+        "ASCEND_HOME_PATH": str(TOOLKIT),
+        "ASCEND_TOOLKIT_HOME": str(TOOLKIT),
+        "ASCEND_INSTALL_PATH": str(TOOLKIT),
+        "ASCEND_OPP_PATH": str(TOOLKIT / "opp"),
+        "ATB_HOME_PATH": str(atb),
+        "PATH": prepend("PATH", TOOLKIT / "bin"),
+        "LD_LIBRARY_PATH": prepend("LD_LIBRARY_PATH", atb / "lib", TOOLKIT / "lib64"),
+        "PKG_CONFIG_PATH": prepend("PKG_CONFIG_PATH", TOOLKIT / "lib64" / "pkgconfig"),
+        "CMAKE_PREFIX_PATH": prepend("CMAKE_PREFIX_PATH", TOOLKIT),
+        "PYTHONPATH": prepend("PYTHONPATH", TOOLKIT.with_name("aliases")),
+    }

@@ -1,0 +1,17 @@
+# Source this from bash or zsh to build and run against this toolkit. Option: --cxx_abi=0|1.
+
+_aclshim_root=$(CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE:-$0}")" >/dev/null && pwd -P)
+. "$_aclshim_root/bin/prepend_path.sh"
+
+export ASCEND_HOME_PATH="$_aclshim_root"
+export ASCEND_TOOLKIT_HOME="$_aclshim_root"
+export ASCEND_INSTALL_PATH="$_aclshim_root"
+export ASCEND_OPP_PATH="$_aclshim_root/opp"
+_aclshim_prepend PATH "$_aclshim_root/bin"
+_aclshim_prepend LD_LIBRARY_PATH "$_aclshim_root/lib64"
+_aclshim_prepend PKG_CONFIG_PATH "$_aclshim_root/lib64/pkgconfig"
+_aclshim_prepend CMAKE_PREFIX_PATH "$_aclshim_root"
+_aclshim_prepend PYTHONPATH "${_aclshim_root%/*}/aliases"
+unset _aclshim_root
+
+. "$ASCEND_HOME_PATH/nnal/atb/set_env.sh" --cxx_abi=1 "$@"
