@@ -20,6 +20,17 @@ typedef enum handle_kind {
     HANDLE_CONTEXT,
     HANDLE_STREAM,
     HANDLE_EVENT,
+    HANDLE_NOTIFY,
+    HANDLE_PHYSICAL_MEMORY,
+    HANDLE_GRAPH,
+    HANDLE_TASK_GROUP,
+    HANDLE_CONDITION,
+    HANDLE_LABEL,
+    HANDLE_LABEL_LIST,
+    HANDLE_DATA_BUFFER,
+    HANDLE_TENSOR_DESC,
+    HANDLE_OP_ATTRIBUTES,
+    HANDLE_ALLOCATOR_DESC,
     HANDLE_KINDS
 } handle_kind;
 
@@ -42,6 +53,9 @@ void *handle_require(const api_call *call, const void *handle, handle_kind kind,
 /* As handle_require, and ends the handle's life. The caller frees the object. */
 void *handle_destroy(const api_call *call, const void *handle, handle_kind kind,
                      const char *argument, int32_t status);
+
+/* The runtime owns this live handle, so it is never a leak. */
+void handle_adopt(const void *handle);
 
 #ifdef __cplusplus
 }

@@ -44,6 +44,7 @@ typedef struct task {
     /* Runs on whichever thread unblocks the stream, with no runtime lock held. It finds its
      * bytes with memory_resolve at this time, since they may have been freed or remapped. */
     void (*run)(struct task *self);
+    /* May be called with the runtime lock held, so it must not queue or wait. */
     void (*release)(struct task *self);
 } task;
 

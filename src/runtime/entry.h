@@ -1,0 +1,40 @@
+/* What the runtime's own entry points share. A function that checks an argument refuses by itself
+ * and gives NULL or a truth value; the entry point then returns refusal(). */
+#ifndef ACLSHIM_RUNTIME_ENTRY_H
+#define ACLSHIM_RUNTIME_ENTRY_H
+
+#include <acl/acl.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "runtime/call.h"
+#include "runtime/handle.h"
+#include "runtime/thread.h"
+
+/* The status of this thread's latest refusal. */
+static inline aclError refusal(void)
+{
+    return this_thread.refusal;
+}
+
+/* True, after refusing with 100000, if the pointer is null. */
+bool missing(const api_call *call, const void *pointer, const char *argument);
+
+/* Zeroed memory, or NULL after refusing. */
+void *new_object(const api_call *call, size_t bytes);
+
+/* The object behind a handle, or NULL after refusing: 100000 for null, else 107017. */
+void *require_object(const api_call *call, const void *handle, handle_kind kind,
+                     const char *argument);
+
+/* The same, and ends the handle's life. */
+void *retire_object(const api_call *call, const void *handle, handle_kind kind,
+                    const char *argument);
+
+/* Gives a handle to an object from malloc; or frees it, if any, and returns NULL. */
+void *publish_object(const api_call *call, handle_kind kind, void *object);
+
+/* Whether refusals pile up for the whole process, and not for each thread. */
+void share_error_text(bool shared);
+
+#endif

@@ -1,0 +1,264 @@
+#include "runtime/memory.h"
+
+#include <search.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "runtime/pages.h"
+#include "runtime/resolve.h"
+
+enum {
+    REMEMBERED_BLOCKS = 4096,
+    RECENT_LOOKUPS = 256,
+};
+static const size_t remembered_bytes_limit = (size_t)64 << 30;
+
+TAILQ_HEAD(block_list, block);
+
+static void *blocks_by_address;
+static struct block_list live = TAILQ_HEAD_INITIALIZER(live);
+static struct block_list draining = TAILQ_HEAD_INITIALIZER(draining);
+static struct block_list remembered = TAILQ_HEAD_INITIALIZER(remembered);
+static size_t remembered_count;
+static size_t remembered_bytes;
+
+static TAILQ_HEAD(, memory_hold) holds = TAILQ_HEAD_INITIALIZER(holds);
+static uint64_t next_hold;
+
+/* Saves the walk down the tree. An entry counts only if nothing was forgotten since it was made. */
+static struct recent_lookup {
+    allocation *block;
+    uint64_t forgotten;
+} recent_lookups[RECENT_LOOKUPS];
+static uint64_t forgotten;
+
+/* Ranges that share a byte compare equal. */
+static int compare_blocks(const void *first, const void *second)
+{
+    const allocation *a = first;
+    const allocation *b = second;
+    if ((uintptr_t)a->address < (uintptr_t)b->address)
+        return (uintptr_t)b->address - (uintptr_t)a->address < a->padded ? 0 : -1;
+    return (uintptr_t)a->address - (uintptr_t)b->address < b->padded ? 0 : 1;
+}
+
+struct block *block_overlapping(const void *address, size_t size)
+{
+    const allocation key = {.address = (char *)address, .padded = size};
+    struct block **found = tfind(&key, &blocks_by_address, compare_blocks);
+    return found ? *found : NULL;
+}
+
+allocation *allocation_at(const void *address)
+{
+    uintptr_t hash = (uintptr_t)address / DEVICE_ALIGNMENT * 0x9E3779B97F4A7C15U;
+    struct recent_lookup *recent = &recent_lookups[(hash >> 56) % RECENT_LOOKUPS];
+    if (recent->block && recent->forgotten == forgotten &&
+        (uintptr_t)address - (uintptr_t)recent->block->address < recent->block->padded)
+        return recent->block;
+    allocation *block = (allocation *)block_overlapping(address, 1);
+    if (block)
+        *recent = (struct recent_lookup){block, forgotten};
+    return block;
+}
+
+allocation *allocation_below(const void *address)
+{
+    const reservation *range = reservation_at(address);
+    if (!range)
+        return NULL;
+    allocation *nearest = NULL;
+    for (const char *from = range->address; from <= (const char *)address;) {
+        struct block *block = block_overlapping(from, (size_t)((const char *)address - from) + 1);
+        if (!block)
+            break;
+        nearest = &block->info;
+        from = nearest->address + nearest->padded;
+    }
+    return nearest;
+}
+
+void each_live_allocation(void (*visit)(allocation *block, void *context), void *context)
+{
+    for (struct block *block = TAILQ_FIRST(&live); block; block = TAILQ_NEXT(block, neighbours))
+        visit(&block->info, context);
+}
+
+struct block *block_add(const api_call *call, allocation info)
+{
+    static uint64_t last_id;
+    struct block *block = new_object(call, sizeof *block);
+    if (!block)
+        return NULL;
+    block->info = info;
+    block->info.id = ++last_id;
+    block->info.live = true;
+    block->info.created = *call;
+    struct block **entry = tsearch(block, &blocks_by_address, compare_blocks);
+    if (!entry || *entry != block) {
+        refuse(call, ACL_ERROR_RT_MEMORY_ALLOCATION, "%s",
+               entry ? "the addresses are still registered: memory was released without "
+                       "aclrtHostUnregister"
+                     : "the host is out of memory");
+        free(block);
+        return NULL;
+    }
+    TAILQ_INSERT_TAIL(&live, block, neighbours);
+    if (settings.checks)
+        on_allocated(&block->info);
+    return block;
+}
+
+static void forget(struct block *block)
+{
+    allocation *info = &block->info;
+    if (settings.checks)
+        on_forgotten(info);
+    tdelete(block, &blocks_by_address, compare_blocks);
+    forgotten++;
+    TAILQ_REMOVE(&remembered, block, neighbours);
+    remembered_count--;
+    remembered_bytes -= info->padded;
+    if (info->kind == ALLOCATION_DEVICE)
+        addresses_give(info->address, info->padded);
+    else if (info->kind == ALLOCATION_PINNED)
+        munmap(info->address, info->padded);
+    free(block);
+}
+
+static void remember(struct block *block)
+{
+    allocation *info = &block->info;
+    if (info->kind == ALLOCATION_DEVICE)
+        bytes_give(info->bytes, info->padded);
+    else if (info->kind == ALLOCATION_PINNED)
+        pages_discard(info->bytes, info->padded, PROT_NONE);
+    block->drained = true;
+    TAILQ_INSERT_TAIL(&remembered, block, neighbours);
+    remembered_count++;
+    remembered_bytes += info->padded;
+    if (info->kind == ALLOCATION_REGISTERED) {
+        forget(block);
+        return;
+    }
+    while (remembered_count > REMEMBERED_BLOCKS ||
+           (remembered_count > 1 && remembered_bytes > remembered_bytes_limit))
+        forget(TAILQ_FIRST(&remembered));
+}
+
+void block_free(const api_call *call, struct block *block)
+{
+    allocation *info = &block->info;
+    info->live = false;
+    info->released = *call;
+    if (settings.checks)
+        on_freed(info);
+    TAILQ_REMOVE(&live, block, neighbours);
+    bool owns_bytes = info->kind == ALLOCATION_DEVICE || info->kind == ALLOCATION_PINNED;
+    if (!owns_bytes || !memory_is_held()) {
+        remember(block);
+        return;
+    }
+    block->freed_before_hold = next_hold;
+    TAILQ_INSERT_TAIL(&draining, block, neighbours);
+}
+
+bool blocks_forget_within(const void *address, size_t size)
+{
+    for (struct block *block; (block = block_overlapping(address, size));) {
+        if (!block->drained)
+            return false;
+        forget(block);
+    }
+    return true;
+}
+
+bool memory_is_held(void)
+{
+    return !TAILQ_EMPTY(&holds);
+}
+
+void memory_hold_begin(memory_hold *hold)
+{
+    hold->number = next_hold++;
+    TAILQ_INSERT_TAIL(&holds, hold, neighbours);
+}
+
+void memory_hold_end(memory_hold *hold)
+{
+    TAILQ_REMOVE(&holds, hold, neighbours);
+    uint64_t oldest = TAILQ_EMPTY(&holds) ? next_hold : TAILQ_FIRST(&holds)->number;
+    for (struct block *block; (block = TAILQ_FIRST(&draining));) {
+        if (block->freed_before_hold > oldest)
+            break;
+        TAILQ_REMOVE(&draining, block, neighbours);
+        remember(block);
+    }
+}
+
+struct block *require_block(const api_call *call, const void *address, allocation_kind kind,
+                            const char *argument)
+{
+    static const char *const sources[] = {
+        [ALLOCATION_DEVICE] = "aclrtMalloc",
+        [ALLOCATION_MAPPING] = "aclrtMapMem",
+        [ALLOCATION_PINNED] = "aclrtMallocHost",
+        [ALLOCATION_REGISTERED] = "aclrtHostRegister",
+    };
+    struct block *block = block_at(address);
+    const allocation *info = (allocation *)block;
+    if (!block)
+        refuse(call, ACL_ERROR_RT_PARAM_INVALID, "%s is %p, which is no live allocation from %s",
+               argument, address, sources[kind]);
+    else if (!info->live)
+        refuse(call, ACL_ERROR_RT_PARAM_INVALID, "%s is %p, which %s has already released",
+               argument, address, info->released.function);
+    else if (info->kind != kind)
+        refuse(call, ACL_ERROR_RT_PARAM_INVALID, "%s came from %s, but must come from %s", argument,
+               info->created.function, sources[kind]);
+    else if (info->address != address)
+        refuse(call, ACL_ERROR_RT_PARAM_INVALID,
+               "%s points %td bytes into an allocation of %zu bytes, but must be its start",
+               argument, (const char *)address - info->address, info->size);
+    else
+        return block;
+    if (checks_enabled())
+        on_bad_free(call, address, info);
+    return NULL;
+}
+
+/* Neighbouring mappings of one reservation have neighbouring bytes. */
+static const allocation *mapping_beside(const char *address, const char *bytes)
+{
+    const allocation *block = allocation_at(address);
+    if (!block || !block->live || block->kind != ALLOCATION_MAPPING)
+        return NULL;
+    return block->bytes + (address - block->address) == bytes ? block : NULL;
+}
+
+static void widen_over_mappings(const char *address, memory_span *span)
+{
+    const allocation *next = NULL;
+    while ((next = mapping_beside(address + span->after, span->bytes + span->after)))
+        span->after += next->padded;
+    while ((next = mapping_beside(address - span->before - 1, span->bytes - span->before - 1)))
+        span->before += next->padded;
+}
+
+memory_span memory_resolve(const void *address)
+{
+    LOCK_SCOPE;
+    const allocation *block = allocation_at(address);
+    if (!block && address && !is_device_address(address))
+        return (memory_span){MEMORY_HOST, (char *)address, (uintptr_t)address, SIZE_MAX};
+    if (!block || !block->live)
+        return (memory_span){.kind = MEMORY_INVALID};
+
+    size_t before = (size_t)((const char *)address - block->address);
+    bool on_device = block->kind == ALLOCATION_DEVICE || block->kind == ALLOCATION_MAPPING;
+    memory_span span = {on_device ? MEMORY_DEVICE : MEMORY_PINNED, block->bytes + before, before,
+                        block->padded - before};
+    if (block->kind == ALLOCATION_MAPPING)
+        widen_over_mappings(address, &span);
+    return span;
+}

@@ -1,0 +1,41 @@
+/* The runtime's part in fork and exit. */
+#include "runtime/device.h"
+
+static bool device_used;
+static bool device_lost;
+
+void note_device_use(void)
+{
+    device_used = true;
+}
+
+bool require_own_process(const api_call *call)
+{
+    if (device_lost)
+        refuse(call, ACL_ERROR_RT_CONTEXT_NULL,
+               "this process was forked after its parent had used a device, which a child cannot "
+               "inherit; fork before the first aclrtSetDevice, or start the child with exec");
+    return !device_lost;
+}
+
+static void enter_child(void)
+{
+    device_lost = device_used;
+    if (device_lost)
+        this_thread.context = NULL;
+    on_forked(device_lost);
+    lock_reset_in_child();
+}
+
+__attribute__((constructor)) static void watch_for_forks(void)
+{
+    pthread_atfork(runtime_lock, runtime_unlock, enter_child);
+}
+
+/* Nothing is freed or waited for: other threads may still be inside tasks. */
+__attribute__((destructor)) static void announce_exit(void)
+{
+    LOCK_SCOPE;
+    if (!device_lost)
+        on_runtime_exiting();
+}

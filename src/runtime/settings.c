@@ -1,0 +1,211 @@
+#include "runtime/settings.h"
+
+#include <ctype.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "kernels/isa.h"
+#include "kernels/parallel.h"
+#include "runtime/entry.h"
+
+#define MIB (UINT64_C(1) << 20)
+#define GIB (UINT64_C(1) << 30)
+
+enum { VALUE_BYTES = 64 };
+
+static const soc_model socs[] = {
+    {"Ascend910B1", 24, 48, 64 * GIB, 192 * MIB},
+    {"Ascend910B2", 24, 48, 64 * GIB, 192 * MIB},
+    {"Ascend910B3", 20, 40, 64 * GIB, 192 * MIB},
+    {"Ascend910B4", 20, 40, 32 * GIB, 96 * MIB},
+};
+
+runtime_settings settings;
+
+const soc_model *soc_named(const char *name)
+{
+    for (size_t i = 0; i < sizeof socs / sizeof *socs; i++) {
+        if (strcasecmp(name, socs[i].name) == 0)
+            return &socs[i];
+    }
+    return NULL;
+}
+
+/* The position of the word in a list that ends with NULL, or -1. */
+static int position_in(const char *word, const char *const *words)
+{
+    for (int i = 0; words[i]; i++) {
+        if (strcasecmp(word, words[i]) == 0)
+            return i;
+    }
+    return -1;
+}
+
+/* 0 unless the text is a whole number from 1 to `most`. */
+static int count_in(const char *text, int most)
+{
+    char *end = NULL;
+    long count = strtol(text, &end, 10);
+    return *end == '\0' && count >= 1 && count <= most ? (int)count : 0;
+}
+
+static bool read_check(const char *value)
+{
+    static const char *const words[] = {"0", "1", "off", "on", "false", "true", "no", "yes", NULL};
+    int position = position_in(value, words);
+    settings.checks = position % 2 != 0;
+    return position >= 0;
+}
+
+static bool read_threads(const char *value)
+{
+    int threads = count_in(value, PARALLEL_MAX_THREADS);
+    if (threads)
+        parallel_set_threads(threads);
+    return threads;
+}
+
+static bool read_devices(const char *value)
+{
+    int devices = count_in(value, MAX_DEVICES);
+    if (devices)
+        settings.installed_devices = devices;
+    return devices;
+}
+
+static bool read_soc(const char *value)
+{
+    const soc_model *soc = soc_named(value);
+    if (soc)
+        settings.soc = soc;
+    return soc;
+}
+
+static bool read_memory(const char *value)
+{
+    static const char *const units[] = {"",   "B",   "B", "K",  "KB",  "KiB", "M",  "MB",
+                                        "MiB", "G", "GB", "GiB", "T", "TB", "TiB", NULL};
+    uint64_t amount = 0;
+    const char *rest = value;
+    while (isdigit((unsigned char)*rest) && amount <= 1024 * GIB)
+        amount = 10 * amount + (uint64_t)(*rest++ - '0');
+    int unit = position_in(rest + strspn(rest, " "), units);
+    if (unit < 0 || amount == 0 || amount > (1024 * GIB) >> (10 * (unit / 3)))
+        return false;
+    settings.memory_bytes = amount << (10 * (unit / 3));
+    return true;
+}
+
+static bool read_isa(const char *value)
+{
+    static const char *const levels[] = {"baseline", "avx2", "avx512", NULL};
+    int level = position_in(value, levels);
+    if (level > (int)isa_best())
+        fprintf(stderr, "aclshim: ACLSHIM_ISA is \"%s\", which this processor lacks: using %s\n",
+                value, levels[isa_best()]);
+    else if (level >= 0)
+        isa_select((isa_level)level);
+    return level >= 0;
+}
+
+static const struct variable {
+    const char *name;
+    bool (*read)(const char *value);
+    const char *expected;
+} variables[] = {
+    {"ACLSHIM_CHECK", read_check, "0 or 1"},
+    {"ACLSHIM_THREADS", read_threads, "a whole number from 1 to 256"},
+    {"ACLSHIM_DEVICES", read_devices, "a whole number from 1 to 16"},
+    {"ACLSHIM_SOC", read_soc, "Ascend910B1, Ascend910B2, Ascend910B3 or Ascend910B4"},
+    {"ACLSHIM_MEMORY", read_memory, "a whole size such as 1048576, 512M or 8GiB, at most 1T"},
+    {"ACLSHIM_ISA", read_isa, "baseline, avx2 or avx512"},
+};
+
+static void read_variable(const struct variable *variable)
+{
+    const char *text = getenv(variable->name);
+    if (!text)
+        return;
+    while (isspace((unsigned char)*text))
+        text++;
+    size_t length = strlen(text);
+    while (length > 0 && isspace((unsigned char)text[length - 1]))
+        length--;
+    char value[VALUE_BYTES];
+    snprintf(value, sizeof value, "%.*s", length < VALUE_BYTES ? (int)length : VALUE_BYTES, text);
+    if (length == 0 || (length < VALUE_BYTES && variable->read(value)))
+        return;
+
+    char complaint[sizeof settings.complaint];
+    snprintf(complaint, sizeof complaint, "%s is \"%s\", but must be %s", variable->name, value,
+             variable->expected);
+    fprintf(stderr, "aclshim: %s\n", complaint);
+    if (!settings.complaint[0])
+        memcpy(settings.complaint, complaint, sizeof complaint);
+}
+
+/* The vendor's rules: stop at the first token that is no device; ids out of order hide all. */
+static int32_t read_visible_devices(const char *list)
+{
+    int32_t count = 0;
+    while (isdigit((unsigned char)*list)) {
+        char *end = NULL;
+        long id = strtol(list, &end, 10);
+        if (id >= settings.installed_devices || (*end != ',' && *end != '\0'))
+            break;
+        if (count > 0 && id <= settings.physical_ids[count - 1])
+            return 0;
+        settings.physical_ids[count++] = (int32_t)id;
+        list = *end ? end + 1 : end;
+    }
+    return count;
+}
+
+static void read_environment(void)
+{
+    settings.checks = true;
+    settings.soc = soc_named("Ascend910B3");
+    settings.installed_devices = 2;
+    for (size_t i = 0; i < sizeof variables / sizeof *variables; i++)
+        read_variable(&variables[i]);
+    if (settings.memory_bytes == 0)
+        settings.memory_bytes = settings.soc->memory_bytes;
+
+    for (int32_t id = 0; id < MAX_DEVICES; id++)
+        settings.physical_ids[id] = id;
+    const char *visible = getenv("ASCEND_RT_VISIBLE_DEVICES");
+    settings.visible_devices = visible ? read_visible_devices(visible) : settings.installed_devices;
+}
+
+void runtime_start(void)
+{
+    static atomic_bool finished;
+    static bool begun;
+    if (atomic_load_explicit(&finished, memory_order_acquire))
+        return;
+    LOCK_SCOPE;
+    if (begun)
+        return;
+    begun = true;
+    read_environment();
+    on_runtime_started();
+    settings.injects_failures = failures_planned();
+    atomic_store_explicit(&finished, true, memory_order_release);
+}
+
+bool require_settings(const api_call *call)
+{
+    runtime_start();
+    if (settings.complaint[0])
+        refuse(call, ACL_ERROR_INVALID_PARAM, "%s", settings.complaint);
+    return !settings.complaint[0];
+}
+
+bool checks_enabled(void)
+{
+    runtime_start();
+    return settings.checks;
+}
