@@ -4,12 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-bool checks_enabled(void)
-{
-    const char *setting = getenv("ACLSHIM_CHECK");
-    return setting == NULL || strcmp(setting, "0") != 0;
-}
-
 void report_finding(const finding *found, const char *format, ...)
 {
     char message[1024];

@@ -66,13 +66,15 @@ static const char *message_code(int32_t status)
     return status / 1000 == 107 ? "EE1001" : "EE9999";
 }
 
-int32_t vrefuse(const api_call *call, int32_t status, const char *format, va_list arguments)
+__attribute__((format(printf, 4, 0))) static int32_t leave_text(const api_call *call,
+                                                                int32_t status, const char *code,
+                                                                const char *format,
+                                                                va_list arguments)
 {
     char sentence[ENTRY_BYTES - 256];
     vsnprintf(sentence, sizeof sentence, format, arguments);
     char entry[ENTRY_BYTES];
-    snprintf(entry, sizeof entry, "%s: %.200s: %s\n", message_code(status), call->function,
-             sentence);
+    snprintf(entry, sizeof entry, "%s: %.200s: %s\n", code, call->function, sentence);
 
     this_thread.refusal = status;
     if (is_runtime_status(status))
@@ -81,6 +83,20 @@ int32_t vrefuse(const api_call *call, int32_t status, const char *format, va_lis
     LOCK_SCOPE;
     if (text)
         pile_up(pile_is_shared ? shared_pile : text->pile, entry);
+    return status;
+}
+
+int32_t vrefuse(const api_call *call, int32_t status, const char *format, va_list arguments)
+{
+    return leave_text(call, status, message_code(status), format, arguments);
+}
+
+int32_t refuse_as(const api_call *call, int32_t status, const char *code, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    leave_text(call, status, code, format, arguments);
+    va_end(arguments);
     return status;
 }
 

@@ -28,6 +28,10 @@ int32_t refuse(const api_call *call, int32_t status, const char *format, ...)
 int32_t vrefuse(const api_call *call, int32_t status, const char *format, va_list arguments)
     __attribute__((format(printf, 3, 0), cold));
 
+/* The same under a message code, such as "EZ1006", other than the status's usual one. */
+int32_t refuse_as(const api_call *call, int32_t status, const char *code, const char *format, ...)
+    __attribute__((format(printf, 4, 5), cold));
+
 #ifdef __cplusplus
 }
 #endif

@@ -5,7 +5,7 @@
 #include "runtime/entry.h"
 
 typedef struct init_config {
-    char *text; /* the whole file, for the caller to free; empty if there is none */
+    char *text;             /* the whole file, for the caller to free; empty if there is none */
     int32_t default_device; /* -1 if it names none */
     bool shares_error_text;
 } init_config;

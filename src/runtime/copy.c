@@ -138,8 +138,8 @@ aclError aclrtMemcpy2dAsync(void *dst, size_t dpitch, const void *src, size_t sp
 }
 
 /* A null `stream` pointer asks for the synchronous form. */
-static aclError fill(const api_call *call, const transfer *move, size_t room,
-                     const char *room_name, const aclrtStream *stream)
+static aclError fill(const api_call *call, const transfer *move, size_t room, const char *room_name,
+                     const aclrtStream *stream)
 {
     if (move->width == 0)
         return ACL_SUCCESS;

@@ -32,7 +32,9 @@ struct device {
     uint32_t core_limits[CORE_KINDS]; /* 0 is no limit */
 };
 
-enum { FAULT_TEXT_BYTES = 768 };
+enum {
+    FAULT_TEXT_BYTES = 768
+};
 
 typedef struct device_fault {
     int32_t code; /* 0 if there is none */
@@ -40,8 +42,8 @@ typedef struct device_fault {
 } device_fault;
 
 struct context {
-    void *handle;    /* NULL once destroyed */
-    int references;  /* the handle's, and one for each stream and graph */
+    void *handle;   /* NULL once destroyed */
+    int references; /* the handle's, and one for each stream and graph */
     struct device *device;
     struct stream *default_stream;
     LIST_ENTRY(context) siblings;

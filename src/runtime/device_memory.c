@@ -6,7 +6,9 @@
 #include "runtime/pages.h"
 #include "runtime/wait.h"
 
-enum { PADDING_BYTES = 32 };
+enum {
+    PADDING_BYTES = 32
+};
 
 bool allocation_sabotaged(const api_call *call)
 {

@@ -5,7 +5,9 @@
 #include "runtime/memory.h"
 #include "runtime/stream.h"
 
-enum { MAX_EXCEPTION_CALLBACKS = 16 };
+enum {
+    MAX_EXCEPTION_CALLBACKS = 16
+};
 
 struct rtExceptionInfo {
     uint32_t task;

@@ -7,7 +7,9 @@
 #include "runtime/pages.h"
 #include "runtime/wait.h"
 
-enum { REGISTER_ALIGNMENT = 4096 };
+enum {
+    REGISTER_ALIGNMENT = 4096
+};
 
 /* Pinned pages are really resident on hardware, so no more can be had than the host owns. */
 static bool fits_in_host(size_t size)

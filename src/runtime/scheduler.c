@@ -5,7 +5,9 @@
 #include "runtime/stream.h"
 
 /* How far other threads may queue ahead of the one that is running a stream. */
-enum { BACKLOG_LIMIT = 1024 };
+enum {
+    BACKLOG_LIMIT = 1024
+};
 
 STAILQ_HEAD(stream_queue, stream);
 

@@ -14,7 +14,9 @@
 #define MIB (UINT64_C(1) << 20)
 #define GIB (UINT64_C(1) << 30)
 
-enum { VALUE_BYTES = 64 };
+enum {
+    VALUE_BYTES = 64
+};
 
 static const soc_model socs[] = {
     {"Ascend910B1", 24, 48, 64 * GIB, 192 * MIB},
@@ -86,8 +88,8 @@ static bool read_soc(const char *value)
 
 static bool read_memory(const char *value)
 {
-    static const char *const units[] = {"",   "B",   "B", "K",  "KB",  "KiB", "M",  "MB",
-                                        "MiB", "G", "GB", "GiB", "T", "TB", "TiB", NULL};
+    static const char *const units[] = {"",    "B", "B",  "K",   "KB", "KiB", "M",   "MB",
+                                        "MiB", "G", "GB", "GiB", "T",  "TB",  "TiB", NULL};
     uint64_t amount = 0;
     const char *rest = value;
     while (isdigit((unsigned char)*rest) && amount <= 1024 * GIB)

@@ -12,7 +12,9 @@
 extern "C" {
 #endif
 
-enum { MAX_DEVICES = 16 };
+enum {
+    MAX_DEVICES = 16
+};
 
 typedef struct soc_model {
     const char *name;

@@ -64,7 +64,9 @@ struct job {
     task *work;
 };
 
-enum { LEAST_PRIORITY = 7 };
+enum {
+    LEAST_PRIORITY = 7
+};
 
 typedef enum stream_role {
     STREAM_ORDINARY,

@@ -155,7 +155,8 @@ static aclError await_unless_stuck(const host_wait *wait)
     for (scheduler_run(); !wait->is_over(wait->subject); scheduler_run()) {
         int64_t now = clock_now();
         if (now >= next_look) {
-            bool idle = seen == scheduler_progress() && !scheduler_find_stalled(will_move_by_itself);
+            bool idle =
+                seen == scheduler_progress() && !scheduler_find_stalled(will_move_by_itself);
             idle_looks = idle ? idle_looks + 1 : 0;
             stuck_looks = idle && every_thread_sleeps() ? stuck_looks + 1 : 0;
             seen = scheduler_progress();

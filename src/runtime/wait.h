@@ -5,7 +5,9 @@
 #include "runtime/stream.h"
 
 /* Timeouts are in milliseconds. */
-enum { WAIT_FOR_EVER = -1 };
+enum {
+    WAIT_FOR_EVER = -1
+};
 
 /* False, after refusing with 107000, for 0 and anything below -1. */
 bool require_timeout(const api_call *call, int32_t timeout);
