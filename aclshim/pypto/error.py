@@ -1,0 +1,12 @@
+"""The exceptions of `pypto.error`."""
+
+
+class PyptoError(Exception):
+    """The base of every PyPTO error."""
+
+
+class FeError(PyptoError, RuntimeError):
+    """A call that the front end refuses.
+
+    The vendor's source raises FeError where its release 0.2.0 raises RuntimeError, so this is both.
+    """

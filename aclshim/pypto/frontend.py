@@ -1,0 +1,122 @@
+"""`jit`: runs a kernel as it goes, on the caller's memory."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import warnings
+from collections.abc import Callable
+from typing import Any, overload
+
+from aclshim.pypto.error import FeError
+from aclshim.pypto.memory import memory_of
+from aclshim.pypto.shapes import Shape
+from aclshim.pypto.tensors import Axis, StatusType, Tensor, share
+
+Kernel = Callable[..., None]
+
+
+def _matches(pattern: tuple[Axis, ...], shape: Shape) -> bool:
+    if not pattern:
+        return True
+    if ... in pattern:
+        gap = pattern.index(...)
+        any_axes = (StatusType.DYNAMIC,) * (len(shape) - len(pattern) + 1)
+        pattern = pattern[:gap] + any_axes + pattern[gap + 1 :]
+    return len(pattern) == len(shape) and all(
+        isinstance(wanted, StatusType) or wanted == size
+        for wanted, size in zip(pattern, shape, strict=True)
+    )
+
+
+def _annotations(function: Callable[..., object]) -> dict[str, Tensor]:
+    """The parameters that are annotated as tensors."""
+    source = inspect.unwrap(function)
+    found = {}
+    for name, parameter in inspect.signature(function).parameters.items():
+        annotation = parameter.annotation
+        if isinstance(annotation, str):
+            # Postponed annotations are evaluated singly, so that one failure spares the others.
+            try:
+                nonlocals = inspect.getclosurevars(source).nonlocals
+                annotation = eval(annotation, source.__globals__, nonlocals)
+            except NameError as error:
+                warnings.warn(
+                    f"{source.__name__}: the annotation of {name} is not checked: {error}",
+                    stacklevel=3,
+                )
+        if annotation is Tensor:
+            annotation = Tensor()
+        if isinstance(annotation, Tensor):
+            found[name] = annotation
+    return found
+
+
+def _argument(kernel: str, name: str, value: object, annotation: Tensor | None) -> object:
+    """What the kernel is given for `value`."""
+    where = f"{kernel}: argument {name}"
+    memory = memory_of(value)
+    if memory is not None:
+        value = share(where, memory, name)
+    if annotation is None or value is None:
+        return value
+    if not isinstance(value, Tensor):
+        raise TypeError(f"{where} must be a tensor, not {type(value).__name__}")
+    if not value.nominal:  # An output that takes its shape and dtype from the kernel
+        return value
+    if not _matches(annotation.declared_shape, value.nominal):
+        pattern = str(list(annotation.declared_shape)).replace("Ellipsis", "...")
+        raise FeError(f"{where} has shape {value.shape}, but is annotated {pattern}")
+    if annotation.declared_dtype not in (None, value.dtype):
+        raise FeError(f"{where} is {value.dtype.name}, but is annotated {annotation.dtype.name}")
+    return value
+
+
+def _check_order(kernel: str, arguments: tuple[object, ...]) -> None:
+    are_tensors = [isinstance(value, Tensor) for value in arguments if value is not None]
+    if are_tensors != sorted(are_tensors, reverse=True):
+        raise FeError(f"{kernel}: tensor arguments must come before all others")
+
+
+def _kernel(function: Callable[..., object]) -> Kernel:
+    signature = inspect.signature(function)
+    kernel = function.__name__
+    annotations = functools.cache(functools.partial(_annotations, function))
+
+    @functools.wraps(function)
+    def run(*args: object, **kwargs: object) -> None:
+        bound = signature.bind(*args, **kwargs)
+        for name, value in bound.arguments.items():
+            prepare = functools.partial(_argument, kernel, name, annotation=annotations().get(name))
+            kind = signature.parameters[name].kind
+            if kind is inspect.Parameter.VAR_POSITIONAL:
+                bound.arguments[name] = tuple(map(prepare, value))
+            elif kind is inspect.Parameter.VAR_KEYWORD:
+                bound.arguments[name] = {key: prepare(item) for key, item in value.items()}
+            else:
+                bound.arguments[name] = prepare(value)
+        _check_order(kernel, bound.args)
+        if function(*bound.args, **bound.kwargs) is not None:
+            warnings.warn(
+                f"{kernel}: a kernel's return value is dropped; write it to an output argument",
+                stacklevel=2,
+            )
+
+    return run
+
+
+@overload
+def jit(function: Callable[..., object], /, **options: object) -> Kernel: ...
+
+
+@overload
+def jit(**options: object) -> Callable[[Callable[..., object]], Kernel]: ...
+
+
+def jit(function: Callable[..., object] | None = None, /, **options: object) -> Any:
+    """Decorates a kernel, bare or with options for the vendor's compiler, which are ignored.
+
+    NumPy, PyTorch and aclshim arguments arrive as `Tensor`s over the same memory, checked against
+    their annotations. Results go to output arguments.
+    """
+    return _kernel if function is None else _kernel(function)

@@ -1,0 +1,91 @@
+"""Where a tensor's elements live: a NumPy array, a PyTorch tensor or an aclshim tensor.
+
+All three are read and written a window at a time, so a tile never costs more than its own size.
+"""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+import numpy as np
+
+import aclshim
+from aclshim.pypto import dtypes
+from aclshim.pypto.dtypes import Array, DataType
+from aclshim.pypto.error import FeError
+
+Region = tuple[slice, ...]
+
+
+class Memory:
+    """A NumPy array. Subclasses hold other libraries' tensors."""
+
+    def __init__(self, array: Any) -> None:
+        self.array = array
+
+    def dtype(self, call: str) -> DataType:
+        if not self.array.dtype.isnative:
+            raise FeError(f"{call}: the array is big-endian; convert it with astype")
+        return dtypes.named(call, self.array.dtype.name)
+
+    def is_contiguous(self) -> bool:
+        return bool(self.array.flags.c_contiguous)
+
+    def is_writable(self) -> bool:
+        return bool(self.array.flags.writeable)
+
+    def read(self, region: Region) -> Array:
+        """The elements of a region; not necessarily a copy."""
+        return np.asarray(self.array[region])
+
+    def write(self, region: Region, values: Array) -> None:
+        self.array[region] = values
+
+    def reshaped(self, shape: tuple[int, ...]) -> Memory:
+        """The same bytes under another shape."""
+        return type(self)(self.array.reshape(shape))
+
+
+class _TorchMemory(Memory):
+    """Elements cross as bytes, because PyTorch does not hand bfloat16 or float8 to NumPy."""
+
+    def dtype(self, call: str) -> DataType:
+        return dtypes.named(call, str(self.array.dtype).removeprefix("torch."))
+
+    def is_contiguous(self) -> bool:
+        is_dense = self.array.layout == sys.modules["torch"].strided
+        return bool(is_dense and self.array.is_contiguous())
+
+    def is_writable(self) -> bool:
+        return True
+
+    def _bits(self) -> Any:
+        torch = sys.modules["torch"]
+        return self.array.view(getattr(torch, f"int{8 * self.array.element_size()}"))
+
+    def read(self, region: Region) -> Array:
+        raw: Array = self._bits()[region].cpu().numpy()
+        return raw.view(dtypes.stored(self.dtype("read")))
+
+    def write(self, region: Region, values: Array) -> None:
+        torch = sys.modules["torch"]
+        # The copy is writable, as from_numpy wants, and cannot overlap the destination.
+        raw = values.copy().view(f"i{values.itemsize}")
+        with torch.inference_mode():
+            self._bits()[region].copy_(torch.from_numpy(raw))
+
+
+def memory_of(value: object) -> Memory | None:
+    """The memory of a NumPy, PyTorch or aclshim tensor; None for anything else."""
+    if isinstance(value, np.ndarray):
+        return Memory(np.asarray(value))
+    # Whoever holds a library's tensor has loaded that library; nobody else should pay for it.
+    torch = sys.modules.get("torch")
+    if torch is not None and isinstance(value, torch.Tensor):
+        return _TorchMemory(value.detach())
+    if "aclshim._tensor" in sys.modules and isinstance(value, aclshim.Tensor):
+        from aclshim.pypto.device_memory import DeviceMemory
+
+        return DeviceMemory(value)
+    return None
