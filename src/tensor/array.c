@@ -16,7 +16,7 @@ static void *create_array(const api_call *call, handle_kind kind, const void *it
         count = 0;
     if (count > MAX_ITEMS) {
         refuse(call, ACLNN_ERR_PARAM_INVALID,
-               "size is %" PRIu64 ", but an array or list has at most %" PRIu64 " elements.", count,
+               "size is %" PRIu64 ", but an array or list has at most %" PRIu64 " elements", count,
                MAX_ITEMS);
         return NULL;
     }

@@ -14,7 +14,7 @@ int32_t bad_handle_status(const void *handle)
 int32_t require_pointer(const api_call *call, const void *pointer, const char *argument)
 {
     if (!pointer)
-        return refuse(call, ACLNN_ERR_PARAM_NULLPTR, "%s is null.", argument);
+        return refuse(call, ACLNN_ERR_PARAM_NULLPTR, "%s is null", argument);
     return ACLNN_SUCCESS;
 }
 
@@ -22,7 +22,7 @@ void *descriptor_allocate(const api_call *call, uint64_t bytes)
 {
     void *object = malloc(bytes);
     if (!object)
-        refuse(call, ACLNN_ERR_INNER_NULLPTR, "the host has no room for %" PRIu64 " bytes.", bytes);
+        refuse(call, ACLNN_ERR_INNER_NULLPTR, "the host has no room for %" PRIu64 " bytes", bytes);
     return object;
 }
 

@@ -1,5 +1,6 @@
 /* The arrays that the shape getters hand out. Callers free them with delete[], so they must come
  * from C++'s operator new[]: malloc would trip AddressSanitizer or a replaced allocator. */
+#include <aclshim/aclshim.h>
 #include <stddef.h>
 #include <string.h>
 

@@ -18,8 +18,9 @@ aclScalar *aclCreateScalar(void *value, aclDataType dataType)
     if (require_pointer(&call, value, "value"))
         return NULL;
     if (!can_be_scalar(dataType)) {
-        refuse(&call, ACLNN_ERR_PARAM_INVALID, "dataType is %d (%s), which a scalar cannot hold.",
-               (int)dataType, dtype_name((dtype)dataType));
+        refuse_as(&call, ACLNN_ERR_PARAM_INVALID, "EZ1006",
+                  "dataType is %d (%s), which a scalar cannot hold", (int)dataType,
+                  dtype_name((dtype)dataType));
         return NULL;
     }
 

@@ -1,6 +1,7 @@
 /* aclTensor: creating one, describing it anew, and reading it back. */
 #include <aclnn/acl_meta.h>
 #include <aclnn/opdev/op_errno.h>
+#include <aclshim/aclshim.h>
 #include <inttypes.h>
 #include <stdbool.h>
 
@@ -11,7 +12,7 @@ static int32_t check_rank(const api_call *call, uint64_t rank, const char *argum
 {
     if (rank > DESCRIPTOR_MAX_RANK)
         return refuse(call, ACLNN_ERR_PARAM_INVALID,
-                      "%s is %" PRIu64 ", but a tensor has at most %d dimensions.", argument, rank,
+                      "%s is %" PRIu64 ", but a tensor has at most %d dimensions", argument, rank,
                       DESCRIPTOR_MAX_RANK);
     return ACLNN_SUCCESS;
 }
@@ -79,6 +80,19 @@ static tensor_descriptor *lock_tensor(const api_call *call, const aclTensor *han
     if (!tensor)
         handles_unlock();
     return tensor;
+}
+
+aclTensor *aclshimCloneTensor(const aclTensor *tensor)
+{
+    const api_call call = THIS_CALL;
+    const tensor_descriptor *original = lock_tensor(&call, tensor);
+    if (!original)
+        return NULL;
+    tensor_descriptor *clone = descriptor_allocate(&call, sizeof *clone);
+    if (clone)
+        *clone = *original;
+    handles_unlock();
+    return clone ? descriptor_publish(&call, HANDLE_TENSOR, clone) : NULL;
 }
 
 aclnnStatus aclInitTensor(aclTensor *tensor, const int64_t *viewDims, uint64_t viewDimsNum,
@@ -149,7 +163,7 @@ static int32_t give_dims(const api_call *call, const int64_t *values, int32_t ra
         return ACLNN_ERR_PARAM_NULLPTR;
     int64_t *array = new_getter_array(values, (uint64_t)rank);
     if (!array)
-        return refuse(call, ACLNN_ERR_INNER_NULLPTR, "the host has no room for %d numbers.", rank);
+        return refuse(call, ACLNN_ERR_INNER_NULLPTR, "the host has no room for %d numbers", rank);
     *dims = array;
     *count = (uint64_t)rank;
     return ACLNN_SUCCESS;

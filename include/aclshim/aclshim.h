@@ -1,0 +1,35 @@
+/* What aclshim adds to the vendor's interface. A program that must also build against the vendor's
+ * toolkit can guard its use with __has_include(<aclshim/aclshim.h>). */
+#ifndef ACLSHIM_ACLSHIM_H
+#define ACLSHIM_ACLSHIM_H
+
+#include <aclnn/acl_meta.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Releases an array from aclGetViewShape or its kin, for callers that have no delete[]. */
+void aclshimFreeArray(void *array);
+
+/* A second handle with the same description and address, or NULL with a message. A tensor list
+ * destroys its elements, so give it clones of the tensors that must outlive it. */
+aclTensor *aclshimCloneTensor(const aclTensor *tensor);
+
+/* Tells the checker that a memory pool has handed out these bytes of a larger allocation. They
+ * count as unwritten, and a tensor or copy that starts in them must end in them. The block replaces
+ * any declared blocks that it overlaps. Returns 0; 100000 for a null address or a size of 0; or
+ * 107000 if the bytes are not all inside live device or pinned memory. */
+int32_t aclshimPoolAlloc(const void *address, size_t size);
+
+/* Tells the checker that the block which starts here has gone back to its pool, so that queuing
+ * more work on it is a use-after-free. Work that is already queued may still use it. Returns 0;
+ * 100000 for a null address; or 107000 if no live block starts here. */
+int32_t aclshimPoolFree(const void *address);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
