@@ -1,0 +1,60 @@
+"""pyACL, the vendor's `import acl`: a thin module over the C runtime.
+
+`acl.foo_bar` is aclFooBar. Pointers, handles and enums are integers, outputs are returned with the
+status last, and a failure is a status rather than an exception.
+"""
+
+import os
+import sys
+from types import ModuleType
+from typing import NoReturn
+
+from aclshim._library import ffi as _ffi
+from aclshim._library import lib as _lib
+from aclshim.acl import rt as rt
+from aclshim.acl import util as util
+from aclshim.acl._convention import wrap as _wrap
+
+finalize = _wrap("aclFinalize")
+get_version = _wrap("aclrtGetVersion")
+get_soc_name = _wrap("aclrtGetSocName")
+get_device_capability = _wrap("aclGetDeviceCapability")
+get_recent_err_msg = _wrap("aclGetRecentErrMsg")
+data_type_size = _wrap("aclDataTypeSize")
+float_to_float16 = _wrap("aclFloatToFloat16")
+float16_to_float = _wrap("aclFloat16ToFloat")
+create_data_buffer = _wrap("aclCreateDataBuffer")
+update_data_buffer = _wrap("aclUpdateDataBuffer")
+destroy_data_buffer = _wrap("aclDestroyDataBuffer")
+get_data_buffer_addr = _wrap("aclGetDataBufferAddr")
+get_data_buffer_size = get_data_buffer_size_v2 = _wrap("aclGetDataBufferSizeV2")
+
+
+def init(config_path: str | os.PathLike[str] | None = None) -> int:
+    return int(_lib.aclInit(_ffi.NULL if config_path is None else os.fsencode(config_path)))
+
+
+def app_log(level: int, text: str) -> None:
+    """Logs `text` as it is, under the caller's file and line."""
+    caller = sys._getframe(1)
+    function, file = caller.f_code.co_name.encode(), os.fsencode(caller.f_code.co_filename)
+    _lib.aclAppLog(level, function, file, caller.f_lineno, b"%s", _ffi.new("char[]", text.encode()))
+
+
+def _out_of_scope(name: str, subject: str) -> ModuleType:
+    """A submodule that can be imported, and raises when it is used."""
+
+    def refuse(attribute: str) -> NoReturn:
+        if attribute.startswith("_"):
+            raise AttributeError(attribute)
+        raise NotImplementedError(f"acl.{name}.{attribute}: {subject} out of scope for aclshim.")
+
+    module = sys.modules[f"{__name__}.{name}"] = ModuleType(f"{__name__}.{name}")
+    vars(module)["__getattr__"] = refuse
+    return module
+
+
+mdl = _out_of_scope("mdl", "offline models are")
+media = _out_of_scope("media", "media processing (DVPP) is")
+op = _out_of_scope("op", "single-operator models are")
+blas = _out_of_scope("blas", "the BLAS operator models are")

@@ -1,0 +1,113 @@
+"""The vendor's `import acl`."""
+
+import ctypes
+import sys
+
+import numpy as np
+import pytest
+
+import aclshim
+from aclshim import acl
+
+CLIENT = """
+import acl
+import acl.util
+from acl.rt import memcpy
+
+assert acl.init() == acl.rt.set_device(1) == 0
+context, status = acl.rt.create_context(1)
+assert (acl.rt.get_context(), acl.rt.get_device()) == ((context, 0), (1, 0))
+device, status = acl.rt.malloc(5, 0)
+host, status = acl.rt.malloc_host(5)
+text = b"hello"
+assert memcpy(device, 5, acl.util.bytes_to_ptr(text), 5, 1) == 0
+assert acl.rt.memset_async(device, 5, ord("j"), 1, 0) == 0
+assert acl.rt.memcpy_async(host, 5, device, 5, 2, 0) == acl.rt.synchronize_stream(0) == 0
+print(acl.util.ptr_to_bytes(host, 5).decode())
+assert acl.rt.free(device) == acl.rt.free_host(host) == acl.rt.destroy_context(context) == 0
+assert acl.rt.reset_device(1) == acl.finalize() == 0
+"""
+
+
+@pytest.fixture(autouse=True)
+def device():
+    aclshim.current_device()
+
+
+def test_a_client_under_aclshim_run(cli):
+    assert cli("run", sys.executable, "-c", CLIENT).stdout == "jello\n"
+
+
+def test_a_client_after_aclshim_env(toolkit):
+    shell = 'eval "$("$0" -m aclshim env)" && "$0" -c "$1"'
+    result = toolkit.run("bash", "-c", shell, sys.executable, CLIENT)
+    assert (result.stdout, result.stderr) == ("jello\n", "")
+
+
+def test_outputs_come_first_and_the_status_last():
+    free, total, status = acl.rt.get_mem_info(1)
+    assert 0 < free <= total
+    assert status == 0
+    assert acl.get_version() == (1, 17, 0, 0)
+    assert acl.rt.get_device_count() == (2, 0)
+    assert acl.rt.get_run_mode() == (1, 0)
+    assert acl.get_device_capability(0, 0) == (20, 0)
+    assert acl.get_soc_name() == "Ascend910B3"
+    assert acl.data_type_size(1) == 2
+
+
+def test_a_failure_is_a_status():
+    assert acl.rt.malloc(0, 0) == (0, 100000)
+    assert "aclrtMalloc" in acl.get_recent_err_msg()
+    assert acl.get_recent_err_msg() is None
+    assert acl.rt.set_device(99) == 107001
+    with pytest.raises(TypeError, match=r"aclrtMalloc takes \(size, policy\)"):
+        acl.rt.malloc(8)
+
+
+def test_handles_are_the_integers_that_c_sees():
+    stream, _ = acl.rt.create_stream()
+    (start, _), (end, _) = acl.rt.create_event(), acl.rt.create_event()
+    assert acl.rt.record_event(start, stream) == acl.rt.record_event(end, stream) == 0
+    assert aclshim.cdll().aclrtSynchronizeStream(ctypes.c_void_p(stream)) == 0
+    assert acl.rt.query_event_status(end) == (1, 0)
+    milliseconds, status = acl.rt.event_elapsed_time(start, end)
+    assert (milliseconds >= 0, status) == (True, 0)
+    assert acl.rt.destroy_event(start) == acl.rt.destroy_event(end) == 0
+    assert acl.rt.destroy_stream(stream) == 0
+
+
+def test_data_buffers():
+    buffer = acl.create_data_buffer(4096, 2**33)
+    assert (acl.get_data_buffer_addr(buffer), acl.get_data_buffer_size(buffer)) == (4096, 2**33)
+    assert acl.destroy_data_buffer(buffer) == 0
+
+
+@pytest.mark.parametrize(("dtype", "number"), [(np.int32, 5), (np.float32, 11), (np.float16, 23)])
+def test_arrays_and_addresses(dtype, number):
+    array = np.arange(6, dtype=dtype).reshape(2, 3)
+    assert np.shares_memory(acl.util.ptr_to_numpy(acl.util.numpy_to_ptr(array), 6, number), array)
+    address, owner = acl.util.numpy_contiguous_to_ptr(array.T)
+    assert address == owner.ctypes.data
+    seen = acl.util.ptr_to_numpy(address, (3, 2), number)
+    np.testing.assert_array_equal(seen, array.T, strict=True)
+
+
+def test_bad_addresses_and_types():
+    with pytest.raises(ValueError, match="address 0x0"):
+        acl.util.ptr_to_bytes(0, 4)
+    with pytest.raises(ValueError, match="17 is not"):
+        acl.util.ptr_to_numpy(4096, (1,), 17)
+
+
+def test_a_log_line_is_not_a_format(toolkit):
+    program = "from aclshim import acl; print(acl.app_log(3, '100%s %n sure'))"
+    env = {"ASCEND_SLOG_PRINT_TO_STDOUT": "1"}
+    result = toolkit.run(sys.executable, "-c", program, env=env)
+    assert "100%s %n sure" in result.stdout + result.stderr
+
+
+@pytest.mark.parametrize("name", ["mdl", "media", "op", "blas"])
+def test_what_is_out_of_scope_says_so(name):
+    with pytest.raises(NotImplementedError, match=f"acl.{name}.create_desc: .* out of scope"):
+        getattr(acl, name).create_desc()
