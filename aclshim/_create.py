@@ -7,7 +7,6 @@ from aclshim._errors import check
 from aclshim._layout import ShapeLike, as_shape
 from aclshim._library import lib
 from aclshim._tensor import Tensor
-from aclshim._transfer import host_array
 
 
 def empty(
@@ -36,4 +35,4 @@ def tensor(
     """
     if isinstance(data, Tensor):
         data = data.numpy()
-    return Tensor._from_array(host_array(data, dtype), format)
+    return Tensor._from_host(data, dtype, format)

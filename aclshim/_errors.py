@@ -23,7 +23,7 @@ def take_message() -> str:
     if not text:
         return "The call failed."
     latest: str = ffi.string(text).decode(errors="replace").strip().splitlines()[-1]
-    return latest.split("): ", 1)[-1].strip()
+    return latest.split(": ", 1)[-1]  # Less the vendor's message code, such as EZ1001.
 
 
 def check(status: int) -> None:

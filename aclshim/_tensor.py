@@ -8,6 +8,7 @@ from typing import Any, Self, SupportsIndex
 import numpy as np
 
 from aclshim import _dlpack, ops
+from aclshim._arithmetic import Arithmetic
 from aclshim._device import Storage, outlive_finalisers
 from aclshim._dtypes import (
     Array,
@@ -58,7 +59,7 @@ def _one_or_many(numbers: tuple[ShapeLike, ...]) -> Shape:
     return sum(map(as_integers, numbers), ())
 
 
-class Tensor:
+class Tensor(Arithmetic):
     """A view of device memory. Make one with `aclshim.tensor`, `empty` or `zeros`.
 
     Its properties are read through the C getters, so they follow whatever C does to the handle.
@@ -96,7 +97,10 @@ class Tensor:
         return cls._over(storage, describe(storage, (shape, None, 0), dtype, format, shape))
 
     @classmethod
-    def _from_array(cls, array: Array, format: int = Format.ND) -> Self:
+    def _from_host(
+        cls, data: object, dtype: DTypeLike | None = None, format: int = Format.ND
+    ) -> Self:
+        array = host_array(data, dtype)
         self = cls._allocate(array.shape, array.dtype, format)
         upload(self._storage, Layout((array.size,), (1,), 0), array)
         return self
@@ -122,12 +126,12 @@ class Tensor:
 
     @property
     def shape(self) -> Shape:
-        return read_dims(lib.aclGetViewShape, self._handle)
+        return _read_dims(lib.aclGetViewShape, self._handle)
 
     @property
     def strides(self) -> Shape:
         """In elements, where NumPy's are in bytes."""
-        return read_dims(lib.aclGetViewStrides, self._handle)
+        return _read_dims(lib.aclGetViewStrides, self._handle)
 
     @property
     def offset(self) -> int:
@@ -136,7 +140,7 @@ class Tensor:
 
     @property
     def storage_shape(self) -> Shape:
-        return read_dims(lib.aclGetStorageShape, self._handle)
+        return _read_dims(lib.aclGetStorageShape, self._handle)
 
     @property
     def format(self) -> Format:
@@ -166,6 +170,10 @@ class Tensor:
     @property
     def _layout(self) -> Layout:
         return Layout(self.shape, self.strides, self.offset)
+
+    @property
+    def _operand_shape(self) -> Shape:
+        return _read_dims(lib.aclGetViewShape, self._operand)
 
     def _value(self, getter: CData, pointer_type: str) -> Any:
         result = ffi.new(pointer_type)
@@ -317,7 +325,7 @@ class Tensor:
         if layout.is_contiguous:
             upload(self._storage, layout, np.ascontiguousarray(spread))
         else:
-            self._assign(Tensor._from_array(array))
+            self._assign(Tensor._from_host(array))
             device.synchronize()
 
     def __setitem__(self, key: Key, value: object) -> None:
@@ -372,10 +380,10 @@ class Tensor:
         return _dlpack.HOST
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Tensor._from_array, (self.numpy(), int(self.format))
+        return Tensor._from_host, (self.numpy(), None, int(self.format))
 
 
-def read_dims(getter: CData, handle: CData) -> Shape:
+def _read_dims(getter: CData, handle: CData) -> Shape:
     dims = ffi.new("int64_t **")
     count = ffi.new("uint64_t *")
     check(getter(handle, dims, count))

@@ -6,7 +6,7 @@ from aclshim._errors import check
 from aclshim._layout import Shape, ShapeLike, as_shape
 from aclshim._library import ffi, lib
 from aclshim._streams import Stream, current_stream
-from aclshim._tensor import Tensor, describe, read_dims
+from aclshim._tensor import Tensor, describe
 
 _BLOCK_HEIGHT = 16
 
@@ -47,8 +47,8 @@ def to_nz(x: Tensor, out: Tensor | None = None, *, stream: Stream | None = None)
     """
     _require_tensor("x", x)
     shape, dtype = x.shape, x.dtype
-    if x.format.is_blocked or len(shape) not in (2, 3):
-        raise ValueError(f"to_nz takes an ND tensor of rank 2 or 3, not {x!r}.")
+    if x.format.is_blocked:
+        raise ValueError(f"to_nz takes an ND tensor, not {x!r}.")
     if out is None:
         out = Tensor._allocate(_nz_shape(shape, dtype), dtype, Format.FRACTAL_NZ)
     _require_tensor("out", out)
@@ -83,7 +83,7 @@ def to_nd(
     if out is None:
         if shape is None and nz._operand is nz._handle:
             raise ValueError("This tensor did not come from to_nz, so to_nd needs its shape.")
-        wanted = read_dims(lib.aclGetViewShape, nz._operand) if shape is None else as_shape(shape)
+        wanted = nz._operand_shape if shape is None else as_shape(shape)
         out = Tensor._allocate(wanted, nz.dtype)
     _require_tensor("out", out)
     if shape is not None and as_shape(shape) != out.shape:

@@ -1,0 +1,169 @@
+"""Ownership, streams and findings, each in a process of its own under the checker."""
+
+import json
+import os
+import sys
+import textwrap
+
+import pytest
+
+PREAMBLE = """\
+import atexit, gc, os, sys, threading
+import numpy as np
+import aclshim
+from aclshim import ffi, lib, ops
+
+def free_bytes():
+    aclshim.current_device()
+    sizes = ffi.new("size_t[2]")
+    assert lib.aclrtGetMemInfo(lib.ACL_HBM_MEM, sizes, sizes + 1) == 0
+    return sizes[0]
+"""
+
+
+@pytest.fixture
+def run(cli, tmp_path):
+    """Gives a script's output, and the checker's findings, warnings included."""
+
+    def run(body, before="", **env):
+        script, report = tmp_path / "script.py", tmp_path / "findings"
+        script.write_text(textwrap.dedent(before) + PREAMBLE + textwrap.dedent(body))
+        result = cli("run", "--json", report, sys.executable, script, env=env, check=False)
+        assert "Traceback" not in result.stderr, result.stderr
+        assert "Exception ignored" not in result.stderr, result.stderr
+        rows = map(json.loads, report.read_text().splitlines())
+        return result.stdout.splitlines(), [row for row in rows if "kind" in row]
+
+    return run
+
+
+def test_memory_lives_as_long_as_a_view_or_queued_work_needs_it(run):
+    body = """
+        before = free_bytes()
+        view = aclshim.tensor(np.arange(2**20))[5:8]
+        gc.collect()
+        print(view.tolist(), free_bytes() < before)
+        del view
+        print(free_bytes() == before)
+
+        x = aclshim.tensor([1.0, 2.0])
+        print((((x + x) * x) + x).tolist())
+        before = free_bytes()
+        aclshim.zeros(2**20) + x[0]
+        print(free_bytes() < before)
+        aclshim.synchronize()
+        print(free_bytes() == before)
+    """
+    assert run(body) == (["[5, 6, 7] True", "True", "[3.0, 10.0]", "True", "True"], [])
+
+
+def test_garbage_is_reclaimed_before_memory_runs_out(run):
+    body = """
+        gc.disable()
+        x = aclshim.tensor(np.ones(2**18, np.float32))
+        total = x
+        for _ in range(40):
+            total = total + x
+            cycle = [aclshim.empty(2**18)]
+            cycle.append(cycle)
+        print(total[0].item())
+        try:
+            kept = [aclshim.empty(2**18) for _ in range(40)]
+        except aclshim.AclError as error:
+            print(error.code)
+    """
+    assert run(body, ACLSHIM_MEMORY=str(16 << 20)) == (["41.0", "207001"], [])
+
+
+def test_finalisers_and_exit_handlers_can_use_tensors(run):
+    before = """
+        import atexit
+        atexit.register(lambda: print("handler", (x * x).tolist()))
+    """
+    body = """
+        class Holder:
+            def __init__(self, name, tensor, stream):
+                self.name, self.tensor, self.stream, self.cycle = name, tensor, stream, self
+
+            def __del__(self):
+                with self.stream:
+                    print(self.name, (self.tensor + self.tensor).tolist())
+
+        x = aclshim.tensor([1, 2])
+        Holder("cycle", aclshim.tensor([3]), aclshim.Stream())
+        gc.collect()
+        last = Holder("exit", aclshim.tensor([4]), aclshim.Stream())
+        pending = x + x
+        event = aclshim.Event().record()
+        os.kept_by_an_older_module = x[1:], aclshim.Stream()
+    """
+    assert run(body, before) == (["cycle [6]", "handler [1, 4]", "exit [8]"], [])
+
+
+def test_threads_and_devices(run):
+    body = """
+        def work(results, index):
+            aclshim.set_device(index % 2)
+            with aclshim.Stream() as stream:
+                x = aclshim.tensor([index])
+                for _ in range(50):
+                    x = x + aclshim.tensor([1])
+                    aclshim.synchronize()
+                results[index] = x + x, stream
+
+        results = {}
+        threads = [threading.Thread(target=work, args=(results, n)) for n in range(4)]
+        [thread.start() for thread in threads]
+        [thread.join() for thread in threads]
+        print([(x.device, x.item()) for _, (x, _) in sorted(results.items())])
+        collector = threading.Thread(target=results.clear)
+        collector.start()
+        collector.join()
+        print(aclshim.current_device())
+    """
+    assert run(body) == (["[(0, 100), (1, 102), (0, 104), (1, 106)]", "0"], [])
+
+
+def test_the_program_may_start_and_stop_acl_itself(run):
+    body = """
+        x = aclshim.tensor([1, 2])
+        print(lib.aclInit(ffi.NULL), (x + x).tolist())
+        print(lib.aclrtResetDeviceForce(0), lib.aclFinalize())
+    """
+    assert run(body) == (["0 [2, 4]", "0 0"], [])
+
+
+def test_events_order_streams(run):
+    body = """
+        first, second = aclshim.Stream(), aclshim.Stream()
+        x = aclshim.tensor([1.0, 2.0])
+        start = first.record()
+        y = ops.add(x, x, stream=first)
+        end = aclshim.Event().record(first)
+        with second:
+            end.wait()
+            print(aclshim.current_stream() is second)
+            z = y * y
+        second.synchronize()
+        end.synchronize()
+        print(aclshim.current_stream(), second.query(), end.query(), start.elapsed_time(end) >= 0)
+        print(z.tolist())
+    """
+    assert run(body) == (["True", "Stream(default) True True True", "[4.0, 16.0]"], [])
+
+
+def test_findings_name_the_line_of_the_script(run):
+    body = """
+        x = aclshim.tensor(np.ones(8, np.float32))
+        y = x + x
+        with aclshim.Stream():
+            z = y * y
+        aclshim.synchronize()
+        ops.add(x.as_strided(512, 1), x[0])
+    """
+    _, findings = run(body)
+    first = PREAMBLE.count("\n") + 1
+    assert [row["kind"] for row in findings] == ["cross-stream-race", "out-of-bounds"]
+    for row, line in zip(findings, (first + 4, first + 6), strict=True):
+        assert (os.path.basename(row["file"]), row["line"]) == ("script.py", line)
+        assert "aclshim/ops" not in json.dumps(row)
