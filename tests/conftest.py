@@ -28,6 +28,11 @@ def pytest_addoption(parser):
         metavar="LIST",
         help="build those programs with -fsanitize=LIST, to match a sanitized toolkit",
     )
+    parser.addoption(
+        "--every-header",
+        action="store_true",
+        help="compile each operator header alone, not just one of each kind",
+    )
 
 
 def pytest_configure(config):
@@ -68,8 +73,10 @@ def pytest_collection_modifyitems(config, items):
     if config.getoption("--toolkit-root") == OWN_ROOT:
         return
 
+    marker = "unsanitized" if config.getoption("--sanitize") else "aclshim_only"
+
     def applies(item):
-        opted_out = config.getoption("--sanitize") and item.get_closest_marker("unsanitized")
+        opted_out = item.get_closest_marker(marker)
         return "toolkit" in item.fixturenames and "cli" not in item.fixturenames and not opted_out
 
     config.hook.pytest_deselected(items=[item for item in items if not applies(item)])

@@ -5,7 +5,7 @@ text of its --help.
 """
 
 import argparse
-import signal
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -63,13 +63,16 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    # End quietly when a reader such as `head` has had enough.
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     args = parse(sys.argv[1:] if argv is None else argv)
     try:
         if not LIBRARY.exists():
             raise CommandError(f"{LIBRARY} is missing; in a checkout, run `make build` first")
         status: int = args.main(args)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # A reader such as `head` has had enough; so has the flush at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
     except (CommandError, OSError) as error:
         print(f"aclshim {args.command}: {error}", file=sys.stderr)
         return 2

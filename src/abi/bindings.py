@@ -7,6 +7,7 @@ import io
 import json
 import re
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import cffi
@@ -55,7 +56,8 @@ def main(directory: Path, headers: list[Path]) -> None:
     ffi.cdef("\n".join([abi_declarations(), *map(header_declarations, headers)]))
     ffi.set_source("aclshim._generated.abi", None)  # type: ignore[arg-type]
     module = io.StringIO()
-    ffi.emit_python_code(module)  # type: ignore[arg-type]
+    with redirect_stdout(None):
+        ffi.emit_python_code(module)  # type: ignore[arg-type]
     write_if_changed(directory / "abi.py", module.getvalue())
     write_if_changed(directory / "abi.pyi", MODULE_STUB)
     write_if_changed(directory / "signatures.json", signatures())

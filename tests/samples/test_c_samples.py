@@ -5,6 +5,8 @@ import pytest
 
 from toolchain import REPOSITORY
 
+pytestmark = pytest.mark.aclshim_only
+
 SAMPLES = REPOSITORY / "samples"
 WITH_CORE = ("ascendcl", "nnopbase", "opapi", "aclshim")
 

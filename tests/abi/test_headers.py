@@ -1,0 +1,81 @@
+"""Each public header compiles alone, without a warning, as C11 and C++11, with gcc and clang."""
+
+import re
+import shutil
+
+import pytest
+
+import tables
+
+pytestmark = pytest.mark.unsanitized
+
+STRICT = ["-fsyntax-only", "-Wall", "-Wextra", "-Wpedantic", "-Werror"]
+LANGUAGES = {"c": ["-xc", "-std=c11"], "c++": ["-xc++", "-std=c++11"]}
+OWN_HEADERS = ["acl/acl_rt_api.h", "aclshim/aclshim.h", "aclshim/transdata.h"]
+
+
+def distinct_headers():
+    """One of each set of operator headers that include the same and need the same types."""
+    everywhere = ("aclnn/acl_meta.h", "acl/acl_base_rt.h")
+    rarer_types = {row.name for row in tables.typedefs() if row.header not in everywhere}
+    needs = {header: set() for header in tables.includes()}
+    for function in tables.all_functions():
+        if function.header:
+            needs[function.header] |= rarer_types & set(re.findall(r"\w+", function.prototype))
+
+    def kind(header):
+        if not header.startswith("aclnnop/"):
+            return header
+        return frozenset([*tables.includes()[header], *needs[header]])
+
+    return list({kind(header): header for header in tables.includes()}.values())
+
+
+@pytest.fixture(params=["gcc", "clang"])
+def compiler(request):
+    if shutil.which(request.param) is None:
+        pytest.skip(f"{request.param} is not installed")
+    return request.param
+
+
+@pytest.fixture(params=LANGUAGES)
+def check(request, compiler, toolkit, tmp_path):
+    """Compiles each text as a file of its own."""
+    if request.param == "c" and not toolkit.is_aclshim:
+        pytest.skip("the vendor's headers are not all C")
+
+    def compile_each(*texts, flags=()):
+        files = [tmp_path / f"{number}.txt" for number in range(len(texts))]
+        for file, text in zip(files, texts, strict=True):
+            file.write_text(f"{text}\nextern int not_empty;\n")
+        options = [*STRICT, *LANGUAGES[request.param], f"-I{toolkit.include}", *flags]
+        toolkit.run(compiler, *options, *files, timeout=900)
+
+    return compile_each
+
+
+def test_each_header_alone(check, toolkit, pytestconfig):
+    headers = tables.includes() if pytestconfig.getoption("--every-header") else distinct_headers()
+    own = OWN_HEADERS if toolkit.is_aclshim else []
+    check(*(f"#include <{header}>" for header in [*headers, *own]))
+
+
+def test_all_headers_together_by_each_of_their_names(check, toolkit):
+    leaves = [name.removeprefix("aclnnop/") for name in tables.includes() if "aclnnop/" in name]
+    names = [f"aclnnop/level2/{leaf}" for leaf in leaves] + leaves + list(tables.includes())
+    text = "\n".join(f'#include "{name}"' for name in names)
+    check(text, flags=[f"-I{toolkit.include}/aclnnop"])
+
+
+def test_codes_are_case_labels_and_the_log_macro_expands(check):
+    check("""
+        #include <acl/acl.h>
+        int classify(aclError status)
+        {
+            switch (status) {
+            case ACL_SUCCESS: ACL_APP_LOG(ACL_INFO, "status %d", status); return 0;
+            case ACL_ERROR_RT_PARAM_INVALID: return 1;
+            default: return 2;
+            }
+        }
+    """)
