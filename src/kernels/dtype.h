@@ -64,8 +64,12 @@ typedef enum lane {
     LANE_COUNT
 } lane;
 
+static inline bool dtype_in(dtype type, dtype_set set)
+{
+    return type >= 0 && type < DT_COUNT && (set & ONLY(type));
+}
+
 bool dtype_known(int64_t number);
-bool dtype_in(dtype type, dtype_set set);
 const char *dtype_name(dtype type); /* "float16"; "undefined" for an unknown type */
 int dtype_bits(dtype type);         /* 0 for a type with no fixed width */
 int dtype_size(dtype type);         /* in bytes, rounded up */
@@ -78,7 +82,7 @@ dtype dtype_promote(dtype first, dtype second);
 /* False for floating to integer, complex to real, and anything but bool to bool. */
 bool dtype_can_cast(dtype from, dtype to);
 
-/* Converts `count` elements between any two of NUMBERS, vectorised where it can be. Steps are
+/* Converts `count` elements between two of NUMBERS, or copies within a type, vectorised where it can be. Steps are
  * in bytes, and neither side need be aligned. Floats round to nearest even; integers wrap; a
  * float becomes an integer by truncating to int64, saturated, with NaN as 0, and then wrapping. */
 void convert(void *to, dtype to_type, int64_t to_step, const void *from, dtype from_type,

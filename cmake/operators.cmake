@@ -1,0 +1,42 @@
+# What is generated from the rows and formulas under src/ops, and the builds of `real` code.
+
+set(out "${PROJECT_BINARY_DIR}/operators")
+
+file(GLOB_RECURSE row_tables CONFIGURE_DEPENDS src/ops/*.tsv)
+list(TRANSFORM row_tables REPLACE ".*/([^/]+)/([^/]+)\\.tsv" "${out}/\\1_\\2.c"
+    OUTPUT_VARIABLE entry_sources)
+set(row_inputs operator_entries.py operator_rows.py tables.py operators.tsv parameters.tsv)
+list(TRANSFORM row_inputs PREPEND "${ACLSHIM_ABI}/")
+add_custom_command(OUTPUT ${entry_sources} "${out}/missing.c" "${ACLSHIM_GENERATED}/operators.json"
+    COMMAND Python::Interpreter "${ACLSHIM_ABI}/operator_entries.py" "${out}"
+        "${ACLSHIM_GENERATED}/operators.json"
+    DEPENDS ${row_tables} ${row_inputs}
+    COMMENT "Generating the operators' entry points" VERBATIM)
+set_source_files_properties("${out}/missing.c" PROPERTIES COMPILE_OPTIONS "-O0;-fno-sanitize=all")
+
+file(GLOB_RECURSE formula_headers CONFIGURE_DEPENDS src/ops/*_formulas.h)
+foreach(header IN LISTS formula_headers)
+    string(REGEX REPLACE ".*/([^/]+)_formulas\\.h" "${out}/formulas/\\1" stem "${header}")
+    add_custom_command(OUTPUT "${stem}.c" "${stem}.h"
+        COMMAND Python::Interpreter "${ACLSHIM_ABI}/formulas.py" "${header}" "${out}/formulas"
+        DEPENDS "${header}" "${ACLSHIM_ABI}/formulas.py" VERBATIM)
+    list(APPEND formula_sources "${stem}.c")
+endforeach()
+add_custom_target(formulas DEPENDS ${formula_sources})
+
+add_dependencies(aclshim formulas)
+target_include_directories(aclshim PUBLIC "${out}")
+target_sources(aclshim PRIVATE ${entry_sources} "${out}/missing.c" ${formula_sources})
+
+# The core has these with `real` as double. Here it is float.
+file(GLOB_RECURSE real_sources CONFIGURE_DEPENDS src/ops/*.c src/kernels/*.c)
+list(FILTER real_sources INCLUDE REGEX "/real/[^/]+$")
+foreach(isa IN LISTS ACLSHIM_ISAS)
+    add_library(float_${isa} OBJECT ${real_sources} ${formula_sources})
+    add_dependencies(float_${isa} formulas)
+    target_include_directories(float_${isa} PRIVATE "${out}")
+    target_compile_definitions(float_${isa} PRIVATE ISA_SUFFIX=${isa} REAL_IS_FLOAT)
+    target_compile_options(float_${isa} PRIVATE ${ACLSHIM_FLAGS_${isa}}
+        $<$<C_COMPILER_ID:GNU>:-fsingle-precision-constant>)
+    target_link_libraries(aclshim PRIVATE float_${isa})
+endforeach()

@@ -1,0 +1,95 @@
+"""Turns a header of scalar functions into vectorised loops, and a `formula` for each name.
+
+`real_NAME`, `int_NAME`, `uint_NAME` and `complex_NAME` are the forms of `formula_NAME`. Each is
+`static inline`, takes its lane's type throughout, and returns that type or bool.
+
+Usage: formulas.py src/ops/FAMILY/TOPIC_formulas.h OUTPUT_DIRECTORY
+"""
+
+import re
+import sys
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+from output import write_if_changed
+
+LANES = {"real": "real", "int": "int64_t", "uint": "uint64_t", "complex": "double complex"}
+DEFINITION = re.compile(
+    rf"^static inline (?P<returns>[\w ]+?)\s+(?P<lane>{'|'.join(LANES)})_(?P<name>\w+)"
+    r"\((?P<parameters>[^)]*)\)",
+    re.MULTILINE,
+)
+
+
+@dataclass(frozen=True)
+class Form:
+    name: str
+    lane: str
+    arity: int
+    is_test: bool
+
+    @property
+    def loop(self) -> str:
+        return f"{self.lane}_{self.name}_loop"
+
+    def definition(self) -> str:
+        element = LANES[self.lane]
+        head = f"void REAL_NAME({self.loop})" if self.lane == "real" else f"static void {self.loop}"
+        inputs = "".join(f"    const {element} *x{i} = in[{i}];\n" for i in range(self.arity))
+        values = ", ".join(f"x{i}[i]" for i in range(self.arity))
+        # An output may be an input, element for element, which the compiler cannot know.
+        promise = '    _Pragma("omp simd")\n' if self.lane == "real" else ""
+        return (
+            f"{head}(void *out, const void *const *in, int64_t count)\n{{\n"
+            f"    {'uint8_t' if self.is_test else element} *y = out;\n{inputs}{promise}"
+            "    for (int64_t i = 0; i < count; i++)\n"
+            f"        y[i] = {self.lane}_{self.name}({values});\n}}\n"
+        )
+
+
+def parse(text: str) -> dict[str, list[Form]]:
+    formulas = defaultdict(list)
+    for found in DEFINITION.finditer(text):
+        arity = found["parameters"].count(",") + 1
+        form = Form(found["name"], found["lane"], arity, found["returns"] == "bool")
+        formulas[form.name].append(form)
+    for name, forms in formulas.items():
+        if len({(form.arity, form.is_test) for form in forms}) > 1:
+            sys.exit(f"the forms of {name} differ in their arguments or their result")
+    return formulas
+
+
+def table(name: str, forms: list[Form]) -> str:
+    fields = [f'"{name}"', str(forms[0].arity), str(forms[0].is_test).lower()]
+    declarations = ""
+    for form in forms:
+        if form.lane == "real":
+            declarations = f"REAL_VARIANTS({form.loop});\n"
+            fields += [f".on_float = {{ISA_ALL({form.loop})}}", f".on_double = {form.loop}_double"]
+        else:
+            fields.append(f".on_{form.lane} = {form.loop}")
+    return f"{declarations}const formula formula_{name} = {{{', '.join(fields)}}};\n"
+
+
+def main(source: Path, directory: Path) -> None:
+    formulas = parse(source.read_text(encoding="utf-8"))
+    topic = source.stem.removesuffix("_formulas")
+    forms = [form for group in formulas.values() for form in group]
+    externs = "".join(f"extern const formula formula_{name};\n" for name in formulas)
+    write_if_changed(
+        directory / f"{topic}.h", f'#pragma once\n#include "ops/primitives/formula.h"\n{externs}'
+    )
+    parts = [
+        f'#include "ops/{source.parent.name}/{source.name}"\n#include "formulas/{topic}.h"\n',
+        *(form.definition() for form in forms if form.lane == "real"),
+        "#ifndef REAL_IS_FLOAT",
+        *(form.definition() for form in forms if form.lane != "real"),
+        *(table(name, group) for name, group in formulas.items()),
+        "#endif\n",
+    ]
+    write_if_changed(directory / f"{topic}.c", "\n".join(parts))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), Path(sys.argv[2]))

@@ -1,0 +1,107 @@
+#include "ops/primitives/copy.h"
+
+#include "tensor/want.h"
+
+/* For int4 the walk's "bytes" are half-bytes, so a distance from `data` is an element's index. */
+static void copy_int4(const view *packed, const view *bytes, bool packing)
+{
+    const view *to = packing ? packed : bytes;
+    walk route;
+    walk_start(&route, to);
+    walk_add(&route, packed);
+    walk_add(&route, bytes);
+    walk_cursor run;
+    for (walk_seek(&run, &route, 0, walk_merge(&route)); walk_next(&run, INT64_MAX);) {
+        int64_t index = run.at[0] - packed->data + packed->packed_offset;
+        for (int64_t i = 0; i < run.count; i++, index += run.steps[0]) {
+            uint8_t *pair = (uint8_t *)packed->data + index / 2;
+            uint8_t *byte = (uint8_t *)run.at[1] + i * run.steps[1];
+            int shift = index % 2 ? 4 : 0;
+            if (packing)
+                *pair = (uint8_t)((*pair & (0xf0 >> shift)) | (*byte & 0xf) << shift);
+            else
+                *byte = (uint8_t)(((*pair >> shift & 0xf) ^ 8) - 8);
+        }
+    }
+}
+
+static void copy_through_int8(plan *p, const view *from, const view *to)
+{
+    const view *bytes = to->dtype == DT_I8 ? to : temporary_like(p, DT_I8, from);
+    if (from->dtype != DT_I4)
+        op_copy(p, from, bytes);
+    else if (computing(p))
+        copy_int4(from, bytes, false);
+    if (to->dtype != DT_I4)
+        op_copy(p, bytes, to);
+    else if (computing(p))
+        copy_int4(to, bytes, true);
+}
+
+void op_copy(plan *p, const view *from, const view *to)
+{
+    if (!to || from == to || refused(p) || !want_given(p, from, "an input"))
+        return;
+    want_expandable(p, from, to);
+    if (from->dtype == DT_I4 || to->dtype == DT_I4) {
+        copy_through_int8(p, from, to);
+        return;
+    }
+    if (from->dtype != to->dtype || dtype_bits(to->dtype) < 8) {
+        want_dtype(p, from, NUMBERS);
+        want_dtype(p, to, NUMBERS);
+    }
+    if (!computing(p) || same_elements(from, to))
+        return;
+    walk route;
+    walk_start(&route, to);
+    walk_add(&route, to);
+    walk_add(&route, from);
+    walk_copy(&route, to->dtype, from->dtype);
+}
+
+void op_fill(plan *p, double value, const view *to)
+{
+    op_copy(p, constant(p, value), to);
+}
+
+const view *dense_output(plan *p, const view *v, dtype type)
+{
+    if (!v || (v->dtype == type && is_contiguous(v)))
+        return v;
+    view *dense = view_edit(p, temporary_like(p, type, v));
+    if (!dense)
+        return v;
+    dense->name = v->name;
+    return dense;
+}
+
+const view *dense_input(plan *p, const view *v, dtype type)
+{
+    const view *dense = dense_output(p, v, type);
+    op_copy(p, v, dense);
+    return dense;
+}
+
+const view *reshaped_input(plan *p, const view *v, int rank, const int64_t *shape)
+{
+    const view *shaped = view_try_reshape(p, v, rank, shape);
+    return shaped || !v ? shaped : view_try_reshape(p, dense_input(p, v, v->dtype), rank, shape);
+}
+
+const view *reshaped_output(plan *p, const view *v, int rank, const int64_t *shape)
+{
+    const view *shaped = view_try_reshape(p, v, rank, shape);
+    return shaped || !v ? shaped : temporary(p, v->dtype, rank, shape);
+}
+
+void copy_reshaped(plan *p, const view *from, const view *to)
+{
+    if (!to || !want_given(p, from, "an input"))
+        return;
+    const view *target = view_try_reshape(p, to, from->rank, from->shape);
+    if (target)
+        op_copy(p, from, target);
+    else
+        op_copy(p, reshaped_input(p, from, to->rank, to->shape), to);
+}

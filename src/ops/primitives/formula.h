@@ -1,0 +1,26 @@
+/* A function of elements, as a loop for each lane. The build makes these from *_formulas.h. */
+#ifndef ACLSHIM_OPS_PRIMITIVES_FORMULA_H
+#define ACLSHIM_OPS_PRIMITIVES_FORMULA_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+    FORMULA_MAX_ARITY = 9
+};
+
+/* `out` may be one of the inputs. */
+typedef void formula_loop(void *out, const void *const *in, int64_t count);
+
+typedef struct formula {
+    const char *name;
+    int arity;
+    bool is_test;              /* it writes a bool, whatever it reads */
+    formula_loop *on_float[3]; /* by instruction set */
+    formula_loop *on_double;
+    formula_loop *on_int;
+    formula_loop *on_uint; /* for uint64, where that differs */
+    formula_loop *on_complex;
+} formula;
+
+#endif

@@ -1,0 +1,155 @@
+#include "ops/primitives/lines.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "kernels/parallel.h"
+#include "tensor/want.h"
+
+enum {
+    CACHE_LINE = 64
+};
+
+typedef struct line_source {
+    line_operand operand;
+    int position;
+    int64_t length;
+    bool direct;       /* the body can work on the view's own bytes */
+    int64_t buffer_at; /* else on this part of the piece's memory */
+    walk along;
+} line_source;
+
+typedef struct line_run {
+    const line_job *job;
+    walk across;
+    line_source sources[WALK_MAX_ARRAYS];
+    int64_t bytes; /* that a piece needs: the body's scratch, then the buffers */
+    atomic_bool out_of_memory;
+} line_run;
+
+static void transfer(const line_source *source, char *buffer, char *first, unsigned direction)
+{
+    const view *v = source->operand.v;
+    dtype as = source->operand.as;
+    int size = dtype_size(as);
+    walk_cursor run;
+    walk_seek(&run, &source->along, 0, source->length);
+    for (run.at[0] = first; walk_next(&run, INT64_MAX); buffer += run.count * size) {
+        if (direction == USE_READ)
+            convert(buffer, as, size, run.at[0], v->dtype, run.steps[0], run.count);
+        else
+            convert(run.at[0], v->dtype, run.steps[0], buffer, as, size, run.count);
+    }
+}
+
+static void run_lines(void *context, int64_t begin, int64_t end)
+{
+    line_run *all = context;
+    char *memory = aligned_alloc(CACHE_LINE, (size_t)all->bytes);
+    if (!memory) {
+        atomic_store(&all->out_of_memory, true);
+        return;
+    }
+    line work = {.number = begin, .settings = all->job->settings, .scratch = memory};
+    const char *held[WALK_MAX_ARRAYS] = {NULL};
+    walk_cursor row;
+    for (walk_seek(&row, &all->across, begin, end); walk_next(&row, 1); work.number++) {
+        for (int array = 0; array < all->across.arrays; array++) {
+            const line_source *source = &all->sources[array];
+            char *buffer = memory + source->buffer_at;
+            work.at[source->position] = source->direct ? row.at[array] : buffer;
+            work.length[source->position] = source->length;
+            if (!source->direct && source->operand.use & USE_READ && held[array] != row.at[array])
+                transfer(source, buffer, row.at[array], USE_READ);
+            held[array] = row.at[array];
+        }
+        all->job->body(&work);
+        for (int array = 0; array < all->across.arrays; array++) {
+            const line_source *source = &all->sources[array];
+            if (!source->direct && source->operand.use & USE_WRITE)
+                transfer(source, memory + source->buffer_at, row.at[array], USE_WRITE);
+        }
+    }
+    free(memory);
+}
+
+static bool overwrites_an_input(const line_job *job, const line_operand *output)
+{
+    for (const line_operand *other = job->operands; other < job->operands + WALK_MAX_ARRAYS;
+         other++) {
+        if (other != output && other->v && other->v->data == output->v->data)
+            return true;
+    }
+    return false;
+}
+
+static void want_same_lines(plan *p, const line_operand *operand, const view *first, axis_set axes)
+{
+    const view *v = operand->v;
+    bool fits = v->rank <= first->rank;
+    for (int axis = 0; axis < first->rank; axis++) {
+        int64_t size = size_at(v, axis - first->rank);
+        bool broadcasts = size == 1 && operand->use == USE_READ;
+        fits &= axes & AXIS(axis) || size == first->shape[axis] || broadcasts;
+    }
+    if (!fits)
+        plan_refuse(p, "%s does not fit %s", describe(p, v), describe(p, first));
+    if (v->dtype != operand->as || dtype_bits(v->dtype) < 8)
+        want_dtype(p, v, NUMBERS);
+}
+
+static int64_t whole_lines(int64_t bytes)
+{
+    return (bytes / CACHE_LINE + 1) * CACHE_LINE;
+}
+
+static void add_source(line_run *all, int position)
+{
+    const line_job *job = all->job;
+    const line_operand *operand = &job->operands[position];
+    const view *v = operand->v;
+    line_source *source = &all->sources[all->across.arrays];
+    source->operand = *operand;
+    source->position = position;
+    walk_add(&all->across, v);
+    walk_start(&source->along, v);
+    walk_add(&source->along, v);
+    for (int axis = 0; axis < v->rank; axis++) {
+        if (!(job->axes & AXIS(axis + all->across.rank - v->rank)))
+            source->along.shape[axis] = 1;
+    }
+    source->length = walk_merge(&source->along);
+    bool dense = source->along.rank == 1 && source->along.steps[0][0] == dtype_size(v->dtype);
+    source->direct = v->dtype == operand->as && (dense || source->length <= 1) &&
+                     !(operand->use & USE_WRITE && overwrites_an_input(job, operand));
+    source->buffer_at = all->bytes;
+    if (!source->direct)
+        all->bytes += whole_lines(source->length * dtype_size(operand->as));
+}
+
+void each_line(plan *p, const line_job *job)
+{
+    const view *first = job->operands[0].v;
+    for (int position = 0; position < WALK_MAX_ARRAYS && !refused(p); position++) {
+        if (job->operands[position].v)
+            want_same_lines(p, &job->operands[position], first, job->axes);
+    }
+    if (!computing(p))
+        return;
+    line_run all;
+    all.job = job;
+    all.bytes = whole_lines(job->scratch_bytes);
+    atomic_init(&all.out_of_memory, false);
+    walk_start(&all.across, first);
+    for (int position = 0; position < WALK_MAX_ARRAYS; position++) {
+        if (job->operands[position].v)
+            add_source(&all, position);
+    }
+    for (int axis = 0; axis < first->rank; axis++) {
+        if (job->axes & AXIS(axis))
+            all.across.shape[axis] = 1;
+    }
+    parallel_for(walk_merge(&all.across), parallel_grain(all.sources[0].length), run_lines, &all);
+    if (atomic_load(&all.out_of_memory))
+        plan_refuse(p, "the host has no memory for a line of %s", describe(p, first));
+}

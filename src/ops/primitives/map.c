@@ -1,0 +1,209 @@
+#include "ops/primitives/map.h"
+
+#include <stdalign.h>
+#include <stdarg.h>
+
+#include "kernels/isa.h"
+#include "kernels/parallel.h"
+#include "tensor/want.h"
+
+enum {
+    BLOCK_BYTES = 2048
+};
+
+/* Array 0 of the walk is the output. */
+typedef struct map_job {
+    formula_loop *loop;
+    int64_t block;  /* elements at a time */
+    dtype promoted; /* what values are rounded to */
+    dtype wide;     /* what the loop reads */
+    dtype result;   /* what it writes */
+    dtype types[WALK_MAX_ARRAYS];
+    bool rounds[WALK_MAX_ARRAYS];
+    walk route;
+} map_job;
+
+static void load(const map_job *job, int array, char *buffer, const char *from, int64_t step,
+                 int64_t count)
+{
+    dtype type = job->types[array];
+    alignas(64) char rounded[BLOCK_BYTES];
+    if (job->rounds[array]) {
+        int size = dtype_size(job->promoted);
+        convert(rounded, job->promoted, size, from, type, step, count);
+        from = rounded;
+        type = job->promoted;
+        step = size;
+    }
+    convert(buffer, job->wide, dtype_size(job->wide), from, type, step, count);
+}
+
+static void store(const map_job *job, char *to, int64_t step, const char *buffer, int64_t count)
+{
+    dtype type = job->result;
+    alignas(64) char wrapped[BLOCK_BYTES];
+    if (job->rounds[0]) {
+        convert_dense(wrapped, job->promoted, buffer, type, count);
+        buffer = wrapped;
+        type = job->promoted;
+    }
+    convert(to, job->types[0], step, buffer, type, dtype_size(type), count);
+}
+
+static void map_range(void *context, int64_t begin, int64_t end)
+{
+    const map_job *job = context;
+    int arrays = job->route.arrays;
+    alignas(64) char buffers[WALK_MAX_ARRAYS][BLOCK_BYTES];
+    const void *in[WALK_MAX_ARRAYS];
+    /* What each buffer holds, so that a broadcast operand is widened once. */
+    const char *held[WALK_MAX_ARRAYS];
+    int64_t held_count[WALK_MAX_ARRAYS];
+    bool direct[WALK_MAX_ARRAYS];
+    walk_cursor run;
+    walk_seek(&run, &job->route, begin, end);
+    for (int array = 0; array < arrays; array++) {
+        dtype type = array == 0 ? job->result : job->wide;
+        direct[array] =
+            job->types[array] == type && !job->rounds[array] && run.steps[array] == dtype_size(type);
+        held[array] = NULL;
+        held_count[array] = 0;
+    }
+    while (walk_next(&run, job->block)) {
+        for (int array = 1; array < arrays; array++) {
+            in[array - 1] = direct[array] ? run.at[array] : buffers[array];
+            if (direct[array] || (held[array] == run.at[array] && held_count[array] >= run.count))
+                continue;
+            load(job, array, buffers[array], run.at[array], run.steps[array], run.count);
+            held[array] = run.at[array];
+            held_count[array] = run.count;
+        }
+        job->loop(direct[0] ? run.at[0] : buffers[0], in, run.count);
+        if (!direct[0])
+            store(job, run.at[0], run.steps[0], buffers[0], run.count);
+    }
+}
+
+static formula_loop *loop_for(const formula *rule, dtype type)
+{
+    switch (dtype_lane(type)) {
+    case LANE_F32:
+        return rule->on_float[isa_current];
+    case LANE_F64:
+        return rule->on_double;
+    case LANE_I64:
+        return type == DT_U64 && rule->on_uint ? rule->on_uint : rule->on_int;
+    default:
+        return rule->on_complex;
+    }
+}
+
+/* An int32 must compare as the float16 that it promotes to. A scalar is rounded only for a test:
+ * in arithmetic it keeps the lane's precision, as in PyTorch. */
+static bool input_rounds(const map_job *job, const formula *rule, const view *input)
+{
+    if (job->promoted == job->wide || job->promoted == input->dtype || job->wide == DT_I64)
+        return false;
+    return input->is_scalar ? rule->is_test : dtype_in(input->dtype, INTEGERS);
+}
+
+static void run_map(plan *p, const formula *rule, dtype type, const view *out,
+                    const view *const *inputs)
+{
+    map_job job;
+    job.loop = loop_for(rule, type);
+    if (!job.loop)
+        plan_refuse(p, "%s is not defined for %s", rule->name, dtype_name(type));
+    want_dtype(p, out, NUMBERS);
+    for (int i = 0; i < rule->arity; i++)
+        want_dtype(p, inputs[i], NUMBERS);
+    if (!computing(p))
+        return;
+    job.promoted = type;
+    job.wide = lane_dtype(dtype_lane(type));
+    job.block = BLOCK_BYTES / dtype_size(job.wide);
+    job.result = rule->is_test ? DT_BOOL : job.wide;
+    job.types[0] = out->dtype;
+    /* An integer wraps in its own type before it goes into a wider output. */
+    job.rounds[0] = job.result == DT_I64 && type != DT_I64 && type != out->dtype;
+    walk_start(&job.route, out);
+    walk_add(&job.route, out);
+    for (int i = 0; i < rule->arity; i++) {
+        job.types[i + 1] = inputs[i]->dtype;
+        job.rounds[i + 1] = input_rounds(&job, rule, inputs[i]);
+        walk_add(&job.route, inputs[i]);
+    }
+    parallel_for(walk_sort_and_merge(&job.route), parallel_grain(1), map_range, &job);
+}
+
+static bool collect(plan *p, const formula *rule, va_list arguments, const view **inputs)
+{
+    for (int i = 0; i < rule->arity; i++) {
+        inputs[i] = va_arg(arguments, const view *);
+        want_given(p, inputs[i], "an input");
+    }
+    return !refused(p);
+}
+
+static dtype type_for(plan *p, const formula *rule, const view *const *inputs, dtype out_type)
+{
+    dtype type = want_promotion(p, rule->arity, inputs, out_type);
+    if (dtype_in(type, INTEGRAL) && !rule->on_int)
+        return out_type == DT_F64 ? DT_F64 : DT_F32;
+    return type;
+}
+
+void op_map(plan *p, const formula *rule, const view *out, ...)
+{
+    const view *inputs[FORMULA_MAX_ARITY];
+    va_list arguments;
+    va_start(arguments, out);
+    bool ready = collect(p, rule, arguments, inputs);
+    va_end(arguments);
+    if (!ready || !out)
+        return;
+    dtype type = type_for(p, rule, inputs, out->dtype);
+    if (!rule->is_test)
+        want_castable(p, type, out);
+    int64_t shape[VIEW_MAX_RANK];
+    int rank = want_broadcast(p, rule->arity, inputs, shape);
+    want_shape(p, out, rank, shape);
+    run_map(p, rule, type, out, inputs);
+}
+
+void map_as(plan *p, const formula *rule, dtype type, const view *out, ...)
+{
+    const view *inputs[FORMULA_MAX_ARITY];
+    va_list arguments;
+    va_start(arguments, out);
+    bool ready = collect(p, rule, arguments, inputs);
+    va_end(arguments);
+    if (!ready || !out)
+        return;
+    for (int i = 0; i < rule->arity; i++)
+        want_expandable(p, inputs[i], out);
+    run_map(p, rule, type, out, inputs);
+}
+
+const view *mapped(plan *p, const formula *rule, ...)
+{
+    const view *inputs[FORMULA_MAX_ARITY];
+    va_list arguments;
+    va_start(arguments, rule);
+    bool ready = collect(p, rule, arguments, inputs);
+    va_end(arguments);
+    if (!ready)
+        return temporary(p, DT_F32, 0, NULL);
+    dtype type = type_for(p, rule, inputs, DT_F32);
+    int64_t shape[VIEW_MAX_RANK];
+    int rank = want_broadcast(p, rule->arity, inputs, shape);
+    dtype kept = dtype_in(type, HALVES) ? DT_F32 : type;
+    const view *out = temporary(p, rule->is_test ? DT_BOOL : kept, rank, shape);
+    run_map(p, rule, type, out, inputs);
+    return out;
+}
+
+dtype wide_float(const view *v)
+{
+    return v->dtype == DT_F64 ? DT_F64 : DT_F32;
+}

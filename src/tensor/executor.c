@@ -1,0 +1,253 @@
+/* Making an executor: binding its arguments, and checking them. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "check/finding.h"
+#include "kernels/blocked.h"
+#include "tensor/executor_state.h"
+
+executor *executor_create(const api_call *call, operator_body *body, int arguments, int tensors)
+{
+    size_t head = sizeof(executor) + (size_t)tensors * sizeof(bound_tensor);
+    executor *work = descriptor_allocate(call, head + (size_t)arguments * sizeof(argument));
+    if (!work)
+        return NULL;
+    atomic_init(&work->references, 1);
+    work->body = body;
+    work->info = NULL;
+    work->repeatable = false;
+    work->does_nothing = false;
+    work->checking = (plan){.call = *call,
+                            .refusal_status = STATUS_INVALID_ARGUMENT,
+                            .memory = arena_over(work->room, sizeof work->room)};
+    work->arguments = memset((char *)work + head, 0, (size_t)arguments * sizeof(argument));
+    work->argument_count = arguments;
+    work->tensor_count = 0;
+    return work;
+}
+
+void executor_release(executor *work)
+{
+    if (!work || atomic_fetch_sub(&work->references, 1) > 1)
+        return;
+    arena_free(&work->checking.memory);
+    free(work);
+}
+
+plan *executor_plan(executor *work)
+{
+    return &work->checking;
+}
+
+argument *executor_arguments(executor *work)
+{
+    return work->arguments;
+}
+
+void *executor_copy(executor *work, const void *bytes, size_t size)
+{
+    void *copy = plan_allocate(&work->checking, 1, (int64_t)size);
+    return copy ? memcpy(copy, bytes, size) : NULL;
+}
+
+bool is_blocked_format(int32_t format)
+{
+    /* NCHW, NHWC, ND, HWCN, NDHWC, NCDHW, NC and NCL are only labels. */
+    const uint64_t labels = 7ULL | 1ULL << 16 | 1ULL << 27 | 1ULL << 30 | 1ULL << 35 | 1ULL << 47;
+    return format < 0 || format > 63 || !(labels >> format & 1);
+}
+
+/* Zero counts as one, so that every product of some of the sizes is in range too. */
+static bool sizes_in_range(int rank, const int64_t *shape)
+{
+    int64_t count = 1;
+    for (int axis = 0; axis < rank; axis++) {
+        if (shape[axis] < 0 || __builtin_mul_overflow(count, shape[axis] ? shape[axis] : 1, &count))
+            return false;
+    }
+    return count <= (int64_t)1 << TENSOR_MAX_ELEMENTS_LOG2;
+}
+
+/* -1 for a negative stride or offset, or a reach past the limit. */
+static int64_t reach_of(const view *v, int64_t offset)
+{
+    __int128 last = 0;
+    if (element_count(v) == 0)
+        return 0;
+    for (int axis = 0; axis < v->rank; axis++) {
+        if (v->strides[axis] < 0)
+            return -1;
+        last += (__int128)(v->shape[axis] - 1) * v->strides[axis];
+    }
+    bool in_range = offset >= 0 && last + offset < (int64_t)1 << TENSOR_MAX_ELEMENTS_LOG2;
+    return in_range ? (int64_t)last + 1 : -1;
+}
+
+static int64_t round_up(int64_t size, int64_t multiple)
+{
+    return (size + multiple - 1) / multiple * multiple;
+}
+
+/* With a storage shape of one number, the bytes are the NZ form of the view, or of the matrix
+ * that it is a transposed view of. */
+static int64_t blocked_elements(const view *v, const tensor_descriptor *tensor)
+{
+    int64_t count = 1;
+    if (tensor->storage_rank >= 4 || v->rank < 2) {
+        for (int axis = 0; axis < tensor->storage_rank; axis++)
+            count *= tensor->storage_shape[axis];
+        return count;
+    }
+    bool transposed = v->strides[v->rank - 2] == 1 && v->strides[v->rank - 1] > 1;
+    int bits = dtype_bits(v->dtype);
+    count = element_count_over(v, ~axes_from(v, v->rank - 2));
+    count *= round_up(size_at(v, transposed ? -1 : -2), FRACTAL_ROWS);
+    return count * round_up(size_at(v, transposed ? -2 : -1), bits > 8 ? 16 : 256 / bits);
+}
+
+static void bind_blocked(executor *work, bound_tensor *bound, const tensor_descriptor *tensor)
+{
+    plan *p = &work->checking;
+    view *v = &bound->described;
+    if (bound->flags & PARAMETER_ANY_LABEL &&
+        has_shape(v, tensor->storage_rank, tensor->storage_shape))
+        return;
+    if (!(bound->flags & PARAMETER_BLOCKED)) {
+        const char *sentence = plan_text(
+            p, "%s has format %d and storage shape %s, but must have a plain format such as ND",
+            describe(p, v), v->format, shape_text(p, tensor->storage_rank, tensor->storage_shape));
+        plan_refuse(p, "%s", sentence);
+        report_finding(&(finding){.kind = FINDING_NZ_MISUSE, .call = p->call}, "%s", sentence);
+        return;
+    }
+    if (!sizes_in_range(tensor->storage_rank, tensor->storage_shape)) {
+        plan_refuse(p, "%s has the storage shape %s, which is negative or too large", name_of(p, v),
+                    shape_text(p, tensor->storage_rank, tensor->storage_shape));
+        return;
+    }
+    bound->storage_rank = tensor->storage_rank;
+    bound->storage_shape =
+        executor_copy(work, tensor->storage_shape, (size_t)tensor->storage_rank * sizeof(int64_t));
+    bound->is_packed = true;
+    bound->reach = bound->reach == 0 ? 0 : blocked_elements(v, tensor);
+}
+
+static void check_description(plan *p, const view *v, const tensor_descriptor *tensor, int max_rank)
+{
+    if (dtype_bits(tensor->dtype) == 0) {
+        plan_refuse(p, "%s has dtype %d, which is not a type of number", name_of(p, v),
+                    tensor->dtype);
+    } else if (tensor->rank > max_rank) {
+        plan_refuse(p, "%s %s has rank %d, and the limit is %d", name_of(p, v),
+                    shape_text(p, tensor->rank, tensor->shape), tensor->rank, max_rank);
+    } else if (!sizes_in_range(tensor->rank, tensor->shape)) {
+        plan_refuse(p, "%s %s has a negative size, or more than 2^%d elements", name_of(p, v),
+                    shape_text(p, tensor->rank, tensor->shape), TENSOR_MAX_ELEMENTS_LOG2);
+    }
+}
+
+const view *executor_bind(executor *work, int position, int member, const parameter *rule,
+                          const tensor_descriptor *tensor)
+{
+    plan *p = &work->checking;
+    bound_tensor *bound = &work->tensors[work->tensor_count++];
+    view *v = &bound->described;
+    bound->handle = NULL;
+    bound->address = tensor->data;
+    bound->offset = tensor->offset;
+    bound->is_packed = false;
+    bound->use = rule->use;
+    bound->flags = rule->flags;
+    bound->position = position;
+    bound->member = member;
+    bound->storage_rank = 0;
+    bound->storage_shape = NULL;
+    v->name = rule->name;
+    v->data = NULL;
+    v->packed_offset = 0;
+    v->dtype = tensor->dtype;
+    v->format = is_blocked_format(tensor->storage_format) ? tensor->storage_format : tensor->format;
+    v->rank = 0;
+    v->is_scalar = false;
+    v->source = bound;
+    if (member < 0)
+        work->arguments[position].tensor = v;
+    check_description(p, v, tensor, rule->max_rank ? rule->max_rank : OPERATOR_MAX_RANK);
+    if (refused(p))
+        return v;
+    v->rank = tensor->rank;
+    for (int axis = 0; axis < v->rank; axis++) {
+        v->shape[axis] = tensor->shape[axis];
+        /* The stride of an axis of size 1 may be anything, and must not enter a product. */
+        bool wild = tensor->strides[axis] >> TENSOR_MAX_ELEMENTS_LOG2 != 0;
+        v->strides[axis] = tensor->shape[axis] <= 1 && wild ? 0 : tensor->strides[axis];
+    }
+    bound->reach = reach_of(v, tensor->offset);
+    if (bound->reach < 0) {
+        plan_refuse(p,
+                    "%s has strides %s and offset %" PRId64
+                    ", which are negative or reach past 2^%d elements",
+                    describe(p, v), shape_text(p, v->rank, v->strides), tensor->offset,
+                    TENSOR_MAX_ELEMENTS_LOG2);
+    } else if (is_blocked_format(v->format)) {
+        bind_blocked(work, bound, tensor);
+    }
+    return v;
+}
+
+int32_t executor_check(executor *work)
+{
+    plan *p = &work->checking;
+    if (refused(p))
+        return p->status;
+    arena mark = p->memory;
+    work->body(p, work->arguments);
+    plan_rewind(p, mark);
+    bool has_outputs = false;
+    bool writes = false;
+    for (int i = 0; i < work->tensor_count; i++) {
+        const bound_tensor *bound = &work->tensors[i];
+        has_outputs |= (bound->use & USE_WRITE) != 0;
+        writes |= bound->use & USE_WRITE && bound->reach > 0;
+    }
+    work->does_nothing = has_outputs && !writes;
+    return p->status;
+}
+
+void executor_set_address(executor *work, int tensor, void *address)
+{
+    work->tensors[tensor].address = address;
+}
+
+void leave_untouched(plan *p, const view *v)
+{
+    if (!p->running && v && v->source)
+        v->source->use = 0;
+}
+
+void touch_packed(plan *p, const view *v, int64_t elements)
+{
+    if (p->running || !v->source)
+        return;
+    v->source->is_packed = true;
+    v->source->reach = elements;
+}
+
+void reshape_handle(plan *p, const view *out, int rank, const int64_t *shape)
+{
+    if (!computing(p) || !out || !out->source)
+        return;
+    handles_lock();
+    tensor_descriptor *tensor = handle_find(out->source->handle, HANDLE_TENSOR);
+    if (tensor) {
+        tensor->rank = rank;
+        tensor->storage_rank = rank;
+        for (int axis = 0; axis < rank; axis++) {
+            tensor->shape[axis] = shape[axis];
+            tensor->storage_shape[axis] = shape[axis];
+        }
+        descriptor_make_contiguous(tensor);
+    }
+    handles_unlock();
+}

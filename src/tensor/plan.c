@@ -1,0 +1,68 @@
+#include "tensor/plan.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum {
+    SENTENCE_BYTES = 1000
+};
+
+__attribute__((format(printf, 3, 0))) static void stop(plan *p, int32_t status, const char *format,
+                                                       va_list arguments)
+{
+    if (refused(p))
+        return;
+    p->status = status;
+    if (!p->running) {
+        vrefuse(&p->call, status, format, arguments);
+        return;
+    }
+    char sentence[SENTENCE_BYTES];
+    vsnprintf(sentence, sizeof sentence, format, arguments);
+    task_fault(p->running, STATUS_DEVICE_FAULT, "%s", sentence);
+}
+
+void plan_refuse(plan *p, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    stop(p, p->refusal_status, format, arguments);
+    va_end(arguments);
+}
+
+void plan_refuse_as(plan *p, int32_t status, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    stop(p, status, format, arguments);
+    va_end(arguments);
+}
+
+void *plan_allocate(plan *p, int64_t count, int64_t size)
+{
+    size_t bytes;
+    void *room = __builtin_mul_overflow(count, size, &bytes) ? NULL : arena_take(&p->memory, bytes);
+    if (!room) {
+        plan_refuse_as(p, STATUS_INTERNAL_NULL,
+                       "the host has no memory for %" PRId64 " items of %" PRId64 " bytes", count,
+                       size);
+    }
+    return room;
+}
+
+const char *plan_text(plan *p, const char *format, ...)
+{
+    char *text = arena_take(&p->memory, SENTENCE_BYTES);
+    if (!text)
+        return "?";
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, SENTENCE_BYTES, format, arguments);
+    va_end(arguments);
+    return text;
+}
+
+void plan_rewind(plan *p, arena mark)
+{
+    arena_rewind(&p->memory, mark);
+}

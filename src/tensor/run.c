@@ -1,0 +1,264 @@
+/* One run of an executor: the task that a stream holds, and finding the bytes of its tensors. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/resolve.h"
+#include "tensor/executor_state.h"
+
+/* Past this many stray bytes, a view that leaves its allocation is not computed on at all. */
+static const int64_t MAX_STRAY_BYTES = (int64_t)1 << 28;
+
+static const int64_t ONE = 1;
+
+typedef struct executor_task {
+    task queued;
+    executor *work;
+    int64_t workspace_bytes;
+    void **addresses;
+    operand operands[];
+} executor_task;
+
+/* A tensor with its bytes. */
+typedef struct placed_tensor {
+    view placed;
+    int64_t bytes;
+    /* If it works on a stand-in: the part of the original that exists. */
+    char *original;
+    int64_t original_bytes;
+} placed_tensor;
+
+/* A view that is misaligned, freed or partly outside its allocation works on a stand-in, so that
+ * kernels need not know. Stray bytes read as zero and are never written. */
+static void place_on_stand_in(plan *p, placed_tensor *tensor, char *first, int64_t present)
+{
+    char *stand_in = plan_allocate(p, 1, tensor->bytes);
+    if (!stand_in)
+        return;
+    if (present > 0)
+        memcpy(stand_in, first, (size_t)present);
+    memset(stand_in + present, 0, (size_t)(tensor->bytes - present));
+    tensor->placed.data = stand_in;
+    tensor->original = first;
+    tensor->original_bytes = present;
+}
+
+static void place(plan *p, placed_tensor *tensor, const bound_tensor *bound, const void *address)
+{
+    alignas(16) static char nowhere[16];
+    int64_t bits = dtype_bits(bound->described.dtype);
+    tensor->placed = bound->described;
+    tensor->placed.data = bound->use ? nowhere : NULL;
+    tensor->bytes = bound->use ? (bound->reach * bits + 7) / 8 : 0;
+    tensor->original_bytes = 0;
+    if (tensor->bytes == 0)
+        return;
+    if (!address) {
+        plan_refuse(p, "%s has no data: its address is null", describe(p, &bound->described));
+        return;
+    }
+    memory_span span = memory_resolve(address);
+    size_t skipped = (size_t)(bound->offset * bits / 8);
+    size_t room = span.bytes && span.after > skipped ? span.after - skipped : 0;
+    int64_t present = room < (size_t)tensor->bytes ? (int64_t)room : tensor->bytes;
+    char *first = present > 0 ? span.bytes + skipped : NULL;
+    uintptr_t misalignment = (uintptr_t)first & (uintptr_t)((bits + 7) / 8 - 1) & 7;
+    if (present == tensor->bytes && misalignment == 0)
+        tensor->placed.data = first;
+    else if (tensor->bytes - present <= MAX_STRAY_BYTES)
+        place_on_stand_in(p, tensor, first, present);
+    else
+        plan_refuse(p, "%s reaches far outside its allocation", describe(p, &bound->described));
+}
+
+static bool needs_snapshot(const placed_tensor *input, const placed_tensor *output)
+{
+    const bound_tensor *in = input->placed.source;
+    const bound_tensor *out = output->placed.source;
+    uintptr_t read = (uintptr_t)input->placed.data;
+    uintptr_t written = (uintptr_t)output->placed.data;
+    if (!(out->use & USE_WRITE) || read >= written + (uintptr_t)output->bytes ||
+        written >= read + (uintptr_t)input->bytes)
+        return false;
+    return !(in->flags & PARAMETER_IN_PLACE) || !same_elements(&input->placed, &output->placed);
+}
+
+static void snapshot(plan *p, placed_tensor *input)
+{
+    view *v = &input->placed;
+    bool has_wide_gaps = input->bytes > 2 * element_count(v) * dtype_size(v->dtype);
+    if (!has_wide_gaps || v->source->is_packed || dtype_bits(v->dtype) < 8) {
+        char *copy = plan_allocate(p, 1, input->bytes);
+        if (copy)
+            v->data = memcpy(copy, v->data, (size_t)input->bytes);
+        return;
+    }
+    const view *dense = temporary_like(p, v->dtype, v);
+    if (!computing(p))
+        return;
+    walk route;
+    walk_start(&route, dense);
+    walk_add(&route, dense);
+    walk_add(&route, v);
+    walk_copy(&route, v->dtype, v->dtype);
+    v->data = dense->data;
+    memcpy(v->strides, dense->strides, sizeof v->strides);
+}
+
+static void settle_overlaps(plan *p, placed_tensor *tensors, int count)
+{
+    /* Most lists' outputs lie apart from most inputs, and one comparison shows it. */
+    uintptr_t lowest = UINTPTR_MAX;
+    uintptr_t highest = 0;
+    for (int i = 0; i < count; i++) {
+        uintptr_t start = (uintptr_t)tensors[i].placed.data;
+        if (tensors[i].placed.source->use & USE_WRITE && tensors[i].bytes > 0) {
+            uintptr_t end = start + (uintptr_t)tensors[i].bytes;
+            lowest = start < lowest ? start : lowest;
+            highest = end > highest ? end : highest;
+        }
+    }
+    for (placed_tensor *input = tensors; input < tensors + count; input++) {
+        uintptr_t start = (uintptr_t)input->placed.data;
+        if (input->placed.source->use & USE_WRITE || input->bytes == 0 || start >= highest ||
+            start + (uintptr_t)input->bytes <= lowest)
+            continue;
+        for (const placed_tensor *output = tensors; output < tensors + count; output++) {
+            if (needs_snapshot(input, output)) {
+                snapshot(p, input);
+                break;
+            }
+        }
+    }
+}
+
+static const view_list *copy_list(plan *p, const view_list *list)
+{
+    view_list *copy = plan_allocate(p, 1, sizeof *copy);
+    const view **items = plan_allocate(p, list->count, sizeof(const view *));
+    if (!copy || !items)
+        return NULL;
+    memset((void *)items, 0, (size_t)list->count * sizeof(const view *));
+    *copy = (view_list){list->name, list->count, items};
+    return copy;
+}
+
+static const argument *placed_arguments(plan *p, const executor *work, const placed_tensor *tensors)
+{
+    argument *arguments = plan_allocate(p, work->argument_count, sizeof *arguments);
+    if (!arguments)
+        return NULL;
+    memcpy(arguments, work->arguments, (size_t)work->argument_count * sizeof *arguments);
+    for (int i = 0; i < work->tensor_count; i++) {
+        const bound_tensor *bound = &work->tensors[i];
+        argument *slot = &arguments[bound->position];
+        if (bound->member < 0) {
+            slot->tensor = &tensors[i].placed;
+            continue;
+        }
+        if (slot->list == work->arguments[bound->position].list)
+            slot->list = copy_list(p, slot->list);
+        if (!slot->list)
+            return NULL;
+        ((const view **)slot->list->items)[bound->member] = &tensors[i].placed;
+    }
+    return arguments;
+}
+
+static void compute(plan *p, const executor *work, void *const *addresses)
+{
+    placed_tensor *tensors = plan_allocate(p, work->tensor_count, sizeof *tensors);
+    for (int i = 0; tensors && i < work->tensor_count; i++)
+        place(p, &tensors[i], &work->tensors[i], addresses[i]);
+    if (!tensors || refused(p))
+        return;
+    settle_overlaps(p, tensors, work->tensor_count);
+    const argument *arguments = placed_arguments(p, work, tensors);
+    if (refused(p))
+        return;
+    work->body(p, arguments);
+    for (const placed_tensor *done = tensors; done < tensors + work->tensor_count; done++) {
+        if (done->original_bytes > 0 && done->placed.source->use & USE_WRITE)
+            memcpy(done->original, done->placed.data, (size_t)done->original_bytes);
+    }
+}
+
+static void run(task *queued)
+{
+    executor_task *own = (executor_task *)queued;
+    if (own->work->does_nothing)
+        return;
+    alignas(16) char room[8192];
+    plan p = {.call = queued->call,
+              .running = queued,
+              .refusal_status = STATUS_INVALID_ARGUMENT,
+              .memory = arena_over(room, sizeof room)};
+    compute(&p, own->work, own->addresses);
+    arena_free(&p.memory);
+}
+
+static void release(task *queued)
+{
+    executor_release(((executor_task *)queued)->work);
+    free(queued);
+}
+
+static operand operand_of(const bound_tensor *bound)
+{
+    const view *v = &bound->described;
+    return (operand){.name = v->name,
+                     .member = bound->member,
+                     .use = bound->use,
+                     .base = bound->address,
+                     .offset = bound->offset,
+                     .element_bits = dtype_bits(v->dtype),
+                     .rank = bound->is_packed ? 1 : v->rank,
+                     .shape = bound->is_packed ? &bound->reach : v->shape,
+                     .strides = bound->is_packed ? &ONE : v->strides};
+}
+
+task *executor_task_create(executor *work, const api_call *call, const char *label, void *workspace,
+                           int64_t workspace_bytes)
+{
+    size_t tensors = (size_t)work->tensor_count;
+    size_t head = sizeof(executor_task) + (tensors + 1) * sizeof(operand);
+    size_t label_at = head + tensors * sizeof(void *);
+    size_t label_bytes = label ? strlen(label) + 1 : 0;
+    executor_task *own = descriptor_allocate(call, label_at + label_bytes);
+    if (!own)
+        return NULL;
+    atomic_fetch_add(&work->references, 1);
+    own->work = work;
+    own->workspace_bytes = workspace_bytes;
+    own->addresses = (void **)((char *)own + head);
+    int32_t count = 0;
+    for (size_t i = 0; i < tensors; i++) {
+        const bound_tensor *bound = &work->tensors[i];
+        own->addresses[i] = bound->address;
+        if (bound->use && bound->reach > 0 && !work->does_nothing)
+            own->operands[count++] = operand_of(bound);
+    }
+    if (workspace && workspace_bytes > 0) {
+        own->operands[count++] = (operand){.name = "workspace",
+                                           .member = -1,
+                                           .use = USE_WORKSPACE,
+                                           .base = workspace,
+                                           .element_bits = 8,
+                                           .rank = 1,
+                                           .shape = &own->workspace_bytes,
+                                           .strides = &ONE};
+    }
+    own->queued = (task){.call = *call,
+                         .label = label ? memcpy((char *)own + label_at, label, label_bytes) : NULL,
+                         .operands = own->operands,
+                         .operand_count = count,
+                         .run = run,
+                         .release = release};
+    return &own->queued;
+}
+
+int32_t executor_submit(executor *work, const api_call *call, const char *label, void *stream,
+                        void *workspace, int64_t workspace_bytes)
+{
+    task *queued = executor_task_create(work, call, label, workspace, workspace_bytes);
+    return queued ? stream_submit(stream, queued) : STATUS_INTERNAL_NULL;
+}

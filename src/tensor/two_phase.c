@@ -1,0 +1,304 @@
+#include "tensor/two_phase.h"
+
+#include <string.h>
+
+#include "check/finding.h"
+#include "tensor/executor_state.h"
+#include "tensor/want.h"
+
+enum {
+    /* Never touched. It is there so that callers' handling of a workspace runs and is checked. */
+    WORKSPACE_BYTES = 512,
+    MAX_LIST_MEMBERS = 1 << 16,
+    MAX_TEXT_BYTES = 1024,
+};
+
+static const handle_kind handle_kinds[] = {
+    [ARGUMENT_TENSOR] = HANDLE_TENSOR,           [ARGUMENT_SCALAR] = HANDLE_SCALAR,
+    [ARGUMENT_TENSOR_LIST] = HANDLE_TENSOR_LIST, [ARGUMENT_SCALAR_LIST] = HANDLE_SCALAR_LIST,
+    [ARGUMENT_INT_LIST] = HANDLE_INT_ARRAY,      [ARGUMENT_FLOAT_LIST] = HANDLE_FLOAT_ARRAY,
+    [ARGUMENT_BOOL_LIST] = HANDLE_BOOL_ARRAY,
+};
+
+static bool is_list(argument_kind kind)
+{
+    return kind == ARGUMENT_TENSOR_LIST || kind == ARGUMENT_SCALAR_LIST;
+}
+
+static const void *member_at(const array_descriptor *list, uint64_t member)
+{
+    return ((const void *const *)list->items)[member];
+}
+
+/* Nulls are refused ahead of every other fault. Also counts the tensors. */
+static int32_t check_nulls(const api_call *call, const operator_info *info, const argument *given,
+                           int *tensors)
+{
+    for (int position = 0; position < info->parameter_count; position++) {
+        const parameter *rule = &info->parameters[position];
+        bool required = rule->kind != ARGUMENT_VALUE && !(rule->flags & PARAMETER_OPTIONAL);
+        if (required && !given[position].pointer)
+            return refuse(call, info->null_status, "%s is null", rule->name);
+        *tensors += rule->kind == ARGUMENT_TENSOR;
+        if (!is_list(rule->kind))
+            continue;
+        const array_descriptor *list = handle_find(given[position].pointer, handle_kinds[rule->kind]);
+        if (!list)
+            continue;
+        if (list->count > MAX_LIST_MEMBERS) {
+            return refuse(call, STATUS_INVALID_ARGUMENT,
+                          "%s has %" PRIu64 " members, and the limit is %d", rule->name, list->count,
+                          MAX_LIST_MEMBERS);
+        }
+        for (uint64_t member = 0; required && member < list->count; member++) {
+            if (!member_at(list, member))
+                return refuse(call, info->null_status, "%s[%" PRIu64 "] is null", rule->name, member);
+        }
+        *tensors += (int)list->count;
+    }
+    return 0;
+}
+
+static const void *object_of(plan *p, const void *handle, handle_kind kind, const char *name)
+{
+    if (!handle || refused(p))
+        return NULL;
+    const void *object = handle_require(&p->call, handle, kind, name, STATUS_INVALID_ARGUMENT);
+    if (!object)
+        p->status = STATUS_INVALID_ARGUMENT;
+    return object;
+}
+
+static const view *bind_tensor(executor *work, int position, int member, const void *handle)
+{
+    const parameter *rule = &work->info->parameters[position];
+    const tensor_descriptor *tensor = object_of(&work->checking, handle, HANDLE_TENSOR, rule->name);
+    if (!tensor)
+        return NULL;
+    const view *bound = executor_bind(work, position, member, rule, tensor);
+    bound->source->handle = handle;
+    return bound;
+}
+
+static const view *bind_scalar(executor *work, const char *name, const void *handle)
+{
+    plan *p = &work->checking;
+    const scalar_descriptor *scalar = object_of(p, handle, HANDLE_SCALAR, name);
+    view *bound = scalar ? plan_allocate(p, 1, sizeof *bound) : NULL;
+    if (!bound)
+        return NULL;
+    bound->name = name;
+    bound->data = executor_copy(work, scalar->bits, sizeof scalar->bits);
+    bound->packed_offset = 0;
+    bound->dtype = scalar->dtype;
+    bound->format = FORMAT_ND;
+    bound->rank = 0;
+    bound->is_scalar = true;
+    bound->source = NULL;
+    return bound;
+}
+
+static const view_list *bind_list(executor *work, int position, const array_descriptor *list)
+{
+    const parameter *rule = &work->info->parameters[position];
+    int count = (int)list->count;
+    const view **items = plan_allocate(&work->checking, count, sizeof(const view *));
+    for (int member = 0; items && member < count; member++) {
+        const void *handle = member_at(list, (uint64_t)member);
+        items[member] = rule->kind == ARGUMENT_TENSOR_LIST
+                            ? bind_tensor(work, position, member, handle)
+                            : bind_scalar(work, rule->name, handle);
+    }
+    return executor_copy(work, &(view_list){rule->name, count, items}, sizeof(view_list));
+}
+
+static const void *bind_array(executor *work, int position, const void *handle)
+{
+    const parameter *rule = &work->info->parameters[position];
+    const array_descriptor *array =
+        object_of(&work->checking, handle, handle_kinds[rule->kind], rule->name);
+    if (!array)
+        return NULL;
+    if (is_list(rule->kind))
+        return bind_list(work, position, array);
+    int64_t count = (int64_t)array->count;
+    if (rule->kind == ARGUMENT_INT_LIST) {
+        const int64_t *items = executor_copy(work, array->items, array->count * sizeof *items);
+        return executor_copy(work, &(int_list){rule->name, count, items}, sizeof(int_list));
+    }
+    if (rule->kind == ARGUMENT_FLOAT_LIST) {
+        const float *items = executor_copy(work, array->items, array->count * sizeof *items);
+        return executor_copy(work, &(float_list){rule->name, count, items}, sizeof(float_list));
+    }
+    const bool *items = executor_copy(work, array->items, array->count * sizeof *items);
+    return executor_copy(work, &(bool_list){rule->name, count, items}, sizeof(bool_list));
+}
+
+static const char *bind_text(executor *work, const char *name, const char *text)
+{
+    if (!text)
+        return NULL;
+    size_t length = strnlen(text, MAX_TEXT_BYTES);
+    if (length < MAX_TEXT_BYTES)
+        return executor_copy(work, text, length + 1);
+    plan_refuse(&work->checking, "%s is longer than %d bytes", name, MAX_TEXT_BYTES - 1);
+    return NULL;
+}
+
+static void bind_argument(executor *work, int position, argument given)
+{
+    const parameter *rule = &work->info->parameters[position];
+    argument *bound = &work->arguments[position];
+    switch (rule->kind) {
+    case ARGUMENT_VALUE:
+        *bound = given;
+        break;
+    case ARGUMENT_TEXT:
+        bound->text = bind_text(work, rule->name, given.text);
+        break;
+    case ARGUMENT_TENSOR:
+        bind_tensor(work, position, -1, given.pointer);
+        break;
+    case ARGUMENT_SCALAR:
+        bound->tensor = bind_scalar(work, rule->name, given.pointer);
+        break;
+    default:
+        bound->pointer = bind_array(work, position, given.pointer);
+    }
+}
+
+/* The view that stands at `member` of an argument, which may be a single one. */
+static const view *view_at(const executor *work, int position, int64_t member)
+{
+    argument bound = work->arguments[position];
+    if (!is_list(work->info->parameters[position].kind))
+        return bound.tensor;
+    if (!bound.list || bound.list->count == 0)
+        return NULL;
+    return bound.list->items[member < bound.list->count ? member : 0];
+}
+
+static void check_rule(executor *work, const parameter *rule, const view *v, int64_t member)
+{
+    plan *p = &work->checking;
+    /* Clients pass an empty tensor of any type for an optional one that they do not want. */
+    if (!v || (rule->flags & PARAMETER_OPTIONAL && element_count(v) == 0))
+        return;
+    want_dtype(p, v, rule->dtypes);
+    if (rule->same_dtype_as)
+        want_same_dtype(p, v, view_at(work, rule->same_dtype_as - 1, member));
+    if (rule->flags & PARAMETER_CONTIGUOUS)
+        want_contiguous(p, v);
+    if (rule->flags & PARAMETER_NONEMPTY)
+        want_nonempty(p, v);
+}
+
+static void check_rules(executor *work)
+{
+    for (int position = 0; position < work->argument_count; position++) {
+        const parameter *rule = &work->info->parameters[position];
+        argument bound = work->arguments[position];
+        if (rule->kind == ARGUMENT_TENSOR || rule->kind == ARGUMENT_SCALAR)
+            check_rule(work, rule, bound.tensor, 0);
+        if (!is_list(rule->kind) || !bound.list)
+            continue;
+        for (int64_t member = 0; member < bound.list->count; member++)
+            check_rule(work, rule, bound.list->items[member], member);
+    }
+}
+
+static int32_t check(executor *work)
+{
+    if (!refused(&work->checking))
+        check_rules(work);
+    if (!refused(&work->checking) && work->info->empty_first && work->tensor_count > 0 &&
+        work->tensors[0].reach == 0) {
+        work->does_nothing = true;
+        return 0;
+    }
+    return executor_check(work);
+}
+
+int32_t operator_plan(const api_call *call, const operator_info *info, const argument *given,
+                      uint64_t *workspace_size, void **handle)
+{
+    if (!workspace_size || !handle)
+        return refuse(call, STATUS_NULL_ARGUMENT, "%s is null", handle ? "workspaceSize" : "executor");
+    int tensors = 0;
+    handles_lock();
+    int32_t status = check_nulls(call, info, given, &tensors);
+    executor *work = status ? NULL : executor_create(call, info->body, info->parameter_count, tensors);
+    if (!work) {
+        handles_unlock();
+        return status ? status : STATUS_INTERNAL_NULL;
+    }
+    work->info = info;
+    for (int position = 0; position < info->parameter_count; position++)
+        bind_argument(work, position, given[position]);
+    status = check(work);
+    void *made = status ? NULL : handle_create(call, HANDLE_EXECUTOR, work);
+    if (made) {
+        *workspace_size = work->does_nothing ? 0 : WORKSPACE_BYTES;
+        *handle = made;
+    }
+    handles_unlock();
+    if (made)
+        return 0;
+    executor_release(work);
+    return status ? status : STATUS_INTERNAL_NULL;
+}
+
+/* An executor follows its handles, so their addresses may be set up to the launch. */
+static void read_addresses(const api_call *call, executor *work)
+{
+    for (bound_tensor *bound = work->tensors; bound < work->tensors + work->tensor_count; bound++) {
+        const tensor_descriptor *tensor = handle_find(bound->handle, HANDLE_TENSOR);
+        if (tensor) {
+            bound->address = tensor->data;
+        } else if (bound->handle) {
+            finding found = {FINDING_USE_AFTER_FREE, SEVERITY_WARNING, *call,
+                             .fix = "destroy a tensor's handle after the executor's last launch"};
+            report_finding(&found,
+                           "the aclTensor for %s was destroyed before this launch, and most "
+                           "executors still point at it",
+                           bound->described.name);
+        }
+    }
+}
+
+static void check_workspace(const api_call *call, const executor *work, uint64_t stated)
+{
+    if (stated >= WORKSPACE_BYTES || work->does_nothing)
+        return;
+    report_finding(&(finding){.kind = FINDING_WORKSPACE_TOO_SMALL, .call = *call},
+                   "workspaceSize is %" PRIu64 " bytes, but %sGetWorkspaceSize asked for %d", stated,
+                   work->info->name, WORKSPACE_BYTES);
+}
+
+int32_t operator_launch(const api_call *call, void *workspace, uint64_t workspace_size,
+                        void *handle, void *stream)
+{
+    int32_t status = bad_handle_status(handle);
+    task *queued = NULL;
+    handles_lock();
+    executor *work = handle_require(call, handle, HANDLE_EXECUTOR, "executor", status);
+    if (!work) {
+        handles_unlock();
+        return status;
+    }
+    bool lacks_workspace = !workspace && workspace_size > 0;
+    if (lacks_workspace) {
+        status = refuse(call, STATUS_NULL_ARGUMENT,
+                        "workspace is null, but workspaceSize is %" PRIu64, workspace_size);
+    } else {
+        status = STATUS_INTERNAL_NULL;
+        check_workspace(call, work, workspace_size);
+        read_addresses(call, work);
+        bool shown = workspace_size >= WORKSPACE_BYTES && !work->does_nothing;
+        queued = executor_task_create(work, call, NULL, workspace, shown ? WORKSPACE_BYTES : 0);
+    }
+    if (!work->repeatable || lacks_workspace)
+        executor_release(handle_destroy(call, handle, HANDLE_EXECUTOR, "executor", status));
+    handles_unlock();
+    return queued ? stream_submit(stream, queued) : status;
+}

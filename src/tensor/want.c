@@ -1,0 +1,295 @@
+#include "tensor/want.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+#include "check/finding.h"
+
+bool want_given(plan *p, const void *argument, const char *name)
+{
+    if (!argument)
+        plan_refuse_as(p, STATUS_NULL_ARGUMENT, "%s is null", name);
+    return argument != NULL;
+}
+
+static void refuse_and_report(plan *p, finding_kind kind, const char *sentence)
+{
+    if (refused(p))
+        return;
+    plan_refuse_as(p, STATUS_INVALID_ARGUMENT, "%s", sentence);
+    report_finding(&(finding){.kind = kind, .call = p->call}, "%s", sentence);
+}
+
+void want_dtype(plan *p, const view *v, dtype_set accepted)
+{
+    if (!v || refused(p) || dtype_in(v->dtype, accepted))
+        return;
+    const char *names = "";
+    for (dtype type = 0; type < DT_COUNT; type++) {
+        if (dtype_in(type, accepted))
+            names = plan_text(p, "%s%s%s", names, *names ? ", " : "", dtype_name(type));
+    }
+    refuse_and_report(p, FINDING_UNSUPPORTED_DTYPE,
+                      plan_text(p, "%s is %s, but here a 910B takes %s", name_of(p, v),
+                                dtype_name(v->dtype), *names ? names : "no tensor"));
+}
+
+void want_same_dtype(plan *p, const view *v, const view *model)
+{
+    if (!v || !model || v->dtype == model->dtype)
+        return;
+    plan_refuse_as(p, STATUS_INVALID_ARGUMENT, "%s is %s, but must be %s as %s is", name_of(p, v),
+                   dtype_name(v->dtype), dtype_name(model->dtype), name_of(p, model));
+}
+
+void want_castable(plan *p, dtype type, const view *out)
+{
+    if (!out || dtype_can_cast(type, out->dtype))
+        return;
+    plan_refuse_as(p, STATUS_INVALID_ARGUMENT, "the result is %s, which %s cannot hold as %s",
+                   dtype_name(type), name_of(p, out), dtype_name(out->dtype));
+}
+
+static bool scalar_fits(const view *scalar, dtype type)
+{
+    double value = scalar_real(scalar);
+    if (type == DT_BOOL || type == DT_F64 || type == DT_C128 || type == scalar->dtype)
+        return true;
+    if (!dtype_in(type, INTEGERS)) {
+        double largest = type == DT_F16 ? 65504 : type == DT_BF16 ? 0x1.fep127 : FLT_MAX;
+        return !isfinite(value) || fabs(value) <= largest;
+    }
+    if (dtype_in(type, SIGNED)) {
+        double limit = ldexp(1, dtype_bits(type) - 1);
+        return value >= -limit && value <= limit - 1;
+    }
+    /* A negative integer wraps, if its magnitude fits. */
+    return fabs(value) <= ldexp(1, dtype_bits(type)) - 1 &&
+           (value >= 0 || dtype_in(scalar->dtype, INTEGERS));
+}
+
+void want_scalar_fits(plan *p, const view *scalar, dtype type)
+{
+    if (scalar && !scalar_fits(scalar, type)) {
+        plan_refuse(p, "%s is %g, which %s cannot hold", scalar->name, scalar_real(scalar),
+                    dtype_name(type));
+    }
+}
+
+static const char *range_text(plan *p, int64_t lowest, int64_t highest)
+{
+    if (lowest == highest)
+        return plan_text(p, "%" PRId64, lowest);
+    if (highest == INT64_MAX)
+        return plan_text(p, "at least %" PRId64, lowest);
+    return plan_text(p, "from %" PRId64 " to %" PRId64, lowest, highest);
+}
+
+void want_rank(plan *p, const view *v, int lowest, int highest)
+{
+    if (v && (v->rank < lowest || v->rank > highest)) {
+        plan_refuse(p, "%s has rank %d, but its rank must be %s", describe(p, v), v->rank,
+                    range_text(p, lowest, highest));
+    }
+}
+
+void want_shape(plan *p, const view *v, int rank, const int64_t *shape)
+{
+    if (v && !refused(p) && !has_shape(v, rank, shape))
+        plan_refuse(p, "%s must have the shape %s", describe(p, v), shape_text(p, rank, shape));
+}
+
+void want_same_shape(plan *p, const view *v, const view *model)
+{
+    if (v && model && !has_shape(v, model->rank, model->shape))
+        plan_refuse(p, "%s must have the shape of %s", describe(p, v), describe(p, model));
+}
+
+void want_size(plan *p, const view *v, int axis, int64_t size)
+{
+    if (v && (axis < -v->rank || axis >= v->rank || size_at(v, axis) != size))
+        plan_refuse(p, "%s must have size %" PRId64 " along axis %d", describe(p, v), size, axis);
+}
+
+void want_elements(plan *p, const view *v, int64_t count)
+{
+    if (v && element_count(v) != count)
+        plan_refuse(p, "%s must have %" PRId64 " elements", describe(p, v), count);
+}
+
+void want_nonempty(plan *p, const view *v)
+{
+    if (v && element_count(v) == 0)
+        plan_refuse(p, "%s must not be empty", describe(p, v));
+}
+
+void want_contiguous(plan *p, const view *v)
+{
+    if (!v || is_contiguous(v))
+        return;
+    const view *dense = temporary_like(p, v->dtype, v);
+    refuse_and_report(p, FINDING_NON_CONTIGUOUS,
+                      plan_text(p, "%s has strides %s, but must be contiguous, with strides %s",
+                                describe(p, v), shape_text(p, v->rank, v->strides),
+                                shape_text(p, dense->rank, dense->strides)));
+}
+
+void want_range(plan *p, const char *name, int64_t value, int64_t lowest, int64_t highest)
+{
+    if (value < lowest || value > highest) {
+        plan_refuse(p, "%s is %" PRId64 ", but must be %s", name, value,
+                    range_text(p, lowest, highest));
+    }
+}
+
+void want_real_range(plan *p, const char *name, double value, double lowest, double highest)
+{
+    if (!(value >= lowest && value <= highest))
+        plan_refuse(p, "%s is %g, but must be from %g to %g", name, value, lowest, highest);
+}
+
+void want_count(plan *p, const char *name, int64_t count, int64_t lowest, int64_t highest)
+{
+    if (count < lowest || count > highest) {
+        plan_refuse(p, "%s has %" PRId64 " items, but must have %s", name, count,
+                    range_text(p, lowest, highest));
+    }
+}
+
+int64_t want_members(plan *p, int count, const view_list *const *lists)
+{
+    int64_t members = 0;
+    for (int i = 0; i < count; i++) {
+        if (!lists[i])
+            continue;
+        want_count(p, lists[i]->name, lists[i]->count, members ? members : 1,
+                   members ? members : INT64_MAX);
+        members = lists[i]->count;
+    }
+    return refused(p) ? 0 : members;
+}
+
+int want_choice(plan *p, const char *name, const char *text, const char *choices)
+{
+    if (!text)
+        return 0;
+    const char *choice = choices;
+    for (int position = 0; *choice; position++) {
+        size_t length = strcspn(choice, "|");
+        if (strlen(text) == length && strncmp(text, choice, length) == 0)
+            return position;
+        choice += length + (choice[length] == '|');
+    }
+    plan_refuse(p, "%s is \"%s\", but must be one of %s", name, text, choices);
+    return 0;
+}
+
+int want_axis(plan *p, const view *v, int64_t dim)
+{
+    int rank = v->rank > 0 ? v->rank : 1;
+    if (dim >= -rank && dim < rank)
+        return (int)(dim < 0 ? dim + rank : dim);
+    plan_refuse(p, "dim is %" PRId64 ", but %s allows %d to %d", dim, describe(p, v), -rank,
+                rank - 1);
+    return 0;
+}
+
+axis_set want_axes(plan *p, const view *v, const int_list *dims)
+{
+    if (!dims || dims->count == 0)
+        return axes_from(v, 0);
+    axis_set axes = 0;
+    for (int64_t i = 0; i < dims->count && !refused(p); i++) {
+        int axis = want_axis(p, v, dims->items[i]);
+        if (axes & AXIS(axis))
+            plan_refuse(p, "%s names axis %d twice", dims->name, axis);
+        axes |= AXIS(axis);
+    }
+    return axes & axes_from(v, 0);
+}
+
+int want_broadcast(plan *p, int count, const view *const *views, int64_t shape[VIEW_MAX_RANK])
+{
+    int rank = 0;
+    for (int i = 0; i < count; i++)
+        rank = views[i]->rank > rank ? views[i]->rank : rank;
+    for (int axis = 0; axis < rank; axis++) {
+        const view *widest = NULL;
+        shape[axis] = 1;
+        for (int i = 0; i < count; i++) {
+            int64_t size = size_at(views[i], axis - rank);
+            if (size == 1 || size == shape[axis])
+                continue;
+            if (widest && !refused(p)) {
+                plan_refuse(p, "%s and %s do not broadcast", describe(p, widest),
+                            describe(p, views[i]));
+            }
+            widest = views[i];
+            shape[axis] = size;
+        }
+    }
+    return rank;
+}
+
+void want_expandable(plan *p, const view *v, const view *model)
+{
+    if (!v || !model)
+        return;
+    bool fits = v->rank <= model->rank;
+    for (int axis = -1; fits && axis >= -v->rank; axis--)
+        fits = size_at(v, axis) == 1 || size_at(v, axis) == size_at(model, axis);
+    if (!fits)
+        plan_refuse(p, "%s does not broadcast to %s", describe(p, v), describe(p, model));
+}
+
+static dtype promote_with_scalar(dtype tensors, dtype scalar, dtype out_type)
+{
+    if (tensors == DT_UNDEFINED)
+        return scalar;
+    if (dtype_in(tensors, COMPLEXES) || (dtype_in(tensors, FLOATS) && !dtype_in(scalar, COMPLEXES)))
+        return tensors;
+    if (dtype_in(tensors, INTEGERS) && dtype_in(scalar, INTEGRAL))
+        return tensors;
+    if (dtype_in(tensors, INTEGRAL) && dtype_in(scalar, FLOATS))
+        return scalar == DT_F64 && out_type == DT_F32 ? DT_F32 : scalar;
+    return tensors == DT_BOOL ? scalar : dtype_promote(tensors, scalar);
+}
+
+dtype want_promotion(plan *p, int count, const view *const *views, dtype out_type)
+{
+    dtype type = DT_UNDEFINED;
+    for (int i = 0; i < count; i++) {
+        if (views[i]->is_scalar)
+            continue;
+        dtype mixed = type == DT_UNDEFINED ? views[i]->dtype : dtype_promote(type, views[i]->dtype);
+        if (mixed == DT_UNDEFINED) {
+            plan_refuse_as(p, STATUS_INVALID_ARGUMENT, "%s is %s, which does not mix with %s",
+                           name_of(p, views[i]), dtype_name(views[i]->dtype), dtype_name(type));
+            return type;
+        }
+        type = mixed;
+    }
+    for (int i = 0; i < count; i++) {
+        if (views[i]->is_scalar)
+            type = promote_with_scalar(type, views[i]->dtype, out_type);
+    }
+    return type;
+}
+
+const view *want_reduced(plan *p, const view *out, const view *self, axis_set axes, bool keep_dims)
+{
+    int64_t kept[VIEW_MAX_RANK];
+    int64_t expected[VIEW_MAX_RANK];
+    int rank = 0;
+    for (int axis = 0; axis < self->rank; axis++) {
+        kept[axis] = axes & AXIS(axis) ? 1 : self->shape[axis];
+        if (keep_dims || !(axes & AXIS(axis)))
+            expected[rank++] = kept[axis];
+    }
+    if (!out)
+        return NULL;
+    if (rank > 0 || out->rank != 1 || out->shape[0] != 1)
+        want_shape(p, out, rank, expected);
+    return view_try_reshape(p, out, self->rank, kept);
+}
