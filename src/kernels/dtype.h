@@ -82,9 +82,10 @@ dtype dtype_promote(dtype first, dtype second);
 /* False for floating to integer, complex to real, and anything but bool to bool. */
 bool dtype_can_cast(dtype from, dtype to);
 
-/* Converts `count` elements between two of NUMBERS, or copies within a type, vectorised where it can be. Steps are
- * in bytes, and neither side need be aligned. Floats round to nearest even; integers wrap; a
- * float becomes an integer by truncating to int64, saturated, with NaN as 0, and then wrapping. */
+/* Converts `count` elements between two of NUMBERS, or copies within a type, vectorised where it
+ * can be. Steps are in bytes, and neither side need be aligned. Floats round to nearest even;
+ * integers wrap; a float becomes an integer by truncating to int64, saturated, with NaN as 0, and
+ * then wrapping. */
 void convert(void *to, dtype to_type, int64_t to_step, const void *from, dtype from_type,
              int64_t from_step, int64_t count);
 

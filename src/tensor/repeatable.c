@@ -58,7 +58,8 @@ aclnnStatus aclDestroyAclOpExecutor(aclOpExecutor *executor)
 static bound_tensor *tensor_at(executor *work, int position, size_t member)
 {
     for (bound_tensor *bound = work->tensors; bound < work->tensors + work->tensor_count; bound++) {
-        if (bound->position == position && (size_t)(bound->member < 0 ? 0 : bound->member) == member)
+        if (bound->position == position &&
+            (size_t)(bound->member < 0 ? 0 : bound->member) == member)
             return bound;
     }
     return NULL;
@@ -69,7 +70,8 @@ static bound_tensor *find_by_index(executor *work, const address_update *update)
 {
     size_t index = update->index;
     for (unsigned side = INPUTS; side <= OUTPUTS; side++) {
-        for (int position = 0; update->among & side && position < work->argument_count; position++) {
+        for (int position = 0; update->among & side && position < work->argument_count;
+             position++) {
             const parameter *rule = &work->info->parameters[position];
             bool is_list = rule->kind == ARGUMENT_TENSOR_LIST;
             if ((rule->kind != ARGUMENT_TENSOR && !is_list) ||
@@ -127,7 +129,8 @@ static int32_t update_member(const address_update *update)
 static int32_t apply(const address_update *update)
 {
     handles_lock();
-    int32_t status = update->in_list ? update_member(update) : update_tensor(update, update->handle);
+    int32_t status =
+        update->in_list ? update_member(update) : update_tensor(update, update->handle);
     handles_unlock();
     return status;
 }
@@ -155,8 +158,8 @@ aclnnStatus aclSetDynamicInputTensorAddr(aclOpExecutor *executor, size_t irIndex
                                          const size_t relativeIndex, aclTensorList *tensors,
                                          void *addr)
 {
-    return apply(
-        &(address_update){THIS_CALL, executor, INPUTS, irIndex, true, relativeIndex, tensors, addr});
+    return apply(&(address_update){THIS_CALL, executor, INPUTS, irIndex, true, relativeIndex,
+                                   tensors, addr});
 }
 
 aclnnStatus aclSetDynamicOutputTensorAddr(aclOpExecutor *executor, size_t irIndex,

@@ -42,17 +42,19 @@ static int32_t check_nulls(const api_call *call, const operator_info *info, cons
         *tensors += rule->kind == ARGUMENT_TENSOR;
         if (!is_list(rule->kind))
             continue;
-        const array_descriptor *list = handle_find(given[position].pointer, handle_kinds[rule->kind]);
+        const array_descriptor *list =
+            handle_find(given[position].pointer, handle_kinds[rule->kind]);
         if (!list)
             continue;
         if (list->count > MAX_LIST_MEMBERS) {
             return refuse(call, STATUS_INVALID_ARGUMENT,
-                          "%s has %" PRIu64 " members, and the limit is %d", rule->name, list->count,
-                          MAX_LIST_MEMBERS);
+                          "%s has %" PRIu64 " members, and the limit is %d", rule->name,
+                          list->count, MAX_LIST_MEMBERS);
         }
         for (uint64_t member = 0; required && member < list->count; member++) {
             if (!member_at(list, member))
-                return refuse(call, info->null_status, "%s[%" PRIu64 "] is null", rule->name, member);
+                return refuse(call, info->null_status, "%s[%" PRIu64 "] is null", rule->name,
+                              member);
         }
         *tensors += (int)list->count;
     }
@@ -223,11 +225,13 @@ int32_t operator_plan(const api_call *call, const operator_info *info, const arg
                       uint64_t *workspace_size, void **handle)
 {
     if (!workspace_size || !handle)
-        return refuse(call, STATUS_NULL_ARGUMENT, "%s is null", handle ? "workspaceSize" : "executor");
+        return refuse(call, STATUS_NULL_ARGUMENT, "%s is null",
+                      handle ? "workspaceSize" : "executor");
     int tensors = 0;
     handles_lock();
     int32_t status = check_nulls(call, info, given, &tensors);
-    executor *work = status ? NULL : executor_create(call, info->body, info->parameter_count, tensors);
+    executor *work =
+        status ? NULL : executor_create(call, info->body, info->parameter_count, tensors);
     if (!work) {
         handles_unlock();
         return status ? status : STATUS_INTERNAL_NULL;
@@ -271,8 +275,8 @@ static void check_workspace(const api_call *call, const executor *work, uint64_t
     if (stated >= WORKSPACE_BYTES || work->does_nothing)
         return;
     report_finding(&(finding){.kind = FINDING_WORKSPACE_TOO_SMALL, .call = *call},
-                   "workspaceSize is %" PRIu64 " bytes, but %sGetWorkspaceSize asked for %d", stated,
-                   work->info->name, WORKSPACE_BYTES);
+                   "workspaceSize is %" PRIu64 " bytes, but %sGetWorkspaceSize asked for %d",
+                   stated, work->info->name, WORKSPACE_BYTES);
 }
 
 int32_t operator_launch(const api_call *call, void *workspace, uint64_t workspace_size,

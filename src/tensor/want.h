@@ -6,7 +6,8 @@
 
 #include "tensor/view.h"
 
-/* Refuses with 161001. For an optional argument that this mode needs. Returns whether it is there. */
+/* Refuses with 161001. For an optional argument that this mode needs. Returns whether it is there.
+ */
 bool want_given(plan *p, const void *argument, const char *name);
 
 void want_dtype(plan *p, const view *v, dtype_set accepted);

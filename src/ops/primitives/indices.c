@@ -15,11 +15,11 @@ void fault_on_index(plan *p, const view *indices, int64_t position, int64_t valu
         coordinates[axis] = position % indices->shape[axis];
         position /= indices->shape[axis];
     }
-    const char *sentence =
-        plan_text(p, "%s holds %" PRId64 " at %s, but must hold values from %" PRId64 " to %" PRId64,
-                  name_of(p, indices), value, shape_text(p, indices->rank, coordinates), lowest,
-                  highest);
-    finding found = {.kind = FINDING_INDEX_OUT_OF_RANGE, .call = p->call, .label = p->running->label};
+    const char *sentence = plan_text(
+        p, "%s holds %" PRId64 " at %s, but must hold values from %" PRId64 " to %" PRId64,
+        name_of(p, indices), value, shape_text(p, indices->rank, coordinates), lowest, highest);
+    finding found = {
+        .kind = FINDING_INDEX_OUT_OF_RANGE, .call = p->call, .label = p->running->label};
     report_finding(&found, "%s", sentence);
     plan_refuse(p, "%s", sentence);
 }

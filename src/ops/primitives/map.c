@@ -64,8 +64,8 @@ static void map_range(void *context, int64_t begin, int64_t end)
     walk_seek(&run, &job->route, begin, end);
     for (int array = 0; array < arrays; array++) {
         dtype type = array == 0 ? job->result : job->wide;
-        direct[array] =
-            job->types[array] == type && !job->rounds[array] && run.steps[array] == dtype_size(type);
+        direct[array] = job->types[array] == type && !job->rounds[array] &&
+                        run.steps[array] == dtype_size(type);
         held[array] = NULL;
         held_count[array] = 0;
     }

@@ -9,7 +9,8 @@
  * promote to a type that it can hold. Integers become floats for a formula that has no int form. */
 void op_map(plan *p, const formula *rule, const view *out, ...);
 
-/* Computes in the lane of `type`, and converts to `out` freely. Inputs are expanded to its shape. */
+/* Computes in the lane of `type`, and converts to `out` freely. Inputs are expanded to its shape.
+ */
 void map_as(plan *p, const formula *rule, dtype type, const view *out, ...);
 
 /* The result as a temporary, in the lane of the promoted type; bool for a test. */

@@ -1,0 +1,34 @@
+"""Every implemented operator against its cases."""
+
+import pytest
+
+from ops.calling import IMPLEMENTED
+from ops.case import cases
+from ops.harness import check, input_parameters, runs
+
+
+@pytest.mark.parametrize("name", IMPLEMENTED)
+def test_operator(name):
+    count = 0
+    for case in cases()[name]:
+        for run in runs(name, case):
+            check(name, case, *run)
+            count += 1
+    assert count > 0, "it has no case"
+
+
+def test_every_attribute_is_varied():
+    constant = []
+    for name in IMPLEMENTED:
+        variants = [arguments for case in cases()[name] for arguments in case.variants()]
+        for position, parameter in enumerate(input_parameters(name)):
+            if "aclTensor" in parameter["type"] or "unused" in parameter["flags"]:
+                continue
+            values = {repr(arguments[position]) for arguments in variants}
+            if len(values) < 2 and values != {"'tested'"}:
+                constant.append(f"{name}: {parameter['name']}")
+    assert not constant
+
+
+def test_every_case_names_an_implemented_operator():
+    assert not {name for name, listed in cases().items() if listed} - set(IMPLEMENTED)
