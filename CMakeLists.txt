@@ -9,6 +9,10 @@ set(ACLSHIM_OPTIMIZATION -O2 CACHE STRING "The optimisation level")
 set(ACLSHIM_PACKAGE_DIR "${PROJECT_BINARY_DIR}/aclshim"
     CACHE PATH "Where the build leaves toolkit/ and _generated/")
 
+if(SKBUILD_STATE STREQUAL "editable")
+    set(ACLSHIM_PACKAGE_DIR "${PROJECT_SOURCE_DIR}/aclshim")
+endif()
+
 set(ACLSHIM_TOOLKIT "${ACLSHIM_PACKAGE_DIR}/toolkit")
 set(ACLSHIM_GENERATED "${ACLSHIM_PACKAGE_DIR}/_generated")
 set(ACLSHIM_ABI "${PROJECT_SOURCE_DIR}/src/abi")
@@ -26,5 +30,7 @@ foreach(part runtime check atb ascendc python)
 endforeach()
 file(GLOB parts CONFIGURE_DEPENDS cmake/*.cmake)
 
-install(DIRECTORY "${ACLSHIM_TOOLKIT}" "${ACLSHIM_GENERATED}"
-    DESTINATION aclshim USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
+if(NOT SKBUILD_STATE STREQUAL "editable")
+    install(DIRECTORY "${ACLSHIM_TOOLKIT}" "${ACLSHIM_GENERATED}"
+        DESTINATION aclshim USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
+endif()

@@ -18,12 +18,12 @@ AREAS = sorted(
 def row(result: Result) -> str:
     value = f"{result.value:.3g}" if result.value < 1000 else f"{result.value:.0f}"
     measured = f"{value:>7} {result.unit}"
-    line = f"  {result.name:52} {measured:28} {result.target:8} {result.verdict:7} {result.detail}"
+    line = f"  {result.name:56} {measured:28} {result.target:8} {result.verdict:7} {result.detail}"
     return line.rstrip()
 
 
 def run_area(area: str) -> None:
-    print(f"{area}\n  {'':52} {'measured':>12}{'':16} target")
+    print(f"{area}\n  {'':56} {'measured':>12}{'':16} target")
     verdicts = []
     for result in import_module(f"benchmarks.{area}").measure():
         print(row(result), flush=True)

@@ -39,6 +39,9 @@ def pytest_configure(config):
     # Child interpreters must import the package under test, wherever they start.
     paths = [str(REPOSITORY), os.environ.get("PYTHONPATH")]
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+    # A compiler cache is for aclshim's own build, not for the projects that tests configure.
+    for language in ("C", "CXX"):
+        os.environ.pop(f"CMAKE_{language}_COMPILER_LAUNCHER", None)
 
 
 @pytest.fixture(scope="session")
