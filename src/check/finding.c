@@ -1,17 +1,207 @@
+/* Each kind and call site is reported once; its repeats are counted. */
 #include "check/finding.h"
 
-#include <stdio.h>
+#include <errno.h>
+#include <search.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
+#include <unistd.h>
 
-void report_finding(const finding *found, const char *format, ...)
+#include "check/heap.h"
+#include "check/journal.h"
+#include "check/kinds.h"
+#include "check/ledger.h"
+#include "check/render.h"
+#include "runtime/events.h"
+
+typedef struct entry {
+    finding_kind kind;
+    finding_severity severity;
+    api_call call;
+    source_frame frame;
+    struct entry *original; /* itself, unless the compiler made several calls of one line */
+    char *json;
+    unsigned long long id;
+    unsigned long long count;
+    unsigned long long count_written;
+    struct entry *next;
+} entry;
+
+static void *entries_by_site;
+static entry *entries;
+static char *entries_path; /* the report that they went to */
+
+static int compare_mistakes(const entry *left, const entry *right)
 {
-    char message[1024];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
-    if (checks_enabled()) {
-        fprintf(stderr, "aclshim: %s: %s\n", found->call.function, message);
+    if (left->kind != right->kind) {
+        return compare_numbers(left->kind, right->kind);
     }
+    if (left->severity != right->severity) {
+        return compare_numbers(left->severity, right->severity);
+    }
+    return strcmp(left->call.function, right->call.function);
+}
+
+static int compare_entries(const void *left, const void *right)
+{
+    const entry *first = left;
+    const entry *second = right;
+    const int order = compare_numbers(first->call.site, second->call.site);
+    return order != 0 ? order : compare_mistakes(first, second);
+}
+
+/* A repeat is the same line again with a higher count. */
+static bool write_entry(entry *known)
+{
+    known->count_written = known->count;
+    return entries_path != NULL && known->json != NULL &&
+           journal_append(entries_path,
+                          "{\"version\":%d%s,\"count\":%llu,\"pid\":%d,\"id\":%llu}\n",
+                          REPORT_VERSION, known->json, known->count, getpid(), known->id);
+}
+
+void ledger_flush(void)
+{
+    for (entry *known = entries; known != NULL; known = known->next) {
+        if (known->count != known->count_written) {
+            write_entry(known);
+        }
+    }
+}
+
+static void free_entry(void *item)
+{
+    free(((entry *)item)->json);
+    free(item);
+}
+
+void ledger_clear(void)
+{
+    tdestroy(entries_by_site, free_entry);
+    entries_by_site = NULL;
+    entries = NULL;
+}
+
+/* A new report starts afresh, which is how each test of a suite gets its own findings. */
+static void follow_report_path(void)
+{
+    const char *path = report_path();
+    if (path == NULL || (entries_path != NULL && strcmp(path, entries_path) == 0)) {
+        return;
+    }
+    ledger_flush();
+    ledger_clear();
+    free(entries_path);
+    entries_path = strdup(path);
+}
+
+/* The count is written as it doubles, so it is within half of the truth after a crash. */
+static void count_repeat(entry *known)
+{
+    known->count++;
+    if (known->count >= 2 * known->count_written) {
+        write_entry(known);
+    }
+}
+
+static entry *entry_on_same_line(entry *fresh)
+{
+    for (entry *known = entries; known != NULL && fresh->frame.file != NULL; known = known->next) {
+        if (known->frame.line == fresh->frame.line && compare_mistakes(known, fresh) == 0 &&
+            strcmp(known->frame.file, fresh->frame.file) == 0) {
+            return known->original;
+        }
+    }
+    return fresh;
+}
+
+/* Unique within a process id, even one that is reused or that runs a second program. */
+static unsigned long long new_id(void)
+{
+    static unsigned long long last;
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    const unsigned long long microseconds = now.tv_sec * 1000000ULL + now.tv_nsec / 1000;
+    last = microseconds > last ? microseconds : last + 1;
+    return last;
+}
+
+static void publish(entry *fresh, const finding *found, const place *where, const char *message)
+{
+    char *text = render_text(found, where, message);
+    fresh->json = render_json(found, where, message, text);
+    fresh->id = new_id();
+    fresh->count = 1;
+    if (!write_entry(fresh) && found->severity == SEVERITY_ERROR && text != NULL) {
+        /* Not through stdio, whose lock may be held by a thread that is waiting for ours. */
+        dprintf(STDERR_FILENO, "%s", text);
+    }
+    free(text);
+}
+
+static void report_first(const entry *key, const finding *found, const char *message)
+{
+    entry *fresh = heap_zeroed(sizeof *fresh);
+    if (fresh == NULL) {
+        return;
+    }
+    const place where = place_of(found->call.site, true);
+    *fresh = *key;
+    fresh->frame = where.frames[0];
+    fresh->original = entry_on_same_line(fresh);
+    if (!heap_insert(fresh, &entries_by_site, compare_entries)) {
+        free(fresh);
+        return;
+    }
+    fresh->next = entries;
+    entries = fresh;
+    if (fresh->original == fresh) {
+        publish(fresh, found, &where, message);
+    } else {
+        count_repeat(fresh->original);
+    }
+}
+
+static finding with_defaults(const finding *given)
+{
+    finding found = *given;
+    if (found.severity == SEVERITY_USUAL) {
+        found.severity = kind_texts[found.kind].severity;
+    }
+    if (found.fix == NULL) {
+        found.fix = kind_texts[found.kind].fix;
+    }
+    if (found.call.function == NULL) {
+        found.call.function = "an unknown call";
+    }
+    return found;
+}
+
+void report_finding(const finding *given, const char *format, ...)
+{
+    const finding found = with_defaults(given);
+    const bool is_heard = found.severity == SEVERITY_ERROR || report_path() != NULL;
+    if (!is_heard || !checks_enabled() || heap_exhausted()) {
+        return;
+    }
+    const int saved_errno = errno;
+    runtime_lock();
+    follow_report_path();
+    const entry key = {.kind = found.kind, .severity = found.severity, .call = found.call};
+    const entry *known = tree_find(&key, &entries_by_site, compare_entries);
+    if (known != NULL) {
+        count_repeat(known->original);
+    } else {
+        char *message = NULL;
+        va_list arguments;
+        va_start(arguments, format);
+        if (vasprintf(&message, format, arguments) >= 0) {
+            report_first(&key, &found, message);
+            free(message);
+        }
+        va_end(arguments);
+    }
+    runtime_unlock();
+    errno = saved_errno;
 }

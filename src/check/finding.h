@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 #include "runtime/call.h"
+#include "runtime/task.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -41,6 +42,7 @@ typedef enum finding_kind {
     FINDING_USE_AFTER_FREE,
     FINDING_HOST_DEREF,
     FINDING_DEADLOCK,
+    FINDING_KERNEL_TRAP,
     FINDING_KINDS
 } finding_kind;
 
@@ -57,7 +59,9 @@ typedef struct finding_step {
     api_call call;
 } finding_step;
 
-enum { FINDING_STEPS = 4 };
+enum {
+    FINDING_STEPS = 4
+};
 
 typedef struct finding {
     finding_kind kind;
@@ -74,6 +78,14 @@ bool checks_enabled(void);
 /* The message gives the argument, the numbers and the rule. Safe with any runtime lock held. */
 void report_finding(const finding *found, const char *format, ...)
     __attribute__((format(printf, 2, 3), cold));
+
+/* The site of a line of source. The text is copied. Takes the runtime's lock. */
+call_site site_of_line(const char *file, int line);
+
+/* For a task that learns what it touches only by running, such as a kernel: call this from `run`,
+ * holding the runtime's lock. The bytes are checked for races and count as written; their bounds,
+ * and whether they had been written before, are not checked. */
+void on_task_touched(const task *work, const operand *operands, int32_t count);
 
 #ifdef __cplusplus
 }

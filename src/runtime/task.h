@@ -20,6 +20,8 @@ enum operand_use {
     USE_MOVE = 8,
     /* Scratch that hardware would use and we never touch. It may overlap other operands. */
     USE_WORKSPACE = 16,
+    /* A bare pointer: the task may touch anything from here to the end of the allocation. */
+    USE_OPAQUE = 32,
 };
 
 /* The memory that a task touches through one argument. A plain byte range is rank 1. */

@@ -1,0 +1,32 @@
+/* The host touching device memory, or pinned memory that it has freed. */
+#include "check/checks.h"
+#include "check/phrase.h"
+
+bool is_forbidden_to_host(const void *address)
+{
+    const allocation *block = allocation_at(address);
+    return is_device_address(address) ||
+           (block != NULL && block->kind == ALLOCATION_PINNED && !block->live);
+}
+
+void report_host_deref(const void *address, fault_access access, call_site site)
+{
+    static const char *const verbs[] = {
+        [FAULT_READ] = "reads", [FAULT_WRITE] = "writes", [FAULT_UNKNOWN] = "touches"};
+    const allocation *block = allocation_at(address);
+    finding found = {.kind = FINDING_HOST_DEREF, .call = {"host code", site}};
+    if (block == NULL) {
+        report_finding(&found, "the host %s %p, which is a device address outside any allocation",
+                       verbs[access], address);
+        return;
+    }
+    if (is_host_block(block)) {
+        found.kind = FINDING_USE_AFTER_FREE;
+    }
+    add_creation(&found, block);
+    add_release(&found, block);
+    report_finding(&found, "the host %s %p, which is %s memory: byte %zu of %s%s", verbs[access],
+                   address, is_host_block(block) ? "pinned" : "device",
+                   (size_t)((const char *)address - block->address), block_phrase(block).text,
+                   block->live ? "" : " that has been released");
+}

@@ -1,0 +1,15 @@
+#include "check/checks.h"
+#include "check/phrase.h"
+
+bool check_host_pointer(const actor *who, const touch *use)
+{
+    const void *base = use->view->base;
+    if (use->block != NULL || who->kind == ACTOR_HOST || base == NULL || is_device_address(base) ||
+        allocation_at(base) != NULL) {
+        return false;
+    }
+    const finding found = finding_by(FINDING_HOST_POINTER, who);
+    report_finding(&found, "%s is at %p, which is host memory and did not come from aclrtMalloc",
+                   view_phrase(use->view).text, base);
+    return true;
+}

@@ -1,0 +1,38 @@
+/* Files of JSON lines that several processes append to. Each line is one write, made at once, so
+ * that lines do not mix and a crash loses none. */
+#ifndef ACLSHIM_CHECK_JOURNAL_H
+#define ACLSHIM_CHECK_JOURNAL_H
+
+#include <stdbool.h>
+#include <stdio.h>
+
+enum {
+    REPORT_VERSION = 1
+};
+
+/* Text that grows as it is printed to `out`. It must not move while it is open. */
+typedef struct draft {
+    FILE *out;
+    char *text;
+    size_t length;
+} draft;
+
+bool draft_open(draft *text);
+
+/* Returns the text, for the caller to free; or NULL when out of memory. */
+char *draft_close(draft *text);
+
+/* Prints `,"key":"value"`, or nothing if the value is NULL. */
+void json_field(FILE *out, const char *key, const char *value);
+
+/* "%p" in the path stands for the process id. */
+bool journal_append(const char *path, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* ACLSHIM_REPORT as it is now, or as it was at the start if it has been unset; or NULL. */
+const char *report_path(void);
+
+/* Tells `aclshim run` of something that is not a finding. `text` may be NULL. */
+bool journal_event(const char *event, unsigned long long count, const char *text);
+
+#endif

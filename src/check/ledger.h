@@ -1,0 +1,11 @@
+/* The findings that this process has reported. Hold the runtime's lock. */
+#ifndef ACLSHIM_CHECK_LEDGER_H
+#define ACLSHIM_CHECK_LEDGER_H
+
+/* Brings the counts of repeated findings in the report up to date. */
+void ledger_flush(void);
+
+/* Forgets them all, as a forked child must. */
+void ledger_clear(void);
+
+#endif
