@@ -15,24 +15,24 @@
 #include "check/render.h"
 #include "runtime/events.h"
 
-typedef struct entry {
+typedef struct sighting {
     finding_kind kind;
     finding_severity severity;
     api_call call;
     source_frame frame;
-    struct entry *original; /* itself, unless the compiler made several calls of one line */
+    struct sighting *original; /* itself, unless the compiler made several calls of one line */
     char *json;
     unsigned long long id;
     unsigned long long count;
     unsigned long long count_written;
-    struct entry *next;
-} entry;
+    struct sighting *next;
+} sighting;
 
-static void *entries_by_site;
-static entry *entries;
-static char *entries_path; /* the report that they went to */
+static void *sightings_by_site;
+static sighting *sightings;
+static char *sightings_path; /* the report that they went to */
 
-static int compare_mistakes(const entry *left, const entry *right)
+static int compare_mistakes(const sighting *left, const sighting *right)
 {
     if (left->kind != right->kind) {
         return compare_numbers(left->kind, right->kind);
@@ -43,71 +43,72 @@ static int compare_mistakes(const entry *left, const entry *right)
     return strcmp(left->call.function, right->call.function);
 }
 
-static int compare_entries(const void *left, const void *right)
+static int compare_sightings(const void *left, const void *right)
 {
-    const entry *first = left;
-    const entry *second = right;
+    const sighting *first = left;
+    const sighting *second = right;
     const int order = compare_numbers(first->call.site, second->call.site);
     return order != 0 ? order : compare_mistakes(first, second);
 }
 
 /* A repeat is the same line again with a higher count. */
-static bool write_entry(entry *known)
+static bool write_sighting(sighting *known)
 {
     known->count_written = known->count;
-    return entries_path != NULL && known->json != NULL &&
-           journal_append(entries_path,
+    return sightings_path != NULL && known->json != NULL &&
+           journal_append(sightings_path,
                           "{\"version\":%d%s,\"count\":%llu,\"pid\":%d,\"id\":%llu}\n",
                           REPORT_VERSION, known->json, known->count, getpid(), known->id);
 }
 
 void ledger_flush(void)
 {
-    for (entry *known = entries; known != NULL; known = known->next) {
+    for (sighting *known = sightings; known != NULL; known = known->next) {
         if (known->count != known->count_written) {
-            write_entry(known);
+            write_sighting(known);
         }
     }
 }
 
-static void free_entry(void *item)
+static void free_sighting(void *item)
 {
-    free(((entry *)item)->json);
+    free(((sighting *)item)->json);
     free(item);
 }
 
 void ledger_clear(void)
 {
-    tdestroy(entries_by_site, free_entry);
-    entries_by_site = NULL;
-    entries = NULL;
+    tdestroy(sightings_by_site, free_sighting);
+    sightings_by_site = NULL;
+    sightings = NULL;
 }
 
 /* A new report starts afresh, which is how each test of a suite gets its own findings. */
 static void follow_report_path(void)
 {
     const char *path = report_path();
-    if (path == NULL || (entries_path != NULL && strcmp(path, entries_path) == 0)) {
+    if (strcmp(path != NULL ? path : "", sightings_path != NULL ? sightings_path : "") == 0) {
         return;
     }
     ledger_flush();
     ledger_clear();
-    free(entries_path);
-    entries_path = strdup(path);
+    free(sightings_path);
+    sightings_path = path != NULL ? strdup(path) : NULL;
 }
 
 /* The count is written as it doubles, so it is within half of the truth after a crash. */
-static void count_repeat(entry *known)
+static void count_repeat(sighting *known)
 {
     known->count++;
     if (known->count >= 2 * known->count_written) {
-        write_entry(known);
+        write_sighting(known);
     }
 }
 
-static entry *entry_on_same_line(entry *fresh)
+static sighting *sighting_on_same_line(sighting *fresh)
 {
-    for (entry *known = entries; known != NULL && fresh->frame.file != NULL; known = known->next) {
+    for (sighting *known = sightings; known != NULL && fresh->frame.file != NULL;
+         known = known->next) {
         if (known->frame.line == fresh->frame.line && compare_mistakes(known, fresh) == 0 &&
             strcmp(known->frame.file, fresh->frame.file) == 0) {
             return known->original;
@@ -127,35 +128,35 @@ static unsigned long long new_id(void)
     return last;
 }
 
-static void publish(entry *fresh, const finding *found, const place *where, const char *message)
+static void publish(sighting *fresh, const finding *found, const place *where, const char *message)
 {
     char *text = render_text(found, where, message);
     fresh->json = render_json(found, where, message, text);
     fresh->id = new_id();
     fresh->count = 1;
-    if (!write_entry(fresh) && found->severity == SEVERITY_ERROR && text != NULL) {
+    if (!write_sighting(fresh) && found->severity == SEVERITY_ERROR && text != NULL) {
         /* Not through stdio, whose lock may be held by a thread that is waiting for ours. */
         dprintf(STDERR_FILENO, "%s", text);
     }
     free(text);
 }
 
-static void report_first(const entry *key, const finding *found, const char *message)
+static void report_first(const sighting *key, const finding *found, const char *message)
 {
-    entry *fresh = heap_zeroed(sizeof *fresh);
+    sighting *fresh = heap_zeroed(sizeof *fresh);
     if (fresh == NULL) {
         return;
     }
     const place where = place_of(found->call.site, true);
     *fresh = *key;
     fresh->frame = where.frames[0];
-    fresh->original = entry_on_same_line(fresh);
-    if (!heap_insert(fresh, &entries_by_site, compare_entries)) {
+    fresh->original = sighting_on_same_line(fresh);
+    if (!heap_insert(fresh, &sightings_by_site, compare_sightings)) {
         free(fresh);
         return;
     }
-    fresh->next = entries;
-    entries = fresh;
+    fresh->next = sightings;
+    sightings = fresh;
     if (fresh->original == fresh) {
         publish(fresh, found, &where, message);
     } else {
@@ -188,8 +189,8 @@ void report_finding(const finding *given, const char *format, ...)
     const int saved_errno = errno;
     runtime_lock();
     follow_report_path();
-    const entry key = {.kind = found.kind, .severity = found.severity, .call = found.call};
-    const entry *known = tree_find(&key, &entries_by_site, compare_entries);
+    const sighting key = {.kind = found.kind, .severity = found.severity, .call = found.call};
+    const sighting *known = tree_find(&key, &sightings_by_site, compare_sightings);
     if (known != NULL) {
         count_repeat(known->original);
     } else {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "check/journal.h"
+#include "check/phrase.h"
 #include "check/place.h"
 #include "runtime/events.h"
 
@@ -69,12 +70,12 @@ static void announce(failure_point point, const api_call *call)
         return;
     }
     const place where = place_of(call->site, true);
-    fprintf(line.out, "aclshim: failing %s:%llu as asked: %s at ", point_names[point],
-            calls_so_far[point], call->function);
+    const phrase name = format_phrase("%s:%llu", point_names[point], calls_so_far[point]);
+    fprintf(line.out, "aclshim: --fail %s fails %s at ", name.text, call->function);
     print_frame(line.out, &where.frames[0]);
     fputc('\n', line.out);
     char *text = draft_close(&line);
-    journal_event(point_names[point], calls_so_far[point], text);
+    journal_event(name.text, 1, text);
     free(text);
 }
 

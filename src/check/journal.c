@@ -76,22 +76,19 @@ bool journal_append(const char *path, const char *format, ...)
 
 static char *first_report_path;
 
-static const char *current_report_path(void)
-{
-    const char *path = getenv("ACLSHIM_REPORT");
-    return path != NULL && path[0] != '\0' ? path : NULL;
-}
-
 __attribute__((constructor)) static void remember_report_path(void)
 {
-    const char *path = current_report_path();
+    const char *path = getenv("ACLSHIM_REPORT");
     first_report_path = path != NULL ? strdup(path) : NULL;
 }
 
 const char *report_path(void)
 {
-    const char *path = current_report_path();
-    return path != NULL ? path : first_report_path;
+    const char *path = getenv("ACLSHIM_REPORT");
+    if (path == NULL) {
+        path = first_report_path;
+    }
+    return path != NULL && path[0] != '\0' ? path : NULL;
 }
 
 bool journal_event(const char *event, unsigned long long count, const char *text)

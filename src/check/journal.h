@@ -29,7 +29,7 @@ void json_field(FILE *out, const char *key, const char *value);
 bool journal_append(const char *path, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
-/* ACLSHIM_REPORT as it is now, or as it was at the start if it has been unset; or NULL. */
+/* ACLSHIM_REPORT as it is now, or as it was at the start if it has been unset. NULL if empty. */
 const char *report_path(void);
 
 /* Tells `aclshim run` of something that is not a finding. `text` may be NULL. */

@@ -75,7 +75,7 @@ static void visit_handle(const handle_history *history, void *context)
 
 static void look_up_sites(const leak_list *leaks)
 {
-    uintptr_t *addresses = heap_zeroed(((size_t)leaks->count + 1) * sizeof *addresses);
+    uintptr_t *addresses = heap_zeroed((size_t)leaks->count * sizeof *addresses);
     int count = 0;
     for (const leak *group = leaks->first; addresses != NULL && group != NULL;
          group = group->next) {
@@ -112,7 +112,9 @@ void check_leaks(void)
     leak_list leaks = {.last = &leaks.first};
     each_live_allocation(visit_allocation, &leaks);
     each_live_handle(visit_handle, &leaks);
-    look_up_sites(&leaks);
+    if (leaks.count > 0 && checks_enabled()) {
+        look_up_sites(&leaks);
+    }
     for (const leak *group = leaks.first; group != NULL; group = group->next) {
         report_leak(group);
     }

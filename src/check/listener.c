@@ -35,7 +35,6 @@ typedef struct mark_state {
 } mark_state;
 
 static stream_state *streams;
-static bool is_started;
 static bool is_tracing;
 static unsigned long long tasks_checked;
 
@@ -43,20 +42,17 @@ static unsigned long long tasks_checked;
 
 void on_runtime_started(void)
 {
-    is_started = true;
     journal_event(checks_enabled() ? "start" : "unchecked", 1, NULL);
     is_tracing = checks_enabled() && trace_start();
 }
 
 void on_runtime_exiting(void)
 {
-    if (checks_enabled()) {
-        abandon_host_buffers(NULL);
-        check_leaks();
-        ledger_flush();
-    }
-    if (is_started) {
-        journal_event("exit", tasks_checked, NULL);
+    abandon_host_buffers(NULL);
+    check_leaks();
+    ledger_flush();
+    if (tasks_checked > 0) {
+        journal_event("tasks", tasks_checked, NULL);
     }
 }
 

@@ -60,6 +60,9 @@ char *render_text(const finding *found, const place *where, const char *message)
 static void frame_fields(FILE *out, const source_frame *frame)
 {
     fprintf(out, "\"line\":%d", frame->line);
+    if (frame->file == NULL) {
+        fprintf(out, ",\"offset\":%zu", (size_t)frame->offset);
+    }
     json_field(out, "file", frame->file);
     json_field(out, "function", frame->function);
     json_field(out, "library", frame->library);

@@ -1,0 +1,5 @@
+"""`import pypto` gives aclshim.pypto, unless the vendor's package is installed."""
+
+from _aclshim_alias import stand_in_for
+
+stand_in_for(__name__)

@@ -1,0 +1,1 @@
+"""The checker's reports, as `aclshim run` and the pytest plugin read them."""

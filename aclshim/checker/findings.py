@@ -1,0 +1,156 @@
+"""Findings, and the file that checked processes append them to."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+FORMAT_VERSION = 1
+KINDS = (
+    "cross-stream-race",
+    "deadlock",
+    "double-destroy",
+    "executor-reuse",
+    "flag-mismatch",
+    "freed-in-flight",
+    "graph-stale-address",
+    "host-buffer-in-flight",
+    "host-deref",
+    "host-pointer",
+    "index-out-of-range",
+    "kernel-trap",
+    "leak",
+    "no-context",
+    "non-contiguous",
+    "nz-misuse",
+    "out-of-bounds",
+    "pipe-race",
+    "queue-misuse",
+    "read-before-sync",
+    "repeat-init",
+    "shared-cache-line",
+    "sync-in-capture",
+    "ub-misaligned",
+    "ub-overflow",
+    "ub-overlap",
+    "uninit-read",
+    "unsupported-dtype",
+    "use-after-free",
+    "workspace-too-small",
+    "wrong-device",
+)
+
+Record = dict[str, Any]
+
+
+def parse_kind(text: str) -> str:
+    """Letter case and `_` for `-` make no difference. Raises ValueError."""
+    kind = text.strip().lower().replace("_", "-")
+    if kind not in KINDS:
+        nearest = get_close_matches(kind, KINDS, n=1, cutoff=0)[0]
+        raise ValueError(f"unknown kind {text.strip()!r}; the nearest is {nearest!r}")
+    return kind
+
+
+@dataclass
+class Finding:
+    """One kind of mistake at one place, in however many processes."""
+
+    record: Record = field(repr=False)
+    kind: str
+    severity: str
+    call: str
+    message: str
+    file: str | None
+    line: int
+    suppressed: bool = False
+    _counts: dict[Hashable, int] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def from_record(cls, record: Record) -> "Finding":
+        names = ("kind", "severity", "call", "message")
+        texts = {name: record[name] for name in names}
+        return cls(record, file=record.get("file"), line=record["line"], **texts)
+
+    @property
+    def count(self) -> int:
+        return sum(self._counts.values())
+
+    @property
+    def place(self) -> str:
+        if self.file is not None:
+            return f"{self.file}:{self.line}"
+        return f"{self.record.get('library', '?')}+{self.record['offset']:#x}"
+
+    @property
+    def text(self) -> str:
+        """The report as it is printed."""
+        text: str = self.record["text"]
+        return text.replace(self.record["severity"], self.severity, 1)
+
+    def note_count(self, record: Record) -> None:
+        """A process repeats its line with a running total."""
+        self._counts[record["pid"], record["id"]] = record["count"]
+
+    def to_json(self) -> str:
+        fields = {name: value for name, value in self.record.items() if name not in ("id", "text")}
+        return json.dumps(fields | {"severity": self.severity, "count": self.count})
+
+
+class Report:
+    """Follows the file that ACLSHIM_REPORT names, while processes are still writing to it."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.events: Counter[str] = Counter()
+        self._findings: dict[Hashable, Finding] = {}
+        self._position = 0
+        path.touch()
+
+    @property
+    def findings(self) -> list[Finding]:
+        return list(self._findings.values())
+
+    def _new_records(self) -> Iterator[Record]:
+        with self.path.open("rb") as file:
+            file.seek(self._position)
+            for line in file:
+                if not line.endswith(b"\n"):
+                    break
+                self._position += len(line)
+                yield json.loads(line.decode(errors="replace"))
+
+    def poll(self) -> list[Finding | str]:
+        """The findings, and the lines of other news, that have appeared since the last call."""
+        news: list[Finding | str] = []
+        for record in self._new_records():
+            if "event" in record:
+                self.events[record["event"]] += record["count"]
+                if "text" in record:
+                    news.append(record["text"])
+                continue
+            finding = Finding.from_record(record)
+            key = (finding.kind, finding.severity, finding.call, finding.place)
+            if key not in self._findings:
+                self._findings[key] = finding
+                news.append(finding)
+            self._findings[key].note_count(record)
+        return news
+
+    def copy_to(self, path: Path, is_wanted: Callable[[Finding], bool]) -> None:
+        """Appends the events, and some of the findings, to another report."""
+        self.poll()
+        records = [
+            {"version": FORMAT_VERSION, "event": event, "count": count}
+            for event, count in self.events.items()
+        ]
+        records += [
+            finding.record | {"count": finding.count}
+            for finding in self.findings
+            if is_wanted(finding)
+        ]
+        with path.open("ab", buffering=0) as file:
+            file.write("".join(json.dumps(record) + "\n" for record in records).encode())

@@ -1,0 +1,193 @@
+"""Makes the checker's findings fail the tests that cause them.
+
+It watches only tests that ask: through a fixture, the `aclshim_expect` marker, or, for all
+tests, `--aclshim` or `aclshim = true` in the configuration.
+"""
+
+import os
+import shutil
+import tempfile
+import warnings
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+
+import pytest
+
+from aclshim.checker.findings import Finding, Report, parse_kind
+from aclshim.checker.suppressions import Policy
+
+REPORT_VARIABLE = "ACLSHIM_REPORT"
+FIXTURES = {"aclshim_checker", "aclshim_device"}
+
+
+class CheckerWarning(UserWarning):
+    """A finding that is only a warning, and so does not fail its test."""
+
+
+class Watch:
+    """The findings of one test, its child processes included."""
+
+    def __init__(self, path: Path, policy: Policy, expected: set[str]) -> None:
+        self._report = Report(path)
+        self._policy = policy
+        self._unjudged: list[Finding] = []
+        self._outer_path = os.environ.get(REPORT_VARIABLE, "")
+        self.expected = expected
+        # The library starts counting afresh whenever this names another file.
+        os.environ[REPORT_VARIABLE] = str(path)
+
+    @property
+    def findings(self) -> list[Finding]:
+        for news in self._report.poll():
+            if isinstance(news, Finding):
+                self._policy.apply(news)
+                self._unjudged.append(news)
+        return [finding for finding in self._report.findings if not finding.suppressed]
+
+    def _is_unexpected(self, finding: Finding) -> bool:
+        return not finding.suppressed and finding.kind not in self.expected
+
+    def complaints(self, *, demand_expected: bool) -> list[str]:
+        """What has gone wrong since the last call. Warnings are issued on the way."""
+        seen = {finding.kind for finding in self.findings}
+        fresh = list(filter(self._is_unexpected, self._unjudged))
+        self._unjudged.clear()
+        for finding in fresh:
+            if finding.severity == "warning":
+                warnings.warn_explicit(
+                    finding.text, CheckerWarning, finding.file or "<unknown>", finding.line
+                )
+        missing = sorted(self.expected - seen) if demand_expected else []
+        return [finding.text for finding in fresh if finding.severity == "error"] + [
+            f"aclshim: expected a finding of kind {kind}, but there was none\n" for kind in missing
+        ]
+
+    def close(self) -> None:
+        os.environ[REPORT_VARIABLE] = self._outer_path
+        # Under `aclshim run`, what the test did not expect belongs in that report too.
+        if self._outer_path:
+            outer = Path(self._outer_path.replace("%p", str(os.getpid())))
+            self._report.copy_to(outer, self._is_unexpected)
+
+
+class Session:
+    """What the watched tests share. It is made for the first of them."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        files = config.getini("aclshim_suppress")
+        try:
+            self.policy = Policy.load(files, config.getini("aclshim_error"), config.rootpath)
+        except ValueError as error:
+            raise pytest.UsageError(f"aclshim: {error}") from None
+        directory = Path(tempfile.mkdtemp(prefix="aclshim-")).resolve()
+        config.add_cleanup(lambda: shutil.rmtree(directory, ignore_errors=True))
+        self.paths = (directory / f"{number}.jsonl" for number in count())
+
+
+SESSION = pytest.StashKey[Session]()
+WATCH = pytest.StashKey[Watch]()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    watch_all = "fail any test that causes an error of the aclshim checker"
+    parser.getgroup("aclshim").addoption("--aclshim", action="store_true", help=watch_all)
+    parser.addini("aclshim", watch_all, type="bool", default=False)
+    parser.addini("aclshim_suppress", "suppression files for the aclshim checker", type="args")
+    parser.addini("aclshim_error", "kinds of finding that count as errors", type="args")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line(
+        "markers", "aclshim_expect(*kinds): the test must cause findings of these kinds"
+    )
+
+
+def is_watched(item: pytest.Item) -> bool:
+    return bool(
+        item.config.getoption("--aclshim")
+        or item.config.getini("aclshim")
+        or item.get_closest_marker("aclshim_expect")
+        or FIXTURES.intersection(getattr(item, "fixturenames", ()))
+    )
+
+
+def expected_kinds(item: pytest.Item) -> set[str]:
+    markers = list(item.iter_markers("aclshim_expect"))
+    try:
+        if not all(marker.args for marker in markers):
+            raise ValueError("name the kind, as in aclshim_expect('out-of-bounds')")
+        return {parse_kind(str(kind)) for marker in markers for kind in marker.args}
+    except ValueError as error:
+        raise pytest.fail.Exception(f"aclshim_expect: {error}", pytrace=False) from None
+
+
+def watch(item: pytest.Item) -> Watch:
+    if WATCH not in item.stash:
+        if SESSION not in item.config.stash:
+            item.config.stash[SESSION] = Session(item.config)
+        session = item.config.stash[SESSION]
+        item.stash[WATCH] = Watch(next(session.paths), session.policy, expected_kinds(item))
+    return item.stash[WATCH]
+
+
+@contextmanager
+def judged(item: pytest.Item, *, demand_expected: bool = False) -> Iterator[None]:
+    """Fails a phase of a test with its findings, or adds them to its own failure."""
+    try:
+        yield
+    except BaseException as error:
+        if WATCH in item.stash:
+            complaints = item.stash[WATCH].complaints(demand_expected=False)
+            if complaints and isinstance(error, pytest.skip.Exception):
+                raise pytest.fail.Exception("".join(complaints), pytrace=False) from None
+            for complaint in complaints:
+                error.add_note(complaint)
+        raise
+    if WATCH in item.stash:
+        complaints = item.stash[WATCH].complaints(demand_expected=demand_expected)
+        if complaints:
+            pytest.fail("".join(complaints), pytrace=False)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_setup(item: pytest.Item) -> Generator[None, None, None]:
+    if is_watched(item):
+        watch(item)
+    with judged(item):
+        return (yield)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
+    with judged(item, demand_expected=True):
+        return (yield)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_teardown(item: pytest.Item) -> Generator[None, None, None]:
+    try:
+        with judged(item):
+            return (yield)
+    finally:
+        if WATCH in item.stash:
+            item.stash[WATCH].close()
+            del item.stash[WATCH]
+
+
+@pytest.fixture
+def aclshim_checker(request: pytest.FixtureRequest) -> Watch:
+    """Makes the checker's errors fail the test. `.findings` lists those so far."""
+    return watch(request.node)
+
+
+@pytest.fixture
+def aclshim_device(aclshim_checker: Watch) -> Iterator[Watch]:
+    """As aclshim_checker, with device 0 current, idle and free of earlier tests' faults."""
+    # Imported here, so that a project which never asks does not load the library.
+    from aclshim.checker.clean_device import settle_device
+
+    settle_device()
+    yield aclshim_checker
+    settle_device()
