@@ -31,7 +31,7 @@ def parse_failure(text: str) -> Failure:
     parts = re.fullmatch(r"([a-z]+)\s*[:=]\s*([0-9]{1,18})(\+?)", text.strip().lower())
     if parts is None or parts[1] not in POINTS or int(parts[2]) == 0:
         raise ValueError(
-            f"--fail takes allocation:N, launch:N or sync:N, counting from 1, but was given {text!r}"
+            f"--fail takes allocation:N, launch:N or sync:N, with N from 1, but was given {text!r}"
         )
     return Failure(POINTS[parts[1]], int(parts[2]), bool(parts[3]))
 

@@ -194,7 +194,8 @@ def summary(report: Report) -> str:
 def closing_lines(report: Report, failures: list[Failure]) -> Iterator[str]:
     for finding in report.findings:
         if finding.count > 1 and not finding.suppressed:
-            yield f"aclshim: {finding.kind} in {finding.call} at {finding.place}: {finding.count} times"
+            where = f"in {finding.call} at {finding.place}"
+            yield f"aclshim: {finding.count} times: {finding.kind} {where}"
     for failure in failures:
         if not report.events[f"{failure.point}:{failure.number}"]:
             yield f"aclshim: --fail {failure} was never reached"
