@@ -54,7 +54,7 @@ def signatures() -> str:
 def main(directory: Path, headers: list[Path]) -> None:
     ffi = cffi.FFI()
     ffi.cdef("\n".join([abi_declarations(), *map(header_declarations, headers)]))
-    ffi.set_source("aclshim._generated.abi", None)  # type: ignore[arg-type]
+    ffi.set_source("aclshim._generated.abi", None)
     module = io.StringIO()
     with redirect_stdout(None):
         ffi.emit_python_code(module)  # type: ignore[arg-type]
