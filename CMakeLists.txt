@@ -22,7 +22,7 @@ find_package(Threads REQUIRED)
 
 include(cmake/flags.cmake)
 include(cmake/core.cmake)
-include(cmake/operators.cmake OPTIONAL RESULT_VARIABLE has_operators)
+include(cmake/operators.cmake)
 include(cmake/abi.cmake)
 include(cmake/toolkit.cmake)
 foreach(part runtime check atb ascendc python)

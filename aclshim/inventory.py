@@ -46,7 +46,7 @@ def entries() -> dict[str, Entry]:
         is_operator = name + PHASE_ONE in signatures
         exported = hasattr(library, name)
         if is_operator:
-            implemented = name in operators and operators[name]["implemented"]
+            implemented = operators[name]["implemented"]
         else:
             implemented = exported and not library.aclshim_is_stub(library[name])
         found[name] = Entry(
@@ -68,5 +68,5 @@ def prototype(symbol: str) -> str:
 
 def parameters(operator: str) -> list[dict[str, Any]]:
     """Name, C type, direction, optionality and dtypes of each argument of phase one."""
-    rows: list[dict[str, Any]] = _table("operators").get(operator, {}).get("parameters", [])
+    rows: list[dict[str, Any]] = _table("operators")[operator]["parameters"]
     return rows

@@ -13,12 +13,8 @@ execute_process(
     COMMAND "${Python_EXECUTABLE}" "${ACLSHIM_ABI}/headers.py" "${ACLSHIM_TOOLKIT}/include"
     COMMAND_ERROR_IS_FATAL ANY)
 
-if(NOT has_operators)
-    set(stub_operators --operators)
-    file(CONFIGURE OUTPUT "${ACLSHIM_GENERATED}/operators.json" CONTENT "{}")
-endif()
 add_custom_command(OUTPUT "${out}/stubs.c"
-    COMMAND Python::Interpreter "${ACLSHIM_ABI}/stubs.py" "${out}/stubs.c" ${stub_operators}
+    COMMAND Python::Interpreter "${ACLSHIM_ABI}/stubs.py" "${out}/stubs.c"
     DEPENDS ${tables} "${ACLSHIM_ABI}/stubs.py" VERBATIM)
 target_sources(aclshim PRIVATE "${out}/stubs.c")
 set_source_files_properties("${out}/stubs.c" PROPERTIES COMPILE_OPTIONS "-O0;-fno-sanitize=all")

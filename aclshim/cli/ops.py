@@ -56,11 +56,12 @@ def describe(entry: Entry) -> str:
     lines.append(f"  link with {' or '.join(f'-l{name}' for name in entry.libraries)}")
     lines += [wrapped(f"{inventory.prototype(symbol)};", "      ") for symbol in entry.symbols]
     # Only an implementation is held to its row of directions and dtypes.
-    parameters = inventory.parameters(entry.name) if entry.implemented else []
+    parameters = inventory.parameters(entry.name) if entry.is_operator and entry.implemented else []
     width = max((len(row["name"]) for row in parameters), default=0)
     for row in parameters:
-        notes = [row["direction"], "optional" if row["optional"] else "", *(row["dtypes"] or [])]
-        text = f"{row['name']:{width}}  {' '.join(filter(None, notes))}"
+        use = row["direction"] + (", optional" if row["optional"] else "")
+        dtypes = f": {' '.join(row['dtypes'])}" if row["dtypes"] else ""
+        text = f"{row['name']:{width}}  {use}{dtypes}"
         lines.append(wrapped(text, " " * (width + 4)))
     return "\n".join(lines)
 

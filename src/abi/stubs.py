@@ -1,6 +1,6 @@
 """Writes a weak, refusing definition of every function; a real definition displaces it.
 
-Usage: stubs.py OUTPUT.c [--operators]
+Usage: stubs.py OUTPUT.c   (operator_entries.py does the same for operators)
 """
 
 import sys
@@ -63,12 +63,12 @@ def stub(function: Function) -> str:
     return f"STUB {function.prototype}\n{{\n    {body}\n}}\n"
 
 
-def main(output: Path, with_operators: bool) -> None:
-    functions = tables.all_functions() if with_operators else tables.functions()
+def main(output: Path) -> None:
+    functions = tables.functions()
     headers = sorted({function.header for function in functions} - {""})
     includes = "".join(f'#include "{header}"\n' for header in headers)
     write_if_changed(output, "\n".join([includes + PREAMBLE, *map(stub, functions)]))
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), "--operators" in sys.argv)
+    main(Path(sys.argv[1]))
