@@ -14,7 +14,7 @@ class _LoopIndex(SymbolicScalar):
 
 
 def loop(
-    start: int,
+    start: int | None = None,
     stop: int | None = None,
     step: int = 1,
     *,
@@ -27,8 +27,11 @@ def loop(
     """`range`, with indices that know their loop. The keywords only guide the vendor's compiler."""
     if step == 0:
         raise FeError("loop: step must not be 0")
-    turns = range(0, start, step) if stop is None else range(start, stop, step)
-    return _indices(turns)
+    if stop is None:
+        start, stop = 0, start
+    if stop is None:
+        raise TypeError("loop: stop is required")
+    return _indices(range(0 if start is None else start, stop, step))
 
 
 def _indices(turns: range) -> Iterator[SymbolicScalar]:

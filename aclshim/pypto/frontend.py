@@ -80,7 +80,7 @@ def _check_order(kernel: str, arguments: tuple[object, ...]) -> None:
 
 def _kernel(function: Callable[..., object]) -> Kernel:
     signature = inspect.signature(function)
-    kernel = function.__name__
+    kernel = getattr(function, "__name__", "kernel")
     annotations = functools.cache(functools.partial(_annotations, function))
 
     @functools.wraps(function)

@@ -146,7 +146,7 @@ def test_variadic_and_nested_kernels():
 
 
 def test_loops():
-    assert list(pypto.loop(3)) == [0, 1, 2]
+    assert list(pypto.loop(3)) == list(pypto.loop(stop=3)) == [0, 1, 2]
     assert list(pypto.loop(3, 0)) == []
     turns = [
         (i, pypto.is_loop_begin(i), pypto.cond(pypto.is_loop_end(i)))
