@@ -4,7 +4,7 @@ import ctypes
 import functools
 from typing import Any
 
-from aclshim._library import ffi, lib, library_path
+from aclshim._library import ffi, find_function, library_path
 
 _NOT_INTEGERS: dict[str, Any] = {
     "_Bool": ctypes.c_bool,
@@ -43,8 +43,8 @@ class _TypedLibrary(ctypes.CDLL):
 
     def __getitem__(self, name: str) -> Any:
         function = super().__getitem__(name)
-        if hasattr(lib, name):
-            declared = ffi.typeof(getattr(lib, name))
+        if twin := find_function(name):
+            declared = ffi.typeof(twin)
             returns_text = declared.result is ffi.typeof("char *")
             function.argtypes = [_translate(argument) for argument in declared.args]
             function.restype = ctypes.c_char_p if returns_text else _translate(declared.result)

@@ -48,7 +48,8 @@ def complete_shape(wanted: Shape, count: int) -> Shape:
 
 
 def _position(key: SupportsIndex, axis: int, size: int) -> int:
-    if isinstance(key, bool) or not isinstance(key, SupportsIndex) or getattr(key, "ndim", 0):
+    is_array = getattr(key, "ndim", 0) > 0
+    if is_array or isinstance(key, bool) or not isinstance(key, SupportsIndex):
         raise IndexError(
             f"A view takes integers, slices, ... and None, not {type(key).__name__}. "
             "To gather, use ops.index_select or ops.masked_select."

@@ -21,5 +21,13 @@ def library_path() -> str:
     return str(LIBRARY)
 
 
+def find_function(name: str) -> CData | None:
+    """None for a name that is not declared, or that the library withholds."""
+    try:
+        return getattr(lib, name)
+    except (AttributeError, ffi.error):
+        return None
+
+
 def address_of(pointer: CData) -> int:
     return int(ffi.cast("uintptr_t", pointer))

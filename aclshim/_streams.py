@@ -112,6 +112,15 @@ def current_stream() -> Stream:
     return _entered.streams[-1]
 
 
+def chosen_stream(stream: Stream | None) -> Stream:
+    """What a `stream=` argument means."""
+    if stream is None:
+        return _entered.streams[-1]
+    if not isinstance(stream, Stream):
+        raise TypeError(f"stream must be an aclshim.Stream, not {type(stream).__name__}.")
+    return stream
+
+
 class Event:
     """An aclrtEvent: a point in a stream that the host and other streams can wait for."""
 
@@ -127,12 +136,12 @@ class Event:
     def record(self, stream: Stream | None = None) -> Self:
         """Marks the work queued so far on a stream, by default the current one."""
         get_device()
-        check(lib.aclrtRecordEvent(self.handle, (stream or current_stream()).handle))
+        check(lib.aclrtRecordEvent(self.handle, chosen_stream(stream).handle))
         return self
 
     def wait(self, stream: Stream | None = None) -> None:
         """Holds back the later work of a stream, by default the current one."""
-        (stream or current_stream()).wait(self)
+        chosen_stream(stream).wait(self)
 
     def synchronize(self) -> None:
         """Waits for the marked work."""

@@ -5,7 +5,7 @@ from aclshim._dtypes import DType, Format, to_acl
 from aclshim._errors import check
 from aclshim._layout import Shape, ShapeLike, as_shape
 from aclshim._library import ffi, lib
-from aclshim._streams import Stream, current_stream
+from aclshim._streams import Stream, chosen_stream
 from aclshim._tensor import Tensor, describe
 
 _BLOCK_HEIGHT = 16
@@ -25,7 +25,7 @@ def _require_tensor(name: str, value: object) -> None:
 
 def _transdata(source: Tensor, target: Tensor, stream: Stream | None) -> None:
     device = get_device()
-    check(lib.aclshimTransdata(source.handle, target.handle, (stream or current_stream()).handle))
+    check(lib.aclshimTransdata(source.handle, target.handle, chosen_stream(stream).handle))
     source._storage.mark_used()
     target._storage.mark_used()
     if device.exiting:

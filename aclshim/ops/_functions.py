@@ -9,8 +9,8 @@ from aclshim._device import get_device
 from aclshim._dtypes import Format, as_dtype
 from aclshim._errors import AclError, check
 from aclshim._layout import as_shape
-from aclshim._library import ffi, lib
-from aclshim._streams import Stream, current_stream
+from aclshim._library import ffi, find_function, lib
+from aclshim._streams import Stream, chosen_stream
 from aclshim._tensor import Tensor
 from aclshim.ops._arguments import CONVERTERS, Made, Used
 from aclshim.ops._catalogue import (
@@ -42,8 +42,8 @@ class _Caller:
         self.inputs = [at for at in range(len(parameters)) if at not in self.results]
         self.inferred = [at for at, given in enumerate(parameters) if given.default is INFERRED]
         # The library withholds a few missing operators, for clients that probe for them.
-        self.plan = getattr(lib, f"{operator.c_name}GetWorkspaceSize", None)
-        self.launch = getattr(lib, operator.c_name, None)
+        self.plan = find_function(f"{operator.c_name}GetWorkspaceSize")
+        self.launch = find_function(operator.c_name)
 
     def bind(self, arguments: Sequence[Any], keywords: dict[str, Any]) -> list[Any]:
         name, count = self.operator.name, len(arguments)
@@ -70,15 +70,17 @@ class _Caller:
         try:
             wanted = self.operator.everyday.rule(*[values[at] for at in self.inputs])
             wanted = [(as_shape(shape), as_dtype(dtype)) for shape, dtype in wanted]
-        except _RULE_ERRORS:
-            # The library words it better, so show it the arguments, with an input as the output.
-            first = _first_tensor(values)
-            self.fill_in(
-                values, [(first.shape, first.dtype) if first is not None else ((), "float32")] * 3
-            )
-            self.run(values, stream, plan_only=True)
-            raise
-        self.fill_in(values, wanted)
+        except _RULE_ERRORS as error:
+            reason = str(error)
+        else:
+            self.fill_in(values, wanted)
+            return
+        # The library words it better, so show it the arguments, with outputs like the input.
+        first = _first_tensor(values)
+        stand_in = ((), "float32") if first is None else (first.shape, first.dtype)
+        self.fill_in(values, [stand_in] * len(self.results))
+        self.run(values, stream, plan_only=True)
+        raise ValueError(f"{self.operator.name}() cannot work out its output: {reason}")
 
     def fill_in(self, values: list[Any], wanted: Sequence[tuple[Any, Any]]) -> None:
         first = _first_tensor(values)
@@ -105,8 +107,7 @@ class _Caller:
                 raise type(error)(f"{self.operator.name}(): {name}: {error}") from None
 
             device = get_device()
-            stream = stream or current_stream()
-            handle = stream.handle
+            stream = chosen_stream(stream)
             size, executor = ffi.new(_SIZE), ffi.new(_EXECUTOR)
             check(self.plan(*converted, size, executor))
             if plan_only:
@@ -117,7 +118,7 @@ class _Caller:
             except BaseException:
                 lib.aclDestroyAclOpExecutor(executor[0])
                 raise
-            check(self.launch(workspace.pointer, size[0], executor[0], handle))
+            check(self.launch(workspace.pointer, size[0], executor[0], stream.handle))
 
             # After the launch, so that a synchronisation on another thread cannot come between.
             workspace.used_in = device.epoch

@@ -17,7 +17,10 @@ def dtype_of(value: Any) -> str:
     """Of a tensor, a NumPy scalar or a Python number."""
     if hasattr(type(value), "dtype"):
         return _name(value.dtype)
-    return next(name for kind, name in _PYTHON_TYPES.items() if isinstance(value, kind))
+    for kind, name in _PYTHON_TYPES.items():
+        if isinstance(value, kind):
+            return name
+    raise TypeError(f"{type(value).__name__} is neither a tensor nor a number.")
 
 
 def category(dtype: str) -> int:

@@ -12,6 +12,7 @@ from numpy.testing import assert_array_equal
 
 import aclshim
 from aclshim import ffi, lib
+from aclshim._library import find_function
 
 CODES = {
     np.float32: 0,
@@ -180,7 +181,7 @@ def test_ctypes_has_types_and_shares_the_state():
 
 def test_ctypes_types_every_function():
     library = aclshim.cdll()
-    exported = [name for name in dir(lib) if callable(getattr(lib, name, None))]
+    exported = [name for name in dir(lib) if callable(find_function(name))]
     assert len(exported) > 2000
     for name in exported:
         declared = ffi.typeof(getattr(lib, name)).args
