@@ -304,6 +304,16 @@ class Tensor(Arithmetic):
         return self._view(self._layout, self._label_for(self.shape), dtype)
 
     def _assign(self, source: "Tensor") -> None:
+        # Operators refuse negative strides, so any reversing is done on the host.
+        if self.size == 0:
+            return
+        if min(self.strides, default=0) < 0:
+            forwards = tuple(slice(None, None, -1 if step < 0 else 1) for step in self.strides)
+            self[forwards]._assign(source.broadcast_to(self.shape)[forwards])
+            return
+        if min(source.strides, default=0) < 0:
+            source = Tensor._from_host(source.numpy())
+
         ours, theirs = self.dtype, source.dtype
         if ours == theirs and bits_of(ours) in _CARRIERS:
             ours = theirs = as_dtype(_CARRIERS[bits_of(ours)])

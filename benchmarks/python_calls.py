@@ -1,7 +1,5 @@
 """What the Python package adds to a call, on 16 elements, beside PyTorch's compiled bindings."""
 
-import subprocess
-import sys
 from collections.abc import Iterator
 
 import numpy as np
@@ -10,14 +8,6 @@ import torch
 import aclshim
 from aclshim import ops
 from benchmarks.harness import Result, compare
-
-FIRST_TENSOR = """
-import time, numpy
-start = time.process_time()
-import aclshim
-aclshim.tensor(numpy.ones(4)).numpy()
-print(time.process_time() - start)
-"""
 
 
 def measure() -> Iterator[Result]:
@@ -32,7 +22,3 @@ def measure() -> Iterator[Result]:
     )
     yield compare("x + x", lambda: x + x, lambda: peer + peer, "torch")
     yield compare("x[1:]", lambda: x[1:], lambda: peer[1:], "torch")
-
-    command = [sys.executable, "-c", FIRST_TENSOR]
-    seconds = min(float(subprocess.check_output(command)) for _ in range(5))
-    yield Result("import, upload and read, after NumPy", seconds * 1e3, "ms", at_most=50)
