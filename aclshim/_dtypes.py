@@ -122,7 +122,7 @@ def to_acl(given: DTypeLike) -> int:
 
 def bits_of(dtype: DType) -> int:
     """An element's width on the device, where types narrower than a byte are packed."""
-    return _bits[as_dtype(dtype)]
+    return _bits.get(dtype) or _bits[as_dtype(dtype)]
 
 
 def bytes_for(count: int, dtype: DType) -> int:
