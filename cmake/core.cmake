@@ -18,6 +18,10 @@ endforeach()
 # libstdc++ is for the arrays that callers of the getters release with delete[].
 target_link_libraries(aclshim PRIVATE m stdc++ Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(aclshim PRIVATE LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
+# clang leaves a sanitizer's runtime for the program to supply.
+if(NOT CMAKE_C_FLAGS MATCHES "-fsanitize")
+    target_link_options(aclshim PRIVATE LINKER:-z,defs)
+endif()
 
 find_library(ACLSHIM_LIBMVEC mvec)
 if(ACLSHIM_LIBMVEC)

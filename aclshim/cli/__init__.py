@@ -9,7 +9,6 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.util import find_spec
 
 from aclshim.paths import LIBRARY
 
@@ -38,8 +37,6 @@ def build_parser() -> argparse.ArgumentParser:
     )
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name, module_name in MODULES.items():
-        if find_spec(f"aclshim.cli.{module_name}") is None:
-            continue
         module = import_module(f"aclshim.cli.{module_name}")
         command = commands.add_parser(
             name,
