@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "runtime/device_memory.h"
 #include "runtime/memory.h"
 #include "runtime/pages.h"
 #include "runtime/wait.h"
@@ -96,6 +97,11 @@ static size_t padding_for(aclrtMemMallocPolicy policy)
     unsigned pages = policy & 0xFFU;
     bool giant = pages == ACL_MEM_MALLOC_HUGE1G_ONLY || pages == ACL_MEM_MALLOC_HUGE1G_ONLY_P2P;
     return giant ? 0 : PADDING_BYTES;
+}
+
+aclError device_allocate(const api_call *call, void **pointer, size_t size)
+{
+    return allocate(call, pointer, size, PADDING_BYTES, NULL);
 }
 
 aclError aclrtMalloc(void **devPtr, size_t size, aclrtMemMallocPolicy policy)

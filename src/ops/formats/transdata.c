@@ -1,14 +1,11 @@
 /* <aclshim/transdata.h>: ND and FRACTAL_NZ in the shapes that ATB gives them. */
 #include <aclshim/transdata.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "kernels/blocked.h"
-#include "kernels/dtype.h"
-#include "runtime/resolve.h"
-#include "runtime/task.h"
-#include "tensor/descriptor.h"
+#include "ops/formats/nz.h"
+#include "runtime/device_memory.h"
 
 /* The members of atb::ErrorType that these functions return. */
 enum {
@@ -17,7 +14,6 @@ enum {
     ATB_DIM = 8,
     ATB_SIZE = 9,
     ATB_INI_MATCH = 13,
-    ATB_ADDR = 14,
     ATB_DIM_NUM = 16,
     ATB_OUT_OF_DEVICE_MEMORY = 26,
     ATB_OUT_OF_HOST_MEMORY = 27,
@@ -25,12 +21,6 @@ enum {
 
 /* ATB's limit on one tensor. Below it, no size computed here overflows. */
 static const int64_t MOST_BYTES = (int64_t)256 << 30;
-
-typedef struct transdata_task {
-    task base;
-    tensor_descriptor tensors[2]; /* in, out */
-    operand operands[2];
-} transdata_task;
 
 static bool is_nz(const tensor_descriptor *tensor)
 {
@@ -103,21 +93,6 @@ int32_t aclshimGetShape(aclDataType tensorType, const int64_t *inShape, uint64_t
     return 0;
 }
 
-/* The first and last element that a view reaches, from its data pointer. False on overflow. */
-static bool find_reach(const tensor_descriptor *tensor, int64_t *first, int64_t *last)
-{
-    *first = *last = tensor->offset;
-    for (int axis = 0; axis < tensor->rank; axis++) {
-        int64_t span = 0;
-        if (__builtin_mul_overflow(tensor->shape[axis] - 1, tensor->strides[axis], &span))
-            return false;
-        int64_t *end = span < 0 ? first : last;
-        if (__builtin_add_overflow(*end, span, end))
-            return false;
-    }
-    return *first > INT64_MIN / 64 && *last < INT64_MAX / 64;
-}
-
 static int32_t check_tensor(const api_call *call, const tensor_descriptor *tensor, const char *name)
 {
     int32_t status = check_dtype(call, tensor->dtype);
@@ -132,14 +107,7 @@ static int32_t check_tensor(const api_call *call, const tensor_descriptor *tenso
     if (is_nz(tensor) ? tensor->rank != 4 : tensor->rank != 2 && tensor->rank != 3)
         return refuse(call, ATB_DIM, "%s has rank %d, but must be %s.", name, tensor->rank,
                       is_nz(tensor) ? "[b, n1, m_padded, n0]" : "[m, n] or [b, m, n]");
-    status = check_sizes(call, name, tensor->shape, tensor->rank, tensor->dtype);
-    if (status)
-        return status;
-    int64_t first = 0;
-    int64_t last = 0;
-    if (!find_reach(tensor, &first, &last))
-        return refuse(call, ATB_SIZE, "the strides and offset of %s overflow an address.", name);
-    return 0;
+    return check_sizes(call, name, tensor->shape, tensor->rank, tensor->dtype);
 }
 
 static int32_t read_tensor(const api_call *call, const aclTensor *handle, const char *name,
@@ -177,84 +145,40 @@ static int32_t check_pair(const api_call *call, const tensor_descriptor *nd,
                   nz->shape[1], nz->shape[2], nz->shape[3]);
 }
 
-/* The first element's bytes; or NULL if the view leaves its allocation, as the checker says. */
-static char *find_bytes(const tensor_descriptor *tensor)
+static void run_transdata(plan *p, const argument *arguments)
 {
-    const memory_span span = memory_resolve(tensor->data);
-    const int64_t size = dtype_size(tensor->dtype);
-    int64_t first = 0;
-    int64_t last = 0;
-    find_reach(tensor, &first, &last);
-    if (!span.bytes || (first < 0 && (uint64_t)(-first * size) > span.before) ||
-        (last >= 0 && (uint64_t)((last + 1) * size) > span.after))
-        return NULL;
-    return span.bytes + tensor->offset * size;
-}
-
-static void run_transdata(task *self)
-{
-    const tensor_descriptor *in = &((transdata_task *)self)->tensors[0];
-    const tensor_descriptor *out = in + 1;
-    const tensor_descriptor *nz = is_nz(in) ? in : out;
-    const tensor_descriptor *nd = is_nz(in) ? out : in;
-    const char *from = find_bytes(in);
-    char *to = find_bytes(out);
-    if (!from || !to)
-        return;
-    blocked_layout layout =
-        nz_layout(dtype_bits(nd->dtype), nz->shape[3], nd->rank, nd->shape, nd->strides);
-    if (nz == out) {
-        blocked_pack(to, from, &layout);
-        return;
-    }
-    layout.blocked_batch_strides[0] = nz->strides[0];
-    layout.panel_stride = nz->strides[1];
-    layout.panel_row_stride = nz->strides[2];
-    layout.panel_column_stride = nz->strides[3];
-    blocked_unpack(to, from, &layout);
-}
-
-static void release_transdata(task *self)
-{
-    free(self);
+    const view *in = arguments[0].tensor;
+    const view *out = arguments[1].tensor;
+    if (in->rank == 4)
+        op_unpack_nz(p, in, out);
+    else if (is_contiguous(out))
+        op_pack_nz(p, in, out);
+    else
+        plan_refuse(p, "%s is FRACTAL_NZ, and so must be contiguous", describe(p, out));
 }
 
 static int32_t queue_transdata(const api_call *call, const tensor_descriptor *in,
                                const tensor_descriptor *out, aclrtStream stream)
 {
-    transdata_task *work = descriptor_allocate(call, sizeof *work);
+    static const parameter rules[] = {
+        {.name = "inTensor", .kind = ARGUMENT_TENSOR, .use = USE_READ | USE_MOVE},
+        {.name = "outTensor", .kind = ARGUMENT_TENSOR, .use = USE_WRITE},
+    };
+    executor *work = executor_create(call, run_transdata, 2, 2);
     if (!work)
         return ATB_OUT_OF_HOST_MEMORY;
-    *work = (transdata_task){
-        .base = {*call, NULL, work->operands, 2, run_transdata, release_transdata},
-        .tensors = {*in, *out},
-    };
+    executor_plan(work)->refusal_status = ATB_PARAM;
     for (int i = 0; i < 2; i++) {
-        const tensor_descriptor *tensor = &work->tensors[i];
-        work->operands[i] = (operand){
-            .name = i == 0 ? "inTensor" : "outTensor",
-            .member = -1,
-            .use = i == 0 ? USE_READ | USE_MOVE : USE_WRITE,
-            .base = tensor->data,
-            .offset = tensor->offset,
-            .element_bits = dtype_bits(tensor->dtype),
-            .rank = tensor->rank,
-            .shape = tensor->shape,
-            .strides = tensor->strides,
-        };
+        /* The view of an NZ tensor is its panels, so its strides apply as they stand. */
+        tensor_descriptor plain = i == 0 ? *in : *out;
+        plain.format = plain.storage_format = FORMAT_ND;
+        executor_bind(work, i, -1, &rules[i], &plain);
     }
-    return stream_submit(stream, &work->base) ? ATB_RT_FAIL : 0;
-}
-
-static bool is_contiguous(const tensor_descriptor *tensor)
-{
-    tensor_descriptor dense = *tensor;
-    descriptor_make_contiguous(&dense);
-    for (int axis = 0; axis < tensor->rank; axis++) {
-        if (tensor->shape[axis] != 1 && tensor->strides[axis] != dense.strides[axis])
-            return false;
-    }
-    return true;
+    int32_t status = executor_check(work);
+    if (!status && executor_submit(work, call, NULL, stream, NULL, 0))
+        status = ATB_RT_FAIL;
+    executor_release(work);
+    return status;
 }
 
 int32_t aclshimTransdata(const aclTensor *inTensor, aclTensor *outTensor, aclrtStream stream)
@@ -273,8 +197,6 @@ int32_t aclshimTransdata(const aclTensor *inTensor, aclTensor *outTensor, aclrtS
     if (is_nz(&in) == is_nz(&out))
         return refuse(&call, ATB_INI_MATCH,
                       "one of inTensor and outTensor must be ND, and the other FRACTAL_NZ.");
-    if (is_nz(&out) && !is_contiguous(&out))
-        return refuse(&call, ATB_PARAM, "outTensor is FRACTAL_NZ, and so must be contiguous.");
     status = is_nz(&in) ? check_pair(&call, &out, &in, ATB_PARAM)
                         : check_pair(&call, &in, &out, ATB_DIM);
     return status ? status : queue_transdata(&call, &in, &out, stream);
@@ -316,7 +238,7 @@ static int32_t convert_into_new(const api_call *call, const tensor_descriptor *i
                                 tensor_descriptor *out, aclrtStream stream, aclTensor **result)
 {
     const int64_t bytes = out->shape[0] * out->strides[0] * dtype_size(out->dtype);
-    const aclError error = aclrtMalloc(&out->data, (size_t)bytes, ACL_MEM_MALLOC_HUGE_FIRST);
+    const aclError error = device_allocate(call, &out->data, (size_t)bytes);
     if (error)
         return error == ACL_ERROR_RT_MEMORY_ALLOCATION ? ATB_OUT_OF_DEVICE_MEMORY : ATB_RT_FAIL;
 
