@@ -35,7 +35,7 @@ DTYPES = {
 }
 NUMBERS = set(DTYPES) - {"complex32", "int4"}
 # Clients pass their language's numbers as scalars, whatever the tensor holds.
-HOST_NUMBERS = {"float32", "float64", "int64", "bool"}
+HOST_NUMBERS = NUMBERS - {"uint16", "uint32", "uint64", "complex64", "complex128"}
 
 KINDS = {
     "aclTensor *": "tensor",
@@ -152,6 +152,8 @@ def _parameters(operator: tables.Operator) -> Iterator[Parameter]:
     for declarator in operator.params[:-2]:
         c_type, name = tables.split_param(declarator)
         row = facts.get(name, defaultdict(str))
+        if not row and "aclTensor" in c_type:
+            row.update(dtypes="any", direction="in" if c_type.startswith("const") else "out")
         dtypes = NUMBERS if row["dtypes"] == "any" else row["dtypes"].split()
         direction = row["direction"] or "attr"
         parameter = Parameter(

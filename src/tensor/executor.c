@@ -16,6 +16,7 @@ executor *executor_create(const api_call *call, operator_body *body, int argumen
     atomic_init(&work->references, 1);
     work->body = body;
     work->info = NULL;
+    work->on_release = NULL;
     work->repeatable = false;
     work->does_nothing = false;
     work->checking = (plan){.call = *call,
@@ -31,8 +32,16 @@ void executor_release(executor *work)
 {
     if (!work || atomic_fetch_sub(&work->references, 1) > 1)
         return;
+    if (work->on_release)
+        work->on_release(work->release_context);
     arena_free(&work->checking.memory);
     free(work);
+}
+
+void executor_on_release(executor *work, void (*release)(void *), void *context)
+{
+    work->on_release = release;
+    work->release_context = context;
 }
 
 plan *executor_plan(executor *work)

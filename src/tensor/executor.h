@@ -84,6 +84,9 @@ typedef struct executor executor;
 executor *executor_create(const api_call *call, operator_body *body, int arguments, int tensors);
 void executor_release(executor *work);
 
+/* Called when the owner and every queued run have let go. */
+void executor_on_release(executor *work, void (*release)(void *), void *context);
+
 /* The plan that binding and checking refuse through. */
 plan *executor_plan(executor *work);
 

@@ -13,6 +13,8 @@ struct executor {
     atomic_int references; /* the owner's, and one for each task */
     operator_body *body;
     const operator_info *info; /* NULL unless it came from a two-phase operator */
+    void (*on_release)(void *);
+    void *release_context;
     bool repeatable;
     bool does_nothing;
     plan checking; /* its memory holds the copies of arrays, scalars and text */

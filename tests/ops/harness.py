@@ -226,7 +226,7 @@ class Run:
         else:
             placed = self.place_input(parameter, given)
             if out and parameter["direction"] == "inout" and placed.dtype in INTEGRAL:
-                self.refusal_expected |= out.value.is_floating_point()
+                self.refusal_expected |= out.value.is_floating_point() and not out.dtype
         if out:
             self.outputs.append((placed, out))
         return placed.descriptor

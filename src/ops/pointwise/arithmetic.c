@@ -25,3 +25,49 @@ void op_subtract(plan *p, const view *self, const view *other, const view *alpha
 {
     map_scaled(p, &formula_subtract, &formula_subtract_scaled, self, other, alpha, out);
 }
+
+void op_add_product(plan *p, const view *self, const view *first, const view *second,
+                    const view *scale, const view *out)
+{
+    op_map(p, &formula_add_product, out, self, first, second, scalar_for(p, scale, out));
+}
+
+void op_clamp(plan *p, const view *self, const view *low, const view *high, const view *out)
+{
+    if (low && high)
+        op_map(p, &formula_clamp, out, self, low, high);
+    else if (low || high)
+        op_map(p, low ? &formula_maximum : &formula_minimum, out, self, low ? low : high);
+    else
+        plan_refuse_as(p, STATUS_NULL_ARGUMENT, "clipValueMin and clipValueMax are both null");
+}
+
+void op_where(plan *p, const view *condition, const view *self, const view *other, const view *out)
+{
+    const view *operands[] = {self, other, condition};
+    int64_t shape[VIEW_MAX_RANK];
+    int rank = want_broadcast(p, 3, operands, shape);
+    want_shape(p, out, rank, shape);
+    dtype type = want_promotion(p, 2, operands, out->dtype);
+    want_castable(p, type, out);
+    map_as(p, &formula_choose, type, out, condition, self, other);
+}
+
+void op_fold(plan *p, const formula *rule, const view_list *tensors, const view *out)
+{
+    int64_t count = want_members(p, 1, &tensors);
+    if (refused(p))
+        return;
+    int64_t shape[VIEW_MAX_RANK];
+    int rank = want_broadcast(p, (int)count, tensors->items, shape);
+    want_shape(p, out, rank, shape);
+    const view *total = temporary_like(p, lane_dtype(dtype_lane(out->dtype)), out);
+    for (int64_t i = 0; i < count; i++) {
+        want_same_dtype(p, tensors->items[i], out);
+        if (i == 0)
+            op_copy(p, tensors->items[0], total);
+        else
+            map_as(p, rule, out->dtype, total, total, tensors->items[i]);
+    }
+    op_copy(p, total, out);
+}

@@ -7,5 +7,15 @@
 
 void op_add(plan *p, const view *self, const view *other, const view *alpha, const view *out);
 void op_subtract(plan *p, const view *self, const view *other, const view *alpha, const view *out);
+void op_add_product(plan *p, const view *self, const view *first, const view *second,
+                    const view *scale, const view *out);
+
+/* Either bound may be null. */
+void op_clamp(plan *p, const view *self, const view *low, const view *high, const view *out);
+
+void op_where(plan *p, const view *condition, const view *self, const view *other, const view *out);
+
+/* Combines the members of a list, which broadcast, with a formula of two arguments. */
+void op_fold(plan *p, const formula *rule, const view_list *tensors, const view *out);
 
 #endif

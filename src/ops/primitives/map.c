@@ -153,22 +153,35 @@ static dtype type_for(plan *p, const formula *rule, const view *const *inputs, d
     return type;
 }
 
-void op_map(plan *p, const formula *rule, const view *out, ...)
+static void map_promoted(plan *p, const formula *rule, const view *out, va_list arguments,
+                         bool casts_freely)
 {
     const view *inputs[FORMULA_MAX_ARITY];
-    va_list arguments;
-    va_start(arguments, out);
-    bool ready = collect(p, rule, arguments, inputs);
-    va_end(arguments);
-    if (!ready || !out)
+    if (!collect(p, rule, arguments, inputs) || !out)
         return;
     dtype type = type_for(p, rule, inputs, out->dtype);
-    if (!rule->is_test)
+    if (!casts_freely)
         want_castable(p, type, out);
     int64_t shape[VIEW_MAX_RANK];
     int rank = want_broadcast(p, rule->arity, inputs, shape);
     want_shape(p, out, rank, shape);
     run_map(p, rule, type, out, inputs);
+}
+
+void op_map(plan *p, const formula *rule, const view *out, ...)
+{
+    va_list arguments;
+    va_start(arguments, out);
+    map_promoted(p, rule, out, arguments, rule->is_test);
+    va_end(arguments);
+}
+
+void map_truncating(plan *p, const formula *rule, const view *out, ...)
+{
+    va_list arguments;
+    va_start(arguments, out);
+    map_promoted(p, rule, out, arguments, true);
+    va_end(arguments);
 }
 
 void map_as(plan *p, const formula *rule, dtype type, const view *out, ...)
@@ -201,6 +214,27 @@ const view *mapped(plan *p, const formula *rule, ...)
     const view *out = temporary(p, rule->is_test ? DT_BOOL : kept, rank, shape);
     run_map(p, rule, type, out, inputs);
     return out;
+}
+
+const view *scalar_for(plan *p, const view *scalar, const view *x)
+{
+    return dtype_in(x->dtype, INTEGERS) ? constant_integer(p, scalar_integer(scalar)) : scalar;
+}
+
+const view *scalar_in(plan *p, const view *tensor, int64_t position)
+{
+    if (position >= element_count(tensor))
+        plan_refuse(p, "%s has no element %" PRId64, describe(p, tensor), position);
+    view *element = view_edit(p, tensor);
+    if (!element)
+        return constant(p, 0);
+    for (int axis = tensor->rank - 1; axis >= 0; axis--) {
+        view_advance(element, position % tensor->shape[axis] * tensor->strides[axis]);
+        position /= tensor->shape[axis];
+    }
+    element->rank = 0;
+    element->is_scalar = true;
+    return element;
 }
 
 dtype wide_float(const view *v)

@@ -1,0 +1,60 @@
+#include "ops/pointwise/activation.h"
+
+#include "formulas/arithmetic.h"
+
+activation want_gelu(plan *p, int64_t approximate)
+{
+    want_range(p, "approximate", approximate, 0, 1);
+    if (approximate == 1)
+        return (activation){&formula_gelu_tanh, &formula_gelu_tanh_backward};
+    return (activation){&formula_gelu, &formula_gelu_backward};
+}
+
+const view *channel_slopes(plan *p, const view *self, const view *weight)
+{
+    int64_t channels = element_count(weight);
+    if (channels != 1)
+        want_elements(p, weight, size_at(self, 1));
+    int64_t shape[VIEW_MAX_RANK];
+    for (int axis = 0; axis < self->rank; axis++)
+        shape[axis] = axis == 1 ? channels : 1;
+    return reshaped_input(p, weight, self->rank, shape);
+}
+
+void op_hardtanh(plan *p, const view *self, const view *low, const view *high, const view *out)
+{
+    if (scalar_real(low) > scalar_real(high))
+        plan_refuse(p, "%s is %g, which is above %s", low->name, scalar_real(low), high->name);
+    op_map(p, &formula_clamp, out, self, scalar_for(p, low, self), scalar_for(p, high, self));
+}
+
+void op_celu(plan *p, const view *self, const view *alpha, const view *out)
+{
+    if (scalar_real(alpha) == 0)
+        plan_refuse(p, "alpha is 0, and the formula divides by it");
+    op_map(p, &formula_celu, out, self, alpha);
+}
+
+/* With a negative slope, the result no longer tells which side the input was on. */
+static void want_invertible(plan *p, const view *slope, bool is_result)
+{
+    if (is_result && scalar_real(slope) < 0) {
+        plan_refuse(p, "%s is %g, but must not be negative when the result is given for the input",
+                    slope->name, scalar_real(slope));
+    }
+}
+
+void op_elu_backward(plan *p, const view *grad, const view *alpha, const view *scale,
+                     const view *input_scale, bool is_result, const view *saved, const view *out)
+{
+    want_invertible(p, alpha, is_result);
+    op_map(p, is_result ? &formula_elu_result_backward : &formula_elu_backward, out, grad, saved,
+           alpha, scale, input_scale);
+}
+
+void op_leaky_relu_backward(plan *p, const view *grad, const view *saved, const view *slope,
+                            bool is_result, const view *out)
+{
+    want_invertible(p, slope, is_result);
+    op_map(p, &formula_leaky_relu_backward, out, grad, saved, slope);
+}

@@ -1,0 +1,28 @@
+/* Activations that need more than a formula. */
+#ifndef ACLSHIM_OPS_POINTWISE_ACTIVATION_H
+#define ACLSHIM_OPS_POINTWISE_ACTIVATION_H
+
+#include <math.h>
+
+#include "formulas/activation.h"
+#include "ops/operator.h"
+
+typedef struct activation {
+    const formula *forward;
+    const formula *backward; /* of the gradient and the input */
+} activation;
+
+/* 0 is the erf form, and 1 the tanh form. */
+activation want_gelu(plan *p, int64_t approximate);
+
+/* PReLU's weight, shaped to broadcast along axis 1 of `self`. */
+const view *channel_slopes(plan *p, const view *self, const view *weight);
+
+void op_hardtanh(plan *p, const view *self, const view *low, const view *high, const view *out);
+void op_celu(plan *p, const view *self, const view *alpha, const view *out);
+void op_elu_backward(plan *p, const view *grad, const view *alpha, const view *scale,
+                     const view *input_scale, bool is_result, const view *saved, const view *out);
+void op_leaky_relu_backward(plan *p, const view *grad, const view *saved, const view *slope,
+                            bool is_result, const view *out);
+
+#endif

@@ -1,0 +1,14 @@
+/* Divisions and powers that choose among formulas. */
+#ifndef ACLSHIM_OPS_POINTWISE_DIVISION_H
+#define ACLSHIM_OPS_POINTWISE_DIVISION_H
+
+#include "formulas/division.h"
+#include "ops/operator.h"
+
+/* Mode 0 divides truly, 1 truncates and 2 floors. */
+void op_divide_rounding(plan *p, const view *self, const view *other, int64_t mode,
+                        const view *out);
+
+void op_power_of_scalar(plan *p, const view *self, const view *exponent, const view *out);
+
+#endif

@@ -1,0 +1,29 @@
+#include "ops/pointwise/logic.h"
+
+#include <string.h>
+
+bool holds_flag(plan *p, const view *flags, bool wanted)
+{
+    return computing(p) && memchr(flags->data, wanted, (size_t)element_count(flags));
+}
+
+void op_all_equal(plan *p, const view *self, const view *other, const view *out)
+{
+    want_elements(p, out, 1);
+    bool equal = has_shape(self, other->rank, other->shape) &&
+                 !holds_flag(p, mapped(p, &formula_equal, self, other), false);
+    op_fill(p, equal, out);
+}
+
+void op_contains(plan *p, const view *elements, const view *sought, bool invert, const view *out)
+{
+    want_elements(p, out, 1);
+    op_fill(p, holds_flag(p, mapped(p, &formula_equal, elements, sought), true) != invert, out);
+}
+
+void op_is_close(plan *p, const view *self, const view *other, double rtol, double atol,
+                 bool equal_nan, const view *out)
+{
+    op_map(p, &formula_is_close, out, self, other, constant(p, rtol), constant(p, atol),
+           constant(p, equal_nan));
+}

@@ -1,0 +1,45 @@
+/* Optimiser steps, and loss scaling. */
+#ifndef ACLSHIM_OPS_POINTWISE_OPTIMISER_H
+#define ACLSHIM_OPS_POINTWISE_OPTIMISER_H
+
+#include "ops/operator.h"
+
+typedef struct adamw_settings {
+    double rate;
+    double beta1;
+    double beta2;
+    double weight_decay;
+    double eps;
+    bool amsgrad;
+    bool maximize;
+} adamw_settings;
+
+typedef struct sgd_settings {
+    double rate;
+    double weight_decay;
+    double momentum;
+    double dampening;
+    bool nesterov;
+    bool maximize;
+    bool is_first_step;
+} sgd_settings;
+
+/* `step` counts from 1. `peak` is the largest second moment so far, for amsgrad. */
+void op_adamw(plan *p, const adamw_settings *settings, const view *weight, const view *grad,
+              const view *first, const view *second, const view *peak, double step);
+
+void op_fused_adamw(plan *p, const adamw_settings *settings, const view_list *weights,
+                    const view_list *grads, const view_list *firsts, const view_list *seconds,
+                    const view_list *peaks, const view_list *steps, const view *grad_scale,
+                    const view *found_inf);
+
+void op_sgd(plan *p, const sgd_settings *settings, const view *weight, const view *grad,
+            const view *velocity, const view *grad_scale);
+
+void op_unscale(plan *p, const view *grad, const view *found_inf, const view *inverse_scale);
+
+void op_update_scale(plan *p, const view *scale, const view *tracker, const view *found_inf,
+                     double growth, double backoff, int64_t interval, const view *new_scale,
+                     const view *new_tracker);
+
+#endif

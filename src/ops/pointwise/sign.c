@@ -1,0 +1,96 @@
+#include "ops/pointwise/sign.h"
+
+#include <math.h>
+
+static dtype real_part_of(dtype type)
+{
+    return type == DT_C64 ? DT_F32 : type == DT_C128 ? DT_F64 : type == DT_C32 ? DT_F16 : type;
+}
+
+/* Part 0 is the real one and 1 the imaginary. A real tensor is its own part 0. */
+static const view *part_of(plan *p, const view *v, int which)
+{
+    view *part = view_edit(p, view_as(p, v, real_part_of(v->dtype)));
+    if (!part || part->dtype == v->dtype)
+        return v;
+    for (int axis = 0; axis < v->rank; axis++)
+        part->strides[axis] *= 2;
+    view_advance(part, which);
+    return part;
+}
+
+static void want_real_part(plan *p, const view *out, const view *self)
+{
+    want_dtype(p, out, ONLY(real_part_of(self->dtype)));
+    want_same_shape(p, out, self);
+}
+
+void op_abs(plan *p, const view *self, const view *out)
+{
+    want_real_part(p, out, self);
+    if (out->format != self->format)
+        plan_refuse(p, "out has format %d, but must have self's, %d", out->format, self->format);
+    map_as(p, &formula_abs, self->dtype, out, self);
+}
+
+void op_real(plan *p, const view *self, const view *out)
+{
+    want_real_part(p, out, self);
+    op_copy(p, part_of(p, self, 0), out);
+}
+
+void op_complex(plan *p, const formula *rule, const view *first, const view *second,
+                const view *out)
+{
+    want_dtype(p, first, ONLY(real_part_of(out->dtype)));
+    want_same_dtype(p, second, first);
+    int64_t shape[VIEW_MAX_RANK];
+    int rank = want_broadcast(p, 2, (const view *[]){first, second}, shape);
+    want_shape(p, out, rank, shape);
+    if (out->dtype != DT_C32) {
+        map_as(p, rule, DT_C128, out, first, second);
+        return;
+    }
+    op_copy(p, first, part_of(p, out, 0));
+    op_copy(p, second, part_of(p, out, 1));
+}
+
+void op_round_decimals(plan *p, const view *self, int64_t decimals, const view *out)
+{
+    want_same_dtype(p, out, self);
+    want_same_shape(p, out, self);
+    bool is_integer = dtype_in(self->dtype, INTEGRAL);
+    if (is_integer && decimals >= 0) {
+        op_copy(p, self, out);
+        return;
+    }
+    map_as(p, decimals < 0 ? &formula_round_down_scaled : &formula_round_up_scaled,
+           is_integer ? DT_F64 : self->dtype, out, self,
+           constant(p, pow(10, fabs((double)decimals))));
+}
+
+void op_round_by_mode(plan *p, const view *self, const view *mode, const view *out)
+{
+    static const formula *const modes[] = {
+        [1] = &formula_round,      [2] = &formula_floor, [3] = &formula_ceil,
+        [4] = &formula_round_away, [5] = &formula_trunc, [7] = &formula_frac,
+    };
+    int64_t number = mode->data ? scalar_integer(mode) : 1;
+    if (number >= 1 && number <= 7 && modes[number])
+        op_map(p, modes[number], out, self);
+    else
+        plan_refuse(p, "roundMode is %" PRId64 ", and only 1 to 5 and 7 are implemented", number);
+}
+
+void op_nan_to_num(plan *p, const view *self, double for_nan, double highest, double lowest,
+                   const view *out)
+{
+    want_same_dtype(p, out, self);
+    want_same_shape(p, out, self);
+    if (dtype_in(self->dtype, INTEGRAL)) {
+        op_copy(p, self, out);
+        return;
+    }
+    op_map(p, &formula_nan_to_num, out, self, constant(p, for_nan), constant(p, highest),
+           constant(p, lowest));
+}

@@ -1,0 +1,17 @@
+/* Signs, rounding and complex parts, where they need more than a formula. */
+#ifndef ACLSHIM_OPS_POINTWISE_SIGN_H
+#define ACLSHIM_OPS_POINTWISE_SIGN_H
+
+#include "formulas/sign.h"
+#include "ops/operator.h"
+
+void op_abs(plan *p, const view *self, const view *out);
+void op_real(plan *p, const view *self, const view *out);
+void op_complex(plan *p, const formula *rule, const view *first, const view *second,
+                const view *out);
+void op_round_decimals(plan *p, const view *self, int64_t decimals, const view *out);
+void op_round_by_mode(plan *p, const view *self, const view *mode, const view *out);
+void op_nan_to_num(plan *p, const view *self, double for_nan, double highest, double lowest,
+                   const view *out);
+
+#endif

@@ -1,0 +1,54 @@
+import torch
+
+from ops.case import FLOATS, INTEGERS, INTEGRAL, REALS, Number, Refused, T, case, vary
+
+X = T(3, 37, low=-20, high=20)
+DIVISOR = T(37, nonzero=True)
+BY = vary(Number(2.5, 3), Number(-0.75, 2))
+MODES = vary(0, 1, 2, Refused(3))
+
+
+def divide(a, b, mode=0):
+    return torch.div(a, b, rounding_mode=(None, "trunc", "floor")[mode])
+
+
+def floor_divide(a, b):
+    return divide(a, b, 2)
+
+
+case("DivMod InplaceDivMod", divide, X, DIVISOR, MODES, elementwise=True, dtypes=REALS)
+case("DivMods InplaceDivMods", divide, X, BY, MODES, elementwise=True, dtypes=REALS)
+case("Div InplaceDiv", divide, X, DIVISOR, elementwise=True)
+case("Divs InplaceDivs", divide, X, BY, elementwise=True)
+for tensor, scalar, function in (
+    ("FloorDivide", "FloorDivides", floor_divide),
+    ("FmodTensor", "FmodScalar", torch.fmod),
+    ("RemainderTensorTensor", "RemainderTensorScalar", torch.remainder),
+):
+    case(f"{tensor} Inplace{tensor}", function, X, DIVISOR, elementwise=True)
+    case(f"{scalar} Inplace{scalar}", function, X, BY, elementwise=True)
+case("RemainderScalarTensor", torch.remainder, BY, DIVISOR, elementwise=True)
+case("Gcd", torch.gcd, T(3, 37, low=-60, high=60), T(37, low=-60, high=60))
+
+# PyTorch raises on these, so the expected values are the documented ones.
+BY_ZERO = (T(values=[7, -7, 0]), T(values=[0, 0, 0]))
+case("FloorDivide", lambda a, b: torch.full_like(a, -1), *BY_ZERO, dtypes=("int32", "int64"))
+case("RemainderTensorTensor", lambda a, b: a, *BY_ZERO, dtypes=("int32", "int64"))
+case("FloorDivide", lambda a, b: -a, T(values=[-(2**63)]), T(values=[-1]), dtypes=("int64",))
+
+POSITIVE = T(3, 37, low=0.1)
+POWERS = "PowTensorTensor InplacePowTensorTensor"
+case(POWERS, torch.pow, POSITIVE, T(37), elementwise=True, dtypes=(*FLOATS, "complex64"))
+case(POWERS, torch.pow, T(3, 37), T(37, low=-2, high=6), dtypes=INTEGERS)
+POWERS = "PowTensorScalar InplacePowTensorScalar"
+case(
+    POWERS,
+    torch.pow,
+    POSITIVE,
+    vary(2, 3.0, 0.5, -0.5, -1, 1.7, 0),
+    elementwise=True,
+    dtypes=FLOATS,
+)
+case(POWERS, torch.pow, T(3, 37), vary(2, 5, Refused(-1)), dtypes=INTEGERS)
+case("PowScalarTensor", torch.pow, vary(2.0, 0.5), T(3, 37), elementwise=True, dtypes=FLOATS)
+case("PowScalarTensor", torch.pow, 2, T(3, 37, low=0), dtypes=INTEGRAL[:-1])
