@@ -1,0 +1,163 @@
+#include "ops/matmul/matmul.h"
+
+#include "formulas/arithmetic.h"
+
+enum {
+    MATMUL_MAX_RANK = 6
+};
+
+void want_nz(plan *p, const view *weight)
+{
+    if (weight->format != FORMAT_FRACTAL_NZ) {
+        plan_refuse(p, "%s has format %d, but must be FRACTAL_NZ, as aclnnTransMatmulWeight makes",
+                    describe(p, weight), weight->format);
+    } else if (size_at(weight, -1) == 1 || size_at(weight, -2) == 1) {
+        plan_refuse(p, "%s is FRACTAL_NZ, so neither of its last two sizes may be 1",
+                    describe(p, weight));
+    }
+}
+
+static double factor(const view *scalar)
+{
+    return scalar ? scalar_real(scalar) : 1;
+}
+
+/* A vector is a matrix of one row or column, which the result then lacks. */
+static void multiply_vectors(plan *p, const view *self, const view *a, const view *b, double beta,
+                             double alpha, const view *out)
+{
+    bool has_rows = a->rank > 1;
+    bool has_columns = b->rank > 1;
+    a = has_rows ? a : view_unsqueeze(p, a, 0);
+    b = has_columns ? b : view_unsqueeze(p, b, 1);
+    int64_t shape[VIEW_MAX_RANK];
+    int rank = want_product_shape(p, a, b, shape);
+    if (refused(p))
+        return;
+    int64_t given[VIEW_MAX_RANK];
+    int given_rank = 0;
+    for (int axis = 0; axis < rank; axis++) {
+        if ((axis != rank - 2 || has_rows) && (axis != rank - 1 || has_columns))
+            given[given_rank++] = shape[axis];
+    }
+    if (given_rank > 0 || element_count(out) != 1)
+        want_shape(p, out, given_rank, given);
+    if (self)
+        self = view_try_reshape(p, view_expand(p, self, given_rank, given), rank, shape);
+    op_multiply_add(p, a, b, alpha, self, beta, view_try_reshape(p, out, rank, shape));
+}
+
+void op_matmul(plan *p, const view *self, const view *mat2, const view *out)
+{
+    want_rank(p, self, 1, MATMUL_MAX_RANK);
+    want_rank(p, mat2, 1, MATMUL_MAX_RANK);
+    if (self->rank > 1 && mat2->rank > 1)
+        op_multiply(p, self, mat2, out);
+    else
+        multiply_vectors(p, NULL, as_matrices(p, self), as_matrices(p, mat2), 0, 1, out);
+}
+
+void op_addmm(plan *p, int rank, const view *self, const view *mat1, const view *mat2,
+              const view *beta, const view *alpha, const view *out)
+{
+    want_rank(p, mat1, rank, rank);
+    want_rank(p, mat2, rank, rank);
+    if (self && self != out && factor(beta) == 0)
+        leave_untouched(p, self);
+    /* With nothing to read and nothing to write, the vendor does not look at the shape of out. */
+    if (self && element_count(out) == 0 && element_count(mat2) == 0) {
+        int64_t shape[VIEW_MAX_RANK];
+        want_product_shape(p, mat1, mat2, shape);
+        view_expand(p, self, rank, shape);
+        return;
+    }
+    op_multiply_add(p, mat1, mat2, factor(alpha), self, factor(beta), out);
+}
+
+/* The sum over the batch is one product, whose depth runs through every matrix. */
+void op_addbmm(plan *p, const view *self, const view *batch1, const view *batch2, const view *beta,
+               const view *alpha, const view *out)
+{
+    want_rank(p, batch1, 3, 3);
+    want_rank(p, batch2, 3, 3);
+    int64_t shape[VIEW_MAX_RANK];
+    want_product_shape(p, batch1, batch2, shape);
+    if (refused(p))
+        return;
+    int64_t k = size_at(batch1, -1);
+    const view *a = view_expand(p, batch1, 3, (int64_t[]){shape[0], shape[1], k});
+    const view *b = view_expand(p, batch2, 3, (int64_t[]){shape[0], k, shape[2]});
+    a = reshaped_input(p, view_transpose(p, a, 0, 1), 2, (int64_t[]){shape[1], shape[0] * k});
+    b = reshaped_input(p, b, 2, (int64_t[]){shape[0] * k, shape[2]});
+    op_addmm(p, 2, self, a, b, beta, alpha, out);
+}
+
+void op_addmv(plan *p, const view *self, const view *mat, const view *vec, const view *beta,
+              const view *alpha, const view *out)
+{
+    want_rank(p, mat, 2, 2);
+    want_rank(p, vec, 1, 1);
+    dtype type = want_promotion(p, self ? 3 : 2, (const view *[]){mat, vec, self}, out->dtype);
+    want_castable(p, type, out);
+    if (dtype_in(type, FLOATS) && (dtype_in(mat->dtype, INTEGRAL) || type == DT_F64))
+        mat = dense_input(p, mat, type);
+    if (self && factor(beta) == 0)
+        leave_untouched(p, self);
+    multiply_vectors(p, self, as_matrices(p, mat), vec, factor(beta), factor(alpha), out);
+}
+
+void op_ger(plan *p, const view *self, const view *vec2, const view *out)
+{
+    want_rank(p, self, 1, 1);
+    want_rank(p, vec2, 1, 1);
+    op_map(p, &formula_multiply, out, view_unsqueeze(p, self, 1), vec2);
+}
+
+static void want_factor_for(plan *p, const view *scalar, dtype type)
+{
+    if (!scalar)
+        return;
+    bool is_bool = scalar->dtype == DT_BOOL;
+    if (is_bool ? type != DT_BOOL : dtype_in(type, INTEGRAL) && dtype_in(scalar->dtype, FLOATS)) {
+        plan_refuse(p, "%s is %s, which cannot scale %s", scalar->name, dtype_name(scalar->dtype),
+                    dtype_name(type));
+    }
+}
+
+void op_addr(plan *p, const view *self, const view *vec1, const view *vec2, const view *beta,
+             const view *alpha, const view *out)
+{
+    want_rank(p, vec1, 1, 1);
+    want_rank(p, vec2, 1, 1);
+    want_shape(p, out, 2, (int64_t[]){size_at(vec1, 0), size_at(vec2, 0)});
+    want_expandable(p, self, out);
+    dtype type = want_promotion(p, 3, (const view *[]){self, vec1, vec2}, out->dtype);
+    want_castable(p, type, out);
+    want_factor_for(p, beta, type);
+    want_factor_for(p, alpha, type);
+    const view *one = constant_integer(p, 1);
+    const view *start = constant_integer(p, 0);
+    if (factor(beta) != 0) {
+        start = temporary_like(p, lane_dtype(dtype_lane(type)), self);
+        map_as(p, &formula_multiply, start->dtype, start, self, beta ? beta : one);
+    }
+    map_as(p, &formula_add_product, lane_dtype(dtype_lane(type)), out, start,
+           view_unsqueeze(p, vec1, 1), vec2, alpha ? alpha : one);
+}
+
+void op_dot(plan *p, const view *self, const view *tensor, const view *out)
+{
+    want_rank(p, self, 1, 1);
+    want_rank(p, tensor, 1, 1);
+    want_rank(p, out, 0, 0);
+    want_same_dtype(p, tensor, self);
+    want_same_dtype(p, out, self);
+    multiply_vectors(p, NULL, self, tensor, 0, 1, out);
+}
+
+void op_gemm(plan *p, const view *a, const view *b, const view *c, double alpha, double beta,
+             bool transposes_a, bool transposes_b, const view *out)
+{
+    op_addmm(p, 2, c, transposed_if(p, a, transposes_a), transposed_if(p, b, transposes_b),
+             constant(p, beta), constant(p, alpha), out);
+}

@@ -1,0 +1,116 @@
+/* The forms that an operand of a product comes in: transposed, FRACTAL_NZ, or int4 in int32. */
+#include "ops/matmul/operands.h"
+#include "kernels/blocked.h"
+#include "ops/matmul/multiply.h"
+
+/* The format of a FRACTAL_NZ view whose strides are the real ones: those of its matrices hold
+ * within a panel, and the axis with stride 1 is the one that is cut. */
+enum {
+    FORMAT_PANELS = -FORMAT_FRACTAL_NZ
+};
+
+static int64_t round_up(int64_t size, int64_t multiple)
+{
+    return (size + multiple - 1) / multiple * multiple;
+}
+
+static bool is_transposed(const view *v)
+{
+    return v->rank >= 2 && v->strides[v->rank - 2] == 1 && v->strides[v->rank - 1] > 1;
+}
+
+const view *nz_matrices(plan *p, const view *packed, int rank, const int64_t *shape, int64_t width)
+{
+    if (width < 8 || width > 64 || (width & (width - 1)))
+        plan_refuse(p, "%s is FRACTAL_NZ in panels %" PRId64 " wide, not 8, 16, 32 or 64",
+                    describe(p, packed), width);
+    view *panels = view_edit(p, packed);
+    if (!panels)
+        return packed;
+    panels->format = FORMAT_PANELS;
+    panels->rank = rank;
+    int64_t count = round_up(shape[rank - 2], FRACTAL_ROWS) * round_up(shape[rank - 1], width);
+    for (int axis = rank - 1; axis >= 0; axis--) {
+        panels->shape[axis] = shape[axis];
+        panels->strides[axis] = axis == rank - 1 ? 1 : axis == rank - 2 ? width : count;
+        count *= axis < rank - 2 ? shape[axis] : 1;
+    }
+    const bound_tensor *whole = packed->source;
+    if (whole &&
+        count * dtype_bits(packed->dtype) > whole->reach * dtype_bits(whole->described.dtype)) {
+        plan_refuse(p, "%s is FRACTAL_NZ and needs %" PRId64 " elements, but its storage is %s",
+                    describe(p, panels), count,
+                    shape_text(p, whole->storage_rank, whole->storage_shape));
+    }
+    return panels;
+}
+
+static int64_t panel_width(const view *v)
+{
+    const bound_tensor *whole = v->source;
+    int bits = dtype_bits(v->dtype);
+    if (!whole || whole->storage_rank < 4)
+        return bits > 8 ? 16 : FRACTAL_BYTES * 8 / bits;
+    int64_t stored = whole->storage_shape[whole->storage_rank - 1];
+    return stored * dtype_bits(whole->described.dtype) / bits;
+}
+
+const view *as_matrices(plan *p, const view *v)
+{
+    if (refused(p) || v->format == FORMAT_PANELS || !is_blocked_format(v->format))
+        return v;
+    if (v->format != FORMAT_FRACTAL_NZ || v->rank < 2) {
+        plan_refuse(p, "%s has format %d, but must be plain, or matrices in FRACTAL_NZ",
+                    describe(p, v), v->format);
+        return v;
+    }
+    /* A transposed view stands for the FRACTAL_NZ form of the matrix that it is a view of. */
+    int last = v->rank - 1;
+    const view *stored = is_transposed(v) ? view_transpose(p, v, last - 1, last) : v;
+    const view *panels = nz_matrices(p, stored, v->rank, stored->shape, panel_width(v));
+    return is_transposed(v) ? view_transpose(p, panels, last - 1, last) : panels;
+}
+
+const view *transposed_if(plan *p, const view *v, bool transposes)
+{
+    want_rank(p, v, 2, VIEW_MAX_RANK);
+    v = as_matrices(p, v);
+    return transposes ? view_transpose(p, v, v->rank - 2, v->rank - 1) : v;
+}
+
+const view *as_int4(plan *p, const view *v)
+{
+    if (v->dtype != DT_I32 || v->rank == 0)
+        return v;
+    int dense = v->rank - (is_transposed(v) ? 2 : 1);
+    if (v->strides[dense] != 1 && v->shape[dense] > 1) {
+        plan_refuse(p, "%s carries int4, so one of its last two axes must have stride 1",
+                    describe(p, v));
+    }
+    view *nibbles = view_edit(p, v);
+    if (!nibbles)
+        return v;
+    nibbles->dtype = DT_I4;
+    for (int axis = 0; axis < v->rank; axis++)
+        nibbles->strides[axis] *= 8;
+    nibbles->shape[dense] *= 8;
+    nibbles->strides[dense] = 1;
+    return nibbles;
+}
+
+matrix first_matrix(const view *v)
+{
+    int last = v->rank - 1;
+    matrix m = matrix_of(v->data, v->dtype, v->strides[last - 1], v->strides[last]);
+    m.offset = v->packed_offset;
+    if (v->format != FORMAT_PANELS)
+        return m;
+    if (m.column_stride == 1) {
+        m.panel_columns = m.row_stride;
+        m.panel_stride = round_up(v->shape[last - 1], FRACTAL_ROWS) * m.panel_columns;
+    } else {
+        m.panel_rows = m.column_stride;
+        m.panel_stride = round_up(v->shape[last], FRACTAL_ROWS) * m.panel_rows;
+    }
+    return m;
+}

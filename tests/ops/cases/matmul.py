@@ -1,0 +1,91 @@
+import torch
+
+from ops.case import FLOATS, ROWS, Number, Out, Refused, T, case, vary
+
+CUBE = vary(0, 1, 2, Refused(5))
+BETA = vary(1, Number(0.5, 2), 0)
+ALPHA = vary(1, Number(-1.5, 3), 2)
+
+
+def nz(*shape, **options):
+    return T(*shape, format="FRACTAL_NZ", **options)
+
+
+def product(a, b, _cube):
+    return a @ b
+
+
+def added(function):
+    return lambda self, a, b, beta, alpha, *_cube: function(self, a, b, beta=beta, alpha=alpha)
+
+
+case("Matmul Mm", product, vary(T(ROWS, 37), T(29, 37)), T(37, 43), CUBE)
+case("Matmul Mm", product, T(5, ROWS), T(ROWS, 4), 0)
+case("Matmul Mm", product, T(41, 35), vary(T(35, 1), T(35, 3)), 0)
+case("Matmul", product, vary(T(19), T(2, 3, 19), T(19)), vary(T(19), T(19), T(2, 19, 5)), 0)
+case("Matmul", product, vary(T(2, 1, 3, 9), T(2, 3, 1, 9)), vary(T(3, 9, 5), T(2, 1, 9, 5)), 0)
+case("Matmul", product, T(2, 3, 7, 20), T(20, 18), 0)
+case("Matmul", product, vary(T(150, 400), T(2, 400), T(9, 40, 400)), T(400, 230), 0, large=True)
+case("Matmul", product, T(1, 9000, low=0), T(9000, 2, low=0), 0, dtypes=("float16",))
+case(
+    "Matmul Mm",
+    lambda a, b, _cube: Out(a @ b, "float32"),
+    T(2, 48),
+    vary(T(48, 21, dtype="float16"), T(48, 21, dtype="bfloat16")),
+    2,
+    dtypes=("float32",),
+)
+case("Matmul Mm MatmulWeightNz", product, vary(T(2, 37), T(9, 37)), nz(37, 43), CUBE)
+case("BatchMatMul", product, vary(T(2, ROWS, 17), T(1, 8, 17)), T(2, 17, 19), CUBE)
+case("BatchMatMul", product, T(12, 40, 50), T(12, 50, 60), 0, large=True)
+case("BatchMatMul BatchMatMulWeightNz", product, T(2, 7, 17), nz(2, 17, 19), CUBE)
+case("Mv", product, T(37, 50), T(50), CUBE)
+case("Mv", product, T(700, 300), T(300), 0, large=True)
+
+case("Addmm", added(torch.addmm), vary(T(19), T(7, 1)), T(7, 9), T(9, 19), BETA, ALPHA, CUBE)
+case("Addmm InplaceAddmm", added(torch.addmm), T(3, 19), T(3, ROWS), T(ROWS, 19), BETA, ALPHA, CUBE)
+case("Addmm", added(torch.addmm), T(values=[torch.nan]), T(2, 3), T(3, 4), 0, 1, 0)
+case("AddmmWeightNz", added(torch.addmm), T(19), T(7, 9), nz(9, 19), BETA, ALPHA, CUBE)
+BATCHES = (T(2, 3, 9), T(2, 9, 5), BETA, ALPHA, CUBE)
+case("Baddbmm InplaceBaddbmm", added(torch.baddbmm), T(2, 3, 5), *BATCHES)
+case("Baddbmm", added(torch.baddbmm), T(5), *BATCHES)
+case("Addbmm InplaceAddbmm", added(torch.addbmm), T(3, 5), *BATCHES)
+case(
+    "Addmv",
+    lambda self, mat, vec, alpha, beta, _cube: beta * self + alpha * (mat @ vec),
+    vary(T(5), T(1)),
+    T(5, 19),
+    T(19),
+    ALPHA,
+    BETA,
+    CUBE,
+    dtypes=(*FLOATS, "int8", "uint8", "int32", "int64"),
+)
+case(
+    "Gemm",
+    lambda a, b, c, alpha, beta, turn_a, turn_b, _cube: (
+        alpha * (a.T if turn_a else a) @ (b.T if turn_b else b) + beta * c
+    ),
+    vary(T(7, 9), T(9, 7)),
+    vary(T(5, 9), T(9, 5)),
+    T(7, 5),
+    vary(1.0, -0.5),
+    vary(2.0, 0.0),
+    vary(0, 1),
+    vary(1, 0),
+    CUBE,
+)
+
+case("Dot", torch.dot, vary(T(37, low=0), T(ROWS, low=0)), vary(T(37, low=0), T(ROWS, low=0)))
+case("Ger", torch.outer, T(ROWS), T(19))
+case(
+    "Addr InplaceAddr",
+    lambda self, a, b, beta, alpha: (
+        (1 if beta is None else beta) * self + (1 if alpha is None else alpha) * a.outer(b)
+    ),
+    T(3, 19),
+    T(3),
+    T(19),
+    vary(None, Number(0.5, 2), Number(0.0, 0)),
+    vary(None, Number(-1.5, 3)),
+)
