@@ -17,6 +17,11 @@ typedef struct system_options {
     int64_t values[SYSTEM_OPTIONS];
 } system_options;
 
+typedef struct core_limits {
+    bool is_set[CORE_KINDS];
+    uint32_t cores[CORE_KINDS];
+} core_limits;
+
 struct device {
     int32_t id;
     bool in_use;        /* since aclrtSetDevice or aclrtCreateContext, until a forced reset */
@@ -29,7 +34,7 @@ struct device {
     int32_t event_count;
     int32_t notify_count;
     bool saturates;
-    uint32_t core_limits[CORE_KINDS]; /* 0 is no limit */
+    core_limits limits;
 };
 
 enum {

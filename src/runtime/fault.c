@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "runtime/memory.h"
+#include "runtime/resolve.h"
 #include "runtime/stream.h"
 
 enum {
@@ -56,6 +57,11 @@ static void release_task(struct job *job)
 }
 
 const job_type task_job = {.name = "task", .step = run_task, .release = release_task};
+
+bool tasks_are_running(void)
+{
+    return !LIST_EMPTY(&runs);
+}
 
 /* A repeatable task may be running on two streams; the caller's own run is then the one. */
 static task_run *run_of(const task *work)
@@ -111,6 +117,17 @@ void stream_fault(struct stream *stream, const struct job *job, int32_t code, co
         .device = (uint32_t)owner->info.device,
         .code = (uint32_t)code,
     });
+}
+
+void *job_resolve(struct stream *stream, const struct job *job, const void *address, size_t size)
+{
+    memory_span span = memory_resolve(address);
+    if (span.kind != MEMORY_HOST && span.kind != MEMORY_INVALID && span.after >= size)
+        return span.bytes;
+    char text[FAULT_TEXT_BYTES];
+    snprintf(text, sizeof text, "the %zu bytes at %p are in no live allocation", size, address);
+    stream_fault(stream, job, ACL_ERROR_RT_TS_ERROR, text);
+    return NULL;
 }
 
 bool context_has_stopped(const api_call *call, const struct context *context)

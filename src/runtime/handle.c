@@ -54,7 +54,6 @@ static const char *const kind_names[HANDLE_KINDS] = {
     [HANDLE_PHYSICAL_MEMORY] = "aclrtDrvMemHandle",
     [HANDLE_GRAPH] = "aclmdlRI",
     [HANDLE_TASK_GROUP] = "aclrtTaskGrp",
-    [HANDLE_CONDITION] = "aclmdlRICondHandle",
     [HANDLE_LABEL] = "aclrtLabel",
     [HANDLE_LABEL_LIST] = "aclrtLabelList",
     [HANDLE_DATA_BUFFER] = "aclDataBuffer",

@@ -45,3 +45,11 @@ bool mark_pass(struct stream *stream, const struct mark *mark)
         on_stream_awaited_mark(&stream->info, &mark->order);
     return mark->reached;
 }
+
+void mark_renew(struct stream *stream, const api_call *call, struct mark **place)
+{
+    mark_release(*place);
+    *place = mark_create(call);
+    if (*place)
+        mark_reach(stream, *place);
+}

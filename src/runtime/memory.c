@@ -6,6 +6,7 @@
 
 #include "runtime/pages.h"
 #include "runtime/resolve.h"
+#include "runtime/stream.h"
 
 enum {
     REMEMBERED_BLOCKS = 4096,
@@ -31,6 +32,8 @@ static struct recent_lookup {
     uint64_t forgotten;
 } recent_lookups[RECENT_LOOKUPS];
 static uint64_t forgotten;
+
+static uint64_t mappings_version;
 
 /* Ranges that share a byte compare equal. */
 static int compare_blocks(const void *first, const void *second)
@@ -104,6 +107,7 @@ struct block *block_add(const api_call *call, allocation info)
         return NULL;
     }
     TAILQ_INSERT_TAIL(&live, block, neighbours);
+    mappings_version += info.kind == ALLOCATION_MAPPING;
     if (settings.checks)
         on_allocated(&block->info);
     return block;
@@ -151,11 +155,12 @@ void block_free(const api_call *call, struct block *block)
     allocation *info = &block->info;
     info->live = false;
     info->released = *call;
+    mappings_version += info->kind == ALLOCATION_MAPPING;
     if (settings.checks)
         on_freed(info);
     TAILQ_REMOVE(&live, block, neighbours);
     bool owns_bytes = info->kind == ALLOCATION_DEVICE || info->kind == ALLOCATION_PINNED;
-    if (!owns_bytes || !memory_is_held()) {
+    if (!owns_bytes || TAILQ_EMPTY(&holds)) {
         remember(block);
         return;
     }
@@ -173,9 +178,11 @@ bool blocks_forget_within(const void *address, size_t size)
     return true;
 }
 
-bool memory_is_held(void)
+void memory_await_holds(void)
 {
-    return !TAILQ_EMPTY(&holds);
+    uint64_t later = next_hold;
+    while (!TAILQ_EMPTY(&holds) && TAILQ_FIRST(&holds)->number < later)
+        scheduler_sleep(clock_now() + MILLISECOND);
 }
 
 void memory_hold_begin(memory_hold *hold)
@@ -236,13 +243,27 @@ static const allocation *mapping_beside(const char *address, const char *bytes)
     return block->bytes + (address - block->address) == bytes ? block : NULL;
 }
 
-static void widen_over_mappings(const char *address, memory_span *span)
+static void measure_run(struct block *mapping)
 {
-    const allocation *next = NULL;
-    while ((next = mapping_beside(address + span->after, span->bytes + span->after)))
-        span->after += next->padded;
-    while ((next = mapping_beside(address - span->before - 1, span->bytes - span->before - 1)))
-        span->before += next->padded;
+    const char *address = mapping->info.address;
+    const char *bytes = mapping->info.bytes;
+    size_t before = 0;
+    size_t end = mapping->info.padded;
+    for (const allocation *next; (next = mapping_beside(address + end, bytes + end));)
+        end += next->padded;
+    for (const allocation *next; (next = mapping_beside(address - before - 1, bytes - before - 1));)
+        before += next->padded;
+    mapping->run_before = before;
+    mapping->run_after = end - mapping->info.padded;
+    mapping->run_version = mappings_version;
+}
+
+static void widen_over_mappings(struct block *mapping, memory_span *span)
+{
+    if (mapping->run_version != mappings_version)
+        measure_run(mapping);
+    span->before += mapping->run_before;
+    span->after += mapping->run_after;
 }
 
 memory_span memory_resolve(const void *address)
@@ -259,6 +280,6 @@ memory_span memory_resolve(const void *address)
     memory_span span = {on_device ? MEMORY_DEVICE : MEMORY_PINNED, block->bytes + before, before,
                         block->padded - before};
     if (block->kind == ALLOCATION_MAPPING)
-        widen_over_mappings(address, &span);
+        widen_over_mappings((struct block *)block, &span);
     return span;
 }

@@ -14,8 +14,14 @@ struct block {
     TAILQ_ENTRY(block) neighbours; /* in the list of its stage: live, draining or remembered */
     bool drained;
     uint64_t freed_before_hold;
-    struct physical_memory *physical; /* what a mapping shows */
-    bool device_mapped;               /* host memory that has a device pointer */
+    bool device_mapped; /* host memory that has a device pointer */
+
+    /* For mappings. */
+    struct physical_memory *physical;
+    int host_protection;
+    size_t run_before; /* bytes of neighbouring mappings, as of `run_version` */
+    size_t run_after;
+    uint64_t run_version;
 };
 
 /* Records and announces an allocation like `info`. NULL after refusing. */
@@ -47,7 +53,9 @@ typedef struct memory_hold {
 
 void memory_hold_begin(memory_hold *hold);
 void memory_hold_end(memory_hold *hold);
-bool memory_is_held(void);
+
+/* Returns once every hold that has begun has ended. The lock may be suspended meanwhile. */
+void memory_await_holds(void);
 
 /* Counts bytes against a device's capacity; false after refusing with 207001. */
 bool device_charge(const api_call *call, struct device *device, size_t size);

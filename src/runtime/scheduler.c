@@ -39,6 +39,9 @@ void job_free(struct job *job)
 {
     if (job->type->release)
         job->type->release(job);
+    /* If it was dropped, those who wait for it must not wait for ever. */
+    if (job->type->sets_mark && job->mark)
+        job->mark->reached = true;
     mark_release(job->mark);
     free(job);
 }

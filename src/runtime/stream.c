@@ -58,7 +58,6 @@ struct stream *stream_create(const api_call *call, struct context *context, stre
     stream->handle = handle;
     stream->references = 1;
     stream->context = context;
-    stream->saturates = device->saturates;
     context->references++;
     device->stream_count += role == STREAM_ORDINARY;
     if (handle)

@@ -5,6 +5,7 @@
 #ifndef ACLSHIM_RUNTIME_STREAM_H
 #define ACLSHIM_RUNTIME_STREAM_H
 
+#include <acl/acl_rt_allocator.h>
 #include <sys/queue.h>
 
 #include "runtime/device.h"
@@ -21,15 +22,15 @@ struct mark {
     /* For an event's records. */
     bool cleared;      /* by aclrtResetEvent */
     struct mark *next; /* among those that are waited for but not yet recorded */
-    void *graph;       /* the handle of the graph that captured it */
-    struct lane *lane; /* and where, with the number of the job that sets it */
-    uint64_t job_number;
 };
 
 struct mark *mark_create(const api_call *call);
 struct mark *mark_retain(struct mark *mark);
 void mark_release(struct mark *mark); /* takes NULL */
 void mark_reach(struct stream *stream, struct mark *mark);
+
+/* Replaces `*place` with a mark that is reached here and now. */
+void mark_renew(struct stream *stream, const api_call *call, struct mark **place);
 
 /* True, ordering the stream after it, if the mark is reached or is NULL. */
 bool mark_pass(struct stream *stream, const struct mark *mark);
@@ -41,6 +42,7 @@ typedef struct job_type {
     /* What a stalled job lacks, such as "an event that has not been recorded". NULL if the
      * runtime itself will release it. */
     const char *awaits;
+    bool sets_mark;
     /* False if the job must wait, to be tried again later. May suspend the lock. */
     bool (*step)(struct stream *stream, struct job *job);
     /* The rest are optional. `cancel` undoes a job that has started and will not finish. */
@@ -62,6 +64,7 @@ struct job {
     int64_t deadline; /* set once it has to wait */
     struct mark *mark;
     task *work;
+    struct lane *lane; /* where it is stored, if it belongs to a graph */
 };
 
 enum {
@@ -73,6 +76,15 @@ typedef enum stream_role {
     STREAM_DEFAULT,
     STREAM_GRAPH_LANE,
 } stream_role;
+
+typedef struct custom_allocator {
+    aclrtAllocatorDesc description;
+    aclrtAllocator object;
+    aclrtAllocatorAllocFunc allocate;
+    aclrtAllocatorFreeFunc release;
+    aclrtAllocatorAllocAdviseFunc allocate_near;
+    aclrtAllocatorGetAddrFromBlockFunc address_of;
+} custom_allocator;
 
 struct stream {
     stream_info info;
@@ -102,12 +114,11 @@ struct stream {
     uint32_t flags;
     uint32_t priority;
     bool stops_on_failure;
-    bool saturates;
     uint32_t overflow_switch;
     uint32_t custom_tag;
     uint32_t caches_op_info;
-    uint32_t core_limits[CORE_KINDS];
-    void *allocator; /* a handle */
+    core_limits limits;
+    custom_allocator allocator;
 };
 
 /* ---- stream.c ---- */
@@ -172,6 +183,10 @@ bool launch_sabotaged(const api_call *call);
 /* ---- fault.c ---- */
 
 extern const job_type task_job;
+bool tasks_are_running(void);
+
+/* Where `size` bytes of device or pinned memory are; or NULL after faulting the job. */
+void *job_resolve(struct stream *stream, const struct job *job, const void *address, size_t size);
 
 /* The job has faulted. Calls the user's exception callback, with the lock suspended. */
 void stream_fault(struct stream *stream, const struct job *job, int32_t code, const char *text);

@@ -118,8 +118,12 @@ aclError synchronize_device(const api_call *call, int32_t timeout)
 
 static aclError synchronize_handle(const api_call *call, aclrtStream handle, int32_t timeout)
 {
+    const uint32_t never_awaited =
+        ACL_STREAM_PERSISTENT | ACL_STREAM_DEVICE_USE_ONLY | ACL_STREAM_CPU_SCHEDULE;
     LOCK_SCOPE;
     struct stream *stream = require_timeout(call, timeout) ? require_stream(call, handle) : NULL;
+    if (stream && (stream->flags & never_awaited))
+        return ACL_SUCCESS;
     if (!stream || synchronize_stream(call, stream, timeout) != ACL_SUCCESS || sync_sabotaged(call))
         return refusal();
     return ACL_SUCCESS;

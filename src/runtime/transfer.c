@@ -235,6 +235,11 @@ static void run_transfer(task *self)
         task_fault(self, ACL_ERROR_RT_SYS_DMA, "%s", problem);
 }
 
+bool is_transfer(const task *work)
+{
+    return work->run == run_transfer;
+}
+
 static void release_transfer(task *self)
 {
     free(self);

@@ -23,6 +23,8 @@ aclError transfer_now(const api_call *call, const transfer *move);
 /* Queues it; or, with ordinary host memory, waits for the stream and then moves the bytes. */
 aclError transfer_on_stream(const api_call *call, const transfer *move, aclrtStream stream);
 
+bool is_transfer(const task *work);
+
 /* False, after refusing, if transfer_now would not touch the bytes. Hold the lock. */
 bool transfer_is_possible(const api_call *call, const transfer *move);
 

@@ -27,6 +27,12 @@ typedef struct waiter {
 } waiter;
 
 static LIST_HEAD(, waiter) waiters;
+static int32_t watcher_thread;
+
+void set_watcher_thread(int32_t thread)
+{
+    watcher_thread = thread;
+}
 
 bool require_timeout(const api_call *call, int32_t timeout)
 {
@@ -48,6 +54,8 @@ static bool is_own_thread(unsigned long thread)
  * timeout, on a private word or (as in pthread_join) on another thread's id. */
 static bool sleeps_until_woken(long thread)
 {
+    if (thread == watcher_thread)
+        return !tasks_are_running();
     for (const waiter *each = LIST_FIRST(&waiters); each; each = LIST_NEXT(each, neighbours)) {
         if (each->thread == thread)
             return !each->wait->is_over(each->wait->subject);
@@ -103,7 +111,7 @@ static const struct stream *explain(const host_wait *wait, char reason[REASON_BY
     if (!stream || (!stream->runner && !lacks_something(stream)))
         stream = scheduler_find_stalled(lacks_something);
     if (!stream || stream->runner) {
-        snprintf(reason, REASON_BYTES, "a task or a callback has not returned");
+        snprintf(reason, REASON_BYTES, "a task or a callback has not run to its end");
         return NULL;
     }
     if (stream->halted)

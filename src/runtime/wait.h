@@ -24,6 +24,9 @@ typedef struct host_wait {
 /* Refuses with `timeout_status` when the time is up, or when the wait provably cannot end. */
 aclError host_await(const host_wait *wait);
 
+/* Names the thread that only polls, and so cannot release a wait by itself; 0 for none. */
+void set_watcher_thread(int32_t thread);
+
 /* Waits for the work queued so far, leaving any fault where it is. */
 aclError stream_drain(const api_call *call, struct stream *stream, int32_t timeout);
 

@@ -1,0 +1,7 @@
+add_executable(npu-smi src/npu_smi/main.c)
+target_link_libraries(npu-smi PRIVATE aclshim)
+target_include_directories(npu-smi PRIVATE ${ACLSHIM_TOOLKIT}/include)
+set_target_properties(npu-smi PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${ACLSHIM_TOOLKIT}/bin
+  BUILD_WITH_INSTALL_RPATH ON
+  INSTALL_RPATH "$ORIGIN/../lib64")

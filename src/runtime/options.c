@@ -1,0 +1,172 @@
+/* Options of the process, a device or a context. They are checked, kept and given back. Results
+ * here are always deterministic and tasks have no time limit, so none changes what runs. */
+#include <hccl/hccl.h>
+#include <inttypes.h>
+
+#include "runtime/stream.h"
+
+enum {
+    DEFAULT_TIMEOUT_SECONDS = 1091
+};
+
+static system_options process_options;
+static uint64_t timeout_microseconds = DEFAULT_TIMEOUT_SECONDS * UINT64_C(1000000);
+static HcclConfigValue hccl_deterministic;
+
+static bool require_option(const api_call *call, aclSysParamOpt option)
+{
+    if ((unsigned)option >= SYSTEM_OPTIONS)
+        refuse(call, ACL_ERROR_INVALID_PARAM, "opt is %d, which is no aclSysParamOpt", option);
+    return (unsigned)option < SYSTEM_OPTIONS;
+}
+
+static aclError set_option(const api_call *call, system_options *options, aclSysParamOpt option,
+                           int64_t value)
+{
+    /* PyTorch passes its levels of determinism, which go up to 3. */
+    int64_t most = option == ACL_OPT_DETERMINISTIC ? 3 : 1;
+    if (!require_option(call, option))
+        return refusal();
+    if (value < 0 || value > most)
+        return refuse(call, ACL_ERROR_RT_PARAM_INVALID,
+                      "value is %" PRId64 ", but must be 0 to %" PRId64, value, most);
+    options->is_set[option] = true;
+    options->values[option] = value;
+    return ACL_SUCCESS;
+}
+
+aclError aclrtSetSysParamOpt(aclSysParamOpt opt, int64_t value)
+{
+    const api_call call = THIS_CALL;
+    LOCK_SCOPE;
+    return set_option(&call, &process_options, opt, value);
+}
+
+aclError aclrtGetSysParamOpt(aclSysParamOpt opt, int64_t *value)
+{
+    const api_call call = THIS_CALL;
+    LOCK_SCOPE;
+    if (missing(&call, value, "value") || !require_option(&call, opt))
+        return refusal();
+    *value = process_options.values[opt];
+    return ACL_SUCCESS;
+}
+
+aclError aclrtCtxSetSysParamOpt(aclSysParamOpt opt, int64_t value)
+{
+    const api_call call = THIS_CALL;
+    LOCK_SCOPE;
+    struct context *context = require_context(&call);
+    return context ? set_option(&call, &context->options, opt, value) : refusal();
+}
+
+aclError aclrtCtxGetSysParamOpt(aclSysParamOpt opt, int64_t *value)
+{
+    const api_call call = THIS_CALL;
+    LOCK_SCOPE;
+    if (missing(&call, value, "value") || !require_option(&call, opt))
+        return refusal();
+    const struct context *context = require_context(&call);
+    if (!context)
+        return refusal();
+    if (!context->options.is_set[opt])
+        return refuse(&call, ACL_ERROR_RT_SYSPARAMOPT_NOT_SET,
+                      "option %d has not been set in this context", opt);
+    *value = context->options.values[opt];
+    return ACL_SUCCESS;
+}
+
+aclError aclrtSetDeviceSatMode(aclrtFloatOverflowMode mode)
+{
+    const api_call call = THIS_CALL;
+    LOCK_SCOPE;
+    if ((unsigned)mode > ACL_RT_OVERFLOW_MODE_INFNAN)
+        return refuse(&call, ACL_ERROR_RT_PARAM_INVALID,
+                      "mode is %d, but must be saturation (0) or Inf/NaN (1)", mode);
+    const struct context *context = require_context(&call);
+    if (!context)
+        return refusal();
+    context->device->saturates = mode == ACL_RT_OVERFLOW_MODE_SATURATION;
+    return ACL_SUCCESS;
+}
+
+aclError aclrtGetDeviceSatMode(aclrtFloatOverflowMode *mode)
+{
+    const api_call call = THIS_CALL;
+    LOCK_SCOPE;
+    const struct context *context = missing(&call, mode, "mode") ? NULL : require_context(&call);
+    if (!context)
+        return refusal();
+    bool saturates = context->device->saturates;
+    *mode = saturates ? ACL_RT_OVERFLOW_MODE_SATURATION : ACL_RT_OVERFLOW_MODE_INFNAN;
+    return ACL_SUCCESS;
+}
+
+static aclError set_timeout(uint64_t microseconds)
+{
+    LOCK_SCOPE;
+    timeout_microseconds = microseconds;
+    return ACL_SUCCESS;
+}
+
+aclError aclrtSetOpExecuteTimeOut(uint32_t timeout)
+{
+    return set_timeout(timeout * UINT64_C(1000000));
+}
+
+aclError aclrtSetOpExecuteTimeOutWithMs(uint32_t timeout)
+{
+    return set_timeout(timeout * UINT64_C(1000));
+}
+
+aclError aclrtSetOpExecuteTimeOutV2(uint64_t timeout, uint64_t *actualTimeout)
+{
+    const api_call call = THIS_CALL;
+    if (missing(&call, actualTimeout, "actualTimeout"))
+        return refusal();
+    *actualTimeout = timeout;
+    return set_timeout(timeout);
+}
+
+aclError aclrtGetOpExecuteTimeout(uint32_t *const timeoutMs)
+{
+    const api_call call = THIS_CALL;
+    LOCK_SCOPE;
+    if (missing(&call, timeoutMs, "timeoutMs"))
+        return refusal();
+    uint64_t milliseconds = timeout_microseconds / 1000;
+    *timeoutMs = milliseconds < UINT32_MAX ? (uint32_t)milliseconds : UINT32_MAX;
+    return ACL_SUCCESS;
+}
+
+aclError aclrtGetOpTimeOutInterval(uint64_t *interval)
+{
+    const api_call call = THIS_CALL;
+    if (missing(&call, interval, "interval"))
+        return refusal();
+    *interval = 1;
+    return ACL_SUCCESS;
+}
+
+/* PyTorch sets this at start-up, whether or not it uses collectives. */
+HcclResult HcclSetConfig(HcclConfig config, HcclConfigValue configValue)
+{
+    const api_call call = THIS_CALL;
+    LOCK_SCOPE;
+    if (config != HCCL_DETERMINISTIC)
+        return refuse(&call, HCCL_E_PARA, "config is %d, but must be HCCL_DETERMINISTIC", config);
+    hccl_deterministic = configValue;
+    return HCCL_SUCCESS;
+}
+
+HcclResult HcclGetConfig(HcclConfig config, HcclConfigValue *configValue)
+{
+    const api_call call = THIS_CALL;
+    LOCK_SCOPE;
+    if (!configValue)
+        return refuse(&call, HCCL_E_PTR, "configValue is null");
+    if (config != HCCL_DETERMINISTIC)
+        return refuse(&call, HCCL_E_PARA, "config is %d, but must be HCCL_DETERMINISTIC", config);
+    *configValue = hccl_deterministic;
+    return HCCL_SUCCESS;
+}
