@@ -15,7 +15,7 @@ PIP := "$(BIN)/python" -m pip install --quiet --disable-pip-version-check
 
 .PHONY: build demo test bench lint clean
 
-build: build/build.ninja $(call needs,build)
+build: build/werror-$(WERROR).configured $(call needs,build)
 	@"$(BIN)/cmake" --build build
 
 demo: build
@@ -33,9 +33,10 @@ lint: build $(call needs,test) $(call needs,torch) $(call needs,lint)
 clean:
 	rm -rf build aclshim/toolkit aclshim/_generated
 
-build/build.ninja: | $(call needs,build)
+build/werror-$(WERROR).configured: | $(call needs,build)
 	PATH="$(BIN):$$PATH" cmake -S . -B build -G Ninja -DPython_EXECUTABLE="$(BIN)/python" \
 	    -DACLSHIM_PACKAGE_DIR="$(CURDIR)/aclshim" -DACLSHIM_WERROR=$(WERROR)
+	@rm -f build/*.configured && touch $@
 
 .venv/pip.installed:
 	$(PYTHON) -m venv .venv
