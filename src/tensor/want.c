@@ -43,6 +43,14 @@ void want_same_dtype(plan *p, const view *v, const view *model)
                    dtype_name(v->dtype), dtype_name(model->dtype), name_of(p, model));
 }
 
+void want_result_dtype(plan *p, const view *out, dtype type)
+{
+    if (type != out->dtype) {
+        plan_refuse(p, "dtype is %s, but %s is %s", dtype_name(type), out->name,
+                    dtype_name(out->dtype));
+    }
+}
+
 void want_castable(plan *p, dtype type, const view *out)
 {
     if (!out || dtype_can_cast(type, out->dtype))
@@ -289,7 +297,8 @@ const view *want_reduced(plan *p, const view *out, const view *self, axis_set ax
     }
     if (!out)
         return NULL;
-    if (rank > 0 || out->rank != 1 || out->shape[0] != 1)
+    bool is_full = (axes_from(self, 0) & ~axes) == 0;
+    if (!is_full || out->rank > 1 || element_count(out) != 1)
         want_shape(p, out, rank, expected);
     return view_try_reshape(p, out, self->rank, kept);
 }

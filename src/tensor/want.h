@@ -13,6 +13,9 @@ bool want_given(plan *p, const void *argument, const char *name);
 void want_dtype(plan *p, const view *v, dtype_set accepted);
 void want_same_dtype(plan *p, const view *v, const view *model);
 
+/* For an operator that names the type of its result in an argument as well. */
+void want_result_dtype(plan *p, const view *out, dtype type);
+
 /* Not floating to integer, complex to real, or anything but bool to bool. */
 void want_castable(plan *p, dtype type, const view *out);
 

@@ -1,6 +1,7 @@
 #include "ops/pointwise/activation.h"
 
 #include "formulas/arithmetic.h"
+#include "ops/reduce/reduce.h"
 
 activation want_gelu(plan *p, int64_t approximate)
 {
@@ -19,6 +20,16 @@ const view *channel_slopes(plan *p, const view *self, const view *weight)
     for (int axis = 0; axis < self->rank; axis++)
         shape[axis] = axis == 1 ? channels : 1;
     return reshaped_input(p, weight, self->rank, shape);
+}
+
+void op_prelu_backward(plan *p, const view *grad, const view *self, const view *weight,
+                       const view *grad_input, const view *grad_weight)
+{
+    const view *slopes = channel_slopes(p, self, weight);
+    const view *sums = temporary_like(p, wide_float(self), slopes);
+    op_sum_to(p, mapped(p, &formula_slope_gradient, grad, self), sums);
+    op_map(p, &formula_leaky_relu_backward, grad_input, grad, self, slopes);
+    copy_reshaped(p, sums, grad_weight);
 }
 
 void op_hardtanh(plan *p, const view *self, const view *low, const view *high, const view *out)

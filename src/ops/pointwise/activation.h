@@ -18,6 +18,8 @@ activation want_gelu(plan *p, int64_t approximate);
 /* PReLU's weight, shaped to broadcast along axis 1 of `self`. */
 const view *channel_slopes(plan *p, const view *self, const view *weight);
 
+void op_prelu_backward(plan *p, const view *grad, const view *self, const view *weight,
+                       const view *grad_input, const view *grad_weight);
 void op_hardtanh(plan *p, const view *self, const view *low, const view *high, const view *out);
 void op_celu(plan *p, const view *self, const view *alpha, const view *out);
 void op_elu_backward(plan *p, const view *grad, const view *alpha, const view *scale,

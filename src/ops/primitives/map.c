@@ -98,6 +98,14 @@ static formula_loop *loop_for(const formula *rule, dtype type)
     }
 }
 
+formula_loop *want_loop(plan *p, const formula *rule, dtype type)
+{
+    formula_loop *loop = loop_for(rule, type);
+    if (!loop)
+        plan_refuse(p, "%s is not defined for %s", rule->name, dtype_name(type));
+    return loop;
+}
+
 /* An int32 must compare as the float16 that it promotes to. A scalar is rounded only for a test:
  * in arithmetic it keeps the lane's precision, as in PyTorch. */
 static bool input_rounds(const map_job *job, const formula *rule, const view *input)
@@ -111,9 +119,7 @@ static void run_map(plan *p, const formula *rule, dtype type, const view *out,
                     const view *const *inputs)
 {
     map_job job;
-    job.loop = loop_for(rule, type);
-    if (!job.loop)
-        plan_refuse(p, "%s is not defined for %s", rule->name, dtype_name(type));
+    job.loop = want_loop(p, rule, type);
     want_dtype(p, out, NUMBERS);
     for (int i = 0; i < rule->arity; i++)
         want_dtype(p, inputs[i], NUMBERS);

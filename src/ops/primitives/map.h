@@ -19,6 +19,9 @@ void map_as(plan *p, const formula *rule, dtype type, const view *out, ...);
 /* The result as a temporary, in the lane of the promoted type; bool for a test. */
 const view *mapped(plan *p, const formula *rule, ...);
 
+/* The loop for the lane of `type`. NULL after refusing, if the formula has none. */
+formula_loop *want_loop(plan *p, const formula *rule, dtype type);
+
 /* A scalar as an operand of `x`: for an integer tensor it is truncated, so as not to promote it. */
 const view *scalar_for(plan *p, const view *scalar, const view *x);
 

@@ -48,6 +48,14 @@ backward(
 )
 case("Prelu", F.prelu, vary(T(2, 3, 7), T(2, 3, 7), T(5)), vary(T(3), T(1), T(1)))
 
+case(
+    "PreluBackward",
+    lambda grad, x, weight: gradients(F.prelu, grad, x, weight),
+    T(2, 3, 7),
+    T(2, 3, 7),
+    vary(T(3), T(1)),
+)
+
 ELU = (vary(1.0, 0.5), vary(1.0, 2.0), vary(1.0, 1.5))
 case("Elu InplaceElu", elu, X, *ELU, **POINTWISE)
 case(

@@ -1,0 +1,103 @@
+#include "ops/reduce/statistics.h"
+
+#include "formulas/statistics.h"
+
+reduction over_dims(plan *p, const view *self, const int_list *dims, bool keeps)
+{
+    return (reduction){want_axes(p, self, dims), keeps};
+}
+
+reduction over_dim(plan *p, const view *self, int64_t dim, bool keeps)
+{
+    return (reduction){AXIS(want_axis(p, self, dim)), keeps};
+}
+
+reduction over_all(const view *self)
+{
+    return (reduction){axes_from(self, 0), false};
+}
+
+reduction over_listed(plan *p, const view *self, const int_list *dims, bool keeps,
+                      bool none_if_empty)
+{
+    bool none = none_if_empty && dims->count == 0;
+    return (reduction){none ? 0 : want_axes(p, self, dims), keeps};
+}
+
+void reduce_with(plan *p, reducer *function, const view *self, reduction over, const view *out)
+{
+    const view *kept = want_reduced(p, out, self, over.axes, over.keeps);
+    if (!refused(p))
+        function(p, self, over.axes, kept);
+}
+
+void reduce_as(plan *p, reducer *function, const view *self, reduction over, dtype type,
+               const view *out)
+{
+    want_result_dtype(p, out, type);
+    /* As in PyTorch, each element is cast before it is reduced. */
+    bool loses = !dtype_can_cast(self->dtype, type) && function != op_mean;
+    reduce_with(p, function, loses ? dense_input(p, self, out->dtype) : self, over, out);
+}
+
+void op_product(plan *p, const view *self, axis_set axes, const view *out)
+{
+    op_reduce(p, &formula_multiply, 1, out->dtype, self, axes, out);
+}
+
+void op_all(plan *p, const view *self, axis_set axes, const view *out)
+{
+    op_reduce(p, &formula_minimum, 1, DT_F32, dense_input(p, self, DT_BOOL), axes, out);
+}
+
+void op_any(plan *p, const view *self, axis_set axes, const view *out)
+{
+    op_reduce(p, &formula_maximum, 0, DT_F32, dense_input(p, self, DT_BOOL), axes, out);
+}
+
+void op_nan_sum(plan *p, const view *self, axis_set axes, const view *out)
+{
+    op_sum(p, dtype_in(self->dtype, FLOATS) ? mapped(p, &formula_zero_for_nan, self) : self, axes,
+           out);
+}
+
+void op_log_sum(plan *p, const view *self, axis_set axes, const view *out)
+{
+    op_map(p, &formula_log, out, summed(p, self, axes));
+}
+
+void op_log_sum_exp(plan *p, const view *self, axis_set axes, const view *out)
+{
+    const view *top = temporary_reduced(p, wide_float(self), self, axes);
+    op_reduce(p, &formula_maximum, 0, top->dtype, self, axes, top);
+    op_map(p, &formula_zero_for_infinity, top, top);
+    const view *total = summed(p, mapped(p, &formula_exp_of_difference, self, top), axes);
+    op_map(p, &formula_add, out, mapped(p, &formula_log, total), top);
+}
+
+void op_moments(plan *p, const view *self, reduction over, int64_t correction, bool takes_root,
+                const view *spread, const view *mean)
+{
+    const view *centre = averaged(p, self, over.axes);
+    const view *squares =
+        summed(p, mapped(p, &formula_squared_difference, self, centre), over.axes);
+    double freedom = (double)element_count_over(self, over.axes) - (double)correction;
+    op_map(p, &formula_divide, squares, squares, constant(p, freedom > 0 ? freedom : 0));
+    if (takes_root)
+        op_map(p, &formula_sqrt, squares, squares);
+    op_copy(p, squares, want_reduced(p, spread, self, over.axes, over.keeps));
+    op_copy(p, centre, want_reduced(p, mean, self, over.axes, over.keeps));
+}
+
+void op_trace(plan *p, const view *self, const view *out)
+{
+    want_rank(p, self, 2, 2);
+    want_dtype(p, out, ONLY(dtype_in(self->dtype, INTEGRAL) ? DT_I64 : self->dtype));
+    view *diagonal = view_edit(p, self);
+    if (!diagonal)
+        return;
+    diagonal->rank = 1;
+    diagonal->shape[0] = self->shape[0] < self->shape[1] ? self->shape[0] : self->shape[1];
+    diagonal->strides[0] += self->strides[1];
+    reduce_with(p, op_sum, diagonal, over_all(diagonal), out);
+}
