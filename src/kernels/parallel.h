@@ -4,7 +4,9 @@
 
 #include <stdint.h>
 
-enum { PARALLEL_MAX_THREADS = 256 };
+enum {
+    PARALLEL_MAX_THREADS = 256
+};
 
 typedef void range_body(void *context, int64_t begin, int64_t end);
 
@@ -21,7 +23,9 @@ void parallel_set_threads(int threads);
 
 /* A buffer that belongs to the calling thread, aligned to 64 bytes, and valid until that
  * thread's next call with the same slot. NULL when out of memory. */
-enum { THREAD_SCRATCH_SLOTS = 8 };
+enum {
+    THREAD_SCRATCH_SLOTS = 8
+};
 void *thread_scratch(int slot, int64_t bytes);
 
 #endif
