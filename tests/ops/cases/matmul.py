@@ -89,3 +89,38 @@ case(
     vary(None, Number(0.5, 2), Number(0.0, 0)),
     vary(None, Number(-1.5, 3)),
 )
+
+case(
+    "Einsum",
+    lambda xs, equation: torch.einsum(equation, *xs),
+    vary([T(5), T(7)], [T(2, 1, 3, 9), T(2, 1, 3, 4, 9)]),
+    vary("a,b->ab", "abcd,abced->abce"),
+)
+case(
+    "LinalgCross",
+    lambda a, b, dim: torch.linalg.cross(a, b, dim=dim),
+    T(3, 4, 3),
+    T(3, 1, 3),
+    vary(0, -1, Refused(1)),
+)
+
+
+def transposed_product(x1, x2, _bias, _scale, order1, order2, _order, _cube, split):
+    result = (x1.permute(order1) @ x2.permute(order2)).transpose(0, 1)
+    return result if split == 1 else result.flatten(1).unflatten(1, (split, -1)).transpose(0, 1)
+
+
+for name, make in (("TransposeBatchMatMul", T), ("TransposeBatchMatMulWeightNz", nz)):
+    case(
+        name,
+        transposed_product,
+        vary(T(4, 7, 20), T(7, 4, 20)),
+        vary(make(4, 20, 18), make(4, 18, 20)),
+        None,
+        None,
+        vary([0, 1, 2], [1, 0, 2]),
+        vary([0, 1, 2], [0, 2, 1]),
+        vary([1, 0, 2], [1, 0, 2], Refused([0, 1, 2])),
+        vary(0, 1),
+        vary(1, 2),
+    )

@@ -1,0 +1,110 @@
+#include "ops/matmul/contraction.h"
+
+#include <string.h>
+
+#include "formulas/arithmetic.h"
+#include "formulas/quantised_product.h"
+#include "ops/matmul/packed_scales.h"
+
+void op_einsum(plan *p, const view_list *tensors, const char *equation, const view *output)
+{
+    /* The vendor's operator knows these two equations and no other. */
+    bool is_outer = want_choice(p, "equation", equation, "abcd,abced->abce|a,b->ab") == 1;
+    want_count(p, "tensors", tensors->count, 2, 2);
+    if (refused(p))
+        return;
+    const view *first = tensors->items[0];
+    const view *second = tensors->items[1];
+    want_same_dtype(p, second, first);
+    want_same_dtype(p, output, first);
+    want_nonempty(p, first);
+    want_nonempty(p, second);
+    if (is_outer) {
+        op_ger(p, first, second, output);
+        return;
+    }
+    want_rank(p, first, 4, 4);
+    want_rank(p, second, 5, 5);
+    for (int axis = 0; axis < 3; axis++)
+        want_size(p, second, axis, size_at(first, axis));
+    op_multiply(p, second, view_unsqueeze(p, first, 4), view_unsqueeze(p, output, 4));
+}
+
+static bool is_order(const int_list *order, int64_t first, int64_t second, int64_t third)
+{
+    const int64_t wanted[] = {first, second, third};
+    return order->count == 3 && memcmp(order->items, wanted, sizeof wanted) == 0;
+}
+
+static void want_order(plan *p, const int_list *order, bool is_allowed, const char *allowed)
+{
+    if (!is_allowed) {
+        plan_refuse(p, "%s is %s, but must be %s", order->name,
+                    shape_text(p, order->count, order->items), allowed);
+    }
+}
+
+void op_transposed_batch_product(plan *p, const view *x1, const view *x2, const view *bias,
+                                 const view *scale, const int_list *perm_x1,
+                                 const int_list *perm_x2, const int_list *perm_y, int64_t split,
+                                 const view *out)
+{
+    bool turns_x1 = is_order(perm_x1, 1, 0, 2);
+    bool turns_x2 = is_order(perm_x2, 0, 2, 1);
+    want_order(p, perm_x1, turns_x1 || is_order(perm_x1, 0, 1, 2), "[0, 1, 2] or [1, 0, 2]");
+    want_order(p, perm_x2, turns_x2 || is_order(perm_x2, 0, 1, 2), "[0, 1, 2] or [0, 2, 1]");
+    want_order(p, perm_y, is_order(perm_y, 1, 0, 2), "[1, 0, 2]");
+    if (is_given(bias))
+        plan_refuse(p, "%s is reserved, and must be null", describe(p, bias));
+    want_rank(p, x1, 3, 3);
+    want_rank(p, x2, 3, 3);
+    want_same_dtype(p, x2, x1);
+    bool requantises = is_given(scale);
+    want_dtype(p, out, ONLY(requantises ? DT_I8 : x1->dtype));
+    x1 = turns_x1 ? view_transpose(p, x1, 0, 1) : x1;
+    x2 = transposed_if(p, x2, turns_x2);
+    int64_t b = size_at(x1, 0);
+    int64_t m = size_at(x1, 1);
+    int64_t n = size_at(x2, 2);
+    want_size(p, x2, 0, b);
+    if (split < 1 || b % split != 0)
+        plan_refuse(p, "batchSplitFactor is %" PRId64 ", but must divide the batch of %" PRId64,
+                    split, b);
+    if (refused(p))
+        return;
+    if (split > 1 || requantises)
+        want_shape(p, out, 3,
+                   split > 1 ? (int64_t[]){split, m, b * n / split} : (int64_t[]){m, 1, b * n});
+    else
+        want_shape(p, out, 3, (int64_t[]){m, b, n});
+    const view *stored = reshaped_output(p, out, 4, (int64_t[]){split, m, b / split, n});
+    const view *result = view_transpose(p, stored, 1, 2);
+    const view *sums = requantises ? temporary_like(p, DT_F32, result) : result;
+    op_multiply(p, view_split(p, x1, 0, split), view_split(p, x2, 0, split), sums);
+    if (requantises) {
+        scale = reshaped_input(p, scale, 4, (int64_t[]){split, b / split, 1, n});
+        map_as(p, &formula_requantise_sums, DT_F32, result, sums, unpacked_scales(p, scale),
+               unpacked_offsets(p, scale));
+    }
+    copy_reshaped(p, stored, out);
+}
+
+void op_cross(plan *p, const view *self, const view *other, int64_t dim, const view *out)
+{
+    int64_t shape[VIEW_MAX_RANK];
+    int rank = want_broadcast(p, 2, (const view *[]){self, other}, shape);
+    want_shape(p, out, rank, shape);
+    int axis = want_axis(p, out, dim);
+    want_size(p, out, axis, 3);
+    self = view_expand(p, self, rank, shape);
+    other = view_expand(p, other, rank, shape);
+    for (int i = 0; i < 3; i++) {
+        int next = (i + 1) % 3;
+        int last = (i + 2) % 3;
+        const view *plus = mapped(p, &formula_multiply, view_select(p, self, axis, next),
+                                  view_select(p, other, axis, last));
+        const view *minus = mapped(p, &formula_multiply, view_select(p, self, axis, last),
+                                   view_select(p, other, axis, next));
+        op_map(p, &formula_subtract, view_select(p, out, axis, i), plus, minus);
+    }
+}

@@ -1,0 +1,70 @@
+#include "ops/matmul/packed_scales.h"
+
+#include <math.h>
+
+#include "kernels/half.h"
+
+enum {
+    DROPPED_BITS = 13,
+    OFFSET_SHIFT = 37,
+    OFFSET_SIGN = 256,
+    OFFSET_MASK = 511,
+    MARK_SHIFT = 46,
+};
+
+static bool is_packed(const view *scales)
+{
+    return scales && dtype_in(scales->dtype, ONLY(DT_I64) | ONLY(DT_U64));
+}
+
+static const view *unpack(plan *p, const view *scales, bool wants_offsets)
+{
+    const view *words = dense_input(p, scales, scales->dtype);
+    const view *floats = dense_output(p, scales, DT_F32);
+    for (int64_t i = 0, count = computing(p) ? element_count(words) : 0; i < count; i++) {
+        uint64_t word = ((const uint64_t *)words->data)[i];
+        int offset = (int)((word >> OFFSET_SHIFT & OFFSET_MASK) ^ OFFSET_SIGN) - OFFSET_SIGN;
+        ((float *)floats->data)[i] = wants_offsets ? (float)offset : float_of_bits((uint32_t)word);
+    }
+    return floats;
+}
+
+const view *unpacked_scales(plan *p, const view *scales)
+{
+    return is_packed(scales) ? unpack(p, scales, false) : scales;
+}
+
+const view *unpacked_offsets(plan *p, const view *scales)
+{
+    return is_packed(scales) ? unpack(p, scales, true) : constant(p, 0);
+}
+
+static uint64_t pack(float scale, float offset, bool rounds)
+{
+    const uint32_t dropped = (1U << DROPPED_BITS) - 1;
+    uint32_t bits = bits_of_float(scale);
+    if (rounds && isfinite(scale))
+        bits += dropped / 2 + (bits >> DROPPED_BITS & 1);
+    int whole = (int)fminf(fmaxf(rintf(offset), -OFFSET_SIGN), OFFSET_SIGN - 1);
+    return (bits & ~dropped) | (uint64_t)(whole & OFFSET_MASK) << OFFSET_SHIFT |
+           (uint64_t)1 << MARK_SHIFT;
+}
+
+void op_pack_scales(plan *p, const view *scale, const view *offset, int64_t round_mode,
+                    const view *out)
+{
+    want_range(p, "roundMode", round_mode, 0, 1);
+    want_rank(p, scale, 1, 2);
+    offset = is_given(offset) ? offset : constant(p, 0);
+    int64_t shape[VIEW_MAX_RANK];
+    int rank = want_broadcast(p, 2, (const view *[]){scale, offset}, shape);
+    const view *scales = dense_input(p, view_expand(p, scale, rank, shape), DT_F32);
+    const view *offsets = dense_input(p, view_expand(p, offset, rank, shape), DT_F32);
+    want_elements(p, out, element_count(scales));
+    const view *words = dense_output(p, out, out->dtype);
+    for (int64_t i = 0, count = computing(p) ? element_count(out) : 0; i < count; i++) {
+        ((uint64_t *)words->data)[i] =
+            pack(((const float *)scales->data)[i], ((const float *)offsets->data)[i], round_mode);
+    }
+    op_copy(p, words, out);
+}

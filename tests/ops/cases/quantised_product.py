@@ -1,0 +1,278 @@
+import torch
+
+from ops.case import FLOATS, Out, Refused, T, case, vary
+
+
+def integers(dtype, *shape, **options):
+    limit = 8 if dtype == "int4" else 128
+    return T(*shape, low=-limit, high=limit - 1, dtype=dtype, **options)
+
+
+def scales(*shape, dtype=None):
+    return T(*shape, low=0.01, high=0.05, dtype=dtype)
+
+
+def pack(scale, offset=0):
+    bits = torch.as_tensor(scale).float().view(torch.int32).long() & 0xFFFFE000
+    return bits | (torch.as_tensor(offset).round().long() & 511) << 37 | 1 << 46
+
+
+def packed(scale, offset=0, dtype="uint64"):
+    return T(values=pack(scale, offset), dtype=dtype)
+
+
+def unpack(scale):
+    if scale.is_floating_point():
+        return scale, 0
+    offset = ((scale >> 37 & 511) ^ 256) - 256
+    return scale.int().view(torch.float32).double(), offset
+
+
+def requantised(value, scale, offset):
+    scale, own_offset = unpack(scale)
+    shifted = value * scale + (own_offset if offset is None else offset)
+    return Out(shifted.round().clamp(-128, 127), "int8", steps=1)
+
+
+def weight_product(x, weight, scale, offset, out_scale, out_offset, bias, group, *_precise):
+    def spread(factors):
+        return factors.repeat_interleave(group, 0)[: len(weight)] if group else factors
+
+    shifted = weight if offset is None else weight + spread(offset)
+    result = x @ (shifted * spread(scale)) + (0 if bias is None else bias)
+    return result if out_scale is None else requantised(result, out_scale, out_offset)
+
+
+for dtype in ("int8", "int4"):
+    for layout, label in (("dense", None), ("transposed", None), ("dense", "FRACTAL_NZ")):
+        case(
+            "WeightQuantBatchMatmulV2",
+            weight_product,
+            vary(T(2, 112), T(7, 112), T(1, 112)),
+            integers(dtype, 112, 38, layout=layout, format=label),
+            vary(scales(4, 38), scales(2, 38), scales(38)),
+            vary(T(4, 38), T(2, 38), None),
+            None,
+            None,
+            vary(None, T(38, dtype="float32")),
+            vary(32, 64, 0),
+        )
+case(
+    "WeightQuantBatchMatmulV3",
+    weight_product,
+    T(3, 64),
+    integers("int8", 64, 20),
+    scales(1),
+    T(1),
+    packed(torch.linspace(0.5, 2, 20), -7),
+    vary(None, T(20, dtype="float32")),
+    None,
+    vary(0, 0, Refused(16)),
+    vary(0, 1),
+)
+
+
+def integer_product(x1, x2, columns, rows, offset, bias, turn1, turn2, out):
+    sums = (x1.mT if turn1 else x1) @ (x2.mT if turn2 else x2)
+    if bias is not None and not bias.is_floating_point():
+        sums, bias = sums + bias, None
+    if out == "int32":
+        return Out(sums, out)
+    if out == "int8":
+        return requantised(sums, columns, offset)
+    result = sums * unpack(columns)[0] * (1 if rows is None else rows[:, None])
+    return Out(result + sum(term for term in (bias, offset) if term is not None), out)
+
+
+def version_5(out):
+    def reference(x1, x2, rows, columns, _y_scale, _x1_offset, offset, _y_offset, bias, *flags):
+        return integer_product(x1, x2, columns, rows, offset, bias, *flags[:2], out)
+
+    return reference
+
+
+INT8 = {"dtypes": ("int8",)}
+BIAS = T(36, low=-900, high=900, dtype="int32")
+COLUMN_SCALES = torch.linspace(0.001, 0.002, 36)
+for name, label in (("QuantMatmulV5", None), ("QuantMatmulWeightNz", "FRACTAL_NZ")):
+    for dtype, out in (("int8", "bfloat16"), ("int4", "float16")):
+        case(
+            name,
+            version_5(out),
+            vary(integers(dtype, 2, 3, 48), integers(dtype, 48, 10)),
+            vary(integers(dtype, 48, 36, format=label), integers(dtype, 36, 48, format=label)),
+            vary(scales(3, dtype="float32"), None),
+            vary(scales(36, dtype="float32"), packed([0.01])),
+            None,
+            None,
+            vary(None, T(36, dtype="float32")),
+            None,
+            vary(T(36, dtype="float32"), BIAS),
+            vary(False, True),
+            vary(False, True),
+            vary(0, 0, Refused(32)),
+            dtypes=(dtype,),
+        )
+case(
+    "QuantMatmulV5",
+    version_5("int32"),
+    vary(T(2, 3000, low=120, high=127), T(9, 3000, low=120, high=127)),
+    T(3000, 36, low=120, high=127),
+    *(None, scales(1, dtype="float32"), None, None, None, None, BIAS, False, False, 0),
+    large=True,
+    **INT8,
+)
+OPERANDS = (
+    vary(integers("int8", 7, 40), integers("int8", 40, 2)),
+    vary(integers("int8", 40, 36), integers("int8", 36, 40)),
+)
+TURNS = (vary(False, True), vary(False, True))
+case(
+    "QuantMatmulV3",
+    lambda x1, x2, scale, *rest: integer_product(x1, x2, scale, None, *rest, "int8"),
+    *OPERANDS,
+    packed(COLUMN_SCALES, 5),
+    vary(None, T(36, dtype="float32")),
+    BIAS,
+    *TURNS,
+    **INT8,
+)
+case(
+    "QuantMatmulV4",
+    lambda x1, x2, scale, offset, rows, *rest: integer_product(
+        x1, x2, scale, rows, offset, *rest, "float16"
+    ),
+    *OPERANDS,
+    scales(36, dtype="float32"),
+    None,
+    vary(scales(7, dtype="float32"), scales(2, dtype="float32")),
+    BIAS,
+    *TURNS,
+    **INT8,
+)
+case(
+    "QuantMatmulV2",
+    lambda x1, x2, bias, scale, *turns: integer_product(
+        x1, x2, scale[:36], None, None, bias, *turns, "float16"
+    ),
+    *OPERANDS,
+    BIAS,
+    packed(torch.linspace(0.001, 0.002, 48)),
+    *TURNS,
+)
+case(
+    "QuantMatmul",
+    lambda x1, x2, bias, scale: Out((x1 @ x2 + bias) * scale, "float16"),
+    integers("int8", 7, 40),
+    integers("int8", 40, 36),
+    BIAS,
+    vary(0.125, 0.001),
+)
+
+OFFSETS = vary(None, T(9, low=-200, high=200))
+case("TransQuantParamV2", lambda s, o: pack(s, 0 if o is None else o), scales(9), OFFSETS)
+# The 19 bits that are kept are float16's, for a value in its range.
+case(
+    "TransQuantParamV3",
+    lambda s, o, rounds: pack(s.half() if rounds else s, 0 if o is None else o),
+    scales(9),
+    OFFSETS,
+    vary(0, 1, Refused(2)),
+)
+case("ConvertWeightToINT4Pack", lambda w: Out(w, "int4"), T(5, 16, low=-8, high=7))
+case(
+    "ConvertWeightToINT4Pack",
+    lambda w: Out(((w & 15).unflatten(1, (-1, 8)) << 4 * torch.arange(8)).sum(-1), "int32"),
+    T(5, 16, low=-8, high=7),
+    large=True,
+)
+
+
+def grouped(xs, weights, biases, sizes, split_item, kind=0):
+    if kind == 2:
+        pairs = zip(xs[0].split(sizes, 1), weights[0].split(sizes), strict=True)
+        return [torch.stack([x @ weight for x, weight in pairs])]
+    xs = xs if len(xs) > 1 else xs[0].split(sizes)
+    weights = weights if len(weights) > 1 else weights[0]
+    biases = [0] * len(xs) if biases is None else biases if len(biases) > 1 else biases[0]
+    results = [x @ weight + bias for x, weight, bias in zip(xs, weights, biases, strict=True)]
+    return [torch.cat(results)] if split_item >= 2 else results
+
+
+def sizes_of(totals):
+    return totals is not None and torch.as_tensor([0, *totals]).diff().tolist()
+
+
+def early_version(x, weight, bias, *rest):
+    return grouped(x, weight, bias, sizes_of(rest[4]), *rest[5:])
+
+
+def bias(*shape):
+    return T(*shape, dtype="float32")
+
+
+def group_list(*values):
+    return T(values=values, dtype="int64")
+
+
+NONE = (None,) * 4
+FORMS = (
+    vary([T(2, 9), T(7, 20)], [T(9, 20)], [T(9, 20)], [T(2, 20), T(7, 20)]),
+    vary([T(9, 5), T(20, 18)], [T(3, 20, 18)], *[[T(20, 18), T(20, 18)]] * 2),
+    vary([bias(5), bias(18)], [bias(3, 18)], None, None),
+    *NONE,
+)
+HOST_LISTS = vary(None, [2, 2, 9], [6, 9], [2, 9])
+DEVICE_LISTS = vary(None, group_list(2, 2, 9), group_list(6, 9), None)
+SPLITS = vary(0, 3, 1, 2)
+ON_FLOATS = {"dtypes": FLOATS}
+case("GroupedMatmul", early_version, *FORMS, HOST_LISTS, SPLITS, **ON_FLOATS)
+case("GroupedMatmulV2", early_version, *FORMS, HOST_LISTS, SPLITS, vary(-1, 0, 0, 0), **ON_FLOATS)
+case("GroupedMatmulV3", early_version, *FORMS, DEVICE_LISTS, SPLITS, vary(-1, 0, 0, 0), **ON_FLOATS)
+case(
+    "GroupedMatmulV3",
+    lambda x, weight, *_: [x[0] @ weight[0][0]],
+    *([T(9, 20)], [T(2, 20, 18)], None, *NONE, vary(group_list(5, 10), group_list(5, 4)), 3, 0),
+    fault=True,
+    **ON_FLOATS,
+)
+
+
+def late_version(x, weight, bias, scale, _offset, weight_scale, weight_offset, rows, groups, *rest):
+    split_item, kind, list_type = rest[3:6]
+    sizes = groups.tolist() if list_type else sizes_of(groups)
+    if weight_scale:
+        weight = [(weight[0] + weight_offset[0][:, None]) * weight_scale[0][:, None]]
+    (result,) = grouped(x, weight, bias, sizes, split_item, kind)
+    if scale:
+        result = result * scale[0].repeat_interleave(torch.tensor(sizes), 0) * rows[0][:, None]
+        return [Out(result, "float16")], None, None
+    return [result], None, None
+
+
+for name, tuning in (("GroupedMatmulV4", ()), ("GroupedMatmulV5", (vary(None, [4]),))):
+    case(
+        name,
+        late_version,
+        vary([T(9, 20)], [T(5, 9)], [T(9, 20)]),
+        vary([T(3, 20, 18, format="FRACTAL_NZ")], [T(9, 18)], [integers("int8", 3, 20, 18)]),
+        *(None, None, None),
+        vary(None, None, [scales(3, 18)]),
+        vary(None, None, [T(3, 18)]),
+        None,
+        vary(group_list(2, 2, 9), group_list(2, 0, 7)),
+        *(None, None, None, vary(2, 3), vary(0, 2, 0), vary(0, 1), vary(0, 0, 0, Refused(1))),
+        *tuning,
+        dtypes=("float16", "bfloat16"),
+    )
+    case(
+        name,
+        late_version,
+        [integers("int8", 9, 20)],
+        [integers("int8", 2, 20, 18)],
+        [T(2, 18, dtype="int32")],
+        [scales(2, 18, dtype="float32")],
+        *(None, None, None, [scales(9, dtype="float32")], group_list(3, 9)),
+        *(None, None, None, 3, 0, 0, 0, *tuning),
+        **INT8,
+    )
