@@ -84,7 +84,7 @@ static void map_range(void *context, int64_t begin, int64_t end)
     }
 }
 
-static formula_loop *loop_for(const formula *rule, dtype type)
+formula_loop *formula_loop_for(const formula *rule, dtype type)
 {
     switch (dtype_lane(type)) {
     case LANE_F32:
@@ -100,7 +100,7 @@ static formula_loop *loop_for(const formula *rule, dtype type)
 
 formula_loop *want_loop(plan *p, const formula *rule, dtype type)
 {
-    formula_loop *loop = loop_for(rule, type);
+    formula_loop *loop = formula_loop_for(rule, type);
     if (!loop)
         plan_refuse(p, "%s is not defined for %s", rule->name, dtype_name(type));
     return loop;

@@ -28,6 +28,9 @@ const view *scalar_for(plan *p, const view *scalar, const view *x);
 /* An element of a tensor, in row-major order, as a scalar. It has no data while checking. */
 const view *scalar_in(plan *p, const view *tensor, int64_t position);
 
+/* The loop over the lane of `type`; NULL if the formula has none. */
+formula_loop *formula_loop_for(const formula *rule, dtype type);
+
 /* float32, or float64 for a float64 view: the type to keep intermediate values in. */
 dtype wide_float(const view *v);
 

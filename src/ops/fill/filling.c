@@ -1,0 +1,115 @@
+#include "ops/fill/filling.h"
+
+#include <float.h>
+#include <math.h>
+
+#include "formulas/arithmetic.h"
+#include "formulas/filling.h"
+#include "ops/shape/rearrange.h"
+
+const view *counting_along(plan *p, int64_t count, int trailing)
+{
+    const view *numbers = temporary(p, DT_I64, 1, &count);
+    int64_t *number = (int64_t *)numbers->data;
+    for (int64_t i = 0, end = computing(p) ? count : 0; i < end; i++)
+        number[i] = i;
+    for (int axis = 1; axis <= trailing; axis++)
+        numbers = view_unsqueeze(p, numbers, axis);
+    return numbers;
+}
+
+void op_fill_with(plan *p, const view *value, const view *out)
+{
+    want_elements(p, value, 1);
+    op_copy(p, reshaped_input(p, value, 0, NULL), out);
+}
+
+/* Callers size the output in float or in double, so a step that lands on the end to within
+ * rounding may or may not be counted. */
+static void want_steps(plan *p, const view *start, const view *end, const view *step,
+                       bool include_end, const view *out)
+{
+    bool is_exact = dtype_in(start->dtype, INTEGRAL) && dtype_in(end->dtype, INTEGRAL) &&
+                    dtype_in(step->dtype, INTEGRAL);
+    double span = is_exact ? (double)((__int128)scalar_integer(end) - scalar_integer(start))
+                           : scalar_real(end) - scalar_real(start);
+    double steps = span / scalar_real(step);
+    if (!(steps >= 0 && isfinite(steps))) {
+        plan_refuse(p, "a step of %g does not lead from %g to %g", scalar_real(step),
+                    scalar_real(start), scalar_real(end));
+        return;
+    }
+    double farthest = fmax(fabs(scalar_real(start)), fabs(scalar_real(end)));
+    double slack = is_exact ? 0 : fmin(4 * FLT_EPSILON * farthest / fabs(scalar_real(step)), 1);
+    double most = include_end ? floor(steps + slack) + 1 : ceil(steps + slack);
+    double count = (double)element_count(out);
+    if (count < ceil(steps - slack) || count > most) {
+        plan_refuse(p, "%s must have %.0f elements", describe(p, out),
+                    include_end ? floor(steps) + 1 : ceil(steps));
+    }
+}
+
+void op_arange(plan *p, const view *start, const view *end, const view *step, bool include_end,
+               const view *out)
+{
+    want_steps(p, start, end, step, include_end, out);
+    const view *counts = counting_along(p, element_count(out), 0);
+    map_as(p, &formula_add_scaled, dtype_in(out->dtype, INTEGRAL) ? DT_I64 : DT_F64, out, start,
+           reshaped_input(p, counts, out->rank, out->shape), step);
+}
+
+/* Counted from the nearer end, so that both ends are exact. */
+static const view *evenly_spaced(plan *p, double start, double end, int64_t steps, const view *out)
+{
+    want_range(p, "steps", steps, 0, INT64_MAX);
+    want_elements(p, out, steps);
+    const view *points = temporary_like(p, DT_F64, out);
+    if (!computing(p))
+        return points;
+    double *point = (double *)points->data;
+    double step = steps > 1 ? (end - start) / (double)(steps - 1) : 0;
+    point[0] = start;
+    for (int64_t i = 1; i < steps; i++)
+        point[i] = i < steps / 2 ? start + step * (double)i : end - step * (double)(steps - 1 - i);
+    return points;
+}
+
+void op_linspace(plan *p, const view *start, const view *end, int64_t steps, const view *out)
+{
+    bool is_whole = dtype_in(out->dtype, INTEGRAL);
+    double first = is_whole ? trunc(scalar_real(start)) : scalar_real(start);
+    double last = is_whole ? trunc(scalar_real(end)) : scalar_real(end);
+    op_copy(p, evenly_spaced(p, first, last, steps, out), out);
+}
+
+void op_logspace(plan *p, const view *start, const view *end, int64_t steps, double base,
+                 const view *out)
+{
+    const view *points = evenly_spaced(p, scalar_real(start), scalar_real(end), steps, out);
+    double *point = (double *)points->data;
+    for (int64_t i = 0; i < steps && computing(p); i++)
+        point[i] = pow(base, point[i]);
+    op_copy(p, points, out);
+}
+
+static const view *first_element(plan *p, const view *v)
+{
+    want_nonempty(p, v);
+    return view_select(p, flattened(p, v), 0, 0);
+}
+
+void op_one_hot(plan *p, const view *self, int64_t classes, const view *on, const view *off,
+                int64_t dim, const view *out)
+{
+    want_range(p, "numClasses", classes, is_given(self) ? 0 : 1, INT64_MAX);
+    want_range(p, "axis", dim, -1, self->rank);
+    if (refused(p))
+        return;
+    int axis = dim < 0 ? self->rank : (int)dim;
+    const view *index = view_unsqueeze(p, self, axis);
+    want_same_but_along(p, out, index, axis);
+    want_size(p, out, axis, classes);
+    map_as(p, &formula_one_hot, dtype_in(out->dtype, INTEGRAL) ? DT_I64 : DT_F64, out, index,
+           counting_along(p, classes, self->rank - axis), first_element(p, on),
+           first_element(p, off));
+}

@@ -1,0 +1,101 @@
+#include "ops/index/gather.h"
+
+#include "ops/shape/rearrange.h"
+
+void op_take_along(plan *p, const view *self, int64_t dim, const view *index, const view *out)
+{
+    selection picked = select_along(p, self, dim, index, NEGATIVE_REFUSED);
+    /* The vendor leaves the output of a rank-0 tensor unchecked. */
+    if (self->rank > 0 || computing(p))
+        read_selection(p, picked, out);
+}
+
+void op_take_batched(plan *p, const view *self, int64_t dim, const view *index, int64_t batch_dims,
+                     const view *out)
+{
+    int axis = want_axis(p, self, dim);
+    self = view_with_rank(p, self, 1);
+    want_range(p, "batchDims", batch_dims, 0, axis < index->rank ? axis : index->rank);
+    for (int shared = 0; !refused(p) && shared < batch_dims; shared++)
+        want_size(p, index, shared, self->shape[shared]);
+    if (refused(p))
+        return;
+    const view *offsets = index_offsets(p, self, axis, index, NEGATIVE_REFUSED);
+    read_selection(p, select_slices(p, self, axis, 1, offsets, (int)batch_dims), out);
+}
+
+void op_gather(plan *p, const view *self, int64_t dim, const view *index, const view *out)
+{
+    want_axis(p, self, dim);
+    want_same_shape(p, out, index);
+    if (is_given(index))
+        read_selection(p, select_elements(p, self, dim, index, NEGATIVE_FROM_END), out);
+}
+
+void op_take(plan *p, const view *self, const view *index, const view *out)
+{
+    want_same_shape(p, out, index);
+    if (is_given(index))
+        want_nonempty(p, self);
+    const view *positions = checked_indices(p, index, element_count(self), NEGATIVE_FROM_END);
+    read_selection(p, select_positions(p, self, positions), out);
+}
+
+/* Each position from 0 to `size`, as often as `repeats` says. */
+static const view *repeated_positions(plan *p, const view *repeats, int64_t size, int64_t total)
+{
+    want_rank(p, repeats, 0, 1);
+    const view *positions = temporary(p, DT_I64, 1, &total);
+    const view *times =
+        checked_indices(p, view_expand(p, repeats, 1, &size), total + 1, NEGATIVE_REFUSED);
+    if (!computing(p))
+        return positions;
+    int64_t done = 0;
+    for (int64_t position = 0; position < size && done <= total; position++) {
+        int64_t end = done + ((const int64_t *)times->data)[position];
+        for (int64_t i = done; i < end && end <= total; i++)
+            ((int64_t *)positions->data)[i] = position;
+        done = end;
+    }
+    if (done != total) {
+        plan_refuse(p, "repeats add up to %s than the %" PRId64 " of outputSize",
+                    done < total ? "less" : "more", total);
+    }
+    return positions;
+}
+
+static void repeat_evenly(plan *p, const view *self, int64_t repeats, int axis, const view *out)
+{
+    want_range(p, "repeats", repeats, 0, (int64_t)1 << TENSOR_MAX_ELEMENTS_LOG2);
+    int64_t size = size_at(self, axis);
+    if ((__int128)size * repeats != size_at(out, axis)) {
+        plan_refuse(p, "%s must have %" PRId64 " times the size of %s along axis %d",
+                    describe(p, out), repeats, describe(p, self), axis);
+    }
+    if (is_given(out))
+        op_copy(p, view_unsqueeze(p, self, axis + 1), view_split(p, out, axis, size));
+}
+
+void op_repeat_interleave(plan *p, const view *self, const view *repeats, int64_t dim,
+                          int64_t output_size, const view *out)
+{
+    int axis = want_axis(p, self, dim);
+    self = view_with_rank(p, self, 1);
+    want_same_but_along(p, out, self, axis);
+    if (is_given(out))
+        want_range(p, "outputSize", output_size, size_at(out, axis), size_at(out, axis));
+    if (repeats->is_scalar) {
+        repeat_evenly(p, self, scalar_integer(repeats), axis, out);
+        return;
+    }
+    const view *positions = repeated_positions(p, repeats, size_at(self, axis), size_at(out, axis));
+    const view *offsets = position_offsets(p, self, AXIS(axis), positions);
+    read_selection(p, select_slices(p, self, axis, 1, offsets, 0), out);
+}
+
+void op_repeat_positions(plan *p, const view *repeats, int64_t output_size, const view *out)
+{
+    want_shape(p, out, 1, &output_size);
+    if (!refused(p))
+        op_copy(p, repeated_positions(p, repeats, element_count(repeats), output_size), out);
+}

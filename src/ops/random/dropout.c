@@ -1,0 +1,91 @@
+#include "ops/random/dropout.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "formulas/sampling.h"
+
+enum {
+    MASK_BITS_MULTIPLE = 128
+};
+
+int64_t mask_bytes_of(const view *v)
+{
+    return (element_count(v) + MASK_BITS_MULTIPLE - 1) / MASK_BITS_MULTIPLE *
+           (MASK_BITS_MULTIPLE / 8);
+}
+
+int64_t mask_bytes_for(plan *p, const int_list *shape)
+{
+    view flat = {.rank = 1, .shape = {1}};
+    for (int64_t i = 0; i < shape->count && !refused(p); i++) {
+        if (shape->items[i] < 0 ||
+            __builtin_mul_overflow(flat.shape[0], shape->items[i], &flat.shape[0]) ||
+            flat.shape[0] > (int64_t)1 << TENSOR_MAX_ELEMENTS_LOG2)
+            plan_refuse(p, "shape is %s, which cannot exist",
+                        shape_text(p, shape->count, shape->items));
+    }
+    return refused(p) ? 0 : mask_bytes_of(&flat);
+}
+
+static void want_mask_bytes(plan *p, const view *mask, int64_t bytes)
+{
+    if (element_count(mask) < bytes) {
+        plan_refuse(p, "%s must have %" PRId64 " bytes: a bit for each element, padded to %d bits",
+                    describe(p, mask), bytes, MASK_BITS_MULTIPLE);
+    }
+}
+
+void op_dropout_mask(plan *p, generator source, const int_list *shape, double chance,
+                     dtype chance_type, const view *out)
+{
+    want_real_range(p, "prob", chance, 0, 1);
+    if (!dtype_in(chance_type, FLOATS))
+        plan_refuse(p, "probDataType is %s, but must be a floating type", dtype_name(chance_type));
+    want_mask_bytes(p, out, mask_bytes_for(p, shape));
+    random_mask(p, source, 1 - chance, out);
+}
+
+double dropout_scale(plan *p, double chance)
+{
+    want_real_range(p, "the chance of dropping", chance, 0, 1);
+    return chance < 1 ? 1 / (1 - chance) : 0;
+}
+
+/* A uint8 for each element of `model`, which is zero where its bit is. */
+static const view *unpacked(plan *p, const view *mask, const view *model)
+{
+    int64_t count = element_count(model);
+    int64_t bytes = (count + 7) / 8;
+    const view *bits = dense_input(p, mask, DT_U8);
+    const view *flags = temporary(p, DT_U8, 1, (int64_t[]){8 * bytes});
+    if (computing(p)) {
+        const uint8_t *from = (const uint8_t *)bits->data;
+        char *to = flags->data;
+        for (int64_t i = 0; i < bytes; i++) {
+            uint64_t eight = from[i] * 0x0101010101010101U & 0x8040201008040201U;
+            memcpy(to + 8 * i, &eight, sizeof eight);
+        }
+    }
+    return reshaped_input(p, view_narrow(p, flags, 0, 0, count), model->rank, model->shape);
+}
+
+void op_apply_mask(plan *p, const view *self, const view *mask, double scale, const view *out)
+{
+    want_same_shape(p, out, self);
+    want_mask_bytes(p, mask, mask_bytes_of(self));
+    want_real_range(p, "scale", scale, 0, INFINITY);
+    if (scale == 0)
+        op_fill(p, 0, out);
+    else
+        map_as(p, &formula_dropped_out, DT_F32, out, self, unpacked(p, mask, self),
+               constant(p, scale));
+}
+
+void op_dropout(plan *p, generator source, const view *self, double chance, bool train,
+                const view *out, const view *mask)
+{
+    double scale = dropout_scale(p, chance);
+    random_mask(p, source, train ? 1 - chance : 1, mask);
+    op_apply_mask(p, self, mask, train ? scale : 1, out);
+}

@@ -1,0 +1,103 @@
+#include "ops/random/generator.h"
+
+#include <string.h>
+
+#include "ops/random/simd/philox.h"
+
+/* What one group of words becomes. */
+typedef union group_values {
+    float floats[PHILOX_WORDS];
+    double doubles[PHILOX_WORDS / 2];
+    uint64_t integers[PHILOX_WORDS / 2];
+    uint8_t mask[PHILOX_WORDS / 8];
+} group_values;
+
+typedef struct drawing {
+    generator source;
+    const view *out;
+    int64_t bytes;
+    int64_t group_bytes;
+    float chance;
+} drawing;
+
+static inline float unit_float(uint32_t word)
+{
+    return (float)(int32_t)(word >> 8) * 0x1p-24F;
+}
+
+static void make_mask(const uint32_t *words, float chance, uint8_t *mask)
+{
+    uint8_t set[PHILOX_WORDS];
+    for (int i = 0; i < PHILOX_WORDS; i++)
+        set[i] = unit_float(words[i]) < chance;
+    for (size_t i = 0; i < PHILOX_WORDS / 8; i++) {
+        uint64_t eight;
+        memcpy(&eight, set + 8 * i, sizeof eight);
+        /* The product gathers the low bit of each byte in its top byte. */
+        mask[i] = (uint8_t)(eight * 0x0102040810204080U >> 56);
+    }
+}
+
+static void make_values(const drawing *job, const uint32_t *words, group_values *values)
+{
+    if (job->out->dtype == DT_U8) {
+        make_mask(words, job->chance, values->mask);
+    } else if (job->out->dtype == DT_F32) {
+        for (int i = 0; i < PHILOX_WORDS; i++)
+            values->floats[i] = unit_float(words[i]);
+    } else {
+        memcpy(values->integers, words, sizeof values->integers);
+        for (int i = 0; job->out->dtype == DT_F64 && i < PHILOX_WORDS / 2; i++)
+            values->doubles[i] = (double)(int64_t)(values->integers[i] >> 11) * 0x1p-53;
+    }
+}
+
+static void draw_groups(void *context, int64_t begin, int64_t end)
+{
+    const drawing *job = context;
+    for (int64_t group = begin; group < end; group++) {
+        uint32_t words[PHILOX_WORDS];
+        group_values values;
+        ISA_PICK(philox_group)(job->source.seed, job->source.offset, (uint64_t)group, words);
+        make_values(job, words, &values);
+        int64_t done = group * job->group_bytes;
+        int64_t bytes = job->bytes - done < job->group_bytes ? job->bytes - done : job->group_bytes;
+        memcpy(job->out->data + done, &values, (size_t)bytes);
+    }
+}
+
+static void draw(plan *p, generator source, double chance, const view *dense)
+{
+    if (!computing(p))
+        return;
+    drawing job = {.source = source,
+                   .out = dense,
+                   .bytes = element_count(dense) * dtype_size(dense->dtype),
+                   .group_bytes = dense->dtype == DT_U8 ? PHILOX_WORDS / 8 : sizeof(group_values),
+                   .chance = (float)chance};
+    int64_t groups = (job.bytes + job.group_bytes - 1) / job.group_bytes;
+    parallel_for(groups, parallel_grain(2 * (int64_t)PHILOX_WORDS), draw_groups, &job);
+}
+
+generator seeded_from(plan *p, const view *seed, const view *offset, int64_t further)
+{
+    want_elements(p, seed, 1);
+    want_elements(p, offset, 1);
+    generator source = seeded(scalar_integer(seed), scalar_integer(offset));
+    source.offset += (uint64_t)further;
+    return source;
+}
+
+const view *random_like(plan *p, generator source, dtype type, const view *model)
+{
+    const view *values = temporary_like(p, type, model);
+    draw(p, source, 0, values);
+    return values;
+}
+
+void random_mask(plan *p, generator source, double chance, const view *out)
+{
+    const view *dense = dense_output(p, out, DT_U8);
+    draw(p, source, chance, dense);
+    op_copy(p, dense, out);
+}

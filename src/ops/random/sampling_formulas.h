@@ -1,0 +1,31 @@
+/* From numbers that are uniform in [0, 1) to other distributions. */
+#include "kernels/real_math.h"
+
+static inline real real_uniform_sample(real unit, real from, real to, real highest)
+{
+    /* In halves, since the distance between two finite bounds may overflow. */
+    real half = unit * (to / 2 - from / 2);
+    return smaller(from + half + half, highest);
+}
+
+/* Box and Muller's transform. */
+static inline real real_normal_sample(real radial, real angular, real mean, real deviation)
+{
+    return mean + deviation * sqrt(-2 * log(1 - radial)) * cos(6.283185307179586 * angular);
+}
+
+/* Never zero, since callers divide by it. */
+static inline real real_exponential_sample(real unit, real rate, real lowest)
+{
+    return larger(-log(1 - unit) / rate, lowest);
+}
+
+static inline real real_bernoulli_sample(real unit, real chance)
+{
+    return unit < chance ? 1 : 0;
+}
+
+static inline real real_dropped_out(real x, real kept, real scale)
+{
+    return kept != 0 ? x * scale : 0;
+}

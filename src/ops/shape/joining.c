@@ -1,0 +1,132 @@
+#include "ops/shape/joining.h"
+
+#include "ops/shape/rearrange.h"
+
+static bool is_passed_over(const view *member)
+{
+    return member->rank == 1 && member->shape[0] == 0;
+}
+
+static void want_joinable(plan *p, const view_list *tensors, const view *out)
+{
+    want_count(p, tensors->name, tensors->count, 1, INT64_MAX);
+    for (int64_t i = 0; i < tensors->count; i++) {
+        if (!is_passed_over(tensors->items[i]))
+            want_castable(p, tensors->items[i]->dtype, out);
+    }
+}
+
+/* Copies between `part` and as much of `whole`, from `start` along the axis. */
+static void copy_part(plan *p, const view *part, const view *whole, int axis, int64_t start,
+                      bool into_whole)
+{
+    want_same_but_along(p, part, whole, axis);
+    if (!computing(p))
+        return;
+    arena mark = p->memory;
+    const view *place = view_narrow(p, whole, axis, start, size_at(part, axis));
+    op_copy(p, into_whole ? part : place, into_whole ? place : part);
+    plan_rewind(p, mark);
+}
+
+void op_cat(plan *p, const view_list *tensors, int64_t dim, const view *out)
+{
+    want_joinable(p, tensors, out);
+    int axis = -1;
+    int64_t done = 0;
+    for (int64_t i = 0; i < tensors->count && !refused(p); i++) {
+        const view *member = tensors->items[i];
+        if (is_passed_over(member))
+            continue;
+        want_rank(p, member, 1, OPERATOR_MAX_RANK);
+        axis = want_axis(p, member, dim);
+        copy_part(p, member, out, axis, done, true);
+        done += size_at(member, axis);
+    }
+    if (axis < 0)
+        want_elements(p, out, 0);
+    else
+        want_size(p, out, axis, done);
+}
+
+void op_stack(plan *p, const view_list *tensors, int64_t dim, const view *out)
+{
+    want_joinable(p, tensors, out);
+    want_rank(p, out, 1, OPERATOR_MAX_RANK);
+    int axis = want_axis(p, out, dim);
+    want_size(p, out, axis, tensors->count);
+    for (int64_t i = 0; i < tensors->count && !refused(p); i++) {
+        arena mark = p->memory;
+        want_same_shape(p, tensors->items[i], tensors->items[0]);
+        copy_part(p, view_unsqueeze(p, tensors->items[i], axis), out, axis, i, true);
+        plan_rewind(p, mark);
+    }
+}
+
+/* Padded with zeros along the axis, as [leading axes, chunks, the rest]. */
+static const view *in_chunks(plan *p, const view *v, int axis, int64_t chunks)
+{
+    int64_t shape[VIEW_MAX_RANK];
+    for (int own = 0; own < v->rank; own++)
+        shape[own] = v->shape[own];
+    shape[axis] = (shape[axis] + chunks - 1) / chunks * chunks;
+    const view *padded = temporary(p, v->dtype, v->rank, shape);
+    op_fill(p, 0, view_narrow(p, padded, axis, v->shape[axis], shape[axis] - v->shape[axis]));
+    op_copy(p, v, view_narrow(p, padded, axis, 0, v->shape[axis]));
+    shape[axis] = chunks;
+    shape[axis + 1] = element_count_over(padded, axes_from(padded, axis)) / chunks;
+    return reshaped_input(p, padded, axis + 2, shape);
+}
+
+void op_chunk_cat(plan *p, const view_list *tensors, int64_t dim, int64_t chunks, const view *out)
+{
+    want_joinable(p, tensors, out);
+    want_range(p, "numChunks", chunks, 1, (int64_t)1 << TENSOR_MAX_ELEMENTS_LOG2);
+    int64_t done = 0;
+    for (int64_t i = 0; i < tensors->count && !refused(p); i++) {
+        arena mark = p->memory;
+        want_rank(p, tensors->items[i], 1, OPERATOR_MAX_RANK);
+        want_nonempty(p, tensors->items[i]);
+        int axis = want_axis(p, tensors->items[i], dim);
+        if (refused(p))
+            return;
+        const view *part = in_chunks(p, tensors->items[i], axis, chunks);
+        copy_part(p, part, out, axis + 1, done, true);
+        done += size_at(part, -1);
+        plan_rewind(p, mark);
+    }
+    want_size(p, out, -1, done);
+}
+
+void op_split(plan *p, const view *self, int64_t size, int64_t dim, const view_list *out)
+{
+    want_rank(p, self, 1, OPERATOR_MAX_RANK);
+    int axis = want_axis(p, self, dim);
+    int64_t total = size_at(self, axis);
+    if (total == 0)
+        return;
+    want_range(p, "splitSections", size, 1, INT64_MAX);
+    if (refused(p))
+        return;
+    int64_t parts = (total - 1) / size + 1;
+    want_count(p, out->name, out->count, parts, parts);
+    for (int64_t i = 0; i < parts && !refused(p); i++) {
+        want_size(p, out->items[i], axis, i + 1 < parts ? size : total - i * size);
+        copy_part(p, out->items[i], self, axis, i * size, false);
+    }
+}
+
+void op_split_sized(plan *p, const view *self, const int_list *sizes, int64_t dim,
+                    const view_list *out)
+{
+    want_rank(p, self, 1, OPERATOR_MAX_RANK);
+    int axis = want_axis(p, self, dim);
+    want_count(p, out->name, out->count, sizes->count, sizes->count);
+    int64_t done = 0;
+    for (int64_t i = 0; i < sizes->count && !refused(p); i++) {
+        want_size(p, out->items[i], axis, sizes->items[i]);
+        copy_part(p, out->items[i], self, axis, done, false);
+        done += size_at(out->items[i], axis);
+    }
+    want_range(p, "the sum of splitSize", done, size_at(self, axis), size_at(self, axis));
+}
