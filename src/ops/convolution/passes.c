@@ -1,0 +1,268 @@
+#include "ops/convolution/passes.h"
+
+#include <stdatomic.h>
+
+#include "formulas/arithmetic.h"
+#include "kernels/product.h"
+#include "ops/matmul/multiply.h"
+
+enum {
+    PATCH_SLOT = PRODUCT_SCRATCH_SLOT - 1,
+    /* A block of patches shares the L2 cache with its packed copy. */
+    BLOCK_ROWS = 288,
+    BLOCK_FLOATS = BLOCK_ROWS * 96,
+    BLOCK_STEP = 32,
+    WANTED_TASKS = 8,
+    TASK_MULTIPLICATIONS = 1 << 18,
+};
+
+/* Channels and outputs are those of one group. */
+typedef struct pass pass;
+typedef bool pass_task(const pass *work, int64_t task, float *patches);
+
+struct pass {
+    const sliding *slide;
+    int64_t batch;
+    int64_t groups;
+    int64_t channels;
+    int64_t outputs;
+    int64_t taps;
+    int64_t positions;
+    int64_t block_channels;
+    int64_t block_positions;
+    int64_t slices; /* of the batch, each with a sum of its own for the weight */
+    float *image;
+    float *features;
+    const view *weight;
+    const float *bias;
+    pass_task *run;
+    bool (*multiply)(const product *job);
+    atomic_bool failed;
+};
+
+static int64_t least(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static int64_t blocks_of(int64_t size, int64_t block)
+{
+    return (size + block - 1) / block;
+}
+
+/* The size that cuts `size` evenly into blocks of at most `limit`, or of 1 if that is less. */
+static int64_t even_block(int64_t size, int64_t limit)
+{
+    return blocks_of(size, blocks_of(size, limit > 1 ? limit : 1));
+}
+
+static pass start_pass(const convolution *terms)
+{
+    pass work = {.slide = &terms->slide,
+                 .batch = terms->image->shape[0],
+                 .groups = terms->groups,
+                 .channels = terms->weight->shape[1],
+                 .outputs = terms->weight->shape[0] / terms->groups,
+                 .taps = volume_of(terms->slide.kernel),
+                 .positions = volume_of(terms->slide.positions)};
+    work.block_channels = even_block(work.channels, BLOCK_ROWS / work.taps);
+    int64_t steps = BLOCK_FLOATS / (work.block_channels * work.taps) / BLOCK_STEP;
+    work.block_positions = even_block(blocks_of(work.positions, BLOCK_STEP), steps) * BLOCK_STEP;
+    return work;
+}
+
+/* `plane` counts the groups of every sample. */
+static patch_block block_at(const pass *work, int64_t plane, int64_t channel, int64_t position,
+                            float *patches)
+{
+    int64_t first = (plane * work->channels + channel) * volume_of(work->slide->image);
+    return (patch_block){.slide = work->slide,
+                         .image = work->image + first,
+                         .channels = least(work->block_channels, work->channels - channel),
+                         .first = position,
+                         .end = least(position + work->block_positions, work->positions),
+                         .patches = patches};
+}
+
+/* features [outputs, positions] = weight [outputs, rows] @ patches [rows, positions] */
+static product block_product(const pass *work, int64_t plane, int64_t channel,
+                             const patch_block *block)
+{
+    int64_t width = block->end - block->first;
+    int64_t row = work->channels * work->taps;
+    float *features = work->features + plane * work->outputs * work->positions + block->first;
+    product job = {.rows = work->outputs,
+                   .columns = width,
+                   .depth = block->channels * work->taps,
+                   .a = matrix_of(work->weight->data, work->weight->dtype, row, 1),
+                   .b = matrix_of(block->patches, DT_F32, width, 1),
+                   .c = matrix_of(features, DT_F32, work->positions, 1),
+                   .alpha = 1};
+    job.a.offset = plane % work->groups * work->outputs * row + channel * work->taps;
+    return job;
+}
+
+static bool features_task(const pass *work, int64_t task, float *patches)
+{
+    int64_t blocks = blocks_of(work->positions, work->block_positions);
+    int64_t plane = task / blocks;
+    bool done = true;
+    for (int64_t channel = 0; channel < work->channels; channel += work->block_channels) {
+        patch_block block =
+            block_at(work, plane, channel, task % blocks * work->block_positions, patches);
+        ISA_PICK(unfold_patches)(&block);
+        product job = block_product(work, plane, channel, &block);
+        job.beta = channel > 0 || work->bias ? 1 : 0;
+        job.addend = job.c;
+        if (channel == 0 && work->bias)
+            job.addend = matrix_of(work->bias + plane % work->groups * work->outputs, DT_F32, 1, 0);
+        done &= work->multiply(&job);
+    }
+    return done;
+}
+
+/* Neighbouring patches overlap, so a task has all the positions of its channels. */
+static bool image_task(const pass *work, int64_t task, float *patches)
+{
+    int64_t blocks = blocks_of(work->channels, work->block_channels);
+    int64_t plane = task / blocks;
+    int64_t channel = task % blocks * work->block_channels;
+    bool done = true;
+    for (int64_t position = 0; position < work->positions; position += work->block_positions) {
+        patch_block block = block_at(work, plane, channel, position, patches);
+        product forward = block_product(work, plane, channel, &block);
+        done &= work->multiply(&(product){.rows = forward.depth,
+                                          .columns = forward.columns,
+                                          .depth = forward.rows,
+                                          .a = matrix_transposed(forward.a),
+                                          .b = forward.c,
+                                          .c = forward.b,
+                                          .alpha = 1});
+        ISA_PICK(fold_patches)(&block);
+    }
+    return done;
+}
+
+static bool weight_task(const pass *work, int64_t task, float *patches)
+{
+    int64_t blocks = blocks_of(work->channels, work->block_channels);
+    int64_t channel = task % blocks * work->block_channels;
+    int64_t group = task / blocks % work->groups;
+    int64_t slice = task / blocks / work->groups;
+    bool done = true;
+    for (int64_t sample = slice; sample < work->batch; sample += work->slices) {
+        int64_t plane = sample * work->groups + group;
+        for (int64_t position = 0; position < work->positions; position += work->block_positions) {
+            patch_block block = block_at(work, plane, channel, position, patches);
+            ISA_PICK(unfold_patches)(&block);
+            product forward = block_product(work, plane, channel, &block);
+            forward.a.offset += slice * work->weight->strides[0];
+            done &= work->multiply(&(product){.rows = forward.rows,
+                                              .columns = forward.depth,
+                                              .depth = forward.columns,
+                                              .a = forward.c,
+                                              .b = matrix_transposed(forward.b),
+                                              .c = forward.a,
+                                              .alpha = 1,
+                                              .beta = sample > slice || position > 0 ? 1 : 0,
+                                              .addend = forward.a});
+        }
+    }
+    return done;
+}
+
+static void run_tasks(void *context, int64_t begin, int64_t end)
+{
+    pass *work = context;
+    int64_t floats = work->block_channels * work->taps * work->block_positions;
+    float *patches = thread_scratch(PATCH_SLOT, floats * (int64_t)sizeof(float));
+    for (int64_t task = begin; task < end; task++) {
+        if (!patches || !work->run(work, task, patches))
+            atomic_store(&work->failed, true);
+    }
+}
+
+static void run_pass(plan *p, pass *work, pass_task *run, int64_t tasks)
+{
+    double multiplications = (double)(work->batch * work->groups * work->outputs) *
+                             (double)work->positions * (double)(work->channels * work->taps);
+    double grain = TASK_MULTIPLICATIONS * (double)tasks / multiplications;
+    work->run = run;
+    work->multiply = tasks == 1 ? product_run : product_run_serially;
+    parallel_for(tasks, (int64_t)grain + 1, run_tasks, work);
+    want_product_memory(p, !atomic_load(&work->failed));
+}
+
+static bool has_work(const convolution *terms)
+{
+    return is_given(terms->image) && is_given(terms->weight) && is_given(terms->features);
+}
+
+static void fill_with_bias(plan *p, const view *bias, const view *out)
+{
+    op_copy(p, bias ? bias : constant(p, 0), view_move_axis(p, out, 1, out->rank - 1));
+}
+
+void convolve_into_features(plan *p, const convolution *terms, const view *bias)
+{
+    if (!has_work(terms)) {
+        fill_with_bias(p, bias, terms->features);
+        return;
+    }
+    const view *image = dense_input(p, terms->image, DT_F32);
+    const view *weight = dense_input(p, terms->weight, terms->weight->dtype);
+    const view *features = dense_output(p, terms->features, DT_F32);
+    bias = dense_input(p, bias, DT_F32);
+    if (!computing(p))
+        return;
+    pass work = start_pass(terms);
+    work.image = (float *)image->data;
+    work.weight = weight;
+    work.features = (float *)features->data;
+    work.bias = bias ? (const float *)bias->data : NULL;
+    int64_t blocks = blocks_of(work.positions, work.block_positions);
+    run_pass(p, &work, features_task, work.batch * work.groups * blocks);
+    op_copy(p, features, terms->features);
+}
+
+void convolve_into_image(plan *p, const convolution *terms, const view *bias)
+{
+    const view *image = dense_output(p, terms->image, DT_F32);
+    const view *weight = dense_input(p, terms->weight, terms->weight->dtype);
+    const view *features = dense_input(p, terms->features, DT_F32);
+    fill_with_bias(p, bias, image);
+    if (computing(p) && has_work(terms)) {
+        pass work = start_pass(terms);
+        work.image = (float *)image->data;
+        work.weight = weight;
+        work.features = (float *)features->data;
+        int64_t blocks = blocks_of(work.channels, work.block_channels);
+        run_pass(p, &work, image_task, work.batch * work.groups * blocks);
+    }
+    op_copy(p, image, terms->image);
+}
+
+void convolve_into_weight(plan *p, const convolution *terms)
+{
+    if (!has_work(terms)) {
+        op_fill(p, 0, terms->weight);
+        return;
+    }
+    const view *image = dense_input(p, terms->image, DT_F32);
+    const view *features = dense_input(p, terms->features, DT_F32);
+    if (!computing(p))
+        return;
+    pass work = start_pass(terms);
+    int64_t tasks = work.groups * blocks_of(work.channels, work.block_channels);
+    work.slices = least(work.batch, blocks_of(WANTED_TASKS, tasks));
+    work.image = (float *)image->data;
+    work.features = (float *)features->data;
+    work.weight = temporary(p, DT_F32, 2, (int64_t[]){work.slices, element_count(terms->weight)});
+    if (!computing(p))
+        return;
+    run_pass(p, &work, weight_task, tasks * work.slices);
+    const view *total = view_select(p, work.weight, 0, 0);
+    for (int64_t slice = 1; slice < work.slices; slice++)
+        op_map(p, &formula_add, total, total, view_select(p, work.weight, 0, slice));
+    copy_reshaped(p, total, terms->weight);
+}

@@ -1,0 +1,71 @@
+#include "ops/convolution/sliding.h"
+
+static void want_items(plan *p, const int_list *list, int axes, bool in_pairs, int64_t lowest)
+{
+    if (list->count != 1 && !(in_pairs && list->count == (int64_t)2 * axes))
+        want_count(p, list->name, list->count, axes, axes);
+    for (int64_t i = 0; i < list->count && !refused(p); i++) {
+        if (list->items[i] < lowest || list->items[i] > INT32_MAX) {
+            plan_refuse(p, "%s is %s, but its items must be from %" PRId64 " to %d", list->name,
+                        shape_text(p, list->count, list->items), lowest, INT32_MAX);
+        }
+    }
+}
+
+static int64_t item_for(const int_list *list, int axis)
+{
+    return list->items[list->count == 1 ? 0 : axis];
+}
+
+/* The output's size along one axis. */
+static int64_t want_result_size(plan *p, const sliding *slide, int at, int64_t input,
+                                bool transposed, int64_t extra)
+{
+    __int128 span = (__int128)slide->dilation[at] * (slide->kernel[at] - 1) + 1;
+    int64_t padding = slide->before[at] + slide->after[at];
+    __int128 size = (__int128)(input - 1) * slide->stride[at] + span + extra - padding;
+    if (!transposed)
+        size = input + padding < span ? 0 : (input + padding - span) / slide->stride[at] + 1;
+    if (slide->kernel[at] < 1 || size < 1 || size > (int64_t)1 << TENSOR_MAX_ELEMENTS_LOG2) {
+        plan_refuse(p,
+                    "an input of size %" PRId64 " with padding %" PRId64
+                    " and a kernel of size %" PRId64 " with dilation %" PRId64 " give no output",
+                    input, padding, slide->kernel[at], slide->dilation[at]);
+    }
+    if (extra >= slide->stride[at] && extra >= slide->dilation[at]) {
+        plan_refuse(p, "outputPadding holds %" PRId64 ", but must be below stride or dilation",
+                    extra);
+    }
+    return refused(p) ? 1 : (int64_t)size;
+}
+
+sliding want_sliding(plan *p, int axes, const int64_t *input, const int64_t *kernel,
+                     const convolution_settings *settings)
+{
+    sliding slide = {.image = {1, 1, 1},
+                     .positions = {1, 1, 1},
+                     .kernel = {1, 1, 1},
+                     .stride = {1, 1, 1},
+                     .dilation = {1, 1, 1}};
+    const int_list *padding = settings->padding;
+    bool transposed = settings->transposed;
+    want_items(p, settings->stride, axes, false, 1);
+    want_items(p, settings->dilation, axes, false, 1);
+    want_items(p, padding, axes, true, 0);
+    if (transposed)
+        want_items(p, settings->output_padding, axes, false, 0);
+    for (int axis = 0; axis < axes && !refused(p); axis++) {
+        int at = SLIDING_AXES - axes + axis;
+        bool has_pairs = padding->count > axes;
+        slide.kernel[at] = kernel[axis];
+        slide.stride[at] = item_for(settings->stride, axis);
+        slide.dilation[at] = item_for(settings->dilation, axis);
+        slide.before[at] = item_for(padding, has_pairs ? 2 * axis : axis);
+        slide.after[at] = item_for(padding, has_pairs ? 2 * axis + 1 : axis);
+        int64_t extra = transposed ? item_for(settings->output_padding, axis) : 0;
+        int64_t result = want_result_size(p, &slide, at, input[axis], transposed, extra);
+        slide.image[at] = transposed ? result : input[axis];
+        slide.positions[at] = transposed ? input[axis] : result;
+    }
+    return slide;
+}

@@ -1,0 +1,13 @@
+/* From an operator's attributes to the way that its kernel slides. */
+#ifndef ACLSHIM_OPS_CONVOLUTION_SLIDING_H
+#define ACLSHIM_OPS_CONVOLUTION_SLIDING_H
+
+#include "ops/convolution/convolution.h"
+#include "ops/convolution/patches.h"
+
+/* The sizes of the input and the kernel along `axes` axes, which are the last of the result's.
+ * The input is the image, or if the settings say transposed, the positions. */
+sliding want_sliding(plan *p, int axes, const int64_t *input, const int64_t *kernel,
+                     const convolution_settings *settings);
+
+#endif

@@ -1,0 +1,88 @@
+import torch
+import torch.nn.functional as F
+
+from ops.case import ROWS, Out, Refused, T, case, gradients, vary
+
+CUBE = vary(0, 3, Refused(-1))
+
+
+def convolve(x, weight, bias, stride, padding, dilation, transposed, extra, groups, _cube=0):
+    axes = x.dim() - 2
+    if len(padding) == 2 * axes:
+        pairs = [padding[at : at + 2] for at in range(0, 2 * axes, 2)]
+        x, padding = F.pad(x, [size for pair in reversed(pairs) for size in pair]), [0]
+    return torch.convolution(x, weight, bias, stride, padding, dilation, transposed, extra, groups)
+
+
+def backward(grad, x, weight, bias_sizes, *rest):
+    *settings, mask, _cube = rest
+    bias = torch.zeros(grad.shape[1])
+    found = gradients(lambda *inputs: convolve(*inputs, *settings), grad, x, weight, bias)
+    return tuple(value if wanted else None for value, wanted in zip(found, mask, strict=True))
+
+
+def both_ways(x, weight, stride, padding, dilation, extra=None, groups=1, **options):
+    """A case for the convolution and one for its gradients; `extra` makes it transposed."""
+    settings = (stride, padding, dilation, extra is not None, extra or [0] * len(stride), groups)
+    sizes = [3 if size == ROWS else size for size in x]
+    result = convolve(torch.zeros(sizes), torch.zeros(weight), None, *settings).shape
+    bias = vary(T(result[1]), None)
+    case("Convolution", convolve, T(*x), T(*weight), bias, *settings, vary(0, 3), **options)
+    masks = vary([True, True, True], [False, True, False])
+    tensors = (T(x[0], *result[1:]), T(*x), T(*weight))
+    case("ConvolutionBackward", backward, *tensors, None, *settings, masks, vary(0, 3), **options)
+
+
+both_ways((ROWS, 4, 9, 13), (6, 4, 3, 3), [1, 1], [1, 1], [1, 1])
+both_ways((2, 6, 8, 11), (4, 3, 2, 3), [2, 3], [0, 1, 4, 2], [2, 1], groups=2)
+both_ways((2, 3, 37), (6, 1, 4), [1], [3, 0], [2], groups=3)
+both_ways((1, 2, 4, 5, 6), (7, 2, 2, 3, 1), [1, 2, 1], [1, 0, 2], [2, 1, 1])
+both_ways((2, 4, 5, 6), (4, 3, 3, 2), [2, 3], [1, 0], [1, 2], extra=[1, 2], groups=2)
+both_ways((ROWS, 5, 9), (5, 2, 3), [3], [2], [1], extra=[0])
+both_ways((3, 40, 20, 21), (16, 40, 3, 3), [1, 1], [1, 1], [1, 1], large=True)
+case(
+    "Convolution",
+    lambda x, weight, *rest: Out(
+        convolve(x.movedim(3, 1), weight.movedim(3, 1), *rest).movedim(1, 3), format="NHWC"
+    ),
+    T(2, 5, 6, 3, format="NHWC"),
+    T(4, 2, 3, 3, format="NHWC"),
+    T(4),
+    *(vary([1, 2], Refused([0, 1])), [1], [1], False, [0, 0], 1, 0),
+    dtypes=("float32",),
+)
+case(
+    "ConvDepthwise2d",
+    lambda x, weight, _size, bias, stride, padding, dilation, _cube: F.conv2d(
+        x, weight, bias, stride, padding, dilation, groups=3
+    ),
+    T(2, 3, 7, 20),
+    vary(T(3, 1, 3, 3), T(6, 1, 2, 3)),
+    vary([3, 3], [2, 3]),
+    vary(T(3), None),
+    vary([1, 1], [2, 1]),
+    vary([1, 1], [0, 2]),
+    vary([1, 1], [1, 2]),
+    CUBE,
+)
+
+
+def over_time(x, weight, bias, pad, _cube=0):
+    return torch.conv_tbc(x, weight, bias, pad)
+
+
+TBC = (T(7, 2, 3), T(3, 3, 5), T(5), vary(0, 2), CUBE)
+case("ConvTbc", over_time, *TBC)
+case(
+    "ConvTbcBackward",
+    lambda grad, x, weight, bias, pad, _cube: gradients(
+        lambda *inputs: over_time(*inputs, pad), grad, x, weight, bias
+    ),
+    vary(T(5, 2, 5), T(9, 2, 5)),
+    *TBC,
+)
+
+WINDOWS = (vary([3, 3], [2, 4]), vary([1, 1], [2, 1]), vary([1, 1], [0, 3]), vary([1, 1], [2, 3]))
+case("Im2col", F.unfold, vary(T(ROWS, 2, 5, 11), T(2, 6, 7)), *WINDOWS)
+case("Im2col", F.unfold, T(4, 8, 30, 30), [3, 3], [1, 1], [1, 1], [1, 1], large=True)
+case("Im2colBackward", F.fold, vary(T(ROWS, 18, 55), T(16, 8)), vary([5, 11], [6, 7]), *WINDOWS)
