@@ -6,6 +6,7 @@ import re
 import pytest
 
 import tables
+from aclshim.paths import GENERATED
 
 LIBRARIES = sorted({name for function in tables.all_functions() for name in function.libraries})
 LINKED_BUT_UNUSED = ["acl_rt_impl", "ge_runner", "graph"]
@@ -25,7 +26,7 @@ def withheld(toolkit):
     """The symbols of missing operators that clients would rather not find."""
     if not toolkit.is_aclshim:
         return set()
-    status = json.loads((toolkit.root.parent / "_generated/operators.json").read_text())
+    status = json.loads((GENERATED / "operators.json").read_text())
     implemented = {name for name, row in status.items() if row["implemented"]}
     return {
         phase.name
