@@ -1,17 +1,22 @@
-"""Suppression files: a kind on each line, then any number of `field:pattern` to narrow it."""
+"""Suppression files: a kind on each line, then any number of `[field:]pattern` to narrow it."""
 
 import re
+import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from aclshim.checker.findings import Finding, parse_kind
+from aclshim.checker.findings import KINDS, Finding, parse_kind
 
 SHIPPED = Path(__file__).resolve().parent.parent / "suppressions"
 FIELDS = ("call", "operator", "function", "library", "file")
-CONDITION = re.compile(r"\s*([^\s:=]*)\s*[:=]\s*(\"[^\"]*\"|'[^']*'|[^\s\"']+)")
+ANY_FIELD = "any"
+AFTER_KIND = re.compile(r"\s*:\s*|\s+")
+SPACED_SIGN = re.compile(r"\s*([:=])\s*")
+# Two colons belong to a C++ name.
+NAMED_PATTERN = re.compile(r"([a-z]+)(?::(?!:)|=)(.*)")
 
 
 class SuppressionError(ValueError):
@@ -28,6 +33,8 @@ def path_names(path: str) -> list[str]:
 
 def names_in(finding: Finding, field: str) -> list[str]:
     """Everything that a pattern for the field may match."""
+    if field == ANY_FIELD:
+        return [name for each in FIELDS for name in names_in(finding, each)]
     if field in ("call", "operator"):
         return [finding.call, finding.call.removesuffix("GetWorkspaceSize")]
     value = finding.record.get(field)
@@ -51,26 +58,25 @@ class Rule:
         )
 
 
+def parse_condition(word: str) -> tuple[str, str]:
+    if word.replace("_", "-") in KINDS:
+        raise ValueError(f"{word!r} is a kind; give each kind a line of its own")
+    named = NAMED_PATTERN.fullmatch(word)
+    if named is None:
+        return ANY_FIELD, word
+    field, pattern = named.groups()
+    if field not in FIELDS:
+        nearest = get_close_matches(field, FIELDS, n=1, cutoff=0)[0]
+        raise ValueError(f"unknown field {field!r}; the nearest is {nearest!r}")
+    if not pattern:
+        raise ValueError(f"{field!r} needs a pattern after it")
+    return field, pattern
+
+
 def parse_rule(line: str) -> Rule:
-    kind, rest = (*line.split(maxsplit=1), "")[:2]
-    if ":" in kind.rstrip(":"):
-        name, _, pattern = kind.partition(":")
-        raise ValueError(f"{kind!r} needs a field, as in '{name} call:{pattern}'")
-    kind = "*" if kind == "*" else parse_kind(kind.rstrip(":"))
-    conditions = []
-    while rest:
-        condition = CONDITION.match(rest)
-        if condition is None:
-            raise ValueError(
-                f"{rest.strip()!r} is not FIELD:PATTERN; the fields are {', '.join(FIELDS)}"
-            )
-        field = condition[1].lower()
-        if field not in FIELDS:
-            nearest = get_close_matches(field, FIELDS, n=1, cutoff=0)[0]
-            raise ValueError(f"unknown field {condition[1]!r}; the nearest is {nearest!r}")
-        conditions.append((field, condition[2].strip("\"'").lower()))
-        rest = rest[condition.end() :]
-    return Rule(kind, tuple(conditions))
+    kind, *rest = AFTER_KIND.split(line, maxsplit=1)
+    words = shlex.split(SPACED_SIGN.sub(r"\1", "".join(rest).lower()))
+    return Rule("*" if kind == "*" else parse_kind(kind), tuple(map(parse_condition, words)))
 
 
 def shipped_names() -> list[str]:

@@ -52,7 +52,8 @@ static int64_t keep_axes(footprint *bytes, const footprint_axis *axes, int count
     return run;
 }
 
-footprint_status footprint_of(const operand *view, footprint *bytes)
+__attribute__((noinline)) static footprint_status strided_footprint(const operand *view,
+                                                                    footprint *bytes)
 {
     footprint_axis axes[MAX_SORTED_AXES];
     int count = 0;
@@ -89,6 +90,31 @@ footprint_status footprint_of(const operand *view, footprint *bytes)
     }
     bytes->run = bytes_above((lowest + keep_axes(bytes, axes, count, bits)) * bits) - first;
     return FOOTPRINT_FOUND;
+}
+
+footprint_status footprint_of(const operand *view, footprint *bytes)
+{
+    /* Most views are row-major and of whole bytes. Their sizes cannot overflow within these limits.
+     */
+    const uint64_t limit = (uint64_t)1 << 31;
+    uint64_t count = 1;
+    for (int i = view->rank - 1; i >= 0; i--) {
+        const uint64_t size = (uint64_t)view->shape[i];
+        if ((size != 1 && (uint64_t)view->strides[i] != count) || (size | count) >= limit) {
+            return strided_footprint(view, bytes);
+        }
+        count *= size;
+    }
+    const uint64_t width = (uint64_t)view->element_bits / 8;
+    if (count == 0 || width == 0 || view->element_bits % 8 != 0 ||
+        (count | (uint64_t)view->offset) >= limit) {
+        return strided_footprint(view, bytes);
+    }
+    bytes->begin = (uintptr_t)view->base + (uint64_t)view->offset * width;
+    bytes->end = bytes->begin + count * width;
+    bytes->run = (int64_t)(count * width);
+    bytes->rank = 0;
+    return bytes->end > (uintptr_t)view->base ? FOOTPRINT_FOUND : FOOTPRINT_OVERFLOWS;
 }
 
 bool footprints_equal(const footprint *left, const footprint *right)

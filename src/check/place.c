@@ -33,13 +33,26 @@ static int gather_stack(uintptr_t address, bool with_callers, uintptr_t *address
     return count;
 }
 
+/* The name decides too, since binutils 2.40 can give a template the file that included it. */
+static bool is_in_namespace_std(const char *function)
+{
+    const char *name = function; /* after the return type, if there is one */
+    int depth = 0;
+    for (const char *next = function; *next != '\0' && (depth > 0 || *next != '('); next++) {
+        depth += (*next == '<') - (*next == '>');
+        name = *next == ' ' && depth == 0 ? next + 1 : name;
+    }
+    return strstr(name, "std::") == name || strstr(name, "__gnu_cxx::") == name;
+}
+
 static bool is_users(const source_frame *frame)
 {
-    if (frame->file == NULL) {
-        return frame->function == NULL || strcmp(frame->function, "_start") != 0;
+    if (frame->function != NULL &&
+        (strcmp(frame->function, "_start") == 0 || is_in_namespace_std(frame->function))) {
+        return false;
     }
-    return strstr(frame->file, "/usr/include/") != frame->file &&
-           strstr(frame->file, "/include/c++/") == NULL && !is_in_toolkit(frame->file);
+    return frame->file == NULL ||
+           (strstr(frame->file, "/usr/include/") != frame->file && !is_in_toolkit(frame->file));
 }
 
 static void add_native_frames(place *found, const symbol *code, bool needs_line, int room)

@@ -1,0 +1,175 @@
+"""`aclshim run`."""
+
+import json
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from checker.reports import PROGRAMS, line_of
+
+pytestmark = pytest.mark.unsanitized
+
+SOURCE = (PROGRAMS / "faulty.c").read_text()
+
+
+@pytest.fixture
+def run(cli, tmp_path):
+    def run(*words, **options):
+        path = tmp_path / "findings.jsonl"
+        result = cli("run", "--json", path, *words, check=False, **options)
+        result.summary = result.stderr.splitlines()[-1]
+        lines = path.read_text().splitlines() if path.exists() else []
+        result.findings = [json.loads(line) for line in lines]
+        return result
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("options", "words", "status", "summary"),
+    [
+        ("", "work", 0, "no findings (checked 1 process, 2 tasks)"),
+        ("", "3", 3, "no findings (no process used the runtime)"),
+        ("", "leak", 0, "1 warning (checked 1 process)"),
+        ("", "error leak", 1, "1 error, 1 warning (checked 1 process)"),
+        ("", "error 5", 5, "1 error (checked 1 process)"),
+        ("", "clearenv error", 1, "1 error (checked 1 process)"),
+        ("", "error kill", 137, "1 error (checked 1 process)"),
+        ("--error Leak", "leak", 1, "1 error (checked 1 process)"),
+        ("--error warnings --error-exitcode 9", "leak", 9, "1 error (checked 1 process)"),
+    ],
+)
+def test_status_and_summary(run, faulty, options, words, status, summary):
+    result = run(*options.split(), faulty, *words.split())
+    assert (result.returncode, result.summary) == (status, f"aclshim: {summary}")
+    assert ("aclshim: error: " in result.stderr) == ("error" in summary)
+
+
+def test_the_summary_tells_of_checks_turned_off(run, faulty):
+    result = run(faulty, "error", env={"ACLSHIM_CHECK": "0"})
+    assert result.summary == "aclshim: no findings (ACLSHIM_CHECK=0 in 1 process)"
+
+
+def test_children_are_merged_even_when_their_output_and_status_are_dropped(run, faulty):
+    script = f"cd /; {faulty} errors >/dev/null 2>&1 & {faulty} fork error kill 2>&1; wait; true"
+    result = run("sh", "-c", script)
+    (finding,) = result.findings
+    assert (result.returncode, result.stderr.count("aclshim: error: ")) == (1, 1)
+    assert "aclshim: 1002 times: double-destroy in aclrtFree" in result.stderr
+    assert finding | {"message": "", "history": "", "callers": "", "pid": 0, "hardware": ""} == {
+        "version": 1,
+        "kind": "double-destroy",
+        "severity": "error",
+        "call": "aclrtFree",
+        "message": "",
+        "file": str(PROGRAMS / "faulty.c"),
+        "line": line_of(SOURCE, "the second free"),
+        "function": "free_twice",
+        "library": str(faulty),
+        "callers": "",
+        "history": "",
+        "hardware": "",
+        "fix": "free it only once",
+        "count": 1002,
+        "pid": 0,
+    }
+    assert [step["what"] for step in finding["history"]] == ["allocated", "freed"]
+
+
+def test_a_run_that_is_terminated_has_reported_already(faulty):
+    command = [sys.executable, "-m", "aclshim", "run", faulty, "error", "hang"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        assert "double-destroy" in process.stderr.readline()
+        process.terminate()
+        assert process.stderr.read().endswith("aclshim: 1 error (checked 1 process)\n")
+    assert process.returncode == 128 + signal.SIGTERM
+
+
+def test_arguments_and_input_reach_the_program(run):
+    result = run("--", "sh", "-c", 'cat; echo "$@"', "sh", "--json", "--", "a b", input="text ")
+    assert result.stdout == "text --json -- a b\n"
+
+
+def test_the_options_for_torch_npu_set_its_variables(run):
+    script = "echo $TASK_QUEUE_ENABLE $ACLSHIM_PYTHON_LINES $PYTORCH_NO_NPU_MEMORY_CACHING"
+    assert run("--python-lines", "--no-pools", "sh", "-c", script).stdout == "0 1 1\n"
+
+
+@pytest.mark.parametrize(
+    ("spec", "statuses"),
+    [
+        ("allocation:2", "0 207001 0 0 0 0 "),
+        ("Malloc=1+", "207001 207001 207001 100000 100000 0 "),
+        ("launch:2, sync:1", "0 0 0 0 507000 507035 "),
+    ],
+)
+def test_failures_on_request(run, faulty, spec, statuses):
+    result = run("--fail", spec, faulty, "leak", "leak", "work")
+    assert result.stdout == statuses
+    assert " fails aclrt" in result.stderr
+    assert "never reached" not in result.stderr
+
+
+def test_a_failure_that_never_happens_is_mentioned(run, faulty):
+    assert "--fail sync:2 was never reached" in run("--fail", "sync:2", faulty, "work").stderr
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "sentence"),
+    [
+        ("", 2, "name a program"),
+        ("no-such-program", 127, "cannot run no-such-program"),
+        ("/dev/null", 126, "cannot run /dev/null"),
+        ("--fail launch:0 true", 2, "but was given 'launch:0'"),
+        ("--error-exitcode 77 true", 2, "not 77"),
+        ("--error leek true", 2, "the nearest is 'leak'"),
+        ("--suppress nothing.supp true", 2, "no suppression file nothing.supp"),
+        ("--trace /nowhere/trace.json true", 2, "/nowhere/trace.json"),
+    ],
+)
+def test_bad_options_get_one_sentence(run, words, status, sentence):
+    result = run(*words.split())
+    assert result.returncode == status
+    assert result.stderr.splitlines() == [result.summary]
+    assert sentence in result.summary
+
+
+def test_suppressed_findings_are_only_counted(run, faulty, tmp_path):
+    rules = tmp_path / "known.supp"
+    rules.write_text("double-destroy function:free_twice\nleak call:aclrtMallocHost\n")
+    result = run("--suppress", rules, "--suppress", "torch-npu", faulty, "error", "leak")
+    assert result.returncode == 0
+    assert result.summary == "aclshim: 1 warning, 1 suppressed (checked 1 process)"
+    assert [finding["kind"] for finding in result.findings] == ["leak"]
+    assert "double-destroy" not in result.stderr
+
+
+def test_the_trace_has_a_track_a_stream_and_an_arrow_a_wait_even_after_a_crash(
+    run, faulty, tmp_path
+):
+    run("--trace", tmp_path / "trace.json", faulty, "work", "kill")
+    events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
+    tracks = {each["tid"]: each["args"]["name"] for each in events if each["name"] == "thread_name"}
+    slices = [each for each in events if each["ph"] == "X"]
+    assert [(tracks[each["tid"]], each["name"]) for each in slices] == [
+        ("device 0, stream 1", "aclrtMemsetAsync"),
+        ("device 0, stream 1", "aclrtRecordEvent"),
+        ("device 0, stream 2", "aclrtStreamWaitEvent"),
+        ("device 0, stream 2", "aclrtMemsetAsync"),
+        ("host", "aclrtSynchronizeStream"),
+    ]
+    assert f"faulty.c:{line_of(SOURCE, 'the first fill')}" in slices[0]["args"]["at"]
+    start, end = (each for each in events if each["ph"] in "sf")
+    assert (start["ph"], end["ph"], start["id"]) == ("s", "f", end["id"])
+    for point, holder in ((start, slices[1]), (end, slices[2])):
+        assert point["tid"] == holder["tid"]
+        assert holder["ts"] <= point["ts"] <= holder["ts"] + holder["dur"]
+
+
+def test_import_acl_needs_no_installation(run):
+    probe = "import acl.rt, sys; print(acl.rt is sys.modules['aclshim.acl.rt'], acl.__name__)"
+    keep_only_aliases = 'cd /; PYTHONPATH=${PYTHONPATH%%:*} "$@"'
+    result = run("sh", "-c", keep_only_aliases, "sh", sys.executable, "-c", probe)
+    assert result.stdout == "True aclshim.acl\n"
