@@ -28,6 +28,12 @@ allocation *mapping_after(const allocation *block)
 static void locate(touch *use)
 {
     allocation *block = allocation_at(use->view->base);
+    use->block = block;
+    use->is_inside = block != NULL && block->live && !use->overflows &&
+                     use->bytes.begin >= block_begin(block) && use->bytes.end <= block_end(block);
+    if (use->is_inside) {
+        return;
+    }
     /* In a reservation, the base may be far below the bytes, and need not be mapped itself. */
     const bool in_reservation =
         block != NULL ? block->kind == ALLOCATION_MAPPING : is_device_address(use->view->base);
@@ -36,7 +42,6 @@ static void locate(touch *use)
         block = first != NULL && first->kind == ALLOCATION_MAPPING ? first : block;
     }
     use->block = block != NULL && block->live ? block : NULL;
-    use->is_inside = false;
     if (use->block == NULL || use->overflows || use->bytes.begin < block_begin(block)) {
         return;
     }

@@ -1,165 +1,179 @@
-/* A treap in an array, ordered by address. Nodes are never removed singly: the log is emptied when
- * the host has waited for all of it, and rebuilt when it is full. */
+/* A hash table finds the record to replace. An interval tree (a treap) finds overlaps, and is
+ * brought up to date only when another stream or the host asks, which most logs never see. Records
+ * are never removed singly: a full log is rebuilt. */
 #include "check/access_log.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "check/heap.h"
 
 enum {
-    SMALL_LOG = 64,
+    SMALL_LOG = 16,
     MAX_RECORDS = 8192,
 };
 
+/* Small, since searches are bound by the cache. Node n is about record n. */
 struct access_node {
-    uint32_t children[2];
-    uintptr_t reach; /* the highest end in the subtree */
-    uint64_t newest; /* the latest time in the subtree */
-    access_record record;
+    uintptr_t begin;
+    uintptr_t end;
+    uintptr_t left_reach; /* the highest end in the left subtree, or 0 */
+    uint16_t children[2];
 };
 
-static access_node *node_at(const access_log *log, uint32_t link)
+static uint32_t mix(uint64_t value)
 {
-    return &log->nodes[link - 1];
+    value *= 0x9E3779B97F4A7C15U;
+    return (uint32_t)((value ^ value >> 29) * 0xBF58476D1CE4E5B9U >> 32);
 }
 
-/* Any well-mixed function of the link will do, and runs stay repeatable. */
-static uint32_t priority_of(uint32_t link)
-{
-    uint32_t mixed = link * 0x9E3779B1U;
-    mixed ^= mixed >> 15;
-    return mixed * 0x85EBCA77U;
-}
+/* ---- Adding ---- */
 
-static int side_for(const footprint *bytes, const access_node *node)
+/* The entry of the table that links to the record of these bytes, or the empty one for it. */
+static uint16_t *entry_for(const access_log *log, const footprint *bytes, unsigned use)
 {
-    const footprint *here = &node->record.bytes;
-    if (bytes->begin != here->begin) {
-        return bytes->begin > here->begin;
-    }
-    return bytes->end != here->end ? bytes->end > here->end : bytes->run > here->run;
-}
-
-static void summarise(const access_log *log, access_node *node)
-{
-    node->reach = node->record.bytes.end;
-    node->newest = node->record.time;
-    for (int side = 0; side < 2; side++) {
-        if (node->children[side] != 0) {
-            const access_node *child = node_at(log, node->children[side]);
-            node->reach = higher_of(node->reach, child->reach);
-            node->newest = higher_of(node->newest, child->newest);
+    const unsigned vague = USE_SPARSE | USE_OPAQUE;
+    const uint32_t mask = 2 * log->capacity - 1;
+    for (uint32_t position = mix(bytes->begin + 3 * bytes->end);; position++) {
+        uint16_t *entry = &log->table[position & mask];
+        if (*entry == 0) {
+            return entry;
+        }
+        const access_record *record = &log->records[*entry - 1];
+        if (footprints_equal(&record->bytes, bytes) && ((record->use ^ use) & vague) == 0) {
+            return entry;
         }
     }
-}
-
-/* Returns the new top of the subtree. */
-// NOLINTNEXTLINE(misc-no-recursion): as deep as the tree, about 30 levels when it is full
-static uint32_t link_node(access_log *log, uint32_t top, uint32_t fresh)
-{
-    access_node *added = node_at(log, fresh);
-    if (top == 0) {
-        added->children[0] = 0;
-        added->children[1] = 0;
-        summarise(log, added);
-        return fresh;
-    }
-    access_node *node = node_at(log, top);
-    const int side = side_for(&added->record.bytes, node);
-    const uint32_t below = link_node(log, node->children[side], fresh);
-    if (below != fresh || priority_of(fresh) <= priority_of(top)) {
-        node->children[side] = below;
-        node->reach = higher_of(node->reach, added->record.bytes.end);
-        node->newest = higher_of(node->newest, added->record.time);
-        return top;
-    }
-    node->children[side] = added->children[!side];
-    added->children[!side] = top;
-    summarise(log, node);
-    summarise(log, added);
-    return fresh;
 }
 
 static int compare_ages(const void *left, const void *right)
 {
-    return compare_numbers(((const access_node *)right)->record.time,
-                           ((const access_node *)left)->record.time);
+    return compare_numbers(((const access_record *)right)->time,
+                           ((const access_record *)left)->time);
 }
 
-/* Keeps the newest records, at most `limit`, that the host has not waited for. */
-static void rebuild(access_log *log, uint32_t limit)
+static void drop_old_records(access_log *log)
 {
     const uint64_t finished = clock_time(host_clock(), log->newest.slot);
     uint32_t kept = 0;
     for (uint32_t i = 0; i < log->count; i++) {
-        if (log->nodes[i].record.time > finished) {
-            log->nodes[kept++] = log->nodes[i];
+        if (log->records[i].time > finished) {
+            log->records[kept++] = log->records[i];
         }
     }
-    if (kept > limit) {
-        qsort(log->nodes, kept, sizeof *log->nodes, compare_ages);
-        kept = limit;
+    if (log->capacity == MAX_RECORDS && kept > MAX_RECORDS / 2) {
+        qsort(log->records, kept, sizeof *log->records, compare_ages);
+        kept = MAX_RECORDS / 2;
     }
-    access_log_clear(log);
-    while (log->count < kept) {
-        log->root = link_node(log, log->root, ++log->count);
+    log->count = kept;
+}
+
+/* The three arrays share one allocation, of which only the records need to be kept. */
+static bool grow(access_log *log)
+{
+    const size_t capacity = log->capacity == 0 ? 1 : 2 * (size_t)log->capacity;
+    const size_t each = sizeof *log->records + sizeof *log->nodes + 2 * sizeof *log->table;
+    access_record *records = heap_resize(log->records, capacity * each);
+    if (records == NULL) {
+        return false;
     }
+    log->capacity = (uint32_t)capacity;
+    log->records = records;
+    log->nodes = (access_node *)(records + capacity);
+    log->table = (uint16_t *)(log->nodes + capacity);
+    return true;
 }
 
 static bool make_room(access_log *log)
 {
     if (log->capacity >= SMALL_LOG) {
-        rebuild(log, log->capacity < MAX_RECORDS ? log->capacity : MAX_RECORDS / 2);
-        if (log->count <= log->capacity / 2) {
-            return true;
-        }
+        drop_old_records(log);
     }
-    const uint32_t capacity = log->capacity == 0 ? 1 : 2 * log->capacity;
-    access_node *nodes = heap_resize(log->nodes, capacity * sizeof *nodes);
-    if (nodes == NULL) {
+    if ((log->capacity == 0 || log->count > log->capacity / 2) && !grow(log)) {
+        access_log_release(log);
         return false;
     }
-    log->nodes = nodes;
-    log->capacity = capacity;
+    log->indexed = 0;
+    log->root = 0;
+    memset(log->table, 0, 2 * (size_t)log->capacity * sizeof *log->table);
+    for (uint32_t i = 0; i < log->count; i++) {
+        *entry_for(log, &log->records[i].bytes, log->records[i].use) = (uint16_t)(i + 1);
+    }
     return true;
 }
 
-/* Times only rise, so every node on the way down gets this one as its newest. */
-static access_record *find_twin(access_log *log, uint64_t time, const touch *use)
+access_record *access_log_add(access_log *log, const actor *who, uint64_t time, const touch *use)
 {
-    const unsigned vague = USE_SPARSE | USE_OPAQUE;
-    for (uint32_t link = log->root; link != 0;) {
-        access_node *node = node_at(log, link);
-        node->newest = time;
-        if (footprints_equal(&node->record.bytes, &use->bytes) &&
-            (node->record.use & vague) == (use->view->use & vague)) {
-            return &node->record;
+    const operand *view = use->view;
+    uint16_t *entry = log->capacity > 0 ? entry_for(log, &use->bytes, view->use) : NULL;
+    if (entry == NULL || (*entry == 0 && log->count == log->capacity)) {
+        if (!make_room(log)) {
+            return NULL;
         }
-        link = node->children[side_for(&use->bytes, node)];
+        entry = entry_for(log, &use->bytes, view->use);
     }
-    return NULL;
-}
-
-static void fill_record(access_record *record, const actor *who, uint64_t time, const touch *use)
-{
+    if (*entry == 0) {
+        log->records[log->count].bytes = use->bytes;
+        log->records[log->count].surveyed = 0;
+        *entry = (uint16_t)++log->count;
+    }
+    access_record *record = &log->records[*entry - 1];
     record->time = time;
-    record->use = use->view->use;
-    record->name = use->view->name;
-    record->member = use->view->member;
+    record->use = view->use;
+    record->name = view->name;
+    record->member = view->member;
     record->who = *who;
+    log->newest.time = time;
+    return record;
 }
 
-void access_log_add(access_log *log, const actor *who, uint64_t time, const touch *use)
+/* ---- Finding ---- */
+
+static access_node *node_at(const access_log *log, uint16_t link)
 {
-    log->newest.time = time;
-    access_record *record = find_twin(log, time, use);
-    if (record != NULL) {
-        fill_record(record, who, time, use);
-    } else if (log->count < log->capacity || make_room(log)) {
-        record = &log->nodes[log->count++].record;
-        record->bytes = use->bytes;
-        fill_record(record, who, time, use);
-        log->root = link_node(log, log->root, log->count);
+    return &log->nodes[link - 1];
+}
+
+static uintptr_t reach_of(const access_log *log, uint16_t link)
+{
+    uintptr_t reach = 0;
+    for (; link != 0; link = node_at(log, link)->children[1]) {
+        reach =
+            higher_of(reach, higher_of(node_at(log, link)->left_reach, node_at(log, link)->end));
+    }
+    return reach;
+}
+
+/* Returns the new top of the subtree. A node's priority is a hash of its link. */
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the tree, about 30 levels when it is full
+static uint16_t link_node(const access_log *log, uint16_t top, uint16_t fresh)
+{
+    if (top == 0) {
+        return fresh;
+    }
+    access_node *node = node_at(log, top);
+    access_node *added = node_at(log, fresh);
+    const int side = added->begin >= node->begin;
+    if (side == 0) {
+        node->left_reach = higher_of(node->left_reach, added->end);
+    }
+    node->children[side] = link_node(log, node->children[side], fresh);
+    if (node->children[side] != fresh || mix(fresh) <= mix(top)) {
+        return top;
+    }
+    node->children[side] = added->children[!side];
+    added->children[!side] = top;
+    access_node *changed = side == 0 ? node : added;
+    changed->left_reach = reach_of(log, changed->children[0]);
+    return fresh;
+}
+
+static void index_new_records(access_log *log)
+{
+    while (log->indexed < log->count) {
+        const footprint *bytes = &log->records[log->indexed].bytes;
+        log->nodes[log->indexed++] = (access_node){.begin = bytes->begin, .end = bytes->end};
+        log->root = link_node(log, log->root, (uint16_t)log->indexed);
     }
 }
 
@@ -172,44 +186,47 @@ typedef struct query {
     const access_record *found;
 } query;
 
-// NOLINTNEXTLINE(misc-no-recursion): as deep as the tree
-static void search(const access_log *log, uint32_t link, query *wanted)
+static void consider(const access_record *record, query *wanted)
 {
-    while (link != 0) {
-        const access_node *node = node_at(log, link);
-        if (node->reach <= wanted->begin || node->newest <= wanted->after) {
-            return;
-        }
-        search(log, node->children[0], wanted);
-        const access_record *record = &node->record;
-        if (record->bytes.begin >= wanted->end) {
-            return;
-        }
-        if (record->time > wanted->after && record->bytes.end > wanted->begin &&
-            (wanted->test == NULL || wanted->test(record, wanted->context))) {
-            wanted->found = record;
-            wanted->after = record->time;
-        }
-        link = node->children[1];
+    if (record->time > wanted->after &&
+        (wanted->test == NULL || wanted->test(record, wanted->context))) {
+        wanted->found = record;
+        wanted->after = record->time;
     }
 }
 
-const access_record *access_log_find(const access_log *log, uintptr_t begin, uintptr_t end,
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the tree
+static void search(const access_log *log, uint16_t link, query *wanted)
+{
+    const uintptr_t begin = wanted->begin;
+    const uintptr_t end = wanted->end;
+    while (link != 0) {
+        const access_node *node = node_at(log, link);
+        const bool goes_right = node->begin < end;
+        /* One test that nearly always fails, so that the descent itself has no branch to guess. */
+        if (goes_right & (higher_of(node->left_reach, node->end) > begin)) {
+            if (node->left_reach > begin) {
+                search(log, node->children[0], wanted);
+            }
+            if (node->end > begin) {
+                consider(&log->records[link - 1], wanted);
+            }
+        }
+        link = node->children[goes_right];
+    }
+}
+
+const access_record *access_log_find(access_log *log, uintptr_t begin, uintptr_t end,
                                      uint64_t after, record_test *test, const void *context)
 {
+    index_new_records(log);
     query wanted = {begin, end, after, test, context, NULL};
     search(log, log->root, &wanted);
     return wanted.found;
 }
 
-void access_log_clear(access_log *log)
-{
-    log->root = 0;
-    log->count = 0;
-}
-
 void access_log_release(access_log *log)
 {
-    free(log->nodes);
+    free(log->records);
     *log = (access_log){0};
 }

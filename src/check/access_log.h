@@ -1,5 +1,5 @@
-/* One stream's reads, or its writes, of one allocation, for as long as the host has not waited for
- * them. A pool puts thousands of tensors in one allocation, so this is an interval tree. */
+/* One stream's reads, or its writes, of one allocation: at least those that the host has not waited
+ * for. A pool puts thousands of tensors in one allocation, so neither adding nor finding scans. */
 #ifndef ACLSHIM_CHECK_ACCESS_LOG_H
 #define ACLSHIM_CHECK_ACCESS_LOG_H
 
@@ -12,6 +12,10 @@ typedef struct access_record {
     int32_t member;
     const char *name;
     actor who;
+    /* Whether any other stream's record lay within these bounds, as of a generation of the
+     * allocation's records. 0 in a new record. */
+    uint64_t surveyed;
+    bool has_neighbours;
 } access_record;
 
 typedef struct access_node access_node;
@@ -20,25 +24,27 @@ typedef struct access_node access_node;
 typedef struct access_log {
     epoch newest;
     bool writes;
-    uint32_t root; /* links count from 1; 0 is no node */
     uint32_t count;
-    uint32_t capacity;
-    access_node *nodes;
+    uint32_t capacity; /* a power of two, or 0 */
+    access_record *records;
+    uint16_t *table;    /* twice the capacity; links count from 1, and 0 is none */
+    access_node *nodes; /* the tree over the first `indexed` records */
+    uint32_t indexed;
+    uint16_t root;
 } access_log;
 
 /* Touching the same bytes again replaces the earlier record. A full log forgets its older half,
- * which can hide a race but never invent one. */
-void access_log_add(access_log *log, const actor *who, uint64_t time, const touch *use);
+ * which can hide a race but never invent one. Returns the record, valid until the next call; or
+ * NULL. */
+access_record *access_log_add(access_log *log, const actor *who, uint64_t time, const touch *use);
 
 typedef bool record_test(const access_record *record, const void *context);
 
 /* The newest record later than `after` that has bytes between `begin` and `end` and passes the
  * test, if there is one; or NULL. */
-const access_record *access_log_find(const access_log *log, uintptr_t begin, uintptr_t end,
+const access_record *access_log_find(access_log *log, uintptr_t begin, uintptr_t end,
                                      uint64_t after, record_test *test, const void *context);
 
-/* Keeps the memory for reuse. */
-void access_log_clear(access_log *log);
 void access_log_release(access_log *log);
 
 #endif

@@ -31,9 +31,9 @@ bool any_task_parked(void);
 
 /* ---- race.c: cross-stream-race, read-before-sync, freed-in-flight ---- */
 
-/* `seen` is what the actor is ordered after. */
-void check_races(const access_set *set, const vector_clock *seen);
-void log_accesses(const access_set *set, epoch when);
+/* Also logs the accesses, for those that follow. `seen` is what the task is ordered after. */
+void check_task_races(const access_set *set, epoch when, const vector_clock *seen);
+void check_host_races(const access_set *set);
 void check_free_is_ordered(const allocation *block);
 
 /* ---- uninit_read.c ---- */

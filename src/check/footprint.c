@@ -1,7 +1,5 @@
 #include "check/footprint.h"
 
-#include <string.h>
-
 enum {
     MAX_SORTED_AXES = 32,
     SEARCH_STEPS = 4096,
@@ -115,14 +113,6 @@ footprint_status footprint_of(const operand *view, footprint *bytes)
     bytes->run = (int64_t)(count * width);
     bytes->rank = 0;
     return bytes->end > (uintptr_t)view->base ? FOOTPRINT_FOUND : FOOTPRINT_OVERFLOWS;
-}
-
-bool footprints_equal(const footprint *left, const footprint *right)
-{
-    return left->begin == right->begin && left->end == right->end && left->run == right->run &&
-           left->rank == right->rank &&
-           (left->rank == 0 ||
-            memcmp(left->axes, right->axes, (size_t)left->rank * sizeof *left->axes) == 0);
 }
 
 /* Can a number be made from each term's stride, taken up to count - 1 times, plus up to `slack`?

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "runtime/task.h"
 
@@ -44,7 +45,13 @@ static inline bool footprint_is_dense(const footprint *bytes)
     return bytes->run == (int64_t)(bytes->end - bytes->begin);
 }
 
-bool footprints_equal(const footprint *left, const footprint *right);
+static inline bool footprints_equal(const footprint *left, const footprint *right)
+{
+    return left->begin == right->begin && left->end == right->end && left->run == right->run &&
+           left->rank == right->rank &&
+           (left->rank == 0 ||
+            memcmp(left->axes, right->axes, (size_t)left->rank * sizeof *left->axes) == 0);
+}
 
 /* True only if they share a byte. May miss one between views that are hard to tell apart. */
 bool footprints_overlap(const footprint *left, const footprint *right);

@@ -95,8 +95,12 @@ static void check_placement(const access_set *set)
 {
     const actor *who = &set->who;
     for (const touch *use = set->touches; use < set->touches + set->count; use++) {
-        if (check_use_after_free(who, use) || check_host_pointer(who, use) ||
-            check_bounds(who, use) || check_pool_block(who, use)) {
+        const bool is_in_place = use->is_inside && use->bytes.end <= block_end(use->block);
+        if (!is_in_place && (check_use_after_free(who, use) || check_host_pointer(who, use) ||
+                             check_bounds(who, use))) {
+            return;
+        }
+        if (check_pool_block(who, use)) {
             return;
         }
     }
@@ -107,7 +111,7 @@ void on_host_access(const api_call *call, const operand *operands, int32_t count
     const actor host = {.call = *call, .kind = ACTOR_HOST};
     const access_set set = resolve_accesses(&host, operands, count);
     check_placement(&set);
-    check_races(&set, host_clock());
+    check_host_races(&set);
     check_unwritten(&set);
     open_host_buffers(&set);
 }
@@ -183,8 +187,7 @@ static void start_task(stream_state *state, const stream_info *stream, const job
     } else {
         check_placement(&set);
     }
-    check_races(&set, &state->line.seen);
-    log_accesses(&set, state->when);
+    check_task_races(&set, state->when, &state->line.seen);
     check_unwritten(&set);
     state->uses_host_buffers = open_host_buffers(&set);
 }
@@ -221,8 +224,7 @@ void on_task_touched(const task *work, const operand *operands, int32_t count)
     }
     if (state != NULL) {
         const access_set set = resolve_accesses(&state->who, operands, count);
-        check_races(&set, &state->line.seen);
-        log_accesses(&set, state->when);
+        check_task_races(&set, state->when, &state->line.seen);
         note_writes(&set);
     }
 }

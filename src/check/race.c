@@ -5,6 +5,10 @@
 #include "check/phrase.h"
 #include "check/shadow.h"
 
+enum {
+    FEW_LOGS = 8
+};
+
 typedef struct conflict {
     const access_record *earlier;
     bool earlier_writes;
@@ -38,7 +42,7 @@ static conflict find_conflict(const allocation *block, const touch *use, const v
     const shadow *state = shadow_of(block);
     conflict found = {.block = block};
     for (uint32_t i = 0; state != NULL && i < state->log_count && !found.earlier_writes; i++) {
-        const access_log *log = &state->logs[i];
+        access_log *log = &state->logs[i];
         if (clock_follows(seen, log->newest) ||
             (use != NULL && !log->writes && !touch_writes(use))) {
             continue;
@@ -114,16 +118,21 @@ static void report_race(const actor *who, const touch *use, const conflict *race
                        .text);
 }
 
-void check_races(const access_set *set, const vector_clock *seen)
+static bool report_any_race(const actor *who, const touch *use, const allocation *block,
+                            const vector_clock *seen)
+{
+    const conflict race = find_conflict(block, use, seen);
+    if (race.earlier != NULL) {
+        report_race(who, use, &race);
+    }
+    return race.earlier != NULL;
+}
+
+void check_host_races(const access_set *set)
 {
     for (const touch *use = set->touches; use < set->touches + set->count; use++) {
-        if ((use->view->use & USE_OPAQUE) != 0) {
-            continue;
-        }
         for (allocation *block = use->block; block; block = next_block(block, use->bytes.end)) {
-            const conflict race = find_conflict(block, use, seen);
-            if (race.earlier != NULL) {
-                report_race(&set->who, use, &race);
+            if (report_any_race(&set->who, use, block, host_clock())) {
                 return;
             }
         }
@@ -150,18 +159,15 @@ void check_free_is_ordered(const allocation *block)
 /* The stream's own log; or one that the host has waited for, to be used again; or a new one. */
 static access_log *log_for(shadow *state, uint32_t slot, bool writes)
 {
-    const vector_clock *host = host_clock();
     access_log *const end = state->logs + state->log_count;
     for (access_log *log = state->logs; log < end; log++) {
         if (log->newest.slot == slot && log->writes == writes) {
-            if (clock_follows(host, log->newest)) {
-                access_log_clear(log);
-            }
             return log;
         }
     }
-    access_log *log = state->logs;
-    while (log < end && !clock_follows(host, log->newest)) {
+    /* A few streams that take turns should not keep taking each other's logs. */
+    access_log *log = state->log_count < FEW_LOGS ? end : state->logs;
+    while (log < end && !clock_follows(host_clock(), log->newest)) {
         log++;
     }
     if (log == end) {
@@ -173,20 +179,65 @@ static access_log *log_for(shadow *state, uint32_t slot, bool writes)
         log = &logs[state->log_count++];
         *log = (access_log){0};
     }
-    access_log_clear(log);
+    access_log_release(log);
     log->newest.slot = slot;
     log->writes = writes;
     return log;
 }
 
-void log_accesses(const access_set *set, epoch when)
+static bool has_rivals(const shadow *state, bool writes, const vector_clock *seen)
 {
+    for (const access_log *log = state->logs; log < state->logs + state->log_count; log++) {
+        if ((writes || log->writes) && !clock_follows(seen, log->newest)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Streams that share a pool mostly keep to their own tensors. Remembering that saves the searches.
+ */
+static bool has_neighbours(shadow *state, const access_log *own, access_record *record)
+{
+    if (record->surveyed == state->generation) {
+        return record->has_neighbours;
+    }
+    record->surveyed = state->generation;
+    record->has_neighbours = false;
+    for (access_log *log = state->logs; log < state->logs + state->log_count; log++) {
+        if (log->newest.slot != own->newest.slot && (own->writes || log->writes) &&
+            access_log_find(log, record->bytes.begin, record->bytes.end, 0, NULL, NULL) != NULL) {
+            record->has_neighbours = true;
+            break;
+        }
+    }
+    return record->has_neighbours;
+}
+
+/* Returns whether it may race. */
+static bool log_access(shadow *state, const actor *who, const touch *use, epoch when,
+                       const vector_clock *seen)
+{
+    access_log *log = state != NULL ? log_for(state, when.slot, touch_writes(use)) : NULL;
+    access_record *record = log != NULL ? access_log_add(log, who, when.time, use) : NULL;
+    if (record == NULL) {
+        return false;
+    }
+    if (record->surveyed == 0) {
+        record->surveyed = ++state->generation;
+        record->has_neighbours = true;
+    }
+    return (record->use & USE_OPAQUE) == 0 && has_rivals(state, log->writes, seen) &&
+           has_neighbours(state, log, record);
+}
+
+void check_task_races(const access_set *set, epoch when, const vector_clock *seen)
+{
+    bool reported = false;
     for (const touch *use = set->touches; use < set->touches + set->count; use++) {
         for (allocation *block = use->block; block; block = next_block(block, use->bytes.end)) {
-            shadow *state = shadow_of(block);
-            access_log *log = state != NULL ? log_for(state, when.slot, touch_writes(use)) : NULL;
-            if (log != NULL) {
-                access_log_add(log, &set->who, when.time, use);
+            if (log_access(shadow_of(block), &set->who, use, when, seen) && !reported) {
+                reported = report_any_race(&set->who, use, block, seen);
             }
         }
     }

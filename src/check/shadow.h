@@ -9,6 +9,7 @@ typedef struct shadow {
     access_log *logs;
     uint32_t log_count;
     uint32_t references; /* the live block's, and those of parked and captured tasks */
+    uint64_t generation; /* rises whenever a log gains a record */
     hole_list unwritten;
     allocation *freed; /* a copy of the record, if it was freed while a task referred to it */
 } shadow;

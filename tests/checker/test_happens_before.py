@@ -49,6 +49,7 @@ class Model:
         self.buffers = [Buffer(live=False) for _ in range(BUFFERS)]
         self.events = [Mark(frozenset()) for _ in range(EVENTS)]
         self.tasks = itertools.count()
+        self.copies = []
         self.script = []
         self.expected = []
         for index in range(STREAMS):
@@ -107,14 +108,19 @@ class Model:
             range(0, size * stride, stride) for size, stride in zip(shape, strides, strict=True)
         )
         touched = {offset + sum(terms) for terms in itertools.product(*steps)}
-        index = self.random.randrange(BUFFERS)
-        return (index, offset, *strides), self.buffers[index], touched
+        return (self.random.randrange(BUFFERS), offset, *strides), touched
 
     def copy(self, index):
-        shape = [self.random.randint(1, 3) for _ in range(3)]
-        target, source = self.view(shape), self.view(shape)
-        self.emit("copy", index, *shape, *target[0], *source[0])
-        operands = [(target[1], True, target[2]), (source[1], False, source[2])]
+        # Half of the copies repeat an earlier one, as the steps of real programs do.
+        if self.random.random() < 0.5 or not self.copies:
+            shape = [self.random.randint(1, 3) for _ in range(3)]
+            self.copies.append((shape, self.view(shape), self.view(shape)))
+        shape, (target, written), (source, read) = self.random.choice(self.copies[-8:])
+        self.emit("copy", index, *shape, *target, *source)
+        operands = [
+            (self.buffers[target[0]], True, written),
+            (self.buffers[source[0]], False, read),
+        ]
         live = [operand for operand in operands if operand[0].live]
         if len(live) < len(operands):
             self.expect("use-after-free")
