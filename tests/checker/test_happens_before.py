@@ -12,6 +12,8 @@ import pytest
 
 from checker.reports import PROGRAMS, read_findings
 
+pytestmark = pytest.mark.aclshim_only
+
 STREAMS = 4
 EVENTS = 3
 BUFFERS = 3

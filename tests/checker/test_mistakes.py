@@ -11,6 +11,8 @@ from aclshim.checker.findings import KINDS
 from checker.reports import PROGRAMS, run_reporting
 from toolchain import REPOSITORY, VENDOR_LIBRARIES
 
+pytestmark = pytest.mark.aclshim_only
+
 # What a newcomer needs from the message, beyond the kind and the lines.
 MESSAGES = {
     "view_past_its_allocation": "out (shape [8, 64], strides [64, 1], offset 0, 4-byte elements) "
@@ -29,8 +31,8 @@ MESSAGES = {
     "pool_block_overrun": "block of 60 bytes, which is 4 bytes past its end",
     "read_after_write": "(RAW): stream 2 reads self, which aclnnAdd on stream 1 may still be",
     "write_after_read": "(WAR)",
-    "write_after_write_on_the_default_stream": "the default stream of device 0 may still be writing "
-    "(as devPtr); they share bytes 24 to 31",
+    "write_after_write_on_the_default_stream": "the default stream of device 0 may still be "
+    "writing (as devPtr); they share bytes 24 to 31",
     "one_tensor_among_thousands_in_a_pool": "(WAW)",
     "workspace_freed_before_the_wait": "(as workspace)",
     "pinned_result_read_at_once": "the host reads byte 12 of a pinned buffer of 64 bytes",
@@ -118,6 +120,16 @@ def test_guilty(toolkit, tmp_path, scenario):
     named = {step["line"] for step in finding["history"]}
     assert all(named.intersection(statement) for statement in scenario.history), finding["text"]
     assert MESSAGES.get(scenario.name, "") in finding["message"]
+
+
+@pytest.mark.threads
+def test_threads_that_are_guilty_at_once_are_all_counted(toolkit, tmp_path):
+    program = toolkit.compile(PROGRAMS / "threads.c")
+    result, findings = run_reporting(toolkit, tmp_path, program)
+    assert (result.returncode, result.stderr) == (0, "")
+    assert [(finding["kind"], finding["count"]) for finding in findings] == [
+        ("use-after-free", 8 * 200)
+    ]
 
 
 def test_every_kind_outside_kernels_has_a_scenario():

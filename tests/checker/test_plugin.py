@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-pytestmark = pytest.mark.unsanitized
+pytestmark = [pytest.mark.aclshim_only, pytest.mark.unsanitized]
 
 PYTEST = (sys.executable, "-m", "pytest", "-p", "aclshim.pytest_plugin", "-rA", "--strict-markers")
 ISOLATED = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}

@@ -9,7 +9,7 @@ import pytest
 
 from checker.reports import PROGRAMS, line_of
 
-pytestmark = pytest.mark.unsanitized
+pytestmark = [pytest.mark.aclshim_only, pytest.mark.unsanitized]
 
 SOURCE = (PROGRAMS / "faulty.c").read_text()
 

@@ -1,6 +1,7 @@
 /* Handles, contexts and arguments. */
 #include "scenario.h"
 
+#include <aclnnop/aclnn_convert_weight_to_int4_pack.h>
 #include <aclnnop/aclnn_embedding.h>
 #include <aclnnop/aclnn_reduce_sum.h>
 #include <pthread.h>
@@ -136,6 +137,17 @@ SCENARIO(blocked_format_for_a_plain_operator)
     GIVES(guilty ? 161002 : 0, plan_only(status));
     OK(aclDestroyIntArray(axes));
     OK(aclDestroyTensor(x));
+}
+
+SCENARIO(rows_with_gaps_where_none_may_be)
+{
+    aclTensor *weight = view(ACL_INT32, zeros(64 * 64 * 4), 0, 2, DIMS(64, 64), NULL);
+    aclTensor *packed = aclCreateTensor(DIMS(64, 8), 2, ACL_INT32, DIMS(guilty ? 12 : 8, 1), 0,
+                                        ACL_FORMAT_FRACTAL_NZ, DIMS(1, 4, 16, 8), 4, zeros(4096));
+    int status = aclnnConvertWeightToINT4PackGetWorkspaceSize(
+        weight, packed, &workspace_size, &executor); /* warning: non-contiguous */
+    GIVES(guilty ? 161002 : 0, plan_only(status));
+    OK(aclDestroyTensor(packed));
 }
 
 SCENARIO(row_past_the_table)
