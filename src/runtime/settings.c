@@ -1,6 +1,7 @@
 #include "runtime/settings.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,6 +14,7 @@
 
 #define MIB (UINT64_C(1) << 20)
 #define GIB (UINT64_C(1) << 30)
+#define MAX_MEMORY (1024 * GIB)
 
 enum {
     VALUE_BYTES = 64
@@ -86,18 +88,26 @@ static bool read_soc(const char *value)
     return soc;
 }
 
+/* The number ends at a unit, which is binary however it is spelt: G, GB or GiB. */
 static bool read_memory(const char *value)
 {
-    static const char *const units[] = {"",    "B", "B",  "K",   "KB", "KiB", "M",   "MB",
-                                        "MiB", "G", "GB", "GiB", "T",  "TB",  "TiB", NULL};
-    uint64_t amount = 0;
-    const char *rest = value;
-    while (isdigit((unsigned char)*rest) && amount <= 1024 * GIB)
-        amount = 10 * amount + (uint64_t)(*rest++ - '0');
-    int unit = position_in(rest + strspn(rest, " "), units);
-    if (unit < 0 || amount == 0 || amount > (1024 * GIB) >> (10 * (unit / 3)))
+    static const char *const prefixes = "KMGT";
+    static const char *const endings[] = {"", "B", "iB", NULL};
+    uint64_t digits = 0;
+    uint64_t divisor = 0; /* 0 until the decimal point, which strtod would take from the locale */
+    for (; isdigit((unsigned char)*value) || (*value == '.' && !divisor); value++) {
+        if (digits > MAX_MEMORY || divisor > MAX_MEMORY)
+            return false;
+        digits = *value == '.' ? digits : 10 * digits + (uint64_t)(*value - '0');
+        divisor = *value == '.' ? 1 : 10 * divisor;
+    }
+    value += strspn(value, " ");
+    const char *prefix = *value ? strchr(prefixes, toupper((unsigned char)*value)) : NULL;
+    double bytes = ldexp((double)digits, prefix ? 10 * (int)(prefix - prefixes + 1) : 0);
+    bytes /= divisor ? (double)divisor : 1;
+    if (position_in(prefix ? value + 1 : value, endings) < 0 || bytes < 1 || bytes > MAX_MEMORY)
         return false;
-    settings.memory_bytes = amount << (10 * (unit / 3));
+    settings.memory_bytes = (uint64_t)bytes;
     return true;
 }
 
@@ -122,7 +132,7 @@ static const struct variable {
     {"ACLSHIM_THREADS", read_threads, "a whole number from 1 to 256"},
     {"ACLSHIM_DEVICES", read_devices, "a whole number from 1 to 16"},
     {"ACLSHIM_SOC", read_soc, "Ascend910B1, Ascend910B2, Ascend910B3 or Ascend910B4"},
-    {"ACLSHIM_MEMORY", read_memory, "a whole size such as 1048576, 512M or 8GiB, at most 1T"},
+    {"ACLSHIM_MEMORY", read_memory, "a size such as 1048576, 512M or 8GiB, at most 1T"},
     {"ACLSHIM_ISA", read_isa, "baseline, avx2 or avx512"},
 };
 

@@ -1,0 +1,60 @@
+"""Runs each SCENARIO of the C programs, and compares the checker's findings with those it lists."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+PROGRAMS = Path(__file__).parent / "programs"
+LIBRARIES = ("ascendcl", "acl_op_compiler")
+
+
+def marks_for(program, name):
+    if program.stem == "threads":
+        yield pytest.mark.threads
+    if name.startswith("resident_memory"):
+        yield pytest.mark.unsanitized
+
+
+def scenarios():
+    for program in sorted(PROGRAMS.glob("*.c")):
+        declared = re.findall(r'^SCENARIO\((\w+)(?:,\s*"(.*)")?\)', program.read_text(), re.M)
+        for name, kinds in declared:
+            marks = list(marks_for(program, name))
+            yield pytest.param(program, name, kinds.split(), id=name, marks=marks)
+
+
+@pytest.mark.parametrize(("program", "name", "kinds"), list(scenarios()))
+def test_scenario(toolkit, tmp_path, program, name, kinds):
+    report = tmp_path / "findings.jsonl"
+    report.touch()
+    built = toolkit.compile(program, libraries=LIBRARIES)
+    toolkit.run(built, name, env={"ACLSHIM_REPORT": str(report)}, timeout=60)
+
+    if toolkit.is_aclshim:
+        records = map(json.loads, report.read_text().splitlines())
+        found = {record["kind"] for record in records if "severity" in record}
+        # A kind that ends in "?" depends on how threads interleave.
+        allowed = {"leak"} | {kind[:-1] for kind in kinds if kind.endswith("?")}
+        assert found - allowed == {kind for kind in kinds if not kind.endswith("?")}
+
+
+@pytest.mark.parametrize(
+    ("program", "name"),
+    [
+        ("graphs.c", "other_streams_join_a_capture_through_events"),
+        ("streams.c", "value_waits_compare_four_ways"),
+        ("streams.c", "stop_mode_stops_the_whole_context"),
+        ("devices.c", "handles_are_validated"),
+        ("memory.c", "copies_stay_inside_the_padded_allocation"),
+    ],
+)
+def test_codes_and_results_do_not_depend_on_the_checker(toolkit, program, name):
+    built = toolkit.compile(PROGRAMS / program, libraries=LIBRARIES)
+    assert toolkit.run(built, name, env={"ACLSHIM_CHECK": "0"}).stderr == ""
+
+
+def test_dlclose_with_work_pending(toolkit):
+    program = toolkit.compile(PROGRAMS / "unload.c", libraries=("dl",))
+    assert toolkit.run(program, toolkit.lib / "libascendcl.so").returncode == 0
