@@ -3,6 +3,7 @@
 Usage: stubs.py OUTPUT.c   (operator_entries.py does the same for operators)
 """
 
+import re
 import sys
 from pathlib import Path
 
@@ -22,10 +23,18 @@ NO_ANSWER = {
     "aclFormat": "ACL_FORMAT_UNDEFINED",
     "acltdtTensorType": "ACL_TENSOR_DATA_UNDEFINED",
 }
+# By the first pattern that is found in "header name".
 OUT_OF_SCOPE = {
-    "hccl/hccl.h": "collectives (HCCL)",
-    "acl/acl_mdl.h": "offline models",
-    "acl/acl_prof.h": "profiling",
+    r"^hccl/": "collectives (HCCL)",
+    r"acl_prof\.h| Msprof": "profiling",
+    r"acl_dump\.h|Dump(Args)?$": "data dumps",
+    r"acl_mdl\.h": "offline models",
+    r"acl_tdt|Buf(Chain|Data|User|From|Ref|$)": "data channels and queues",
+    r"acl_op": "legacy operators and the graph engine",
+    r"Ipc|ShareableHandle|Notify\w*(Key|Pid)": "sharing between processes",
+    r"Binary|Kernel|Func|Symbol": "compiled device binaries",
+    r"Managed": "managed memory",
+    r"SnapShot": "process snapshots",
 }
 
 PREAMBLE = """
@@ -51,7 +60,8 @@ def status_of(function: Function) -> str:
 
 
 def stub(function: Function) -> str:
-    topic = OUT_OF_SCOPE.get(function.header)
+    subject = f"{function.header} {function.name}"
+    topic = next((text for rule, text in OUT_OF_SCOPE.items() if re.search(rule, subject)), None)
     why = f", which leaves out {topic}" if topic else ""
     refusal = f'missing(THIS_CALL, {status_of(function)}, "{why}");'
     if function.returns in STATUSES:

@@ -123,6 +123,14 @@ void on_host_access_done(const api_call *call, const operand *operands, int32_t 
     (void)count;
 }
 
+void on_flag_access(const api_call *call, const operand *flag)
+{
+    const actor host = {.call = *call, .kind = ACTOR_HOST};
+    const access_set set = resolve_accesses(&host, flag, 1);
+    note_writes(&set);
+    open_host_buffers(&set);
+}
+
 /* ---- Streams and their jobs ---- */
 
 void on_stream_created(stream_info *stream)

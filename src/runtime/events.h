@@ -95,6 +95,10 @@ void on_bad_free(const api_call *call, const void *address, const allocation *bl
 void on_host_access(const api_call *call, const operand *operands, int32_t count);
 void on_host_access_done(const api_call *call, const operand *operands, int32_t count);
 
+/* A stream itself is about to touch a flag: a value write or wait, or a branch in a graph. Flags
+ * are shared on purpose, so this is never a race; but pinned pages must be accessible. */
+void on_flag_access(const api_call *call, const operand *flag);
+
 /* ---- Handles ---- */
 
 /* For speed, creating and destroying are not announced: the table keeps both sites. */

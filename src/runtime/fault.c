@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "runtime/byte_range.h"
 #include "runtime/memory.h"
-#include "runtime/resolve.h"
 #include "runtime/stream.h"
 
 enum {
@@ -119,15 +119,21 @@ void stream_fault(struct stream *stream, const struct job *job, int32_t code, co
     });
 }
 
-void *job_resolve(struct stream *stream, const struct job *job, const void *address, size_t size)
+void *job_resolve(struct stream *stream, const struct job *job, const void *address, int64_t size,
+                  unsigned use)
 {
     memory_span span = memory_resolve(address);
-    if (span.kind != MEMORY_HOST && span.kind != MEMORY_INVALID && span.after >= size)
-        return span.bytes;
-    char text[FAULT_TEXT_BYTES];
-    snprintf(text, sizeof text, "the %zu bytes at %p are in no live allocation", size, address);
-    stream_fault(stream, job, ACL_ERROR_RT_TS_ERROR, text);
-    return NULL;
+    if (span.kind == MEMORY_HOST || span.after < (size_t)size) {
+        char text[FAULT_TEXT_BYTES];
+        snprintf(text, sizeof text, "the %d bytes at %p are in no live allocation", (int)size,
+                 address);
+        stream_fault(stream, job, ACL_ERROR_RT_TS_ERROR, text);
+        return NULL;
+    }
+    const operand flag = byte_range("devAddr", use, address, &size);
+    if (settings.checks)
+        on_flag_access(&job->info.call, &flag);
+    return span.bytes;
 }
 
 bool context_has_stopped(const api_call *call, const struct context *context)
@@ -219,6 +225,28 @@ uint32_t aclrtGetDeviceIdFromExceptionInfo(const aclrtExceptionInfo *info)
 uint32_t aclrtGetErrorCodeFromExceptionInfo(const aclrtExceptionInfo *info)
 {
     return info ? info->code : UINT32_MAX;
+}
+
+/* No task here has an argument block on the device, or a function from a device binary. */
+aclError aclrtGetArgsFromExceptionInfo(const aclrtExceptionInfo *info, void **devArgsPtr,
+                                       uint32_t *devArgsLen)
+{
+    const api_call call = THIS_CALL;
+    if (missing(&call, info, "info") || missing(&call, devArgsPtr, "devArgsPtr") ||
+        missing(&call, devArgsLen, "devArgsLen"))
+        return refusal();
+    *devArgsPtr = NULL;
+    *devArgsLen = 0;
+    return ACL_SUCCESS;
+}
+
+aclError aclrtGetFuncHandleFromExceptionInfo(const aclrtExceptionInfo *info, aclrtFuncHandle *func)
+{
+    const api_call call = THIS_CALL;
+    if (missing(&call, info, "info") || missing(&call, func, "func"))
+        return refusal();
+    *func = NULL;
+    return ACL_SUCCESS;
 }
 
 aclError aclrtGetThreadLastTaskId(uint32_t *taskId)

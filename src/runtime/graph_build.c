@@ -33,7 +33,7 @@ typedef struct branch_job {
     const void *left;
     const void *right;
     aclrtCondition condition;
-    size_t width;
+    int64_t width;
 } branch_job;
 
 aclError aclmdlRIBuildBegin(aclmdlRI *modelRI, uint32_t flag)
@@ -219,7 +219,7 @@ static bool step_jump(struct stream *stream, struct job *job)
 {
     const jump_job *jump = (jump_job *)job;
     uint32_t index = 0;
-    const void *bytes = job_resolve(stream, job, jump->index, sizeof index);
+    const void *bytes = job_resolve(stream, job, jump->index, sizeof index, USE_READ);
     struct job *target = bytes ? job->lane->first : NULL;
     if (bytes)
         memcpy(&index, bytes, sizeof index);
@@ -258,7 +258,7 @@ aclError aclrtSwitchLabelByIndex(void *ptr, uint32_t maxValue, aclrtLabelList la
 static bool read_signed(struct stream *stream, const branch_job *branch, const void *address,
                         int64_t *value)
 {
-    const void *bytes = job_resolve(stream, &branch->job, address, branch->width);
+    const void *bytes = job_resolve(stream, &branch->job, address, branch->width, USE_READ);
     if (!bytes)
         return false;
     int32_t narrow = 0;

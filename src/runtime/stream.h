@@ -185,8 +185,9 @@ bool launch_sabotaged(const api_call *call);
 extern const job_type task_job;
 bool tasks_are_running(void);
 
-/* Where `size` bytes of device or pinned memory are; or NULL after faulting the job. */
-void *job_resolve(struct stream *stream, const struct job *job, const void *address, size_t size);
+/* Where a flag in device or pinned memory is; or NULL after faulting the job. */
+void *job_resolve(struct stream *stream, const struct job *job, const void *address, int64_t size,
+                  unsigned use);
 
 /* The job has faulted. Calls the user's exception callback, with the lock suspended. */
 void stream_fault(struct stream *stream, const struct job *job, int32_t code, const char *text);

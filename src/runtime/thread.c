@@ -63,6 +63,11 @@ void lock_sleep(pthread_cond_t *signal, int64_t deadline)
     pthread_cond_clockwait(signal, &mutex, CLOCK_MONOTONIC, &time);
 }
 
+bool lock_has_word(uintptr_t address)
+{
+    return address - (uintptr_t)&mutex < sizeof mutex;
+}
+
 void lock_reset_in_child(void)
 {
     this_thread.id = 0;

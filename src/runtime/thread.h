@@ -52,6 +52,9 @@ int64_t clock_now(void);
 /* Releases the lock until the signal, or until `deadline` unless that is 0. May wake early. */
 void lock_sleep(pthread_cond_t *signal, int64_t deadline);
 
+/* Whether a thread that sleeps on this futex word is only waiting for the lock. */
+bool lock_has_word(uintptr_t address);
+
 void lock_reset_in_child(void);
 
 #endif

@@ -33,7 +33,7 @@ static struct known_write *known_write_at(const void *address)
 static bool step_write(struct stream *stream, struct job *job)
 {
     const value_job *write = (value_job *)job;
-    uint64_t *cell = job_resolve(stream, job, write->address, sizeof *cell);
+    uint64_t *cell = job_resolve(stream, job, write->address, sizeof *cell, USE_WRITE);
     if (!cell)
         return true;
     __atomic_store_n(cell, write->value, __ATOMIC_RELEASE);
@@ -87,7 +87,7 @@ static void *watch_pinned_values(void *unused)
 static bool step_wait(struct stream *stream, struct job *job)
 {
     const value_job *wait = (value_job *)job;
-    const uint64_t *cell = job_resolve(stream, job, wait->address, sizeof *cell);
+    const uint64_t *cell = job_resolve(stream, job, wait->address, sizeof *cell, USE_READ);
     if (!cell)
         return true;
     uint64_t seen = __atomic_load_n(cell, __ATOMIC_ACQUIRE);

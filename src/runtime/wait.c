@@ -72,6 +72,8 @@ static bool sleeps_until_woken(long thread)
     unsigned long arguments[4];
     for (int i = 0; i < 4; i++)
         arguments[i] = strtoul(rest, &rest, 16);
+    if (lock_has_word(arguments[0]))
+        return false;
     unsigned long command = arguments[1] & (unsigned long)FUTEX_CMD_MASK;
     return (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET) && arguments[3] == 0 &&
            ((arguments[1] & FUTEX_PRIVATE_FLAG) || is_own_thread(arguments[2]));

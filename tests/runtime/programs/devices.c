@@ -330,6 +330,17 @@ SCENARIO(legacy_operators_are_refused_by_name)
     aclopDestroyAttr(attributes);
 }
 
+SCENARIO(what_is_out_of_scope_says_so)
+{
+    void *binary = NULL;
+    CHECK(aclrtBinaryLoadFromFile("add.o", NULL, &binary) != 0);
+    SAYS("compiled device binaries");
+    CHECK(aclrtIpcMemClose("key") != 0);
+    SAYS("sharing between processes");
+    CHECK(aclmdlLoadFromFile("model.om", &(uint32_t){0}) != 0);
+    SAYS("offline models");
+}
+
 static void *take(aclrtAllocator allocator, size_t size)
 {
     return (char *)allocator + size;

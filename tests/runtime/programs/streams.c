@@ -262,6 +262,23 @@ SCENARIO(another_thread_may_release_a_wait)
     OK(pthread_join(helper, NULL));
 }
 
+static void *poll_then_release(void *gate)
+{
+    OK(aclrtSetDevice(0));
+    for (double end = seconds_now() + 0.5; seconds_now() < end;)
+        OK(aclrtGetDevice(&(int32_t){0}));
+    let_go(gate);
+    return NULL;
+}
+
+SCENARIO(a_thread_that_is_busy_in_the_runtime_is_not_stuck)
+{
+    aclrtStream stream = start();
+    pthread_t helper = spawn(poll_then_release, hold(stream));
+    OK(aclrtSynchronizeStream(stream));
+    OK(pthread_join(helper, NULL));
+}
+
 SCENARIO(timeouts_are_honoured, "deadlock")
 {
     aclrtStream stream = start();
