@@ -235,6 +235,12 @@ void leave_untouched(plan *p, const view *v)
         v->source->use = 0;
 }
 
+void leave_unwritten(plan *p, const view *v)
+{
+    if (!p->running && v && v->source)
+        v->source->use &= ~(unsigned)USE_WRITE;
+}
+
 void touch_packed(plan *p, const view *v, int64_t elements)
 {
     if (p->running || !v->source)

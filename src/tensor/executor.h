@@ -118,6 +118,9 @@ bool is_blocked_format(int32_t format);
 /* This call does not touch the argument, so the checker is not told of it. */
 void leave_untouched(plan *p, const view *v);
 
+/* This call only reads an argument that other calls also write. */
+void leave_unwritten(plan *p, const view *v);
+
 /* The function touches `elements` from the argument's first, whatever its strides say. */
 void touch_packed(plan *p, const view *v, int64_t elements);
 

@@ -95,6 +95,7 @@ class Case:
     elementwise: bool = False  # adds rank 0, empty, and NaN, infinities, zeros and extremes
     specials: bool = True  # False leaves those values out
     zero_signs: bool = True  # False where the sign of a zero result is not defined
+    broadcasts: bool = True  # False where equal rows would cancel, leaving only rounding noise
     large: bool = False  # one layout; enough work for threads, whose count must not matter
     fault: bool = False  # the launch must fault, and leave its outputs as they were
 

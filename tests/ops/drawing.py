@@ -18,7 +18,7 @@ def widen(value):
 
 def as_stored(value, dtype, keep_bool):
     """What the device will hold, in the reference's wide type."""
-    stored = value.to(torch_dtype(dtype))
+    stored = value.to(torch_dtype(dtype)).contiguous()
     return stored if keep_bool and dtype == "bool" else widen(stored)
 
 

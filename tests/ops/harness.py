@@ -66,8 +66,9 @@ def runs(name, case):
         if case.large or case.fault or any(isinstance(a, Refused) for a in arguments):
             yield from ((arguments, dtype, "dense") for dtype in dtypes[: 2 if case.large else 1])
             continue
-        for i in range(max(len(dtypes), len(LAYOUTS)) if dtypes else 0):
-            yield arguments, dtypes[i % len(dtypes)], LAYOUTS[(i + turn) % len(LAYOUTS)]
+        layouts = [layout for layout in LAYOUTS if case.broadcasts or layout != "broadcast"]
+        for i in range(max(len(dtypes), len(layouts)) if dtypes else 0):
+            yield arguments, dtypes[i % len(dtypes)], layouts[(i + turn) % len(layouts)]
         if case.elementwise or any(ROWS in spec.shape for spec in tensors_in(arguments)):
             yield from ((arguments, dtype, "empty") for dtype in dtypes[:1])
         if case.elementwise:
@@ -104,10 +105,10 @@ def compare(got, out, dtype, tested, zero_signs):
     tolerance = max(TOLERANCES[dtype], TOLERANCES.get(tested, TOLERANCES["float32"]))
     sizes = expected[expected.isfinite() & (expected != 0)].abs()
     typical = sizes.median().item() if len(sizes) else 0
-    if not torch.allclose(got, expected, tolerance, tolerance * typical, equal_nan=True):
-        torch.testing.assert_close(
-            got, expected, rtol=tolerance, atol=tolerance * typical, equal_nan=True
-        )
+    limits = torch.finfo(torch_dtype(dtype))
+    margin = max(tolerance * typical, limits.smallest_normal * limits.eps)  # a subnormal's step
+    if not torch.allclose(got, expected, tolerance, margin, equal_nan=True):
+        torch.testing.assert_close(got, expected, rtol=tolerance, atol=margin, equal_nan=True)
     if zero_signs and not got.is_complex():
         zeros = (expected == 0) & (got == 0)
         assert torch.equal(got[zeros].signbit(), expected[zeros].signbit()), "a zero's sign differs"

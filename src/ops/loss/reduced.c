@@ -1,0 +1,72 @@
+#include "ops/loss/reduced.h"
+
+#include "ops/reduce/statistics.h"
+
+void op_reduce_losses(plan *p, const view *losses, int64_t reduction, double count, const view *out)
+{
+    want_range(p, "reduction", reduction, REDUCTION_NONE, REDUCTION_SUM);
+    if (reduction == REDUCTION_NONE) {
+        want_same_shape(p, out, losses);
+        op_copy(p, losses, out);
+        return;
+    }
+    want_elements(p, out, 1);
+    double total = scalar_real(summed(p, losses, axes_from(losses, 0)));
+    op_fill(p, reduction == REDUCTION_MEAN ? total / count : total, out);
+}
+
+void op_loss(plan *p, const view *losses, int64_t reduction, const view *out)
+{
+    op_reduce_losses(p, losses, reduction, (double)element_count(losses), out);
+}
+
+void op_divergence(plan *p, const view *losses, int64_t reduction, const view *out)
+{
+    if (reduction == REDUCTION_BATCH_MEAN)
+        op_reduce_losses(p, losses, REDUCTION_MEAN, (double)size_at(losses, 0), out);
+    else
+        op_loss(p, losses, reduction, out);
+}
+
+const view *loss_gradient(plan *p, const view *grad, int64_t reduction, const view *model)
+{
+    want_range(p, "reduction", reduction, REDUCTION_NONE, REDUCTION_SUM);
+    if (element_count(grad) == 1 && grad->rank > model->rank)
+        grad = view_try_reshape(p, grad, 0, NULL);
+    if (reduction != REDUCTION_MEAN)
+        return grad;
+    return mapped(p, &formula_divide, grad, constant_integer(p, element_count(model)));
+}
+
+void op_divergence_backward(plan *p, const view *grad, const view *x, const view *target,
+                            int64_t reduction, bool is_log, bool by_target, const view *out)
+{
+    int64_t shape[VIEW_MAX_RANK];
+    int rank = want_broadcast(p, 2, (const view *[]){x, target}, shape);
+    want_same_shape(p, out, by_target ? target : x);
+    x = view_expand(p, x, rank, shape);
+    if (reduction == REDUCTION_BATCH_MEAN)
+        grad = mapped(p, &formula_divide, grad, constant_integer(p, size_at(x, 0)));
+    grad = loss_gradient(p, grad, reduction == REDUCTION_BATCH_MEAN ? REDUCTION_SUM : reduction, x);
+    grad = view_expand(p, grad, rank, shape);
+    const view *flag = constant(p, is_log);
+    op_sum_to(p,
+              by_target ? mapped(p, &formula_divergence_target_backward, grad, x, target, flag)
+                        : mapped(p, &formula_divergence_backward, grad, target, flag),
+              out);
+}
+
+void op_loss_by_rows(plan *p, const view *losses, int64_t reduction, const view *out)
+{
+    if (element_count(out) == 1 || (reduction != REDUCTION_MEAN && reduction != REDUCTION_SUM))
+        op_loss(p, losses, reduction, out);
+    else
+        reduce_with(p, reduction == REDUCTION_MEAN ? op_mean : op_sum, losses,
+                    over_dim(p, losses, 0, false), out);
+}
+
+const view *weight_or_one(plan *p, const view *weight, const view *x)
+{
+    want_expandable(p, weight, x);
+    return weight ? weight : constant(p, 1);
+}

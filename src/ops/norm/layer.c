@@ -1,0 +1,146 @@
+#include "ops/norm/layer.h"
+
+static axis_set axes_of_shape(plan *p, const view *x, const int_list *shape)
+{
+    want_count(p, shape->name, shape->count, 1, x->rank);
+    for (int i = 0; !refused(p) && i < shape->count; i++)
+        want_size(p, x, i - (int)shape->count, shape->items[i]);
+    return refused(p) ? 0 : axes_from(x, x->rank - (int)shape->count);
+}
+
+static void want_normalised_shape(plan *p, const view *v, const int_list *shape)
+{
+    want_shape(p, v, (int)shape->count, shape->items);
+}
+
+void op_layer_norm(plan *p, const view *x, const int_list *shape, const view *gamma,
+                   const view *beta, double epsilon, const view *y, const view *mean,
+                   const view *rstd)
+{
+    axis_set axes = axes_of_shape(p, x, shape);
+    want_normalised_shape(p, gamma, shape);
+    want_normalised_shape(p, beta, shape);
+    op_normalise(p, x, axes, gamma, beta, epsilon, true, y, (norm_statistics){mean, rstd, NULL});
+}
+
+void op_layer_norm_backward(plan *p, const view *grad, const view *x, const int_list *shape,
+                            const view *gamma, const view *beta, norm_statistics saved,
+                            norm_gradients out)
+{
+    axis_set axes = axes_of_shape(p, x, shape);
+    const view *shaped[] = {gamma, beta, out.gamma, out.beta};
+    for (int i = 0; i < 4; i++)
+        want_normalised_shape(p, shaped[i], shape);
+    op_normalise_backward(p, grad, x, axes, gamma, saved, out);
+}
+
+axis_set axes_of_gamma(plan *p, const view *x, const view *gamma)
+{
+    want_rank(p, gamma, 1, x->rank);
+    int first = 0;
+    while (first < gamma->rank - 1 && gamma->shape[first] == 1)
+        first++;
+    for (int axis = first; axis < gamma->rank; axis++)
+        want_size(p, x, axis - gamma->rank, gamma->shape[axis]);
+    return axes_from(x, x->rank - gamma->rank + first);
+}
+
+void op_rms_norm(plan *p, const view *x, const view *gamma, double epsilon, const view *y,
+                 const view *rstd)
+{
+    op_normalise(p, x, axes_of_gamma(p, x, gamma), gamma, NULL, epsilon, false, y,
+                 (norm_statistics){.rstd = rstd});
+}
+
+void op_rms_norm_backward(plan *p, const view *grad, const view *x, const view *rstd,
+                          const view *gamma, const view *grad_x, const view *grad_gamma)
+{
+    want_same_shape(p, grad_gamma, gamma);
+    op_normalise_backward(p, grad, x, axes_of_gamma(p, x, gamma), gamma,
+                          (norm_statistics){.rstd = rstd},
+                          (norm_gradients){grad_x, grad_gamma, NULL});
+}
+
+const view *residual_sum(plan *p, const view *first, const view *second, const view *bias,
+                         const view *kept)
+{
+    want_same_shape(p, second, first);
+    const view *sum = mapped(p, &formula_add, first, second);
+    if (is_given(bias))
+        op_map(p, &formula_add, sum, sum, bias);
+    want_same_shape(p, kept, sum);
+    op_copy(p, sum, kept);
+    return sum;
+}
+
+void op_add_layer_norm_backward(plan *p, const view *grad, const view *sum, const view *grad_sum,
+                                const view *gamma, norm_statistics saved, norm_gradients out)
+{
+    const view *grad_x = out.x;
+    out.x = is_given(grad_sum) ? temporary_like(p, DT_F32, grad_x) : grad_x;
+    op_normalise_backward(p, grad, sum, axes_of_gamma(p, sum, gamma), gamma, saved, out);
+    if (is_given(grad_sum))
+        op_map(p, &formula_add, grad_x, out.x, grad_sum);
+}
+
+grouping grouping_of(const view *x, int64_t groups)
+{
+    return (grouping){size_at(x, 0), size_at(x, 1), element_count_over(x, axes_from(x, 2)), groups};
+}
+
+/* [batch, groups, channels of a group, positions] */
+static void want_grouped_shape(plan *p, const view *x, grouping sizes, int64_t shape[4])
+{
+    want_range(p, "group", sizes.groups, 1, INT64_MAX);
+    if (!refused(p) && sizes.channels % sizes.groups != 0) {
+        plan_refuse(p, "%" PRId64 " channels do not divide into %" PRId64 " groups", sizes.channels,
+                    sizes.groups);
+    }
+    shape[0] = sizes.batch;
+    shape[1] = sizes.groups;
+    shape[2] = refused(p) ? 0 : sizes.channels / sizes.groups;
+    shape[3] = sizes.positions;
+    view_try_reshape(p, x, 4, shape);
+}
+
+static const view *per_channel(plan *p, const view *v, const int64_t shape[4])
+{
+    return reshaped_input(p, v, 3, (int64_t[]){shape[1], shape[2], 1});
+}
+
+void op_group_norm(plan *p, const view *x, const view *gamma, const view *beta, grouping sizes,
+                   double epsilon, const formula *activation, const view *y,
+                   norm_statistics statistics)
+{
+    int64_t shape[4];
+    want_rank(p, x, 2, VIEW_MAX_RANK);
+    want_grouped_shape(p, x, sizes, shape);
+    want_same_shape(p, y, x);
+    want_rank(p, gamma, 1, 1);
+    want_rank(p, beta, 1, 1);
+    want_shape(p, statistics.mean, 2, shape);
+    want_shape(p, statistics.rstd, 2, shape);
+    const view *result =
+        activation ? temporary(p, wide_float(x), 4, shape) : reshaped_output(p, y, 4, shape);
+    op_normalise(p, reshaped_input(p, x, 4, shape), AXIS(2) | AXIS(3), per_channel(p, gamma, shape),
+                 per_channel(p, beta, shape), epsilon, true, result, statistics);
+    if (activation)
+        op_map(p, activation, result, result);
+    copy_reshaped(p, result, y);
+}
+
+void op_group_norm_backward(plan *p, const view *grad, const view *x, const view *gamma,
+                            grouping sizes, norm_statistics saved, norm_gradients out)
+{
+    int64_t shape[4];
+    want_grouped_shape(p, x, sizes, shape);
+    const int64_t channels[] = {shape[1], shape[2], 1};
+    norm_gradients grouped = {reshaped_output(p, out.x, 4, shape),
+                              reshaped_output(p, out.gamma, 3, channels),
+                              reshaped_output(p, out.beta, 3, channels)};
+    op_normalise_backward(p, reshaped_input(p, grad, 4, shape), reshaped_input(p, x, 4, shape),
+                          AXIS(2) | AXIS(3), per_channel(p, gamma, shape), saved, grouped);
+    copy_reshaped(p, grouped.x, out.x);
+    copy_reshaped(p, grouped.gamma, out.gamma);
+    copy_reshaped(p, grouped.beta, out.beta);
+}

@@ -1,0 +1,48 @@
+/* Norms over trailing axes, and over groups of channels. */
+#ifndef ACLSHIM_OPS_NORM_LAYER_H
+#define ACLSHIM_OPS_NORM_LAYER_H
+
+#include "formulas/activation.h"
+#include "formulas/arithmetic.h"
+#include "ops/norm/normalise.h"
+
+void op_layer_norm(plan *p, const view *x, const int_list *shape, const view *gamma,
+                   const view *beta, double epsilon, const view *y, const view *mean,
+                   const view *rstd);
+void op_layer_norm_backward(plan *p, const view *grad, const view *x, const int_list *shape,
+                            const view *gamma, const view *beta, norm_statistics saved,
+                            norm_gradients out);
+
+/* The trailing axes of `x` that `gamma` covers. */
+axis_set axes_of_gamma(plan *p, const view *x, const view *gamma);
+
+void op_rms_norm(plan *p, const view *x, const view *gamma, double epsilon, const view *y,
+                 const view *rstd);
+void op_rms_norm_backward(plan *p, const view *grad, const view *x, const view *rstd,
+                          const view *gamma, const view *grad_x, const view *grad_gamma);
+
+/* first + second (+ bias), unrounded. It is also stored in `kept`, unless that is null. */
+const view *residual_sum(plan *p, const view *first, const view *second, const view *bias,
+                         const view *kept);
+
+void op_add_layer_norm_backward(plan *p, const view *grad, const view *sum, const view *grad_sum,
+                                const view *gamma, norm_statistics saved, norm_gradients out);
+
+/* The sizes that a caller states for a tensor of [batch, channels, ...]. */
+typedef struct grouping {
+    int64_t batch;
+    int64_t channels;
+    int64_t positions;
+    int64_t groups;
+} grouping;
+
+grouping grouping_of(const view *x, int64_t groups);
+
+/* `activation` may be null. */
+void op_group_norm(plan *p, const view *x, const view *gamma, const view *beta, grouping sizes,
+                   double epsilon, const formula *activation, const view *y,
+                   norm_statistics statistics);
+void op_group_norm_backward(plan *p, const view *grad, const view *x, const view *gamma,
+                            grouping sizes, norm_statistics saved, norm_gradients out);
+
+#endif
