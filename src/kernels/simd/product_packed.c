@@ -24,6 +24,7 @@ typedef float widest __attribute__((vector_size(LANES * sizeof(float)), aligned(
 typedef struct patch {
     const float *a; /* rows PACKED_DEPTH apart */
     const float *strip;
+    int64_t strip_stride;
     int64_t depth;
     float alpha;
     bool adds;
@@ -34,20 +35,21 @@ typedef struct patch {
 SPECIALISED void multiply_rows(int rows, const patch *work)
 {
     const float *a = work->a;
-    const widest *b = (const widest *)work->strip;
+    const float *b = work->strip;
+    int64_t step = work->strip_stride;
     float *out = work->sums;
     int64_t stride = work->stride;
     widest sums[PATCH_ROWS][PATCH_VECTORS] = {0};
 #pragma GCC unroll 6
     for (int i = 0; i < rows; i++)
         __builtin_prefetch(out + i * stride + STRIP - 1, 1);
-#pragma GCC unroll 4
-    for (const float *end = a + work->depth; a < end; a++, b += PATCH_VECTORS) {
+    /* Unrolling this loop would need more registers than there are. */
+    for (const float *end = a + work->depth; a < end; a++, b += step) {
 #pragma GCC unroll 6
         for (int64_t i = 0; i < rows; i++) {
 #pragma GCC unroll 4
             for (int j = 0; j < PATCH_VECTORS; j++)
-                sums[i][j] += a[i * PACKED_DEPTH] * b[j];
+                sums[i][j] += a[i * PACKED_DEPTH] * ((const widest *)b)[j];
         }
     }
     float alpha = work->alpha;
@@ -141,14 +143,43 @@ static void pack_strips(float *strips, const product *job, matrix_part block)
     }
 }
 
-/* One row of patches, from the first strip and the first column on. */
-static void sweep_strips(patch work, int64_t rows, int64_t columns)
+/* Where the strips of a block of b are. */
+typedef struct strip_set {
+    const float *first;
+    int64_t stride;      /* between the rows of a strip */
+    int64_t next;        /* between strips */
+    const float *narrow; /* the last, if it is not full; always packed */
+} strip_set;
+
+/* Floats in short rows, such as a convolution's patches, are as good as packed already. */
+static strip_set prepare_strips(float *room, const product *job, matrix_part block)
 {
+    const matrix *b = &job->b;
+    int64_t full = block.columns / STRIP * STRIP;
+    if (b->type != DT_F32 || b->column_stride != 1 || b->row_stride > PACKED_COLUMNS ||
+        b->panel_stride) {
+        pack_strips(room, job, block);
+        return (strip_set){room, STRIP, STRIP * block.rows, room + full * block.rows};
+    }
+    const float *first = (const float *)b->data + matrix_position(b, block.row, block.column);
+    block.column += full;
+    block.columns -= full;
+    pack_strips(room, job, block);
+    return (strip_set){first, b->row_stride, STRIP, room};
+}
+
+/* One row of patches, from the first column on. */
+static void sweep_strips(patch work, const strip_set *strips, int64_t rows, int64_t columns)
+{
+    work.strip = strips->first;
+    work.strip_stride = strips->stride;
     for (; columns >= STRIP; columns -= STRIP) {
         multiply_patch(rows, &work);
-        work.strip += STRIP * work.depth;
+        work.strip += strips->next;
         work.sums += STRIP;
     }
+    work.strip = strips->narrow;
+    work.strip_stride = STRIP;
     if (columns > 0)
         multiply_narrow_patch(rows, columns, &work);
 }
@@ -158,15 +189,15 @@ void ISA_NAME(multiply_packed)(const product_tile *tile)
     const product *job = tile->job;
     matrix_part part = tile->part;
     float *a = tile->work;
-    float *strips = a + (int64_t)TILE_ROW_STEP * PACKED_DEPTH;
+    float *room = a + (int64_t)TILE_ROW_STEP * PACKED_DEPTH;
     int64_t block_depth = even_piece(tile->end - tile->first, PACKED_DEPTH, 64);
     for (int64_t k = tile->first; k < tile->end; k += block_depth) {
-        patch work = {.strip = strips,
-                      .depth = least(block_depth, tile->end - k),
+        patch work = {.depth = least(block_depth, tile->end - k),
                       .alpha = job->alpha,
                       .adds = tile->adds || k > tile->first,
                       .stride = tile->stride};
-        pack_strips(strips, job, (matrix_part){k, part.column, work.depth, part.columns});
+        strip_set strips =
+            prepare_strips(room, job, (matrix_part){k, part.column, work.depth, part.columns});
         for (int64_t i = 0; i < part.rows; i += PATCH_ROWS) {
             if (i % TILE_ROW_STEP == 0) {
                 int64_t rows = least(TILE_ROW_STEP, part.rows - i);
@@ -175,7 +206,7 @@ void ISA_NAME(multiply_packed)(const product_tile *tile)
             }
             work.a = a + i % TILE_ROW_STEP * PACKED_DEPTH;
             work.sums = tile->sums + i * tile->stride;
-            sweep_strips(work, least(PATCH_ROWS, part.rows - i), part.columns);
+            sweep_strips(work, &strips, least(PATCH_ROWS, part.rows - i), part.columns);
         }
     }
 }

@@ -10,7 +10,8 @@ enum {
     BATCH = 128,  /* columns whose partial sums are kept */
     PANELS_AT_ONCE = 4,
     ROWS_AT_ONCE = 8,
-    PREFETCH_BYTES = 512,
+    PREFETCH_BYTES = 8192,
+    NARROW_BYTES = 256,
 };
 
 /* A range of the depth that the same byte steps hold over. */
@@ -43,7 +44,7 @@ SPECIALISED void dot_columns(dtype type, int count, bool scaled, const stretch *
 #pragma GCC unroll 4
             for (int j = 0; j < count; j++) {
                 if (dtype_in(type, FLOATS))
-                    __builtin_prefetch(b + j * step + work->ahead);
+                    __builtin_prefetch(b + j * step + work->ahead, 0, 2);
 #pragma GCC unroll 4
                 for (int64_t at = 0; at < UNIT; at += VECTOR_LANES) {
                     vector w = load_vector(type, b + j * step + byte_of(type, at));
@@ -55,7 +56,7 @@ SPECIALISED void dot_columns(dtype type, int count, bool scaled, const stretch *
 #pragma GCC unroll 4
         for (int j = 0; j < count; j++) {
             if (!dtype_in(type, FLOATS))
-                __builtin_prefetch(b + j * step + work->ahead);
+                __builtin_prefetch(b + j * step + work->ahead, 0, 2);
             kept[j] += scaled ? sums[j] * scales[j * work->scale_step] : sums[j];
         }
     }
@@ -137,11 +138,12 @@ static void dot_batch(float *sums, const product *job, const float *x, matrix_pa
     const matrix *b = &job->b;
     stretch work = {.columns = part.columns, .column_step = byte_of(b->type, b->column_stride)};
     work.depth_step = byte_of(b->type, b->panel_rows == UNIT ? b->panel_stride : UNIT);
-    work.ahead = b->panel_rows ? PREFETCH_BYTES : TOGETHER * work.column_step;
-    if (work.column_step < PREFETCH_BYTES)
-        work.ahead = (int64_t)2 * TOGETHER * PREFETCH_BYTES / (b->panel_rows ? 4 : 2);
+
     /* Memory serves a few sequential streams well, and each panel is one. */
     int64_t longest = b->panel_rows == UNIT ? (int64_t)PANELS_AT_ONCE * UNIT : b->panel_rows;
+    int64_t together = TOGETHER * work.column_step + 1;
+    work.ahead = longest ? byte_of(b->type, longest / b->panel_rows * b->panel_stride)
+                         : pieces_of(PREFETCH_BYTES, together) * TOGETHER * work.column_step;
     if (job->group)
         work.scale_step = read_by_column(scales, &job->scales, job->group, part);
     vector totals[BATCH];
@@ -211,10 +213,10 @@ static void sum_rows(float *totals, const matrix *b, const float *x, matrix_part
     stretch work = {.depth_step = byte_of(b->type, b->row_stride),
                     .column_step = byte_of(b->type, UNIT)};
     /* A panel, or a narrow matrix, is one stream from top to bottom. */
-    bool downward = b->panel_columns || work.depth_step <= PREFETCH_BYTES / 2;
+    bool downward = b->panel_columns || work.depth_step <= NARROW_BYTES;
     int64_t rows = downward ? part.rows : ROWS_AT_ONCE;
     int64_t columns = b->panel_columns ? UNIT : part.columns;
-    work.ahead = downward ? (int64_t)2 * PREFETCH_BYTES : ROWS_AT_ONCE * work.depth_step;
+    work.ahead = downward ? PREFETCH_BYTES / 4 : ROWS_AT_ONCE * work.depth_step;
     memset(totals, 0, (size_t)part.columns * sizeof(float));
     for (int64_t k = 0; k < part.rows; k += rows) {
         for (int64_t j = 0; j < part.columns; j += columns) {
