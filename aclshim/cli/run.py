@@ -29,7 +29,7 @@ from aclshim.cli import CommandError
 
 HELP = "run a program and report its mistakes"
 
-POLL_SECONDS = 0.02
+POLL_SECONDS = 0.05
 SKIPPED_TEST_STATUS = 77
 
 # torch-npu would launch from a queue thread, which has no Python frames.

@@ -1,10 +1,12 @@
 #include "check/module.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <link.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static const char *const system_names[] = {
     "libc.so", "libm.so",  "libpthread",  "libstdc++", "libc++",     "libgcc_s",  "libasan",
@@ -89,6 +91,23 @@ bool is_in_toolkit(const char *path)
         real != NULL && strncmp(real, landmarks.toolkit, strlen(landmarks.toolkit)) == 0;
     free(real);
     return inside;
+}
+
+bool has_symbol_table(const char *path)
+{
+    const int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0) {
+        return false;
+    }
+    ElfW(Ehdr) header = {0};
+    ElfW(Shdr) section = {0};
+    bool is_readable = pread(file, &header, sizeof header, 0) == sizeof header;
+    for (size_t i = 0; is_readable && i < header.e_shnum && section.sh_type != SHT_SYMTAB; i++) {
+        const off_t position = (off_t)(header.e_shoff + i * sizeof section);
+        is_readable = pread(file, &section, sizeof section, position) == sizeof section;
+    }
+    close(file);
+    return section.sh_type == SHT_SYMTAB;
 }
 
 module module_at(uintptr_t address)

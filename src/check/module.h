@@ -23,6 +23,9 @@ module module_at(uintptr_t address);
 /* Whether a file is one of the toolkit tree's libraries or headers. */
 bool is_in_toolkit(const char *path);
 
+/* False for a stripped file, which names only the functions that it exports. */
+bool has_symbol_table(const char *path);
+
 const char *base_name(const char *path);
 
 #endif

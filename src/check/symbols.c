@@ -142,6 +142,10 @@ static void parse_answers(FILE *output, symbol *const *batch, int count)
 
 static void look_up_batch(symbol *const *batch, int count)
 {
+    /* In a stripped library, addr2line would slowly name whichever export comes before. */
+    if (!has_symbol_table(batch[0]->frames[0].library)) {
+        return;
+    }
     pid_t child = 0;
     FILE *output = start_addr2line(batch, count, &child);
     if (output == NULL) {

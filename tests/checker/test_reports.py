@@ -1,5 +1,6 @@
 """What a program prints by itself, and how places are named."""
 
+import re
 import signal
 import sys
 
@@ -38,6 +39,11 @@ def test_without_debug_information_it_names_the_function(toolkit):
     result = toolkit.run(toolkit.compile(PROGRAMS / "faulty.c", "-g0"), "error")
     assert "    at faulty+0x" in result.stderr
     assert " in free_twice (build with -g for lines)" in result.stderr
+
+
+def test_in_a_stripped_file_it_guesses_no_function(toolkit):
+    result = toolkit.run(toolkit.compile(PROGRAMS / "faulty.c", "-s", "-rdynamic"), "error")
+    assert re.search(r"\n    at faulty\+0x[0-9a-f]+ \(build with -g", result.stderr)
 
 
 def test_without_addr2line_it_names_the_file(toolkit, faulty):

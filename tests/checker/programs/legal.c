@@ -1,7 +1,7 @@
 /* What looks wrong and is legal. */
 #include "scenario.h"
 
-#include <aclnnop/aclnn_gather_v2.h>
+#include <aclnnop/aclnn_gather.h>
 #include <aclnnop/aclnn_rms_norm.h>
 
 SCENARIO(ordinary_memory_reused_after_an_asynchronous_copy)
@@ -116,7 +116,7 @@ SCENARIO(negative_index_with_a_meaning)
     void *memory = unwritten(sizeof last);
     OK(COPY(memory, &last, sizeof last));
     aclTensor *index = view(ACL_INT64, memory, 0, 1, DIMS(1), NULL);
-    LAUNCH(aclnnGatherV2, a, FLOATS(zeros(64), 4, 4), 0, index, FLOATS(unwritten(16), 1, 4));
+    LAUNCH(aclnnGather, a, FLOATS(zeros(16), 4), 0, index, FLOATS(unwritten(4), 1));
     OK(aclrtSynchronizeStream(a));
 }
 
