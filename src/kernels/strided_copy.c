@@ -1,12 +1,16 @@
 /* The converting copy between two strided arrays. */
 #include <stdalign.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "kernels/parallel.h"
+#include "kernels/transpose.h"
 #include "kernels/walk.h"
 
 enum {
-    TILE = 64,
+    LINE_BYTES = TRANSPOSE_LINE_BYTES,
+    MAX_SIDE = 128,
+    LINES_AHEAD = 8,
     CACHE_LINE = 64
 };
 
@@ -16,6 +20,7 @@ typedef struct copy_job {
     dtype from_type;
     /* For a transposition: the axis that is dense in the source, and the one that is in the
      * target. `route` then has the other axes. */
+    int64_t side; /* of a tile */
     int64_t rows;
     int64_t row_steps[2];
     int64_t columns;
@@ -32,26 +37,49 @@ static void copy_runs(void *context, int64_t begin, int64_t end)
     }
 }
 
-/* Going through a small buffer makes both sides touch whole cache lines, once. */
+/* A tile's lines are too short and too far apart for the hardware to fetch ahead. */
+static inline void prefetch_line(const char *start)
+{
+    for (int64_t at = 0; at < LINE_BYTES; at += CACHE_LINE)
+        __builtin_prefetch(start + at);
+}
+
+/* Going through small buffers makes both sides touch whole cache lines, once. */
 static void copy_tile(const copy_job *job, char *to, const char *from, int64_t rows,
                       int64_t columns)
 {
-    alignas(CACHE_LINE) char tile[TILE * TILE * 8];
+    alignas(CACHE_LINE) char tile[MAX_SIDE * LINE_BYTES];
+    alignas(CACHE_LINE) char turned[MAX_SIDE * LINE_BYTES];
     dtype type = job->to_type;
-    int64_t size = dtype_size(type);
+    int size = dtype_size(type);
+    bool whole_reads = type == job->from_type && rows * size == LINE_BYTES;
+    bool whole_writes = job->column_steps[0] == size && columns * size == LINE_BYTES;
     for (int64_t column = 0; column < columns; column++) {
-        convert(tile + column * TILE * size, type, size, from + column * job->column_steps[1],
-                job->from_type, job->row_steps[1], rows);
+        const char *line = from + column * job->column_steps[1];
+        char *staged = tile + column * LINE_BYTES;
+        if (column + LINES_AHEAD < columns)
+            prefetch_line(line + LINES_AHEAD * job->column_steps[1]);
+        if (whole_reads)
+            memcpy(staged, line, LINE_BYTES);
+        else
+            convert(staged, type, size, line, job->from_type, job->row_steps[1], rows);
     }
+    transpose_tile(turned, tile, rows, columns, size);
     for (int64_t row = 0; row < rows; row++) {
-        convert(to + row * job->row_steps[0], type, job->column_steps[0], tile + row * size, type,
-                TILE * size, columns);
+        char *line = to + row * job->row_steps[0];
+        const char *staged = turned + row * LINE_BYTES;
+        if (row + LINES_AHEAD < rows)
+            prefetch_line(line + LINES_AHEAD * job->row_steps[0]);
+        if (whole_writes)
+            memcpy(line, staged, LINE_BYTES);
+        else
+            convert(line, type, job->column_steps[0], staged, type, size, columns);
     }
 }
 
 static int64_t strips_of(const copy_job *job)
 {
-    return (job->rows + TILE - 1) / TILE;
+    return (job->rows + job->side - 1) / job->side;
 }
 
 static void copy_strips(void *context, int64_t begin, int64_t end)
@@ -59,15 +87,15 @@ static void copy_strips(void *context, int64_t begin, int64_t end)
     const copy_job *job = context;
     for (int64_t strip = begin; strip < end; strip++) {
         int64_t matrix = strip / strips_of(job);
-        int64_t row = strip % strips_of(job) * TILE;
-        int64_t rows = job->rows - row < TILE ? job->rows - row : TILE;
+        int64_t row = strip % strips_of(job) * job->side;
+        int64_t rows = job->rows - row < job->side ? job->rows - row : job->side;
         walk_cursor corner;
         walk_seek(&corner, job->route, matrix, matrix + 1);
-        for (int64_t column = 0; column < job->columns; column += TILE) {
+        for (int64_t column = 0; column < job->columns; column += job->side) {
             char *to = corner.at[0] + row * job->row_steps[0] + column * job->column_steps[0];
             char *from = corner.at[1] + row * job->row_steps[1] + column * job->column_steps[1];
             int64_t left = job->columns - column;
-            copy_tile(job, to, from, rows, left < TILE ? left : TILE);
+            copy_tile(job, to, from, rows, left < job->side ? left : job->side);
         }
     }
 }
@@ -96,6 +124,7 @@ void walk_copy(walk *route, dtype to_type, dtype from_type)
         return;
     }
     int last = route->rank - 1;
+    job.side = dtype_size(to_type) == 1 ? MAX_SIDE : LINE_BYTES / dtype_size(to_type);
     job.rows = route->shape[across];
     job.columns = route->shape[last];
     for (int array = 0; array < 2; array++) {
@@ -105,5 +134,5 @@ void walk_copy(walk *route, dtype to_type, dtype from_type)
     route->shape[across] = 1;
     route->shape[last] = 1;
     int64_t strips = walk_merge(route) * strips_of(&job);
-    parallel_for(strips, parallel_grain(TILE * job.columns), copy_strips, &job);
+    parallel_for(strips, parallel_grain(job.side * job.columns), copy_strips, &job);
 }

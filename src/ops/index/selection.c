@@ -3,9 +3,23 @@
 
 #include "formulas/arithmetic.h"
 
+static bool all_below(const view *index, int64_t size)
+{
+    const uint64_t *values = (const uint64_t *)index->data;
+    int64_t count = element_count(index);
+    uint64_t signs = 0;
+    for (int64_t i = 0; i < count; i++)
+        signs |= values[i] | ((uint64_t)size - 1 - values[i]);
+    return signs >> 63 == 0;
+}
+
 const view *index_offsets(plan *p, const view *table, int axis, const view *index,
                           negative_indices negatives)
 {
+    /* Along a dense axis, good indices are their own offsets and need no copy. */
+    if (computing(p) && table->strides[axis] == 1 && index->dtype == DT_I64 &&
+        is_contiguous(index) && all_below(index, table->shape[axis]))
+        return index;
     const view *positions = checked_indices(p, index, size_at(table, axis), negatives);
     return position_offsets(p, table, AXIS(axis), positions);
 }
@@ -22,6 +36,8 @@ const view *position_offsets(plan *p, const view *table, axis_set axes, const vi
         route.steps[axis][0] = table->strides[axis];
     }
     walk_merge(&route);
+    if (route.rank == 1 && route.steps[0][0] == 1)
+        return positions;
     int64_t *values = (int64_t *)positions->data;
     int64_t count = element_count(positions);
     for (int64_t i = 0; i < count; i++) {

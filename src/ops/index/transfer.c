@@ -1,6 +1,7 @@
 /* The loops that read and write selections. */
 #include <string.h>
 
+#include "formulas/arithmetic.h"
 #include "ops/index/selection.h"
 
 /* The arrays of the walk. */
@@ -120,6 +121,15 @@ void write_selection(plan *p, selection picked, const view *values)
         transfer_range(&job, 0, walk_merge(&job.route));
 }
 
+/* The usual case, without a call for each element. */
+static void add_floats(const walk_cursor *run)
+{
+    for (int64_t i = 0; i < run->count; i++) {
+        const float *value = (const float *)(run->at[VALUES] + i * run->steps[VALUES]);
+        *(float *)element_at(run, i, sizeof(float)) += *value;
+    }
+}
+
 void fold_into_selection(plan *p, selection picked, const formula *rule, const view *values)
 {
     dtype type = picked.window->dtype;
@@ -136,6 +146,10 @@ void fold_into_selection(plan *p, selection picked, const formula *rule, const v
     for (walk_seek(&run, &route, 0, walk_merge(&route)); walk_next(&run, INT64_MAX);) {
         bool dense =
             run.steps[OFFSETS] == 0 && run.steps[WINDOW] == size && run.steps[VALUES] == size;
+        if (!dense && type == DT_F32 && rule == &formula_add) {
+            add_floats(&run);
+            continue;
+        }
         int64_t length = dense ? run.count : 1;
         for (int64_t i = 0; i < run.count; i += length) {
             char *element = element_at(&run, i, size);

@@ -1,30 +1,64 @@
 #include "ops/random/simd/philox.h"
 
+#include <stddef.h>
+#include <string.h>
+
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
 enum {
-    ROUNDS = 10
+    ROUNDS = 10,
+#ifdef __AVX2__
+    LANES = 4
+#else
+    LANES = 2
+#endif
 };
+
+/* A word sits in the low half of each lane, and the high half holds anything. Compilers left to
+ * vectorise 32-bit words spend most of their time packing them. */
+typedef uint64_t lanes __attribute__((vector_size(8 * LANES)));
+
+static inline lanes multiply_words(lanes words, uint32_t factor)
+{
+#if defined(__AVX2__)
+    return (lanes)_mm256_mul_epu32((__m256i)words, _mm256_set1_epi64x(factor));
+#elif defined(__x86_64__)
+    return (lanes)_mm_mul_epu32((__m128i)words, _mm_set1_epi64x(factor));
+#else
+    return (words & UINT32_MAX) * factor;
+#endif
+}
+
+static inline void store_pairs(uint32_t *to, lanes first, lanes second)
+{
+    lanes pairs = (first & UINT32_MAX) | second << 32;
+    memcpy(to, &pairs, sizeof pairs);
+}
 
 void ISA_NAME(philox_group)(uint64_t seed, uint64_t offset, uint64_t group,
                             uint32_t words[PHILOX_WORDS])
 {
-    uint64_t first = group * PHILOX_COUNTERS;
-    for (uint32_t i = 0; i < PHILOX_COUNTERS; i++) {
-        uint32_t a = (uint32_t)first + i;
-        uint32_t b = (uint32_t)(first >> 32);
-        uint32_t c = (uint32_t)offset;
-        uint32_t d = (uint32_t)(offset >> 32);
+    const lanes zero = {0};
+    lanes counters = zero;
+    for (int lane = 0; lane < LANES; lane++)
+        counters[lane] = group * PHILOX_COUNTERS + (uint64_t)lane;
+    for (size_t i = 0; i < PHILOX_COUNTERS; i += LANES, counters += (uint64_t)LANES) {
+        lanes a = counters;
+        lanes b = counters >> 32;
+        lanes c = zero + offset;
+        lanes d = c >> 32;
 #pragma GCC unroll 10
-        for (uint32_t round = 0; round < ROUNDS; round++) {
-            uint64_t low = (uint64_t)a * 0xd2511f53U;
-            uint64_t high = (uint64_t)c * 0xcd9e8d57U;
-            a = (uint32_t)(high >> 32) ^ b ^ ((uint32_t)seed + round * 0x9e3779b9U);
-            b = (uint32_t)high;
-            c = (uint32_t)(low >> 32) ^ d ^ ((uint32_t)(seed >> 32) + round * 0xbb67ae85U);
-            d = (uint32_t)low;
+        for (uint64_t round = 0; round < ROUNDS; round++) {
+            lanes low = multiply_words(a, 0xd2511f53);
+            lanes high = multiply_words(c, 0xcd9e8d57);
+            a = (high >> 32) ^ (b ^ (seed + round * 0x9e3779b9));
+            b = high;
+            c = (low >> 32) ^ (d ^ ((seed >> 32) + round * 0xbb67ae85));
+            d = low;
         }
-        words[i] = a;
-        words[PHILOX_COUNTERS + i] = b;
-        words[2 * PHILOX_COUNTERS + i] = c;
-        words[3 * PHILOX_COUNTERS + i] = d;
+        store_pairs(words + 2 * i, a, b);
+        store_pairs(words + 2 * (PHILOX_COUNTERS + i), c, d);
     }
 }

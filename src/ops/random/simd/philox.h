@@ -12,7 +12,7 @@ enum {
 };
 
 /* The key is `seed`. Counter i of a group has `group * PHILOX_COUNTERS + i` in its low half and
- * `offset` in its high one, and its word k goes to `words[k * PHILOX_COUNTERS + i]`. */
+ * `offset` in its high one, and gives pair i of each half of `words`. */
 void ISA_NAME(philox_group)(uint64_t seed, uint64_t offset, uint64_t group,
                             uint32_t words[PHILOX_WORDS]);
 ISA_VARIANTS(philox_group);

@@ -1,0 +1,15 @@
+/* Transposing a small tile, in registers. */
+#ifndef ACLSHIM_KERNELS_TRANSPOSE_H
+#define ACLSHIM_KERNELS_TRANSPOSE_H
+
+#include <stdint.h>
+
+enum {
+    TRANSPOSE_LINE_BYTES = 256
+};
+
+/* `to` gets `rows` lines of `columns` elements, which have 1, 2, 4 or 8 bytes. The lines of both
+ * are TRANSPOSE_LINE_BYTES long, and both sizes are rounded up to 16 bytes. */
+void transpose_tile(char *to, const char *from, int64_t rows, int64_t columns, int size);
+
+#endif
