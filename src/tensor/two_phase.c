@@ -186,6 +186,10 @@ static void check_rule(executor *work, const parameter *rule, const view *v, int
     /* Clients pass an empty tensor of any type for an optional one that they do not want. */
     if (!v || (rule->flags & PARAMETER_OPTIONAL && element_count(v) == 0))
         return;
+    /* Among indices, one stands for a full slice. */
+    if (rule->kind == ARGUMENT_TENSOR_LIST && dtype_in(DT_I64, rule->dtypes) &&
+        !(rule->dtypes & FLOATS) && element_count(v) == 0)
+        return;
     want_dtype(p, v, rule->dtypes);
     if (rule->same_dtype_as)
         want_same_dtype(p, v, view_at(work, rule->same_dtype_as - 1, member));

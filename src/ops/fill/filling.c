@@ -52,7 +52,12 @@ static void want_steps(plan *p, const view *start, const view *end, const view *
 void op_arange(plan *p, const view *start, const view *end, const view *step, bool include_end,
                const view *out)
 {
-    want_steps(p, start, end, step, include_end, out);
+    /* For an integer output PyTorch may count with the truncated numbers. */
+    double whole_span = trunc(scalar_real(end)) - trunc(scalar_real(start));
+    double whole_steps = whole_span / trunc(scalar_real(step));
+    if (!dtype_in(out->dtype, INTEGRAL) || whole_steps <= 0 ||
+        ceil(whole_steps) != (double)element_count(out))
+        want_steps(p, start, end, step, include_end, out);
     const view *counts = counting_along(p, element_count(out), 0);
     map_as(p, &formula_add_scaled, dtype_in(out->dtype, INTEGRAL) ? DT_I64 : DT_F64, out, start,
            reshaped_input(p, counts, out->rank, out->shape), step);

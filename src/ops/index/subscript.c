@@ -8,6 +8,14 @@ static bool is_mask(const view *index)
     return index->dtype == DT_BOOL && is_given(index);
 }
 
+static int64_t given_count(const view_list *indices)
+{
+    int64_t count = 0;
+    for (int64_t i = 0; i < indices->count; i++)
+        count += is_given(indices->items[i]);
+    return count;
+}
+
 /* With a mask, only data gives the selection its shape. */
 static bool shape_is_known(const plan *p, const view_list *indices)
 {
@@ -66,7 +74,8 @@ static selection select_subscript(plan *p, const view *self, const view_list *in
 void op_index(plan *p, const view *self, const view_list *indices, const view *out)
 {
     want_count(p, indices->name, indices->count, 1, OPERATOR_MAX_RANK);
-    if (!is_given(out))
+    /* An empty output shows that an empty index really is one. */
+    if (!is_given(out) && given_count(indices) < indices->count)
         return;
     selection picked = select_subscript(p, self, indices);
     if (shape_is_known(p, indices))
@@ -78,10 +87,7 @@ void op_index_put(plan *p, const view *self, const view_list *indices, const vie
 {
     want_count(p, indices->name, indices->count, 1, OPERATOR_MAX_RANK);
     /* Indices that are all empty pick nothing: they are what an all-false mask expands to. */
-    bool picks = false;
-    for (int64_t i = 0; i < indices->count; i++)
-        picks |= is_given(indices->items[i]);
-    if (!picks || !is_given(self) || !is_given(values))
+    if (given_count(indices) == 0 || !is_given(self) || !is_given(values))
         return;
     selection picked = select_subscript(p, self, indices);
     while (!refused(p) && values->rank > picked.window->rank && values->shape[0] == 1)

@@ -177,7 +177,7 @@ def put(x, indices, values, accumulate, _unsafe):
     return torch.ops.aten.index_put(x, indices, values, accumulate)
 
 
-ALL = below(1, 0)
+ALL = T(0, dtype="float32")  # as torch-npu passes a full slice
 SUBSCRIPTS = vary(
     [below(4, 3, 2, low=-4)],
     [ALL, below(5, 3, 1), below(3, 2, dtype="int32")],

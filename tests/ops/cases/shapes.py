@@ -56,7 +56,7 @@ case(
 )
 case("Permute", torch.permute, T(ROWS, 4, 5), vary([2, 0, 1], [0, -1, 1], Refused([0, 0, 1])))
 case("Permute", torch.permute, T(3, 301, 403), [0, 2, 1], large=True)
-case("Permute", torch.permute, T(75, 2, 83), [2, 1, 0])
+case("Permute", torch.permute, T(135, 2, 147), [2, 1, 0])
 case("Expand", torch.Tensor.expand, T(3, 1), vary([2, 3, 4], [-1, 0], Refused([4, 4])))
 case(
     "Flatten", lambda x, axis: x.reshape(x.shape[:axis].numel(), -1), T(2, 3, 4), vary(0, 2, -2, 3)
