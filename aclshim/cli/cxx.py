@@ -3,6 +3,7 @@
   aclshim c++ -g main.cpp -o main
 
 Every argument goes to the compiler. -D_GLIBCXX_USE_CXX11_ABI=0 selects the matching ATB library.
+Ascend C is understood too: .asc files, <<<...>>> launches and ACLRT_LAUNCH_KERNEL.
 """
 
 import argparse
@@ -16,4 +17,6 @@ add_arguments = cc.add_arguments
 
 
 def main(args: argparse.Namespace) -> int:
-    cc.become(compiler.command("c++", args.arguments))
+    from aclshim.ascendc.toolchain import driver
+
+    return driver.run(cc.require_compiler(compiler.command("c++", args.arguments)))

@@ -1,0 +1,1 @@
+"""What the vendor's compiler does beyond C++. Needs only the standard library."""

@@ -1,0 +1,91 @@
+"""Turns the two pieces of Ascend C that macros cannot express into C++. No line moves."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from aclshim.ascendc.toolchain.lexing import partner
+
+
+class Edit(NamedTuple):
+    start: int
+    end: int
+    text: str
+
+
+_OPENING = re.compile(r"<<[ \t]*<")
+_CLOSING_OR_NESTING = re.compile(r">>[ \t]*>(?=\s*\()|[(;]")
+_CORE_MIX = re.compile(r"\b__mix__\s*\(\s*(\d)\s*,\s*(\d)\s*\)|\b__cube__\b")
+_KERNEL_TYPES = {
+    (None, None): "AIC_ONLY",
+    ("0", "1"): "MIX_AIV_1_0",
+    ("1", "0"): "MIX_AIC_1_0",
+    ("1", "1"): "MIX_AIC_1_1",
+    ("1", "2"): "MIX_AIC_1_2",
+}
+_KEYWORDS = {"do", "else", "if", "while", "for", "return", "operator"}
+
+
+def _skip_space(code: str, end: int) -> int:
+    while end > 0 and code[end - 1].isspace():
+        end -= 1
+    return end
+
+
+def _skip_name(code: str, end: int) -> int:
+    start = end
+    while start > 0 and (code[start - 1].isalnum() or code[start - 1] == "_"):
+        start -= 1
+    return end if code[start:end] in _KEYWORDS else start
+
+
+def _kernel_start(code: str, end: int) -> int:
+    """Where the expression that ends at `end` begins: `ns::add<half>`, or `add_##type`."""
+    last = _skip_space(code, end)
+    start = last
+    if last > 0 and code[last - 1] in ">)]":
+        opening = partner(code, last - 1)
+        if opening is None:
+            return end
+        start = _skip_space(code, opening) if code[opening] == "<" else opening
+    start = _skip_name(code, start)
+    if start == last:
+        return end
+    before = _skip_space(code, start)
+    for joint in ("::", "##", "->", "."):
+        if code.endswith(joint, 0, before):
+            return _kernel_start(code, before - len(joint))
+    return start
+
+
+def _closing(code: str, position: int) -> re.Match[str] | None:
+    while (found := _CLOSING_OR_NESTING.search(code, position)) and found[0] == "(":
+        position = (partner(code, found.start()) or len(code)) + 1
+    return found if found and found[0] != ";" else None
+
+
+def launch_edits(code: str) -> Iterator[Edit]:
+    """A malformed launch is left for the compiler, which points at its line."""
+    for opening in _OPENING.finditer(code):
+        start = _kernel_start(code, opening.start())
+        closing = _closing(code, opening.end())
+        if start < opening.start() and closing:
+            yield Edit(start, start, "ACLSHIM_KERNEL(")
+            yield Edit(*opening.span(), ")(")
+            yield Edit(*closing.span(), ")")
+
+
+def kernel_type_edits(code: str) -> Iterator[Edit]:
+    """`__mix__(1, 2)` on a kernel becomes the statement that says the same."""
+    for found in _CORE_MIX.finditer(code):
+        begin = max(code.rfind(mark, 0, found.start()) for mark in ";{}")
+        body = re.compile(r"[;{#]").search(code, found.end())
+        kind = _KERNEL_TYPES.get((found[1], found[2]))
+        if kind and body and body[0] == "{" and "__global__" in code[begin + 1 : body.start()]:
+            yield Edit(body.end(), body.end(), f" KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_{kind});")
+
+
+def apply_edits(text: str, edits: list[Edit]) -> str:
+    for edit in sorted(edits, reverse=True):
+        text = text[: edit.start] + edit.text + text[edit.end :]
+    return text

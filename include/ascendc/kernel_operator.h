@@ -1,0 +1,25 @@
+// Ascend C for the vector core, simulated on the host. docs/ascendc.md lists what is covered.
+#ifndef ACLSHIM_ASCENDC_KERNEL_OPERATOR_H
+#define ACLSHIM_ASCENDC_KERNEL_OPERATOR_H
+
+// Kernels use these without including them: the first few stand in for compiler built-ins.
+#include <cfloat>
+#include <climits>
+#include <limits>
+#include <math.h>
+#if defined(ASCENDC_CPU_DEBUG) || defined(ASCEND_CPU_DEBUG)
+#include <iostream>
+#endif
+
+#include "kernel_operator/copy.h"
+#include "kernel_operator/language.h"
+#include "kernel_operator/launch.h"
+#include "kernel_operator/library.h"
+#include "kernel_operator/pipe.h"
+#include "kernel_operator/print.h"
+#include "kernel_operator/rearrange.h"
+#include "kernel_operator/reduce.h"
+#include "kernel_operator/unsupported.h"
+#include "kernel_operator/vector.h"
+
+#endif

@@ -1,0 +1,362 @@
+/* What kernel_operator.h asks of libaclshim.so. The templates fill these descriptors and the
+ * library holds the loops, so kernels compile quickly and are fast at -O0. Not for direct use. */
+#ifndef ACLSHIM_ASCENDC_ABI_H
+#define ACLSHIM_ASCENDC_ABI_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* A call in the kernel's source. The strings are static. */
+typedef struct aclshimSite {
+    const char *function;
+    const char *file;
+    int32_t line;
+    bool strict; /* compiled with --cce-auto-sync=off */
+} aclshimSite;
+
+/* ---- Launching ---- */
+
+enum aclshimCoreMix {
+    ACLSHIM_MIX_VECTOR,
+    ACLSHIM_MIX_CUBE,
+    ACLSHIM_MIX_1_1,
+    ACLSHIM_MIX_1_2,
+};
+
+typedef struct aclshimParameter {
+    uint32_t size;
+    int32_t type; /* the aclDataType of the value, or of what it points to; -1 if it has none */
+    bool isPointer;
+} aclshimParameter;
+
+typedef struct aclshimKernel {
+    const char *name;
+    void (*enter)(void (*function)(void), void *const *arguments);
+    void (*function)(void);
+    const aclshimParameter *parameters;
+    uint32_t parameterCount;
+} aclshimKernel;
+
+typedef struct aclshimLaunch {
+    aclshimKernel kernel;
+    const void *const *arguments; /* the address of each, which is copied */
+    int64_t blocks;
+    const uint64_t *tilingKey; /* NULL for the last aclshimCoreSetTilingKey */
+    aclshimSite site;          /* with no file, the caller is looked up from `returnAddress` */
+    const void *returnAddress;
+} aclshimLaunch;
+
+int32_t aclshimCoreLaunch(const aclshimLaunch *request, void *stream);
+void aclshimCoreRunNow(const aclshimLaunch *request);
+void aclshimCoreSetMix(int32_t mix);
+void aclshimCoreSetTilingKey(uint64_t key);
+void *aclshimCoreGmAlloc(size_t size, const aclshimSite *site);
+void aclshimCoreGmFree(void *address, const aclshimSite *site);
+
+/* The core that the calling thread is running. The address is fixed for each thread. */
+typedef struct aclshimIdentity {
+    int64_t block;
+    int64_t blocks;
+    int64_t subBlock;
+    int64_t subBlocks;
+    int32_t coreType;
+    uint64_t tilingKey;
+    void *pipe;
+    void *workspace;
+} aclshimIdentity;
+
+aclshimIdentity *aclshimCoreIdentity(void);
+void aclshimCoreDeclareMix(int32_t mix, bool forThisKey, const aclshimSite *site);
+int64_t aclshimCoreCycle(void);
+
+typedef struct aclshimChip {
+    uint32_t cubeCores;
+    uint32_t vectorCores;
+    uint64_t memoryBytes;
+} aclshimChip;
+
+/* NULL names the simulated chip. */
+aclshimChip aclshimCoreChip(const char *soc);
+
+/* ---- On-chip memory ---- */
+
+enum {
+    ACLSHIM_UB_BYTES = 192 << 10,
+    ACLSHIM_L1_BYTES = 512 << 10,
+    ACLSHIM_L0AB_BYTES = 64 << 10,
+    ACLSHIM_L0C_BYTES = 128 << 10,
+    ACLSHIM_BIAS_BYTES = 1 << 10,
+    ACLSHIM_FIXPIPE_BYTES = 2 << 10,
+};
+
+/* A LocalTensor. Offsets and lengths are bytes of the memory that holds `position`. */
+typedef struct aclshimLocal {
+    uint32_t address;
+    uint32_t length;
+    uint32_t bufferBegin;
+    uint32_t bufferEnd;
+    uint8_t buffer;   /* counted from 1 in the order of InitBuffer; 0 if placed by hand */
+    uint8_t position; /* a TPosition; GM if the handle was never set */
+} aclshimLocal;
+
+/* A GlobalTensor. `origin` is what SetGlobalBuffer was given, and picks the allocation. */
+typedef struct aclshimGlobal {
+    char *address;
+    const char *origin;
+} aclshimGlobal;
+
+/* Two values of pipe_t. */
+typedef struct aclshimEvent {
+    uint8_t from;
+    uint8_t to;
+} aclshimEvent;
+
+typedef struct aclshimQueueShape {
+    uint8_t position;
+    int32_t depth;
+    aclshimEvent release;
+} aclshimQueueShape;
+
+typedef struct aclshimQueueState {
+    int32_t queued;
+    int32_t idle;
+} aclshimQueueState;
+
+void aclshimCoreResetBuffers(void);
+aclshimLocal aclshimCoreInitBuffer(uint8_t position, int64_t bytes, const aclshimSite *site);
+aclshimLocal aclshimCoreSpareBuffer(uint8_t position);
+void aclshimCoreReserve(const aclshimLocal *tensor, const aclshimSite *site);
+uint32_t aclshimCoreInitQueue(aclshimQueueShape shape, int64_t buffers, int64_t bytes,
+                              const aclshimSite *site);
+aclshimLocal aclshimCoreAllocTensor(uint32_t id, const aclshimSite *site);
+void aclshimCoreFreeTensor(uint32_t id, const aclshimLocal *tensor, const aclshimSite *site);
+void aclshimCoreEnQue(uint32_t id, const aclshimLocal *tensor, aclshimEvent event,
+                      const aclshimSite *site);
+/* Gives `wanted` if that is queued, and else the oldest. It may be NULL. */
+aclshimLocal aclshimCoreDeQue(uint32_t id, const aclshimLocal *wanted, aclshimEvent event,
+                              const aclshimSite *site);
+aclshimQueueState aclshimCoreQueueState(uint32_t id, const aclshimSite *site);
+void aclshimCoreFreeEvents(uint32_t id, const aclshimSite *site);
+int32_t *aclshimCoreTag(const aclshimLocal *tensor);
+void aclshimCoreSlicePastEnd(const aclshimLocal *tensor, uint64_t bytes, const aclshimSite *site);
+
+/* ---- Scalar access ---- */
+
+enum aclshimScalarUse {
+    ACLSHIM_SCALAR_READ,
+    ACLSHIM_SCALAR_WRITE,
+    ACLSHIM_SCALAR_REFERENCE, /* either */
+};
+
+void *aclshimCoreLocalElement(const aclshimLocal *tensor, uint32_t offset, uint32_t size,
+                              int32_t use, const aclshimSite *site);
+void *aclshimCoreGlobalElement(const aclshimGlobal *tensor, uint32_t size, int32_t use,
+                               const aclshimSite *site);
+uint8_t *aclshimCoreLocalPointer(const aclshimLocal *tensor);
+aclshimGlobal aclshimCoreGlobal(const void *address);
+void aclshimCoreFlushCache(const aclshimSite *site);
+
+/* ---- Ordering ---- */
+
+void aclshimCoreSetFlag(aclshimEvent event, int32_t id, const aclshimSite *site);
+void aclshimCoreWaitFlag(aclshimEvent event, int32_t id, const aclshimSite *site);
+int32_t aclshimCoreEventId(aclshimEvent event, bool take, const aclshimSite *site);
+void aclshimCoreReleaseEventId(aclshimEvent event, int32_t id, const aclshimSite *site);
+void aclshimCoreBarrier(int32_t pipe);
+/* `cores` is 0 for all of them. */
+void aclshimCoreSyncAll(bool vectorOnly, int32_t cores, const aclshimSite *site);
+void aclshimCoreSignal(int32_t mode, int32_t pipe, int32_t id, const aclshimSite *site);
+void aclshimCoreAwaitSignal(int32_t id, const aclshimSite *site);
+
+/* ---- Instructions ---- */
+
+enum aclshimOpcode {
+    ACLSHIM_OP_NONE,
+    ACLSHIM_OP_ADD,
+    ACLSHIM_OP_SUB,
+    ACLSHIM_OP_MUL,
+    ACLSHIM_OP_MAX,
+    ACLSHIM_OP_MIN,
+    ACLSHIM_OP_DIV,
+    ACLSHIM_OP_MUL_ADD_DST,
+    ACLSHIM_OP_FUSED_MUL_ADD,
+    ACLSHIM_OP_AND,
+    ACLSHIM_OP_OR,
+    ACLSHIM_OP_NOT,
+    ACLSHIM_OP_SHIFT_LEFT,
+    ACLSHIM_OP_SHIFT_RIGHT,
+    ACLSHIM_OP_LEAKY_RELU,
+    ACLSHIM_OP_RELU,
+    ACLSHIM_OP_EXP,
+    ACLSHIM_OP_LN,
+    ACLSHIM_OP_ABS,
+    ACLSHIM_OP_SQRT,
+    ACLSHIM_OP_RSQRT,
+    ACLSHIM_OP_RECIPROCAL,
+    ACLSHIM_OP_SIGMOID,
+    ACLSHIM_OP_TANH,
+    ACLSHIM_OP_SIN,
+    ACLSHIM_OP_COS,
+    ACLSHIM_OP_TAN,
+    ACLSHIM_OP_ATAN,
+    ACLSHIM_OP_ERF,
+    ACLSHIM_OP_FLOOR,
+    ACLSHIM_OP_CEIL,
+    ACLSHIM_OP_ROUND,
+    ACLSHIM_OP_SIGN,
+    ACLSHIM_OP_SILU,
+    ACLSHIM_OP_GELU,
+    ACLSHIM_OP_SWIGLU,
+    ACLSHIM_OP_POWER,
+    ACLSHIM_OP_RAMP, /* first + i * step */
+    ACLSHIM_OP_COPY,
+    ACLSHIM_OP_CAST,
+    ACLSHIM_OP_COMPARE,
+    ACLSHIM_OP_SELECT,
+    ACLSHIM_OPCODES
+};
+
+/* A tensor with its strides in blocks, or a scalar that fills every lane. */
+typedef struct aclshimOperand {
+    aclshimLocal tensor;
+    int32_t type; /* an aclDataType, or -1 */
+    int32_t bits; /* of an element; 0 if there is no such operand */
+    uint32_t blockStride;
+    uint32_t repeatStride;
+    bool isScalar;
+    uint64_t scalar;
+} aclshimOperand;
+
+enum aclshimLaneForm {
+    ACLSHIM_LANES_COUNT,
+    ACLSHIM_LANES_FIRST, /* the first mask[0] of each repeat */
+    ACLSHIM_LANES_BITS,
+};
+
+typedef struct aclshimLanes {
+    int32_t form;
+    bool setsMask;
+    int64_t times; /* the count, or the repeats */
+    uint64_t mask[2];
+} aclshimLanes;
+
+typedef struct aclshimInstruction {
+    aclshimSite site;
+    int32_t opcode;
+    int32_t mode; /* a RoundMode, CMPMODE, SELMODE or ReduceOrder */
+    aclshimLanes lanes;
+    aclshimOperand dst;
+    aclshimOperand src[3];
+} aclshimInstruction;
+
+/* What each result of a reduction covers. */
+enum aclshimReduceSpan {
+    ACLSHIM_REDUCE_ALL,
+    ACLSHIM_REDUCE_REPEAT,
+    ACLSHIM_REDUCE_BLOCK,
+    ACLSHIM_REDUCE_PAIR,
+};
+
+/* The core's registers. */
+typedef struct aclshimRegisters {
+    uint64_t mask[2];
+    bool maskCounts;
+    int32_t atomicOpcode;
+    int32_t atomicType;
+    bool hasPadValue;
+    uint64_t padValue;
+    float dequantScale;
+    float lastSum;
+    uint16_t merged[4];
+} aclshimRegisters;
+
+aclshimRegisters *aclshimCoreRegisters(void);
+void aclshimCoreElementwise(const aclshimInstruction *work);
+void aclshimCoreReduce(const aclshimInstruction *work, int32_t span);
+void aclshimCoreSumRows(const aclshimInstruction *work, uint32_t rows, uint32_t pitch,
+                        uint32_t count);
+void aclshimCoreBrcb(const aclshimInstruction *work);
+void aclshimCoreGather(const aclshimInstruction *work, uint32_t base);
+uint64_t aclshimCoreGatherMask(const aclshimInstruction *work, bool counts);
+void aclshimCoreTranspose(const aclshimInstruction *work);
+void aclshimCoreBroadcast(const aclshimInstruction *work, const uint32_t dstShape[2],
+                          const uint32_t srcShape[2]);
+void aclshimCoreSort32(const aclshimInstruction *work);
+void aclshimCoreMerge(const aclshimInstruction *work, const aclshimLocal lists[4],
+                      const uint16_t lengths[4], uint32_t validBits, bool stopsEarly);
+
+/* ---- Copies ---- */
+
+enum aclshimCopyUnit {
+    ACLSHIM_COPY_ELEMENTS,
+    ACLSHIM_COPY_BLOCKS,
+    ACLSHIM_COPY_BYTES,
+};
+
+typedef struct aclshimRuns {
+    int32_t unit;
+    uint32_t count;
+    uint32_t length;
+    uint32_t srcGap;
+    uint32_t dstGap;
+} aclshimRuns;
+
+typedef struct aclshimPadding {
+    bool hasValue;
+    uint8_t left;
+    uint8_t right;
+    uint64_t value;
+} aclshimPadding;
+
+void aclshimCoreLoad(const aclshimOperand *dst, const aclshimGlobal *src, aclshimRuns runs,
+                     aclshimPadding padding, const aclshimSite *site);
+void aclshimCoreStore(const aclshimGlobal *dst, const aclshimOperand *src, aclshimRuns runs,
+                      const aclshimSite *site);
+void aclshimCoreMove(const aclshimOperand *dst, const aclshimOperand *src, aclshimRuns runs,
+                     const aclshimSite *site);
+void aclshimCoreFill(const aclshimGlobal *dst, uint64_t count, const aclshimOperand *value,
+                     const aclshimSite *site);
+
+/* ---- Printing ---- */
+
+enum aclshimPrintedKind {
+    ACLSHIM_PRINTED_SIGNED,
+    ACLSHIM_PRINTED_UNSIGNED,
+    ACLSHIM_PRINTED_REAL,
+    ACLSHIM_PRINTED_TEXT,
+    ACLSHIM_PRINTED_POINTER,
+};
+
+typedef struct aclshimPrinted {
+    int32_t kind;
+    uint32_t size;
+    uint64_t integer;
+    double real;
+    const void *pointer;
+} aclshimPrinted;
+
+typedef struct aclshimMessage {
+    const char *format;
+    const aclshimPrinted *values;
+    uint32_t count;
+} aclshimMessage;
+
+int aclshimCorePrintf(aclshimMessage message);
+/* Stops the kernel. `condition` is NULL for Trap(). Returns only outside a kernel, if `ndebug`. */
+void aclshimCoreTrap(const char *condition, aclshimMessage message, bool ndebug,
+                     const aclshimSite *site);
+void aclshimCorePrint(const aclshimOperand *tensor, uint32_t count, const aclshimSite *site);
+int32_t aclshimCoreToFile(const aclshimLocal *tensor, const char *path, const aclshimSite *site);
+/* `global` is NULL for a local tensor, and else only the operand's type is read. */
+void aclshimCoreDump(const aclshimOperand *tensor, const aclshimGlobal *global, uint32_t label,
+                     uint32_t count, const uint32_t *shape, uint32_t rank, const aclshimSite *site);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

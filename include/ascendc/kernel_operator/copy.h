@@ -1,0 +1,252 @@
+// DataCopy, DataCopyPad, atomics and fills of device memory.
+#ifndef ACLSHIM_ASCENDC_COPY_H
+#define ACLSHIM_ASCENDC_COPY_H
+
+#include "tensor.h"
+
+namespace AscendC
+{
+
+// A stride is the gap from the end of one run to the start of the next.
+struct DataCopyParams {
+    constexpr DataCopyParams() = default;
+
+    constexpr DataCopyParams(uint16_t count, uint16_t length, uint16_t srcGapIn, uint16_t dstGapIn)
+        : blockCount(count), blockLen(length), srcStride(srcGapIn), dstStride(dstGapIn)
+    {
+    }
+
+    uint16_t blockCount = 1;
+    uint16_t blockLen = 0;
+    union {
+        uint16_t srcStride = 0;
+        uint16_t srcGap;
+    };
+    union {
+        uint16_t dstStride = 0;
+        uint16_t dstGap;
+    };
+};
+
+struct DataCopyExtParams {
+    constexpr DataCopyExtParams() = default;
+
+    constexpr DataCopyExtParams(uint16_t count, uint32_t bytes, uint32_t srcGap, uint32_t dstGap,
+                                uint32_t reserved)
+        : blockCount(count), blockLen(bytes), srcStride(srcGap), dstStride(dstGap), rsv(reserved)
+    {
+    }
+
+    uint16_t blockCount = 1;
+    uint32_t blockLen = 0;
+    uint32_t srcStride = 0;
+    uint32_t dstStride = 0;
+    uint32_t rsv = 0;
+};
+
+template <typename T>
+struct DataCopyPadExtParams {
+    constexpr DataCopyPadExtParams() = default;
+
+    constexpr DataCopyPadExtParams(bool pads, uint8_t left, uint8_t right, T value)
+        : isPad(pads), leftPadding(left), rightPadding(right), paddingValue(value)
+    {
+    }
+
+    bool isPad = false;
+    uint8_t leftPadding = 0;
+    uint8_t rightPadding = 0;
+    T paddingValue = {};
+};
+
+// Its padding value is a bit pattern.
+struct DataCopyPadParams {
+    constexpr DataCopyPadParams() = default;
+
+    constexpr DataCopyPadParams(bool pads, uint8_t left, uint8_t right, uint64_t value)
+        : isPad(pads), leftPadding(left), rightPadding(right), paddingValue(value)
+    {
+    }
+
+    bool isPad = false;
+    uint8_t leftPadding = 0;
+    uint8_t rightPadding = 0;
+    uint64_t paddingValue = 0;
+};
+
+namespace Shim
+{
+
+inline aclshimRuns runs(uint32_t count)
+{
+    return {ACLSHIM_COPY_ELEMENTS, 1, count, 0, 0};
+}
+
+template <typename Params>
+aclshimRuns runs(aclshimCopyUnit unit, const Params &params)
+{
+    return {unit, params.blockCount, params.blockLen, params.srcStride, params.dstStride};
+}
+
+template <typename Params>
+aclshimPadding padding(const Params &params)
+{
+    return {params.isPad, params.leftPadding, params.rightPadding, bits_of(params.paddingValue)};
+}
+
+template <typename T>
+void transfer(const LocalTensor<T> &dst, const GlobalTensor<T> &src, aclshimRuns what,
+              const aclshimSite *site, aclshimPadding filler = {})
+{
+    const aclshimOperand local = operand(dst);
+    aclshimCoreLoad(&local, &src.handle, what, filler, site);
+}
+
+template <typename T>
+void transfer(const GlobalTensor<T> &dst, const LocalTensor<T> &src, aclshimRuns what,
+              const aclshimSite *site)
+{
+    const aclshimOperand local = operand(src);
+    aclshimCoreStore(&dst.handle, &local, what, site);
+}
+
+template <typename T>
+void transfer(const LocalTensor<T> &dst, const LocalTensor<T> &src, aclshimRuns what,
+              const aclshimSite *site)
+{
+    const aclshimOperand to = operand(dst);
+    const aclshimOperand from = operand(src);
+    aclshimCoreMove(&to, &from, what, site);
+}
+
+template <typename T>
+void set_atomic(aclshimOpcode opcode)
+{
+    aclshimCoreRegisters()->atomicOpcode = opcode;
+    aclshimCoreRegisters()->atomicType = element_type<PrimT<T>>();
+}
+
+template <typename T>
+void fill(const GlobalTensor<T> &dst, uint64_t count, PrimT<T> value, const aclshimSite *site)
+{
+    const aclshimOperand pattern = scalar(value);
+    aclshimCoreFill(&dst.handle, count, &pattern, site);
+}
+
+} // namespace Shim
+
+#define ACLSHIM_DATA_COPY(To, From)                                                                \
+    template <typename T>                                                                          \
+    void DataCopy(const To<T> &dst, const From<T> &src, uint32_t count,                            \
+                  Shim::Site site = Shim::Site())                                                  \
+    {                                                                                              \
+        Shim::transfer(dst, src, Shim::runs(count), site.of("DataCopy"));                          \
+    }                                                                                              \
+    template <typename T>                                                                          \
+    void DataCopy(const To<T> &dst, const From<T> &src, const DataCopyParams &params,              \
+                  Shim::Site site = Shim::Site())                                                  \
+    {                                                                                              \
+        Shim::transfer(dst, src, Shim::runs(ACLSHIM_COPY_BLOCKS, params), site.of("DataCopy"));    \
+    }
+
+ACLSHIM_DATA_COPY(LocalTensor, GlobalTensor)
+ACLSHIM_DATA_COPY(GlobalTensor, LocalTensor)
+ACLSHIM_DATA_COPY(LocalTensor, LocalTensor)
+#undef ACLSHIM_DATA_COPY
+
+template <typename T>
+void DataCopyPad(const LocalTensor<T> &dst, const GlobalTensor<T> &src,
+                 const DataCopyExtParams &params, const DataCopyPadExtParams<PrimT<T>> &padding,
+                 Shim::Site site = Shim::Site())
+{
+    Shim::transfer(dst, src, Shim::runs(ACLSHIM_COPY_BYTES, params), site.of("DataCopyPad"),
+                   Shim::padding(padding));
+}
+
+template <typename T>
+void DataCopyPad(const LocalTensor<T> &dst, const GlobalTensor<T> &src,
+                 const DataCopyParams &params, const DataCopyPadParams &padding,
+                 Shim::Site site = Shim::Site())
+{
+    Shim::transfer(dst, src, Shim::runs(ACLSHIM_COPY_BYTES, params), site.of("DataCopyPad"),
+                   Shim::padding(padding));
+}
+
+template <typename T>
+void DataCopyPad(const GlobalTensor<T> &dst, const LocalTensor<T> &src,
+                 const DataCopyExtParams &params, Shim::Site site = Shim::Site())
+{
+    Shim::transfer(dst, src, Shim::runs(ACLSHIM_COPY_BYTES, params), site.of("DataCopyPad"));
+}
+
+template <typename T>
+void DataCopyPad(const GlobalTensor<T> &dst, const LocalTensor<T> &src,
+                 const DataCopyParams &params, Shim::Site site = Shim::Site())
+{
+    Shim::transfer(dst, src, Shim::runs(ACLSHIM_COPY_BYTES, params), site.of("DataCopyPad"));
+}
+
+template <typename T, TPosition pos = TPosition::MAX>
+void SetPadValue(T value)
+{
+    aclshimCoreRegisters()->hasPadValue = true;
+    aclshimCoreRegisters()->padValue = Shim::bits_of(value);
+}
+
+template <typename T>
+void SetAtomicAdd()
+{
+    Shim::set_atomic<T>(ACLSHIM_OP_ADD);
+}
+
+template <typename T>
+void SetAtomicMax()
+{
+    Shim::set_atomic<T>(ACLSHIM_OP_MAX);
+}
+
+template <typename T>
+void SetAtomicMin()
+{
+    Shim::set_atomic<T>(ACLSHIM_OP_MIN);
+}
+
+template <typename T>
+void SetAtomicType()
+{
+    aclshimCoreRegisters()->atomicType = Shim::element_type<PrimT<T>>();
+}
+
+inline void SetAtomicNone()
+{
+    aclshimCoreRegisters()->atomicOpcode = ACLSHIM_OP_NONE;
+}
+
+inline void DisableDmaAtomic()
+{
+    SetAtomicNone();
+}
+
+template <typename T>
+void InitGlobalMemory(const GlobalTensor<T> &dst, uint64_t count, PrimT<T> value,
+                      Shim::Site site = Shim::Site())
+{
+    Shim::fill(dst, count, value, site.of("InitGlobalMemory"));
+}
+
+template <typename T>
+void Fill(const GlobalTensor<T> &dst, uint64_t count, PrimT<T> value,
+          Shim::Site site = Shim::Site())
+{
+    Shim::fill(dst, count, value, site.of("Fill"));
+}
+
+template <typename T>
+void InitOutput(const GlobalTensor<T> &dst, uint32_t count, PrimT<T> value = {},
+                Shim::Site site = Shim::Site())
+{
+    Shim::fill(dst, count, value, site.of("InitOutput"));
+}
+
+} // namespace AscendC
+#endif

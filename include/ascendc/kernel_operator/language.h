@@ -1,0 +1,299 @@
+// What the device compiler builds in: keywords, core identity, kernel types and tiling macros.
+#ifndef ACLSHIM_ASCENDC_LANGUAGE_H
+#define ACLSHIM_ASCENDC_LANGUAGE_H
+
+#include <cstddef>
+#include <cstring>
+
+#include "site.h"
+
+// Kernels brace-initialise narrow parameter fields from wider variables, as their compiler allows.
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wc++11-narrowing"
+#else
+#pragma GCC diagnostic ignored "-Wnarrowing"
+#endif
+
+// The tools that look for kernels define this one as a marker.
+#ifndef __global__
+#define __global__
+#endif
+#define __aicore__
+#define __host_aicore__
+#define __gm__
+#define __ubuf__
+#define __cbuf__
+#define __ca__
+#define __cb__
+#define __cc__
+#define __vector__
+#define __cube__
+#define __mix__(aic, aiv)
+#define __inout_pipe__(...)
+#ifndef __forceinline__
+#define __forceinline__ inline
+#endif
+#ifndef GM_ADDR
+#define GM_ADDR __gm__ uint8_t *
+#endif
+#ifndef likely
+#define likely(x) __builtin_expect(!!(x), 1)
+#endif
+#ifndef unlikely
+#define unlikely(x) __builtin_expect(!!(x), 0)
+#endif
+
+#ifndef __CCE_AICORE__
+#define __CCE_AICORE__ 220
+#endif
+#ifndef __NPU_ARCH__
+#define __NPU_ARCH__ 2201
+#endif
+#ifndef __DAV_C220__
+#define __DAV_C220__ 1
+#endif
+#ifndef __DAV_C220_VEC__
+#define __DAV_C220_VEC__ 1
+#endif
+
+// The reference manual and the headers spell this differently, so each implies the other.
+#if defined(ASCEND_CPU_DEBUG) && !defined(ASCENDC_CPU_DEBUG)
+#define ASCENDC_CPU_DEBUG 1
+#endif
+#if defined(ASCENDC_CPU_DEBUG) && !defined(ASCEND_CPU_DEBUG)
+#define ASCEND_CPU_DEBUG 1
+#endif
+#if defined(ASCENDC_CPU_DEBUG) && !defined(__CCE_KT_TEST__)
+#define __CCE_KT_TEST__ 1
+#endif
+
+// Variables and not macros, because kernels reuse the names.
+[[maybe_unused]] static thread_local const int64_t &block_idx = aclshimCoreIdentity()->block;
+[[maybe_unused]] static thread_local const int64_t &block_num = aclshimCoreIdentity()->blocks;
+[[maybe_unused]] static thread_local const int32_t &g_coreType = aclshimCoreIdentity()->coreType;
+
+// One compilation serves both kinds of core, so these are decided at run time.
+#define ASCEND_IS_AIV (g_coreType == AscendC::AIV)
+#define ASCEND_IS_AIC (g_coreType == AscendC::AIC)
+#define ASCEND_IS_NOT_AIV (g_coreType != AscendC::AIV)
+#define ASCEND_IS_NOT_AIC (g_coreType != AscendC::AIC)
+
+inline int64_t get_block_idx()
+{
+    return aclshimCoreIdentity()->block;
+}
+
+inline int64_t get_block_num()
+{
+    return aclshimCoreIdentity()->blocks;
+}
+
+inline int64_t get_subblockid()
+{
+    return aclshimCoreIdentity()->subBlock;
+}
+
+inline int64_t get_subblockdim()
+{
+    return aclshimCoreIdentity()->subBlocks;
+}
+
+inline uint8_t *GetSysWorkSpacePtr()
+{
+    return static_cast<uint8_t *>(aclshimCoreIdentity()->workspace);
+}
+
+enum KernelMetaType : uint8_t {
+    KERNEL_TYPE_AIV_ONLY,
+    KERNEL_TYPE_AIC_ONLY,
+    KERNEL_TYPE_MIX_AIV_1_0,
+    KERNEL_TYPE_MIX_AIC_1_0,
+    KERNEL_TYPE_MIX_AIC_1_1,
+    KERNEL_TYPE_MIX_AIC_1_2,
+};
+
+namespace AscendC
+{
+
+constexpr int32_t MIX = 0;
+constexpr int32_t AIC = 1;
+constexpr int32_t AIV = 2;
+
+constexpr uint16_t ONE_BLK_SIZE = 32;
+constexpr uint16_t ONE_REPEAT_BYTE_SIZE = 256;
+constexpr int32_t DEFAULT_BLK_STRIDE = 1;
+constexpr uint8_t DEFAULT_REPEAT_STRIDE = 8;
+constexpr int32_t DEFAULT_BLK_NUM = 8;
+constexpr uint8_t MAX_REPEAT_TIMES = 255;
+constexpr int32_t BLOCK_CUBE = 16;
+constexpr uint64_t MASK_PLACEHOLDER = 0;
+constexpr uint32_t TOTAL_UB_SIZE = ACLSHIM_UB_BYTES;
+constexpr uint32_t RESERVED_WORKSPACE = 16 << 20;
+
+inline int64_t GetSubBlockIdx()
+{
+    return get_subblockid();
+}
+
+inline int64_t GetSubBlockNum()
+{
+    return get_subblockdim();
+}
+
+inline int64_t GetTaskRation()
+{
+    return get_subblockdim();
+}
+
+inline int64_t GetTaskRatio()
+{
+    return get_subblockdim();
+}
+
+inline int64_t GetBlockIdx()
+{
+    const aclshimIdentity *core = aclshimCoreIdentity();
+    return core->block * core->subBlocks + core->subBlock;
+}
+
+inline int64_t GetBlockNum()
+{
+    return get_block_num();
+}
+
+// Counts instructions: it rises, and predicts nothing about hardware.
+inline int64_t GetSystemCycle()
+{
+    return aclshimCoreCycle();
+}
+
+inline void SetSysWorkspace(uint8_t *workspace)
+{
+    aclshimCoreIdentity()->workspace = workspace;
+}
+
+inline void SetSysWorkspaceForce(uint8_t *workspace)
+{
+    SetSysWorkspace(workspace);
+}
+
+// Static, because a program may hold kernels built both ways.
+[[maybe_unused]] static inline uint8_t *GetUserWorkspace(uint8_t *workspace)
+{
+    if (GetSysWorkSpacePtr() == nullptr)
+        SetSysWorkspace(workspace);
+#ifdef ASCENDC_CPU_DEBUG
+    return workspace;
+#else
+    return workspace ? workspace + RESERVED_WORKSPACE : nullptr;
+#endif
+}
+
+constexpr uint32_t DivCeil(uint32_t a, uint32_t b)
+{
+    return b == 0 ? 0 : a / b + (a % b != 0);
+}
+
+constexpr uint32_t Ceil(uint32_t a, uint32_t b)
+{
+    return DivCeil(a, b);
+}
+
+constexpr uint32_t AlignUp(uint32_t a, uint32_t b)
+{
+    return DivCeil(a, b) * b;
+}
+
+constexpr int32_t CeilDivision(int32_t a, int32_t b)
+{
+    return b == 0 ? 0 : static_cast<int32_t>((int64_t{a} + b - 1) / b);
+}
+
+template <typename A, typename B>
+struct IsSameType : std::is_same<A, B> {
+};
+
+namespace Shim
+{
+
+// The vendor's build reads the kernel's type from its source. Here the first core to reach the
+// statement tells the launch, which then starts the cores that the type asks for.
+inline void declare_type(KernelMetaType type, bool for_this_key, Site site = Site())
+{
+    constexpr int32_t mixes[] = {ACLSHIM_MIX_VECTOR, ACLSHIM_MIX_CUBE, ACLSHIM_MIX_VECTOR,
+                                 ACLSHIM_MIX_CUBE,   ACLSHIM_MIX_1_1,  ACLSHIM_MIX_1_2};
+    aclshimCoreDeclareMix(mixes[type], for_this_key, site.of("KERNEL_TASK_TYPE"));
+}
+
+inline void declare_keyed_type(bool key_matches, KernelMetaType type, Site site = Site())
+{
+    if (key_matches)
+        declare_type(type, true, site);
+}
+
+template <typename T>
+void read_tiling(T &tiling, const void *address, size_t offset, Site site = Site())
+{
+    aclshimGlobal source = aclshimCoreGlobal(address);
+    source.address += offset;
+    std::memcpy(static_cast<void *>(&tiling),
+                aclshimCoreGlobalElement(&source, sizeof(T), ACLSHIM_SCALAR_READ,
+                                         site.of("GET_TILING_DATA")),
+                sizeof(T));
+}
+
+} // namespace Shim
+} // namespace AscendC
+
+#define KERNEL_TASK_TYPE_DEFAULT(type) ::AscendC::Shim::declare_type(type, false)
+#define KERNEL_TASK_TYPE(key, type) ::AscendC::Shim::declare_keyed_type(TILING_KEY_IS(key), type)
+
+#ifndef TILING_KEY_VAR
+#define TILING_KEY_VAR (aclshimCoreIdentity()->tilingKey)
+#endif
+#define TILING_KEY_IS(key) (static_cast<uint64_t>(TILING_KEY_VAR) == static_cast<uint64_t>(key))
+
+// The vendor generates the default type from the operator's host code; here the user names it.
+#define REGISTER_TILING_DEFAULT(Type) using AscendcTilingType [[maybe_unused]] = Type
+#define REGISTER_TILING_FOR_TILINGKEY(expression, Type) static_assert(sizeof(Type) > 0)
+#ifndef ACLSHIM_TILING_TYPE
+#define ACLSHIM_TILING_TYPE AscendcTilingType
+#endif
+
+#ifndef GET_TILING_DATA_WITH_STRUCT
+#define GET_TILING_DATA_WITH_STRUCT(Type, name, address)                                           \
+    Type name;                                                                                     \
+    ::AscendC::Shim::read_tiling(name, address, 0)
+#endif
+#ifndef GET_TILING_DATA_MEMBER
+#define GET_TILING_DATA_MEMBER(Type, member, name, address)                                        \
+    decltype(Type::member) name;                                                                   \
+    ::AscendC::Shim::read_tiling(name, address, offsetof(Type, member))
+#endif
+#ifndef GET_TILING_DATA
+#define GET_TILING_DATA(name, address)                                                             \
+    GET_TILING_DATA_WITH_STRUCT(ACLSHIM_TILING_TYPE, name, address)
+#endif
+
+// These only list template instances for the vendor's build.
+#define ASCENDC_TPL_ARGS_DECL(...)
+#define ASCENDC_TPL_SEL(...)
+
+// The device's scalar built-ins. The empty pack ranks them below any min or max of the user's.
+template <typename A, typename B, typename... None>
+constexpr std::common_type_t<A, B> min(A a, B b, None...)
+{
+    static_assert(sizeof...(None) == 0, "min takes two values");
+    using Common = std::common_type_t<A, B>;
+    return Common(b) < Common(a) ? Common(b) : Common(a);
+}
+
+template <typename A, typename B, typename... None>
+constexpr std::common_type_t<A, B> max(A a, B b, None...)
+{
+    static_assert(sizeof...(None) == 0, "max takes two values");
+    using Common = std::common_type_t<A, B>;
+    return Common(a) < Common(b) ? Common(b) : Common(a);
+}
+
+#endif

@@ -1,0 +1,136 @@
+// Ordering between a core's pipes, and between cores.
+#ifndef ACLSHIM_ASCENDC_SYNC_H
+#define ACLSHIM_ASCENDC_SYNC_H
+
+#include "tensor.h"
+
+enum pipe_t {
+    PIPE_S,
+    PIPE_V,
+    PIPE_M,
+    PIPE_MTE1,
+    PIPE_MTE2,
+    PIPE_MTE3,
+    PIPE_ALL,
+    PIPE_FIX = 10
+};
+
+enum event_t : int32_t {
+    EVENT_ID0,
+    EVENT_ID1,
+    EVENT_ID2,
+    EVENT_ID3,
+    EVENT_ID4,
+    EVENT_ID5,
+    EVENT_ID6,
+    EVENT_ID7
+};
+
+namespace AscendC
+{
+
+using TEventID = int8_t;
+
+// clang-format off
+enum class HardEvent : uint8_t {
+    MTE2_MTE1, MTE1_MTE2, MTE1_M,    M_MTE1,    MTE2_V,
+    V_MTE2,    MTE3_V,    V_MTE3,    M_V,       V_M,
+    V_V,       MTE3_MTE1, MTE1_MTE3, MTE1_V,    MTE2_M,
+    M_MTE2,    V_MTE1,    M_FIX,     FIX_M,     MTE3_MTE2,
+    MTE2_MTE3, S_V,       V_S,       S_MTE2,    MTE2_S,
+    S_MTE3,    MTE3_S,    MTE2_FIX,  FIX_MTE2,  FIX_S,
+    M_S,       FIX_MTE3,  MTE1_FIX,  FIX_MTE1,  FIX_FIX,
+    MAX,
+};
+// clang-format on
+
+namespace Shim
+{
+
+constexpr aclshimEvent pipes_of(HardEvent event)
+{
+    constexpr uint8_t S = PIPE_S, V = PIPE_V, M = PIPE_M, FIX = PIPE_FIX;
+    constexpr uint8_t MTE1 = PIPE_MTE1, MTE2 = PIPE_MTE2, MTE3 = PIPE_MTE3;
+    // clang-format off
+    constexpr aclshimEvent pipes[] = {
+        {MTE2, MTE1}, {MTE1, MTE2}, {MTE1, M},    {M, MTE1},   {MTE2, V},
+        {V, MTE2},    {MTE3, V},    {V, MTE3},    {M, V},      {V, M},
+        {V, V},       {MTE3, MTE1}, {MTE1, MTE3}, {MTE1, V},   {MTE2, M},
+        {M, MTE2},    {V, MTE1},    {M, FIX},     {FIX, M},    {MTE3, MTE2},
+        {MTE2, MTE3}, {S, V},       {V, S},       {S, MTE2},   {MTE2, S},
+        {S, MTE3},    {MTE3, S},    {MTE2, FIX},  {FIX, MTE2}, {FIX, S},
+        {M, S},       {FIX, MTE3},  {MTE1, FIX},  {FIX, MTE1}, {FIX, FIX},
+    };
+    // clang-format on
+    return event < HardEvent::MAX ? pipes[static_cast<int>(event)]
+                                  : aclshimEvent{PIPE_ALL, PIPE_ALL};
+}
+
+} // namespace Shim
+
+template <HardEvent event>
+void SetFlag(int32_t id, Shim::Site site = Shim::Site())
+{
+    aclshimCoreSetFlag(Shim::pipes_of(event), id, site.of("SetFlag"));
+}
+
+template <HardEvent event>
+void WaitFlag(int32_t id, Shim::Site site = Shim::Site())
+{
+    aclshimCoreWaitFlag(Shim::pipes_of(event), id, site.of("WaitFlag"));
+}
+
+template <pipe_t pipe>
+void PipeBarrier()
+{
+    aclshimCoreBarrier(pipe);
+}
+
+template <bool isAIVOnly = true>
+void SyncAll(Shim::Site site = Shim::Site())
+{
+    aclshimCoreSyncAll(isAIVOnly, 0, site.of("SyncAll"));
+}
+
+// The meeting is simulated directly, so the two workspaces are left as they are.
+template <bool isAIVOnly = true>
+void SyncAll(const GlobalTensor<int32_t> &, const LocalTensor<int32_t> &, int32_t usedCores = 0,
+             Shim::Site site = Shim::Site())
+{
+    aclshimCoreSyncAll(isAIVOnly, usedCores, site.of("SyncAll"));
+}
+
+template <uint8_t mode, pipe_t pipe>
+void CrossCoreSetFlag(uint16_t id, Shim::Site site = Shim::Site())
+{
+    aclshimCoreSignal(mode, pipe, id, site.of("CrossCoreSetFlag"));
+}
+
+template <uint8_t mode = 0, pipe_t pipe = PIPE_S>
+void CrossCoreWaitFlag(uint16_t id, Shim::Site site = Shim::Site())
+{
+    aclshimCoreAwaitSignal(id, site.of("CrossCoreWaitFlag"));
+}
+
+} // namespace AscendC
+
+inline void pipe_barrier(pipe_t pipe)
+{
+    aclshimCoreBarrier(pipe);
+}
+
+inline void set_flag(pipe_t from, pipe_t to, int32_t id,
+                     AscendC::Shim::Site site = AscendC::Shim::Site())
+{
+    aclshimCoreSetFlag({static_cast<uint8_t>(from), static_cast<uint8_t>(to)}, id,
+                       site.of("set_flag"));
+}
+
+inline void wait_flag(pipe_t from, pipe_t to, int32_t id,
+                      AscendC::Shim::Site site = AscendC::Shim::Site())
+{
+    aclshimCoreWaitFlag({static_cast<uint8_t>(from), static_cast<uint8_t>(to)}, id,
+                        site.of("wait_flag"));
+}
+
+#endif

@@ -1,0 +1,91 @@
+// What is not simulated. Each name is declared so that using it is a compile error that says so.
+#ifndef ACLSHIM_ASCENDC_UNSUPPORTED_H
+#define ACLSHIM_ASCENDC_UNSUPPORTED_H
+
+namespace AscendC::Shim
+{
+
+template <typename...>
+constexpr bool implemented = false;
+
+} // namespace AscendC::Shim
+
+// The overloads take explicit template arguments in the shapes that the real functions do.
+#define ACLSHIM_REFUSE(Name, why)                                                                  \
+    static_assert(::AscendC::Shim::implemented<Arguments...>,                                      \
+                  "aclshim does not implement " #Name ": " why)
+#define ACLSHIM_MISSING_FUNCTION(Name, why)                                                        \
+    template <typename... Types, typename... Arguments>                                            \
+    void Name(Arguments &&...)                                                                     \
+    {                                                                                              \
+        ACLSHIM_REFUSE(Name, why);                                                                 \
+    }                                                                                              \
+    template <typename Type, auto first, auto... rest, typename... Arguments>                      \
+    void Name(Arguments &&...)                                                                     \
+    {                                                                                              \
+        ACLSHIM_REFUSE(Name, why);                                                                 \
+    }
+#define ACLSHIM_MISSING_TYPE(Name, why)                                                            \
+    template <typename... Arguments>                                                               \
+    struct Missing##Name {                                                                         \
+        ACLSHIM_REFUSE(Name, why);                                                                 \
+    };                                                                                             \
+    using Name = Missing##Name<>;
+#define ACLSHIM_MISSING_TEMPLATE(Name, why, ...)                                                   \
+    template <__VA_ARGS__, typename... Arguments>                                                  \
+    struct Name {                                                                                  \
+        ACLSHIM_REFUSE(Name, why);                                                                 \
+    };
+
+#define ACLSHIM_CUBE "the cube core is not simulated"
+#define ACLSHIM_TILED "it needs the vendor's host tiling library"
+#define ACLSHIM_OTHER "it is outside the simulated part of Ascend C"
+
+namespace AscendC
+{
+
+ACLSHIM_MISSING_FUNCTION(Mmad, ACLSHIM_CUBE)
+ACLSHIM_MISSING_FUNCTION(LoadData, ACLSHIM_CUBE)
+ACLSHIM_MISSING_FUNCTION(LoadDataWithTranspose, ACLSHIM_CUBE)
+ACLSHIM_MISSING_FUNCTION(InitConstValue, ACLSHIM_CUBE)
+ACLSHIM_MISSING_FUNCTION(Fixpipe, ACLSHIM_CUBE)
+ACLSHIM_MISSING_FUNCTION(Gemm, ACLSHIM_CUBE)
+ACLSHIM_MISSING_FUNCTION(Conv2D, ACLSHIM_CUBE)
+ACLSHIM_MISSING_TYPE(MmadParams, ACLSHIM_CUBE)
+ACLSHIM_MISSING_TYPE(LoadData2DParams, ACLSHIM_CUBE)
+ACLSHIM_MISSING_TYPE(FixpipeParamsV220, ACLSHIM_CUBE)
+ACLSHIM_MISSING_TYPE(Nd2NzParams, ACLSHIM_CUBE)
+ACLSHIM_MISSING_TYPE(Nz2NdParamsFull, ACLSHIM_CUBE)
+ACLSHIM_MISSING_TEMPLATE(Matmul, ACLSHIM_CUBE, typename A)
+
+ACLSHIM_MISSING_FUNCTION(SoftMax, ACLSHIM_TILED)
+ACLSHIM_MISSING_FUNCTION(SimpleSoftMax, ACLSHIM_TILED)
+ACLSHIM_MISSING_FUNCTION(SoftmaxFlashV2, ACLSHIM_TILED)
+ACLSHIM_MISSING_FUNCTION(LogSoftMax, ACLSHIM_TILED)
+ACLSHIM_MISSING_FUNCTION(LayerNorm, ACLSHIM_TILED)
+ACLSHIM_MISSING_FUNCTION(RmsNorm, ACLSHIM_TILED)
+ACLSHIM_MISSING_FUNCTION(BatchNorm, ACLSHIM_TILED)
+ACLSHIM_MISSING_FUNCTION(GroupNorm, ACLSHIM_TILED)
+ACLSHIM_MISSING_FUNCTION(DeepNorm, ACLSHIM_TILED)
+ACLSHIM_MISSING_FUNCTION(TopK, ACLSHIM_TILED)
+ACLSHIM_MISSING_FUNCTION(AscendQuant, ACLSHIM_TILED)
+ACLSHIM_MISSING_FUNCTION(AscendDequant, ACLSHIM_TILED)
+ACLSHIM_MISSING_FUNCTION(AscendAntiQuant, ACLSHIM_TILED)
+
+ACLSHIM_MISSING_FUNCTION(Sort, ACLSHIM_OTHER)
+ACLSHIM_MISSING_FUNCTION(TransDataTo5HD, ACLSHIM_OTHER)
+ACLSHIM_MISSING_TYPE(ListTensorDesc, ACLSHIM_OTHER)
+ACLSHIM_MISSING_TEMPLATE(TBufPool, ACLSHIM_OTHER, auto position, auto buffers = 4)
+ACLSHIM_MISSING_TEMPLATE(Hccl, "collectives are not simulated", auto server = 0)
+
+} // namespace AscendC
+
+#undef ACLSHIM_OTHER
+#undef ACLSHIM_TILED
+#undef ACLSHIM_CUBE
+#undef ACLSHIM_MISSING_TEMPLATE
+#undef ACLSHIM_MISSING_TYPE
+#undef ACLSHIM_MISSING_FUNCTION
+#undef ACLSHIM_REFUSE
+
+#endif

@@ -1,0 +1,211 @@
+// The vector instructions that work lane by lane.
+#ifndef ACLSHIM_ASCENDC_VECTOR_H
+#define ACLSHIM_ASCENDC_VECTOR_H
+
+#include "mask.h"
+
+namespace AscendC
+{
+
+enum class RoundMode : uint8_t {
+    CAST_NONE,
+    CAST_RINT,
+    CAST_FLOOR,
+    CAST_CEIL,
+    CAST_ROUND,
+    CAST_TRUNC,
+    CAST_ODD
+};
+enum class CMPMODE : uint8_t {
+    LT,
+    GT,
+    EQ,
+    LE,
+    GE,
+    NE
+};
+enum class SELMODE : uint8_t {
+    VSEL_CMPMASK_SPR,
+    VSEL_TENSOR_SCALAR_MODE,
+    VSEL_TENSOR_TENSOR_MODE
+};
+
+struct CopyRepeatParams {
+    constexpr CopyRepeatParams() = default;
+
+    constexpr CopyRepeatParams(uint16_t dstBlock, uint16_t srcBlock, uint16_t dstRepeat,
+                               uint16_t srcRepeat)
+        : dstStride(dstBlock), srcStride(srcBlock), dstRepeatSize(dstRepeat),
+          srcRepeatSize(srcRepeat)
+    {
+    }
+
+    uint16_t dstStride = 1;
+    uint16_t srcStride = 1;
+    uint16_t dstRepeatSize = 8;
+    uint16_t srcRepeatSize = 8;
+};
+
+// Defines an instruction's count form and its mask form. The three lists are in parentheses:
+// template parameters, function parameters, and the operands made from them. T sets the mask's
+// width.
+#define ACLSHIM_LIST(...) __VA_ARGS__
+#define ACLSHIM_INSTRUCTION(Name, opcode, mode, Params, types, parameters, operands)               \
+    template <ACLSHIM_LIST types, bool isSetMask = true>                                           \
+    void Name(ACLSHIM_LIST parameters, int32_t count, Shim::Site site = Shim::Site())              \
+    {                                                                                              \
+        const Shim::Extent extent(Shim::counted(count, isSetMask));                                \
+        Shim::elementwise(extent.on(site.of(#Name), opcode, ACLSHIM_LIST operands), mode);         \
+    }                                                                                              \
+    template <ACLSHIM_LIST types, bool isSetMask = true>                                           \
+    void Name(ACLSHIM_LIST parameters, Shim::Mask mask, int64_t repeat, const Params &params,      \
+              Shim::Site site = Shim::Site())                                                      \
+    {                                                                                              \
+        const Shim::Extent extent(mask.times<T>(repeat, isSetMask), params);                       \
+        Shim::elementwise(extent.on(site.of(#Name), opcode, ACLSHIM_LIST operands), mode);         \
+    }
+
+#define ACLSHIM_UNARY(Name, opcode)                                                                \
+    ACLSHIM_INSTRUCTION(Name, opcode, 0, UnaryRepeatParams, (typename T),                          \
+                        (const LocalTensor<T> &dst, const LocalTensor<T> &src),                    \
+                        (Shim::operand(dst), Shim::operand(src)))
+
+#define ACLSHIM_BINARY(Name, opcode)                                                               \
+    ACLSHIM_INSTRUCTION(                                                                           \
+        Name, opcode, 0, BinaryRepeatParams, (typename T),                                         \
+        (const LocalTensor<T> &dst, const LocalTensor<T> &src0, const LocalTensor<T> &src1),       \
+        (Shim::operand(dst), Shim::operand(src0), Shim::operand(src1)))
+
+#define ACLSHIM_WITH_SCALAR(Name, opcode)                                                          \
+    ACLSHIM_INSTRUCTION(Name, opcode, 0, UnaryRepeatParams, (typename T),                          \
+                        (const LocalTensor<T> &dst, const LocalTensor<T> &src, PrimT<T> scalar),   \
+                        (Shim::operand(dst), Shim::operand(src), Shim::scalar(scalar)))
+
+#define ACLSHIM_COMPARE_SCALAR(Name)                                                               \
+    ACLSHIM_INSTRUCTION(                                                                           \
+        Name, ACLSHIM_OP_COMPARE, mode, UnaryRepeatParams, (typename T, typename U),               \
+        (const LocalTensor<U> &dst, const LocalTensor<T> &src, PrimT<T> scalar, CMPMODE mode),     \
+        (Shim::operand(dst), Shim::operand(src), Shim::scalar(scalar)))
+
+ACLSHIM_BINARY(Add, ACLSHIM_OP_ADD)
+ACLSHIM_BINARY(Sub, ACLSHIM_OP_SUB)
+ACLSHIM_BINARY(Mul, ACLSHIM_OP_MUL)
+ACLSHIM_BINARY(Div, ACLSHIM_OP_DIV)
+ACLSHIM_BINARY(Max, ACLSHIM_OP_MAX)
+ACLSHIM_BINARY(Min, ACLSHIM_OP_MIN)
+ACLSHIM_BINARY(And, ACLSHIM_OP_AND)
+ACLSHIM_BINARY(Or, ACLSHIM_OP_OR)
+ACLSHIM_BINARY(FusedMulAdd, ACLSHIM_OP_FUSED_MUL_ADD)
+
+ACLSHIM_WITH_SCALAR(Adds, ACLSHIM_OP_ADD)
+ACLSHIM_WITH_SCALAR(Muls, ACLSHIM_OP_MUL)
+ACLSHIM_WITH_SCALAR(Maxs, ACLSHIM_OP_MAX)
+ACLSHIM_WITH_SCALAR(Mins, ACLSHIM_OP_MIN)
+ACLSHIM_WITH_SCALAR(LeakyRelu, ACLSHIM_OP_LEAKY_RELU)
+ACLSHIM_WITH_SCALAR(ShiftLeft, ACLSHIM_OP_SHIFT_LEFT)
+ACLSHIM_WITH_SCALAR(ShiftRight, ACLSHIM_OP_SHIFT_RIGHT)
+
+ACLSHIM_UNARY(Exp, ACLSHIM_OP_EXP)
+ACLSHIM_UNARY(Ln, ACLSHIM_OP_LN)
+ACLSHIM_UNARY(Abs, ACLSHIM_OP_ABS)
+ACLSHIM_UNARY(Sqrt, ACLSHIM_OP_SQRT)
+ACLSHIM_UNARY(Rsqrt, ACLSHIM_OP_RSQRT)
+ACLSHIM_UNARY(Reciprocal, ACLSHIM_OP_RECIPROCAL)
+ACLSHIM_UNARY(Relu, ACLSHIM_OP_RELU)
+ACLSHIM_UNARY(Not, ACLSHIM_OP_NOT)
+
+ACLSHIM_COMPARE_SCALAR(CompareScalar)
+ACLSHIM_COMPARE_SCALAR(Compares)
+
+ACLSHIM_INSTRUCTION(MulAddDst, ACLSHIM_OP_MUL_ADD_DST, 0, BinaryRepeatParams,
+                    (typename T, typename U),
+                    (const LocalTensor<T> &dst, const LocalTensor<U> &src0,
+                     const LocalTensor<U> &src1),
+                    (Shim::operand(dst), Shim::operand(src0), Shim::operand(src1)))
+
+ACLSHIM_INSTRUCTION(Axpy, ACLSHIM_OP_MUL_ADD_DST, 0, UnaryRepeatParams, (typename T, typename U),
+                    (const LocalTensor<T> &dst, const LocalTensor<U> &src, PrimT<U> scalar),
+                    (Shim::operand(dst), Shim::operand(src), Shim::scalar(scalar)))
+
+ACLSHIM_INSTRUCTION(Cast, ACLSHIM_OP_CAST, mode, UnaryRepeatParams, (typename T, typename U),
+                    (const LocalTensor<T> &dst, const LocalTensor<U> &src, RoundMode mode),
+                    (Shim::operand(dst), Shim::operand(src)))
+
+ACLSHIM_INSTRUCTION(Compare, ACLSHIM_OP_COMPARE, mode, BinaryRepeatParams, (typename T, typename U),
+                    (const LocalTensor<U> &dst, const LocalTensor<T> &src0,
+                     const LocalTensor<T> &src1, CMPMODE mode),
+                    (Shim::operand(dst), Shim::operand(src0), Shim::operand(src1)))
+
+ACLSHIM_INSTRUCTION(Select, ACLSHIM_OP_SELECT, mode, BinaryRepeatParams, (typename T, typename U),
+                    (const LocalTensor<T> &dst, const LocalTensor<U> &bits,
+                     const LocalTensor<T> &src0, const LocalTensor<T> &src1, SELMODE mode),
+                    (Shim::operand(dst), Shim::operand(src0), Shim::operand(src1),
+                     Shim::operand(bits)))
+
+ACLSHIM_INSTRUCTION(Select, ACLSHIM_OP_SELECT, mode, BinaryRepeatParams, (typename T, typename U),
+                    (const LocalTensor<T> &dst, const LocalTensor<U> &bits,
+                     const LocalTensor<T> &src0, PrimT<T> src1, SELMODE mode),
+                    (Shim::operand(dst), Shim::operand(src0), Shim::scalar(src1),
+                     Shim::operand(bits)))
+
+#undef ACLSHIM_COMPARE_SCALAR
+#undef ACLSHIM_WITH_SCALAR
+#undef ACLSHIM_BINARY
+#undef ACLSHIM_UNARY
+#undef ACLSHIM_INSTRUCTION
+#undef ACLSHIM_LIST
+
+template <typename T, bool isSetMask = true>
+void Duplicate(const LocalTensor<T> &dst, PrimT<T> value, int32_t count,
+               Shim::Site site = Shim::Site())
+{
+    Shim::elementwise(Shim::instruction(site.of("Duplicate"), ACLSHIM_OP_COPY,
+                                        Shim::counted(count, isSetMask), Shim::operand(dst),
+                                        Shim::scalar(value)));
+}
+
+template <typename T, bool isSetMask = true>
+void Duplicate(const LocalTensor<T> &dst, PrimT<T> value, Shim::Mask mask, int64_t repeat,
+               uint16_t blockStride, uint8_t repeatStride, Shim::Site site = Shim::Site())
+{
+    Shim::elementwise(
+        Shim::instruction(site.of("Duplicate"), ACLSHIM_OP_COPY, mask.times<T>(repeat, isSetMask),
+                          Shim::operand(dst, blockStride, repeatStride), Shim::scalar(value)));
+}
+
+template <typename T>
+void CreateVecIndex(const LocalTensor<T> &dst, PrimT<T> first, uint32_t count,
+                    Shim::Site site = Shim::Site())
+{
+    Shim::elementwise(Shim::instruction(site.of("CreateVecIndex"), ACLSHIM_OP_RAMP,
+                                        Shim::counted(count), Shim::operand(dst),
+                                        Shim::scalar(first), Shim::scalar(PrimT<T>(1))));
+}
+
+template <typename T>
+void CreateVecIndex(const LocalTensor<T> &dst, PrimT<T> first, Shim::Mask mask, int64_t repeat,
+                    uint16_t blockStride, uint8_t repeatStride, Shim::Site site = Shim::Site())
+{
+    Shim::elementwise(Shim::instruction(site.of("CreateVecIndex"), ACLSHIM_OP_RAMP,
+                                        mask.times<T>(repeat),
+                                        Shim::operand(dst, blockStride, repeatStride),
+                                        Shim::scalar(first), Shim::scalar(PrimT<T>(1))));
+}
+
+template <typename T, bool isSetMask = true>
+void Copy(const LocalTensor<T> &dst, const LocalTensor<T> &src, Shim::Mask mask, int64_t repeat,
+          const CopyRepeatParams &params, Shim::Site site = Shim::Site())
+{
+    Shim::elementwise(
+        Shim::instruction(site.of("Copy"), ACLSHIM_OP_COPY, mask.times<T>(repeat, isSetMask),
+                          Shim::operand(dst, params.dstStride, params.dstRepeatSize),
+                          Shim::operand(src, params.srcStride, params.srcRepeatSize)));
+}
+
+inline void SetDeqScale(half scale)
+{
+    aclshimCoreRegisters()->dequantScale = scale;
+}
+
+} // namespace AscendC
+#endif

@@ -1,0 +1,12 @@
+// Vector kernels include this without needing it. Using Matmul is a compile error that says so.
+#ifndef ACLSHIM_ASCENDC_MATMUL_INTF_H
+#define ACLSHIM_ASCENDC_MATMUL_INTF_H
+
+#include "../kernel_operator.h"
+
+namespace matmul
+{
+using AscendC::Matmul;
+}
+
+#endif

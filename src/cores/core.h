@@ -1,0 +1,289 @@
+/* A simulated AI core, and the launch that it belongs to.
+ *
+ * A launch runs on one host thread. Each core executes its instructions in program order and
+ * runs until it must wait, so runs repeat exactly. What hardware would have ordered is tracked
+ * apart from that, with a clock for each pipe. */
+#ifndef ACLSHIM_CORES_CORE_H
+#define ACLSHIM_CORES_CORE_H
+
+#include "ascendc/kernel_operator/abi.h"
+#include "check/finding.h"
+#include "cores/fibre.h"
+#include "kernels/dtype.h"
+#include "runtime/task.h"
+
+enum {
+    BLOCK_BYTES = 32,
+    REPEAT_BYTES = 256,
+    UB_BYTES = ACLSHIM_UB_BYTES,
+    UB_BLOCKS = UB_BYTES / BLOCK_BYTES,
+    MAX_BUFFERS = 64,
+    MAX_REPEATS = 255,
+    EVENT_IDS = 8,
+    SIGNAL_IDS = 16,
+    SIGNAL_MODES = 3,
+    MAX_RESIDENT_CORES = 80,
+    MAX_SITES = 2048,
+};
+
+/* The floating types that the vector unit computes in. */
+#define REALS (ONLY(DT_F16) | ONLY(DT_F32))
+
+/* The codes that reach the host. */
+enum {
+    FAULT_TIMEOUT = 507014,
+    FAULT_CORE = 507015,
+    FAULT_VECTOR_CORE = 507035,
+};
+
+/* The numbers are pipe_t's, except that FIX is moved down to close the gap. */
+typedef enum pipe_id {
+    PIPE_S,
+    PIPE_V,
+    PIPE_M,
+    PIPE_MTE1,
+    PIPE_MTE2,
+    PIPE_MTE3,
+    PIPE_ALL,
+    PIPE_FIX,
+    PIPES
+} pipe_id;
+
+/* A core numbers its instructions in program order. */
+typedef uint32_t tick;
+
+/* For each pipe, the instruction up to which it is known to have finished. */
+typedef struct pipe_clock {
+    tick done[PIPES];
+} pipe_clock;
+
+/* ---- Buffers and queues ---- */
+
+typedef enum chip_memory {
+    CHIP_UB,
+    CHIP_L1,
+    CHIP_L0A,
+    CHIP_L0B,
+    CHIP_L0C,
+    CHIP_BIAS,
+    CHIP_FIXPIPE,
+    CHIP_MEMORIES
+} chip_memory;
+
+typedef enum buffer_state {
+    BUFFER_SCRATCH,
+    BUFFER_IDLE,
+    BUFFER_HELD,
+    BUFFER_QUEUED
+} buffer_state;
+
+/* A flag that a queue has set and not yet waited for. */
+typedef struct queue_flag {
+    bool is_set;
+    int id; /* -1 if the ids had run out */
+    aclshimEvent event;
+    pipe_clock clock;
+} queue_flag;
+
+typedef struct chip_buffer {
+    aclshimLocal whole;
+    buffer_state state;
+    int queue;
+    queue_flag flag;
+    aclshimSite changed; /* what gave it its state */
+} chip_buffer;
+
+typedef struct chip_queue {
+    aclshimQueueShape shape;
+    aclshimSite created;
+    int first_buffer;
+    int buffer_count;
+    int next; /* where AllocTensor starts looking */
+    int length;
+    uint8_t waiting[MAX_BUFFERS]; /* oldest first */
+} chip_queue;
+
+typedef struct buffer_tag {
+    chip_memory memory;
+    uint32_t begin;
+    int32_t value;
+} buffer_tag;
+
+typedef struct allocator {
+    uint32_t generation; /* in each queue's id, so that one from before a Reset is noticed */
+    uint32_t used[CHIP_MEMORIES];
+    int buffer_count;
+    int queue_count;
+    int tag_count;
+    chip_buffer buffers[MAX_BUFFERS];
+    chip_queue queues[MAX_BUFFERS];
+    buffer_tag tags[4 * MAX_BUFFERS];
+} allocator;
+
+/* ---- Ordering ---- */
+
+typedef struct event_flags {
+    uint8_t set;  /* a bit for each id */
+    uint8_t held; /* by AllocEventID or a queue */
+} event_flags;
+
+typedef struct raised_flag {
+    pipe_clock clock;
+    aclshimSite site;
+} raised_flag;
+
+/* ---- What the checks remember ---- */
+
+enum {
+    UB_PIPES = 4,
+    UB_ORIGINS = 256,
+    PADDED_LOADS = 8,
+    RECENT_READS = 16
+};
+
+/* The last instruction of one pipe to read, or to write, each block of UB. */
+typedef struct block_marks {
+    tick latest;
+    tick ticks[UB_BLOCKS];
+    uint32_t details[UB_BLOCKS];
+} block_marks;
+
+/* Several runs that DataCopyPad spread out to whole blocks. */
+typedef struct padded_load {
+    uint32_t address;
+    uint32_t runs; /* 0 for an empty entry */
+    uint32_t length;
+    uint32_t pitch;
+    aclshimSite site;
+} padded_load;
+
+/* Equal runs of bytes at equal distances. */
+typedef struct byte_runs {
+    uint64_t count;
+    uint64_t length;
+    uint64_t step;
+} byte_runs;
+
+typedef struct global_read {
+    const char *bytes;
+    byte_runs runs;
+    tick when;
+    uint16_t site;
+} global_read;
+
+/* An element that operator() handed out. It was a store if it has changed by the next access. */
+typedef struct lent_element {
+    char *bytes;
+    uint32_t size;
+    uint64_t before;
+    aclshimSite site;
+} lent_element;
+
+typedef struct core_history {
+    block_marks marks[UB_PIPES][2];
+    uint8_t taint[UB_BYTES]; /* see taint.h */
+    uint8_t overlap_scratch[UB_BYTES];
+    uint16_t origins[UB_ORIGINS];
+    int origin_count;
+    padded_load padded[PADDED_LOADS];
+    unsigned padded_count;
+    global_read reads[RECENT_READS];
+    unsigned read_count;
+    lent_element lent;
+    /* Times of the launch: the core follows every write up to the first, and has loaded data
+     * that was written as late as the second. */
+    uint64_t follows;
+    uint64_t loaded;
+    bool flushed_cache;
+} core_history;
+
+/* ---- Launches ---- */
+
+/* An allocation that the kernel has been given or has named. */
+typedef struct global_region {
+    char *bytes;
+    size_t size;         /* with the padding */
+    const char *address; /* as the host holds it; NULL for GmAlloc's memory */
+} global_region;
+
+/* What one core has done towards the meetings of all. It outlives the core. */
+typedef struct signal_counts {
+    uint32_t sent[SIGNAL_MODES][SIGNAL_IDS];
+    uint32_t taken[SIGNAL_IDS];
+} signal_counts;
+
+typedef struct launch {
+    const aclshimKernel *kernel;
+    void *const *arguments;
+    api_call call;
+    task *work; /* NULL unless it runs on a stream */
+    int64_t blocks;
+    uint64_t tiling_key;
+    int32_t mix;
+    bool mix_is_keyed;
+    bool checking;
+
+    int32_t fault;
+    char fault_text[768];
+
+    int64_t started;
+    uint64_t changes; /* rises whenever a waiting core might be able to go on */
+    bool stuck;
+    bool polled;
+    uint64_t idle_polls;
+    double idle_since;
+    int64_t arrived[2]; /* at a SyncAll of all cores, and of the vector cores */
+    uint64_t meetings[2];
+    uint64_t met_at; /* times, as in core_history */
+    uint64_t signalled_at[SIGNAL_IDS];
+    signal_counts *signals;
+
+    global_region *regions;
+    int region_count;
+    bool has_host_memory; /* so an address outside every region may still be good */
+    uint64_t time;
+    void *writes; /* trees; see global_history.c */
+    void *reads;
+    struct global_span *last_read;
+    aclshimSite *sites;
+} launch;
+
+typedef struct core {
+    launch *launch;
+    struct core *next_spare;
+    int64_t number; /* in the launch's order of starting */
+    aclshimIdentity identity;
+    bool is_cube;
+    bool checking;
+    fibre fibre;
+
+    /* The instruction being executed. */
+    const aclshimSite *site;
+    uint16_t site_id; /* 0 until it is asked for */
+    pipe_id pipe;
+    tick now;
+
+    aclshimRegisters registers;
+    pipe_clock clocks[PIPES];
+    event_flags events[PIPES][PIPES];
+    raised_flag raised[PIPES][PIPES][EVENT_IDS];
+    pipe_clock signalled[SIGNAL_IDS];
+    const char *lowest_read;
+    const char *highest_read;
+    uint32_t rereads;
+    allocator allocator;
+    core_history history;
+    _Alignas(512) char memory[];
+} core;
+
+static inline int64_t smaller(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline int64_t whole_blocks(int64_t bytes)
+{
+    return (bytes + BLOCK_BYTES - 1) / BLOCK_BYTES * BLOCK_BYTES;
+}
+
+#endif

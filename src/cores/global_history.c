@@ -1,0 +1,357 @@
+#include "cores/global_history.h"
+
+#include <search.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cores/global_memory.h"
+#include "cores/pipes.h"
+#include "cores/report.h"
+#include "cores/scheduler.h"
+#include "runtime/events.h"
+
+enum {
+    CACHE_LINE = 64
+};
+
+/* A tree holds disjoint spans, and a key finds any one that it overlaps. */
+typedef struct global_span {
+    uintptr_t begin;
+    uintptr_t end;
+    uint64_t time;
+    int64_t core;
+    tick when;
+    uint16_t site;
+    uint8_t pipe;
+    bool atomic;
+} global_span;
+
+static int compare_spans(const void *first, const void *second)
+{
+    const global_span *a = first;
+    const global_span *b = second;
+    return a->end <= b->begin ? -1 : a->begin >= b->end;
+}
+
+static global_span *find_span(void **tree, uintptr_t begin, uintptr_t end)
+{
+    const global_span key = {.begin = begin, .end = end};
+    global_span **node = begin < end ? tfind(&key, tree, compare_spans) : NULL;
+    return node ? *node : NULL;
+}
+
+static global_span *first_span(void **tree, uintptr_t begin, uintptr_t end)
+{
+    global_span *first = NULL;
+    for (global_span *span; (span = find_span(tree, begin, end)); end = span->begin)
+        first = span;
+    return first;
+}
+
+/* Without memory the span is forgotten, which can only hide a finding. */
+static global_span *insert_span(void **tree, global_span span)
+{
+    global_span *copy = malloc(sizeof span);
+    if (!copy)
+        return NULL;
+    *copy = span;
+    if (tsearch(copy, tree, compare_spans))
+        return copy;
+    free(copy);
+    return NULL;
+}
+
+static void delete_span(void **tree, global_span *span)
+{
+    tdelete(span, tree, compare_spans);
+    free(span);
+}
+
+static void erase_range(void **tree, uintptr_t begin, uintptr_t end)
+{
+    for (global_span *old; (old = find_span(tree, begin, end));) {
+        global_span rest = *old;
+        rest.begin = end;
+        if (old->begin < begin)
+            old->end = begin;
+        else
+            delete_span(tree, old);
+        if (rest.end > end)
+            insert_span(tree, rest);
+    }
+}
+
+static short_text place_text(const core *self, uintptr_t begin, uintptr_t end)
+{
+    const char *bytes = (const char *)begin; /* NOLINT(performance-no-int-to-ptr) */
+    const global_region *region = region_holding(self->launch, bytes);
+    short_text result;
+    if (region)
+        snprintf(result.text, sizeof result.text, "bytes [%td, %td) of the allocation at %p",
+                 bytes - region->bytes, bytes - region->bytes + (ptrdiff_t)(end - begin),
+                 region->address ? region->address : region->bytes);
+    else
+        snprintf(result.text, sizeof result.text, "%zu bytes at %p", (size_t)(end - begin), bytes);
+    return result;
+}
+
+static short_text shared_text(const core *self, const global_span *span, uintptr_t begin,
+                              uintptr_t end)
+{
+    return place_text(self, span->begin > begin ? span->begin : begin,
+                      span->end < end ? span->end : end);
+}
+
+static bool is_unordered(core *self, pipe_id pipe, tick when)
+{
+    const bool both_scalar = pipe == PIPE_S && self->pipe == PIPE_S;
+    return !both_scalar && when != self->now && !comes_after(self, pipe, when) &&
+           !compiler_orders(self, pipe);
+}
+
+/* ---- Reads ---- */
+
+static void meet_write(core *self, const global_span *write, uintptr_t begin, uintptr_t end)
+{
+    core_history *history = &self->history;
+    if (write->time <= history->follows)
+        return;
+    if (write->core == self->number) {
+        if (is_unordered(self, write->pipe, write->when))
+            report_race(self, shared_text(self, write, begin, end).text, false, write->pipe,
+                        write->site, true);
+    } else if (self->pipe != PIPE_S) {
+        history->loaded = write->time > history->loaded ? write->time : history->loaded;
+    } else if (history->flushed_cache) {
+        /* This is how cores hand over through memory. Without the flush it is a lost update. */
+        history->follows = write->time;
+    }
+}
+
+static void remember_read(launch *owner, uintptr_t begin, uintptr_t end)
+{
+    const global_span *last = owner->last_read;
+    if (last && begin >= last->begin && end <= last->end)
+        return;
+    global_span *kept = NULL;
+    global_span *found = find_span(&owner->reads, begin - 1, end + 1);
+    if (found && found->begin <= begin && !find_span(&owner->reads, found->end, end + 1)) {
+        kept = found;
+        kept->end = end > kept->end ? end : kept->end;
+    }
+    for (; !kept && found; found = find_span(&owner->reads, begin - 1, end + 1)) {
+        begin = found->begin < begin ? found->begin : begin;
+        end = found->end > end ? found->end : end;
+        delete_span(&owner->reads, found);
+    }
+    owner->last_read =
+        kept ? kept : insert_span(&owner->reads, (global_span){.begin = begin, .end = end});
+}
+
+static byte_runs joined(byte_runs runs)
+{
+    return runs.step == runs.length ? (byte_runs){1, runs.count * runs.length, 0} : runs;
+}
+
+void gm_note_read(core *self, const char *bytes, byte_runs runs)
+{
+    core_has_read(self, bytes);
+    if (!self->checking)
+        return;
+    settle_lent_element(self);
+    launch *owner = self->launch;
+    runs = joined(runs);
+    for (uint64_t run = 0; run < runs.count; run++) {
+        const uintptr_t begin = (uintptr_t)bytes + run * runs.step;
+        const uintptr_t end = begin + runs.length;
+        for (const global_span *write = first_span(&owner->writes, begin, end); write;
+             write = first_span(&owner->writes, write->end, end))
+            meet_write(self, write, begin, end);
+        if (owner->work)
+            remember_read(owner, begin, end);
+    }
+    core_history *history = &self->history;
+    if (self->pipe == PIPE_MTE2)
+        history->reads[history->read_count++ % RECENT_READS] =
+            (global_read){bytes, runs, self->now, current_site_id(self)};
+}
+
+/* ---- Writes ---- */
+
+static void check_recent_reads(core *self, uintptr_t begin, uintptr_t end)
+{
+    const core_history *history = &self->history;
+    for (int i = 0; i < smaller(history->read_count, RECENT_READS); i++) {
+        const global_read *read = &history->reads[i];
+        const uintptr_t first = (uintptr_t)read->bytes;
+        /* The last run that starts below `end` is the only one that need be looked at. */
+        if (end <= first || comes_after(self, PIPE_MTE2, read->when))
+            continue;
+        const uint64_t run = read->runs.step
+                                 ? smaller((int64_t)((end - 1 - first) / read->runs.step),
+                                           (int64_t)read->runs.count - 1)
+                                 : 0;
+        const global_span span = {.begin = first + run * read->runs.step,
+                                  .end = first + run * read->runs.step + read->runs.length};
+        if (span.end > begin && is_unordered(self, PIPE_MTE2, read->when))
+            report_race(self, shared_text(self, &span, begin, end).text, true, PIPE_MTE2,
+                        read->site, false);
+    }
+}
+
+static void check_earlier_write(core *self, const global_span *old, const global_span *write)
+{
+    const bool shares_bytes = compare_spans(old, write) == 0;
+    if (old->time <= self->history.follows || (old->atomic && write->atomic))
+        return;
+    if (old->core == self->number) {
+        if (shares_bytes && is_unordered(self, old->pipe, old->when))
+            report_race(self, shared_text(self, old, write->begin, write->end).text, true,
+                        old->pipe, old->site, true);
+        return;
+    }
+
+    const uintptr_t line = write->begin / CACHE_LINE * CACHE_LINE;
+    if (shares_bytes)
+        core_error(self, FINDING_SHARED_CACHE_LINE,
+                   "%s and %s (%s) both write %s, with no atomics and no synchronisation",
+                   core_text(self->launch, self->number).text,
+                   core_text(self->launch, old->core).text,
+                   site_text(site_by_id(self, old->site)).text,
+                   shared_text(self, old, write->begin, write->end).text);
+    else if (old->pipe == PIPE_S)
+        core_error(self, FINDING_SHARED_CACHE_LINE,
+                   "%s and %s (%s) both store scalars into one %d-byte cache line, %s",
+                   core_text(self->launch, self->number).text,
+                   core_text(self->launch, old->core).text,
+                   site_text(site_by_id(self, old->site)).text, CACHE_LINE,
+                   place_text(self, line, line + CACHE_LINE).text);
+}
+
+static void record_write(core *self, const global_span *write)
+{
+    launch *owner = self->launch;
+    /* A scalar store writes back its whole cache line. */
+    const uintptr_t unit = write->pipe == PIPE_S ? CACHE_LINE : 1;
+    const uintptr_t begin = write->begin / unit * unit;
+    const uintptr_t end = (write->end + unit - 1) / unit * unit;
+    global_span *before = NULL;
+    bool overlaps = false;
+    for (global_span *old = first_span(&owner->writes, begin, end); old;
+         old = first_span(&owner->writes, old->end, end)) {
+        check_earlier_write(self, old, write);
+        overlaps = overlaps || compare_spans(old, write) == 0;
+        before = old->end == write->begin ? old : before;
+    }
+    check_recent_reads(self, write->begin, write->end);
+    if (overlaps)
+        erase_range(&owner->writes, write->begin, write->end);
+
+    /* A loop of scalar stores makes one span a line, not one an element. */
+    if (before && before->pipe == PIPE_S && before->core == write->core &&
+        before->site == write->site && before->time > self->history.follows) {
+        const uintptr_t start = before->begin;
+        *before = *write;
+        before->begin = start;
+    } else {
+        insert_span(&owner->writes, *write);
+    }
+}
+
+void gm_note_write(core *self, const char *bytes, byte_runs runs, bool atomic)
+{
+    core_has_written(self);
+    if (!self->checking)
+        return;
+    settle_lent_element(self);
+    runs = joined(runs);
+    global_span write = {
+        .time = ++self->launch->time,
+        .core = self->number,
+        .when = self->now,
+        .site = current_site_id(self),
+        .pipe = self->pipe,
+        .atomic = atomic,
+    };
+    for (uint64_t run = 0; run < runs.count; run++) {
+        write.begin = (uintptr_t)bytes + run * runs.step;
+        write.end = write.begin + runs.length;
+        record_write(self, &write);
+    }
+}
+
+static uint64_t leading_bytes(const char *bytes, uint32_t size)
+{
+    uint64_t value = 0;
+    memcpy(&value, bytes, smaller(size, sizeof value));
+    return value;
+}
+
+void lend_element(core *self, char *bytes, uint32_t size)
+{
+    settle_lent_element(self);
+    self->history.lent = (lent_element){bytes, size, leading_bytes(bytes, size), *self->site};
+}
+
+void settle_lent_element(core *self)
+{
+    const lent_element lent = self->history.lent;
+    self->history.lent.bytes = NULL;
+    if (!lent.bytes || leading_bytes(lent.bytes, lent.size) == lent.before)
+        return;
+
+    /* The store belongs before the current instruction, which is set aside meanwhile. */
+    const aclshimSite *site = self->site;
+    const pipe_id pipe = self->pipe;
+    self->site = &lent.site;
+    self->site_id = 0;
+    self->pipe = PIPE_S;
+    gm_note_write(self, lent.bytes, (byte_runs){1, lent.size, 0}, false);
+    self->site = site;
+    self->site_id = 0;
+    self->pipe = pipe;
+}
+
+/* ---- Telling the checker ---- */
+
+static void announce_range(launch *self, uintptr_t begin, uintptr_t end, unsigned use)
+{
+    for (int i = 0; i < self->region_count; i++) {
+        const global_region *region = &self->regions[i];
+        const int64_t from = (int64_t)(begin - (uintptr_t)region->bytes);
+        const int64_t offset = from > 0 ? from : 0;
+        const int64_t length =
+            smaller((int64_t)(end - (uintptr_t)region->bytes), (int64_t)region->size) - offset;
+        const int64_t stride = 1;
+        if (length <= 0 || !region->address)
+            continue;
+        const operand touched = {"a GlobalTensor", -1,     use, region->address, offset, 8, 1,
+                                 &length,          &stride};
+        on_task_touched(self->work, &touched, 1);
+    }
+}
+
+static void announce_tree(launch *self, void **tree, unsigned use)
+{
+    for (const global_span *span = first_span(tree, 0, UINTPTR_MAX); span;) {
+        const uintptr_t begin = span->begin;
+        uintptr_t end = span->end;
+        while ((span = find_span(tree, end, end + 1)))
+            end = span->end;
+        announce_range(self, begin, end, use);
+        span = first_span(tree, end, UINTPTR_MAX);
+    }
+}
+
+void close_global_history(launch *self)
+{
+    if (self->work && self->checking) {
+        runtime_lock();
+        announce_tree(self, &self->reads, USE_READ | USE_MOVE);
+        announce_tree(self, &self->writes, USE_WRITE);
+        runtime_unlock();
+    }
+    tdestroy(self->reads, free);
+    tdestroy(self->writes, free);
+}

@@ -1,0 +1,19 @@
+/* Who has read and written which bytes of device memory during a launch. */
+#ifndef ACLSHIM_CORES_GLOBAL_HISTORY_H
+#define ACLSHIM_CORES_GLOBAL_HISTORY_H
+
+#include "cores/core.h"
+
+/* Each records an access by the current instruction, and reports a race with another pipe or
+ * another core. Noting a read may let other cores run, so read the bytes afterwards. */
+void gm_note_read(core *self, const char *bytes, byte_runs runs);
+void gm_note_write(core *self, const char *bytes, byte_runs runs, bool atomic);
+
+/* A reference may be read or written, so what it was is found out later. */
+void lend_element(core *self, char *bytes, uint32_t size);
+void settle_lent_element(core *self);
+
+/* Tells the checker what the launch touched, and frees the record. */
+void close_global_history(launch *self);
+
+#endif

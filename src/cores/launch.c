@@ -1,0 +1,221 @@
+/* Launches: on a stream, or at once in the CPU debugger's flow. */
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cores/global_history.h"
+#include "cores/global_memory.h"
+#include "cores/report.h"
+#include "cores/scheduler.h"
+#include "runtime/settings.h"
+
+enum {
+    MAX_BLOCKS = 65535,
+    ARGUMENT_ALIGNMENT = 64,
+    PARAMETER_INVALID = 107000,
+    OUT_OF_MEMORY = 207001,
+};
+
+static _Atomic int32_t debug_mix = ACLSHIM_MIX_VECTOR;
+static _Atomic uint64_t debug_tiling_key;
+
+/* The arguments lie after it, each aligned, and then its operands. */
+typedef struct kernel_task {
+    task work;
+    aclshimKernel kernel;
+    int64_t blocks;
+    uint64_t tiling_key;
+    int32_t mix;
+    bool on_stream;
+    size_t argument_bytes;
+    char name[128];
+    _Alignas(ARGUMENT_ALIGNMENT) char arguments[];
+} kernel_task;
+
+static size_t slot_size(const aclshimParameter *parameter)
+{
+    return ((size_t)parameter->size + ARGUMENT_ALIGNMENT - 1) / ARGUMENT_ALIGNMENT *
+           ARGUMENT_ALIGNMENT;
+}
+
+/* Kernels dereference their pointers, so each must lead to the bytes themselves. */
+static void prepare_arguments(launch *self, char *slot, void **arguments)
+{
+    for (uint32_t i = 0; i < self->kernel->parameterCount; i++) {
+        const aclshimParameter *parameter = &self->kernel->parameters[i];
+        void **pointer = arguments[i] = slot;
+        slot += slot_size(parameter);
+        if (!parameter->isPointer || *pointer == NULL)
+            continue;
+        const pointer_kind kind = make_readable(self, pointer);
+        self->has_host_memory |= kind == POINTER_UNKNOWN;
+        if (kind == POINTER_DEAD)
+            launch_fault(self, FAULT_VECTOR_CORE,
+                         "%s: argument %u, %p, is in no live allocation, so the kernel was not run",
+                         self->kernel->name, i, *pointer);
+    }
+}
+
+static void run_task(task *work)
+{
+    const kernel_task *self = (kernel_task *)work;
+    launch run = {
+        .kernel = &self->kernel,
+        .call = work->call,
+        .work = self->on_stream ? work : NULL,
+        .blocks = self->blocks,
+        .tiling_key = self->tiling_key,
+        .mix = self->mix,
+        .checking = checks_enabled(),
+    };
+    /* A captured task runs again, so the copy that it keeps is never altered. */
+    char *slots = aligned_alloc(ARGUMENT_ALIGNMENT, self->argument_bytes + ARGUMENT_ALIGNMENT);
+    void **arguments = calloc(self->kernel.parameterCount + 1, sizeof *arguments);
+    run.sites = calloc(run.checking ? MAX_SITES : 1, sizeof *run.sites);
+    run.arguments = arguments;
+    if (slots && arguments && run.sites)
+        prepare_arguments(&run, memcpy(slots, self->arguments, self->argument_bytes), arguments);
+    else
+        launch_fault(&run, FAULT_VECTOR_CORE, "the host has no memory left to run the kernel");
+
+    if (run.fault == 0)
+        run_cores(&run);
+    else if (!run.work)
+        fprintf(stderr, "aclshim: %s\n", run.fault_text);
+    close_global_history(&run);
+    fflush(stdout);
+    if (run.fault != 0 && run.work)
+        task_fault(work, run.fault, "%s", run.fault_text);
+    free(run.sites);
+    free(run.signals);
+    free(run.regions);
+    free(arguments);
+    free(slots);
+}
+
+static void release_task(task *work)
+{
+    free(work);
+}
+
+static kernel_task *make_task(const aclshimLaunch *request, const api_call *call)
+{
+    static const int64_t one = 1;
+    const aclshimKernel *kernel = &request->kernel;
+    size_t argument_bytes = 0;
+    for (uint32_t i = 0; i < kernel->parameterCount; i++)
+        argument_bytes += slot_size(&kernel->parameters[i]);
+    void *memory = NULL;
+    if (posix_memalign(&memory, ARGUMENT_ALIGNMENT,
+                       sizeof(kernel_task) + argument_bytes +
+                           kernel->parameterCount * sizeof(operand)) != 0)
+        return NULL;
+
+    kernel_task *self = memory;
+    operand *operands = (operand *)(self->arguments + argument_bytes);
+    *self = (kernel_task){
+        .work = {*call, self->name, operands, 0, run_task, release_task},
+        .kernel = *kernel,
+        .blocks = request->blocks,
+        .tiling_key = request->tilingKey ? *request->tilingKey : debug_tiling_key,
+        .argument_bytes = argument_bytes,
+    };
+    snprintf(self->name, sizeof self->name, "kernel %s", kernel->name);
+
+    char *slot = self->arguments;
+    for (uint32_t i = 0; i < kernel->parameterCount; i++) {
+        const aclshimParameter *parameter = &kernel->parameters[i];
+        memcpy(slot, request->arguments[i], parameter->size);
+        const void *address = parameter->isPointer ? *(void **)slot : NULL;
+        if (address)
+            operands[self->work.operand_count++] =
+                (operand){"arguments", (int32_t)i, USE_OPAQUE, address, 0, 8, 1, &one, &one};
+        slot += slot_size(parameter);
+    }
+    return self;
+}
+
+static api_call caller_of(const aclshimLaunch *request)
+{
+    const aclshimSite *site = &request->site;
+    runtime_start();
+    if (site->file)
+        return (api_call){site->function, site_of_line(site->file, site->line)};
+    return call_from(site->function, request->returnAddress);
+}
+
+/* <<<...>>> and ICPU_RUN_KF return nothing, so a refusal must also be said aloud. */
+static int32_t refuse_blocks(const aclshimLaunch *request, const api_call *call)
+{
+    short_text why;
+    snprintf(why.text, sizeof why.text, "the block dimension of %s is %ld, but it must be 1 to %d",
+             request->kernel.name, (long)request->blocks, MAX_BLOCKS);
+    const finding found = {
+        .kind = FINDING_OUT_OF_BOUNDS,
+        .severity = SEVERITY_ERROR,
+        .call = *call,
+        .fix = "launch at least one block, and split larger work inside the kernel"};
+    if (request->site.file && checks_enabled())
+        report_finding(&found, "%s", why.text);
+    else if (request->site.file)
+        fprintf(stderr, "aclshim: %s\n", why.text);
+    return refuse(call, PARAMETER_INVALID, "%s", why.text);
+}
+
+int32_t aclshimCoreLaunch(const aclshimLaunch *request, void *stream)
+{
+    const api_call call = caller_of(request);
+    if (request->blocks < 1 || request->blocks > MAX_BLOCKS)
+        return refuse_blocks(request, &call);
+    kernel_task *self = make_task(request, &call);
+    if (!self)
+        return refuse(&call, OUT_OF_MEMORY, "the host has no memory left for the arguments");
+    self->on_stream = true;
+    const int32_t status = stream_submit(stream, &self->work);
+    if (status != 0 && request->site.file)
+        fprintf(stderr, "aclshim: %s: the launch of %s was refused with %d\n",
+                site_text(&request->site).text, request->kernel.name, status);
+    return status;
+}
+
+void aclshimCoreRunNow(const aclshimLaunch *request)
+{
+    const api_call call = caller_of(request);
+    if (request->blocks < 1 || request->blocks > MAX_BLOCKS) {
+        refuse_blocks(request, &call);
+        return;
+    }
+    kernel_task *self = make_task(request, &call);
+    if (!self) {
+        perror("aclshim: ICPU_RUN_KF");
+        exit(EXIT_FAILURE);
+    }
+    self->mix = debug_mix;
+    run_task(&self->work);
+    release_task(&self->work);
+}
+
+void aclshimCoreSetMix(int32_t mix)
+{
+    debug_mix = mix;
+}
+
+void aclshimCoreSetTilingKey(uint64_t key)
+{
+    debug_tiling_key = key;
+}
+
+aclshimChip aclshimCoreChip(const char *soc)
+{
+    runtime_start();
+    const soc_model *named = soc ? soc_named(soc) : NULL;
+    if (soc && !named)
+        fprintf(
+            stderr,
+            "aclshim: PlatformAscendCManager: \"%s\" is not of the 910B family; describing %s\n",
+            soc, settings.soc->name);
+    const soc_model *chip = named ? named : settings.soc;
+    return (aclshimChip){chip->cube_cores, chip->vector_cores,
+                         named ? named->memory_bytes : settings.memory_bytes};
+}

@@ -1,0 +1,177 @@
+#include "cores/report.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cores/scheduler.h"
+
+enum {
+    MESSAGE_BYTES = 1024
+};
+
+static const aclshimSite unknown_site = {"an instruction", "an unknown line", 0, false};
+
+short_text site_text(const aclshimSite *site)
+{
+    const char *slash = strrchr(site->file, '/');
+    short_text result;
+    snprintf(result.text, sizeof result.text, "%s at %s:%d", site->function,
+             slash ? slash + 1 : site->file, site->line);
+    return result;
+}
+
+const char *pipe_name(int pipe)
+{
+    static const char *const names[PIPES] = {"S", "V", "M", "MTE1", "MTE2", "MTE3", "ALL", "FIX"};
+    return names[smaller(pipe, PIPE_FIX)];
+}
+
+short_text event_text(aclshimEvent event)
+{
+    short_text result;
+    snprintf(result.text, sizeof result.text, "%s_%s", pipe_name(event.from), pipe_name(event.to));
+    return result;
+}
+
+short_text core_text(const launch *owner, int64_t number)
+{
+    const long block = number / block_cores(owner);
+    const long member = number % block_cores(owner);
+    short_text result;
+    if (member == block_vector_cores(owner))
+        snprintf(result.text, sizeof result.text, "cube core %ld", block);
+    else
+        snprintf(result.text, sizeof result.text, "core %ld",
+                 block * block_vector_cores(owner) + member);
+    return result;
+}
+
+uint16_t current_site_id(core *self)
+{
+    enum {
+        PROBES = 32
+    };
+    const aclshimSite *site = self->site;
+    aclshimSite *table = self->launch->sites;
+    const size_t hash = (size_t)site->line * 7 + ((uintptr_t)site->file >> 3);
+    for (size_t probe = 0; self->site_id == 0 && probe < PROBES; probe++) {
+        const uint16_t id = (hash + probe) % MAX_SITES;
+        if (table[id].file == NULL)
+            table[id] = *site;
+        if (table[id].line == site->line && table[id].file == site->file &&
+            table[id].function == site->function)
+            self->site_id = id;
+    }
+    return self->site_id;
+}
+
+const aclshimSite *site_by_id(const core *self, uint16_t id)
+{
+    return id == 0 ? &unknown_site : &self->launch->sites[id];
+}
+
+void launch_fault(launch *self, int32_t code, const char *format, ...)
+{
+    if (self->fault != 0)
+        return;
+    self->fault = code;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(self->fault_text, sizeof self->fault_text, format, arguments);
+    va_end(arguments);
+}
+
+static void deliver(core *self, finding_kind kind, finding_severity severity, const char *message)
+{
+    const launch *owner = self->launch;
+    if (!checks_enabled())
+        return;
+    char label[MESSAGE_BYTES];
+    snprintf(label, sizeof label, "%s%s, %s", inside_kernel() ? "kernel " : "", owner->kernel->name,
+             core_text(owner, self->number).text);
+    const finding found = {
+        .kind = kind,
+        .severity = severity,
+        .call = {self->site->function, site_of_line(self->site->file, self->site->line)},
+        .label = label,
+        .history = {{inside_kernel() ? "launched" : NULL, owner->call}},
+    };
+    fflush(stdout);
+    report_finding(&found, "%s", message);
+}
+
+void core_warn(core *self, finding_kind kind, const char *format, ...)
+{
+    char message[MESSAGE_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    deliver(self, kind, SEVERITY_WARNING, message);
+}
+
+void core_error(core *self, finding_kind kind, const char *format, ...)
+{
+    char message[MESSAGE_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    deliver(self, kind, SEVERITY_ERROR, message);
+}
+
+_Noreturn void core_fail(core *self, finding_kind kind, int32_t code, const char *format, ...)
+{
+    launch *owner = self->launch;
+    char message[MESSAGE_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+
+    /* A trap on a stream is a code that the program may expect. Without a stream, or with the
+     * checks off, no other word of the fault would reach the user. */
+    const bool is_expected = kind == FINDING_KERNEL_TRAP && owner->work;
+    deliver(self, kind, is_expected ? SEVERITY_WARNING : SEVERITY_ERROR, message);
+    const bool is_first = owner->fault == 0;
+    launch_fault(owner, code, "%s, %s: %s: %s", owner->kernel->name,
+                 core_text(owner, self->number).text, site_text(self->site).text, message);
+    if (is_first && !owner->work && !checks_enabled())
+        fprintf(stderr, "aclshim: fault %d in %s\n", code, owner->fault_text);
+    core_stop(self);
+}
+
+_Noreturn void core_hang(core *self, const char *format, ...)
+{
+    if (self->launch->fault != 0)
+        core_stop(self);
+    char message[MESSAGE_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    core_fail(self, FINDING_FLAG_MISMATCH, FAULT_TIMEOUT, "deadlock: %s", message);
+}
+
+void require_type(core *self, const aclshimOperand *operand, dtype_set accepted)
+{
+    if (dtype_in(operand->type, accepted))
+        return;
+    char names[MESSAGE_BYTES / 2] = "";
+    size_t length = 0;
+    for (dtype type = 0; type < DT_COUNT; type++)
+        if (dtype_in(type, accepted))
+            length += snprintf(names + length, sizeof names - length, "%s%s", length ? ", " : "",
+                               dtype_name(type));
+    core_fail(self, FINDING_UNSUPPORTED_DTYPE, FAULT_VECTOR_CORE,
+              "the elements are %s, but on a 910B it takes %s", dtype_name(operand->type), names);
+}
+
+void require_movable(core *self, const aclshimOperand *operand)
+{
+    if (operand->bits != 16 && operand->bits != 32)
+        core_fail(self, FINDING_UNSUPPORTED_DTYPE, FAULT_VECTOR_CORE,
+                  "the elements are %s, of %d bits, but on a 910B it takes 16 or 32",
+                  dtype_name(operand->type), operand->bits);
+}

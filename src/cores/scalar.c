@@ -1,0 +1,65 @@
+/* The scalar unit's accesses: GetValue, SetValue, operator() and raw addresses. */
+#include "cores/buffers.h"
+#include "cores/global_history.h"
+#include "cores/global_memory.h"
+#include "cores/pipes.h"
+#include "cores/scheduler.h"
+#include "cores/taint.h"
+#include "cores/ub.h"
+
+void *aclshimCoreLocalElement(const aclshimLocal *tensor, uint32_t offset, uint32_t size,
+                              int32_t use, const aclshimSite *site)
+{
+    core *self = begin_instruction(site, PIPE_S);
+    aclshimLocal element = *tensor;
+    element.address += offset;
+    /* A reference is taken for whichever use raises no false alarm: a write makes the compiler
+     * add more waits, and a read needs fewer of the user's. */
+    const bool writes =
+        use == ACLSHIM_SCALAR_REFERENCE ? !site->strict : use == ACLSHIM_SCALAR_WRITE;
+    char *bytes = ub_claim(self, "the element", &element, size, 1, writes);
+    if (use == ACLSHIM_SCALAR_READ)
+        taint_check_value(self, element.address, size);
+    else
+        taint_set(self, element.address, size, TAINT_CLEAN);
+
+    /* A core that looks at what it loaded may be polling for another's signal. */
+    core_history *history = &self->history;
+    if (use != ACLSHIM_SCALAR_WRITE && history->loaded > history->follows)
+        history->follows = history->loaded;
+    return bytes;
+}
+
+void *aclshimCoreGlobalElement(const aclshimGlobal *tensor, uint32_t size, int32_t use,
+                               const aclshimSite *site)
+{
+    core *self = begin_instruction(site, PIPE_S);
+    char *bytes = gm_admit(self, "the element", tensor, size);
+    const byte_runs element = {1, size, 0};
+    if (use == ACLSHIM_SCALAR_WRITE)
+        gm_note_write(self, bytes, element, false);
+    else
+        gm_note_read(self, bytes, element);
+    if (use == ACLSHIM_SCALAR_REFERENCE && inside_kernel())
+        lend_element(self, bytes, size);
+    return bytes;
+}
+
+uint8_t *aclshimCoreLocalPointer(const aclshimLocal *tensor)
+{
+    core *self = current_core();
+    const chip_memory memory = memory_of(tensor->position);
+    /* What the kernel does with a raw pointer cannot be seen, so it may have written it all. */
+    if (memory == CHIP_UB && tensor->address < UB_BYTES)
+        taint_set(self, tensor->address, smaller(tensor->length, UB_BYTES - tensor->address),
+                  TAINT_CLEAN);
+    return (uint8_t *)self->memory + chip_offset(memory) + tensor->address;
+}
+
+void aclshimCoreFlushCache(const aclshimSite *site)
+{
+    core *self = core_at(site);
+    self->history.flushed_cache = true;
+    /* A loop that polls through a raw pointer makes no other call. */
+    core_has_read(self, self->lowest_read ? self->lowest_read : self->memory);
+}

@@ -1,0 +1,307 @@
+#include "cores/scheduler.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <time.h>
+
+#include "cores/buffers.h"
+#include "cores/global_history.h"
+#include "cores/report.h"
+#include "cores/taint.h"
+#include "runtime/settings.h"
+
+enum {
+    CUBE_CORE = 1,
+    VECTOR_CORE = 2,
+    REREADS_PER_TURN = 4096,
+    /* A long computation on one table looks like polling, so both limits are generous. */
+    IDLE_TURNS = 256,
+    IDLE_SECONDS = 3,
+};
+
+static _Thread_local core *running;
+static _Thread_local core *lone;
+static _Thread_local aclshimIdentity identity = {
+    .blocks = 1, .subBlocks = 1, .coreType = VECTOR_CORE};
+
+/* A finished core is the next to be used, while its memory is still in the cache. */
+static core *spares;
+static pthread_mutex_t spares_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static core *take_core(void)
+{
+    pthread_mutex_lock(&spares_lock);
+    core *self = spares;
+    if (self)
+        spares = self->next_spare;
+    pthread_mutex_unlock(&spares_lock);
+    if (self)
+        return self;
+
+    const size_t size = sizeof(core) + chip_offset(CHIP_MEMORIES);
+    self = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (self == MAP_FAILED)
+        return NULL;
+    if (fibre_create(&self->fibre))
+        return self;
+    munmap(self, size);
+    return NULL;
+}
+
+static void retire_core(core *self)
+{
+    pthread_mutex_lock(&spares_lock);
+    self->next_spare = spares;
+    spares = self;
+    pthread_mutex_unlock(&spares_lock);
+}
+
+int block_vector_cores(const launch *self)
+{
+    return self->mix == ACLSHIM_MIX_CUBE ? 0 : self->mix == ACLSHIM_MIX_1_2 ? 2 : 1;
+}
+
+int block_cores(const launch *self)
+{
+    return block_vector_cores(self) + (self->mix != ACLSHIM_MIX_VECTOR);
+}
+
+int64_t resident_limit(const launch *self)
+{
+    const soc_model *chip = settings.soc;
+    const int cores =
+        self->mix == ACLSHIM_MIX_VECTOR ? chip->vector_cores : chip->cube_cores * block_cores(self);
+    return smaller(cores, MAX_RESIDENT_CORES);
+}
+
+static void place_core(core *self, aclshimIdentity *place)
+{
+    const launch *owner = self->launch;
+    const int64_t member = self->number % block_cores(owner);
+    self->is_cube = member == block_vector_cores(owner);
+    /* Cube cores run only scalar code, which the kernel's author has seldom meant them to. */
+    self->checking = owner->checking && !self->is_cube;
+    place->block = self->number / block_cores(owner);
+    place->blocks = owner->blocks;
+    place->subBlock = self->is_cube ? 0 : member;
+    place->subBlocks = self->is_cube ? 1 : block_vector_cores(owner);
+    place->coreType = self->is_cube ? CUBE_CORE : VECTOR_CORE;
+    place->tilingKey = owner->tiling_key;
+}
+
+static void reset_core(core *self, launch *owner, int64_t number)
+{
+    self->launch = owner;
+    self->number = number;
+    self->identity = (aclshimIdentity){0};
+    place_core(self, &self->identity);
+    self->registers = (aclshimRegisters){.mask = {UINT64_MAX, UINT64_MAX}, .dequantScale = 1};
+    self->lowest_read = self->highest_read = NULL;
+    self->rereads = 0;
+    memset(self->events, 0, sizeof self->events);
+    memset(self->signalled, 0, sizeof self->signalled);
+    reset_buffers(self);
+
+    /* Ticks go on from the core's last use, so its old marks need no clearing. */
+    core_history *history = &self->history;
+    if (self->now > INT32_MAX) {
+        memset(history->marks, 0, sizeof history->marks);
+        self->now = 0;
+    }
+    for (int pipe = 0; pipe < PIPES; pipe++)
+        for (int other = 0; other < PIPES; other++)
+            self->clocks[pipe].done[other] = self->now;
+    history->padded_count = history->read_count = 0;
+    history->follows = history->loaded = 0;
+    history->flushed_cache = false;
+    history->lent.bytes = NULL;
+    taint_reset(self);
+}
+
+static void run_kernel(void)
+{
+    const launch *owner = running->launch;
+    owner->kernel->enter(owner->kernel->function, owner->arguments);
+    core_stop(running);
+}
+
+static core *start_core(launch *self)
+{
+    core *fresh = take_core();
+    if (!fresh) {
+        launch_fault(self, FAULT_VECTOR_CORE,
+                     "the host has no memory left for another simulated core");
+        return NULL;
+    }
+    reset_core(fresh, self, self->started++);
+    fibre_prepare(&fresh->fibre, run_kernel);
+    self->changes++;
+    return fresh;
+}
+
+/* False once the core has finished. */
+static bool give_turn(core *self)
+{
+    running = self;
+    identity = self->identity;
+    fibre_resume(&self->fibre);
+    self->identity = identity;
+    if (!self->fibre.finished)
+        return true;
+    self->launch->changes++;
+    self->launch->idle_polls = 0;
+    retire_core(self);
+    return false;
+}
+
+void run_cores(launch *self)
+{
+    core *const outer = running;
+    const aclshimIdentity outer_identity = identity;
+    core *resident[MAX_RESIDENT_CORES];
+    int count = 0;
+
+    do {
+        const uint64_t changes = self->changes;
+        self->polled = false;
+        int kept = 0;
+        for (int i = 0; i < count; i++)
+            if (give_turn(resident[i]))
+                resident[kept++] = resident[i];
+        count = kept;
+
+        while (!self->stuck && count < resident_limit(self) &&
+               self->started < self->blocks * block_cores(self)) {
+            core *fresh = start_core(self);
+            if (!fresh)
+                self->stuck = true;
+            else if (give_turn(fresh))
+                resident[count++] = fresh;
+        }
+        if (self->changes == changes && !self->polled)
+            self->stuck = true;
+    } while (count > 0);
+
+    running = outer;
+    identity = outer_identity;
+}
+
+/* A lone core has no launch that ends, so there is nothing to scope its checks to. */
+static core *lone_core(void)
+{
+    static const aclshimKernel unnamed = {.name = "code outside a launch"};
+    static _Thread_local launch alone;
+    if (lone)
+        return lone;
+    lone = take_core();
+    if (!lone) {
+        perror("aclshim: cannot make a simulated core");
+        exit(EXIT_FAILURE);
+    }
+    runtime_start();
+    alone = (launch){.kernel = &unnamed, .blocks = 1, .started = 1, .has_host_memory = true};
+    reset_core(lone, &alone, 0);
+    return lone;
+}
+
+core *current_core(void)
+{
+    return running ? running : lone_core();
+}
+
+bool inside_kernel(void)
+{
+    return running != NULL;
+}
+
+bool core_wait(core *self)
+{
+    if (self == lone)
+        return false;
+    const aclshimSite *site = self->site;
+    settle_lent_element(self);
+    fibre_pause(&self->fibre);
+    self->site = site;
+    return !self->launch->stuck;
+}
+
+_Noreturn void core_stop(core *self)
+{
+    if (self == lone)
+        exit(EXIT_FAILURE);
+    settle_lent_element(self);
+    fibre_finish(&self->fibre);
+}
+
+static double thread_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+static void give_way(core *self)
+{
+    launch *owner = self->launch;
+    if (owner->idle_polls++ == 0)
+        owner->idle_since = thread_seconds();
+    if (owner->idle_polls > IDLE_TURNS && thread_seconds() - owner->idle_since > IDLE_SECONDS)
+        owner->stuck = true;
+    owner->polled = true;
+    if (owner->stuck || !core_wait(self))
+        core_hang(self,
+                  "the core has polled device memory for %d seconds, and no core has written any",
+                  IDLE_SECONDS);
+}
+
+void core_has_read(core *self, const char *bytes)
+{
+    if (self->lowest_read == NULL)
+        self->lowest_read = self->highest_read = bytes;
+    if (bytes < self->lowest_read || bytes > self->highest_read) {
+        *(bytes < self->lowest_read ? &self->lowest_read : &self->highest_read) = bytes;
+        self->rereads = 0;
+        self->launch->idle_polls = 0;
+    } else if (++self->rereads == REREADS_PER_TURN && self != lone) {
+        self->rereads = 0;
+        give_way(self);
+    }
+}
+
+void core_has_written(core *self)
+{
+    self->launch->idle_polls = 0;
+}
+
+aclshimIdentity *aclshimCoreIdentity(void)
+{
+    return &identity;
+}
+
+aclshimRegisters *aclshimCoreRegisters(void)
+{
+    return &current_core()->registers;
+}
+
+int64_t aclshimCoreCycle(void)
+{
+    return ++current_core()->now;
+}
+
+void aclshimCoreDeclareMix(int32_t mix, bool forThisKey, const aclshimSite *site)
+{
+    core *self = current_core();
+    launch *owner = self->launch;
+    self->site = site;
+    if (self == lone || self->number != 0 || (owner->mix_is_keyed && !forThisKey))
+        return;
+    if (mix != owner->mix && (owner->started > 1 || owner->signals))
+        core_fail(self, FINDING_FLAG_MISMATCH, FAULT_CORE,
+                  "the kernel's type must be declared before it waits for or signals another core");
+    owner->mix = mix;
+    owner->mix_is_keyed = forThisKey;
+    place_core(self, &identity);
+}

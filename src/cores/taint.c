@@ -1,0 +1,101 @@
+#include "cores/taint.h"
+
+#include <string.h>
+
+#include "cores/report.h"
+
+enum {
+    FIRST_ORIGIN = TAINT_UNWRITTEN + 1
+};
+
+void taint_reset(core *self)
+{
+    memset(self->memory, UINT8_MAX, UB_BYTES);
+    self->history.origin_count = FIRST_ORIGIN;
+    taint_set(self, 0, UB_BYTES, TAINT_UNWRITTEN);
+}
+
+void taint_set(core *self, uint32_t address, uint32_t bytes, uint8_t taint)
+{
+    if (self->checking)
+        memset(self->history.taint + address, taint, bytes);
+}
+
+uint8_t taint_worst(const uint8_t *taints, size_t bytes)
+{
+    /* Nearly always every byte is clean, which the C library finds fastest. */
+    if (bytes == 0 || (taints[0] == TAINT_CLEAN && memcmp(taints, taints + 1, bytes - 1) == 0))
+        return TAINT_CLEAN;
+    uint8_t worst = TAINT_CLEAN;
+    for (size_t i = 0; i < bytes; i++)
+        worst = taints[i] > worst ? taints[i] : worst;
+    return worst;
+}
+
+uint8_t taint_derived(core *self, uint8_t input)
+{
+    if (input != TAINT_UNWRITTEN)
+        return input;
+    core_history *history = &self->history;
+    const uint16_t site = current_site_id(self);
+    for (int origin = history->origin_count - 1; origin >= FIRST_ORIGIN; origin--)
+        if (history->origins[origin] == site)
+            return origin;
+    if (history->origin_count < UB_ORIGINS)
+        history->origins[history->origin_count++] = site;
+    return history->origin_count - 1;
+}
+
+/* Blames the instruction that read the unwritten bytes, since the fix is usually near it. */
+static void report_derived(core *self, uint32_t address, const char *fate)
+{
+    const aclshimSite *consumer = self->site;
+    self->site = site_by_id(self, self->history.origins[self->history.taint[address]]);
+    core_warn(self, FINDING_UNINIT_READ,
+              "it reads UB that was never written, and the result, at UB byte %u, %s %s", address,
+              fate, site_text(consumer).text);
+    self->site = consumer;
+}
+
+void taint_check_value(core *self, uint32_t address, uint32_t bytes)
+{
+    const uint8_t *taint = self->history.taint;
+    for (uint32_t at = address; self->checking && at < address + bytes; at++) {
+        if (taint[at] == TAINT_CLEAN)
+            continue;
+        if (taint[at] == TAINT_UNWRITTEN)
+            core_warn(self, FINDING_UNINIT_READ, "it reads UB byte %u, which was never written",
+                      at);
+        else
+            report_derived(self, at, "is read by");
+        return;
+    }
+}
+
+void taint_check_stored(core *self, uint32_t address, byte_runs runs, bool rounded)
+{
+    if (!self->checking)
+        return;
+    const uint8_t *taint = self->history.taint;
+    bool any_written = false;
+    for (uint64_t run = 0; run < runs.count; run++) {
+        const uint32_t begin = address + run * runs.step;
+        uint32_t end = begin + runs.length;
+        if (rounded && taint[end - BLOCK_BYTES] == TAINT_CLEAN)
+            while (taint[end - 1] != TAINT_CLEAN)
+                end--;
+        const uint8_t worst = taint_worst(taint + begin, end - begin);
+        if (worst > TAINT_UNWRITTEN) {
+            const uint8_t *first = memchr(taint + begin, worst, end - begin);
+            report_derived(self, first - taint, "reaches device memory through");
+            return;
+        }
+        any_written = any_written || memchr(taint + begin, TAINT_CLEAN, end - begin);
+    }
+    /* Moving unwritten bytes along with good ones is common, and harmless. */
+    if (!any_written)
+        core_warn(self, FINDING_UNINIT_READ,
+                  "it stores %lu bytes from UB byte %u to device memory, and none of them was ever "
+                  "written",
+                  (unsigned long)(runs.count * runs.length), address);
+}

@@ -1,0 +1,32 @@
+/* Following unwritten UB to where it matters.
+ *
+ * Kernels compute on padding and throw it away, so reading unwritten bytes is not yet a mistake.
+ * Each byte of UB has a taint: clean, unwritten, or the number of the instruction that first
+ * computed on unwritten bytes to make it. It is reported when it leaves UB. */
+#ifndef ACLSHIM_CORES_TAINT_H
+#define ACLSHIM_CORES_TAINT_H
+
+#include "cores/core.h"
+
+enum {
+    TAINT_CLEAN,
+    TAINT_UNWRITTEN
+};
+
+/* Fills UB with NaNs, for want of another kernel's leftovers. */
+void taint_reset(core *self);
+
+void taint_set(core *self, uint32_t address, uint32_t bytes, uint8_t taint);
+uint8_t taint_worst(const uint8_t *taints, size_t bytes);
+
+/* The taint of what the current instruction computes from an input with this one. */
+uint8_t taint_derived(core *self, uint8_t input);
+
+/* The scalar unit is reading these bytes. */
+void taint_check_value(core *self, uint32_t address, uint32_t bytes);
+
+/* These runs are going to device memory. `rounded` says that the copy can only move whole
+ * blocks, so the end of each run may be filler. */
+void taint_check_stored(core *self, uint32_t address, byte_runs runs, bool rounded);
+
+#endif

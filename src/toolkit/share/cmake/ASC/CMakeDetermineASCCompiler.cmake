@@ -1,0 +1,25 @@
+# ASC is compiled by the host's C++ compiler, behind a launcher.
+
+set(aclshim_compiler "${CMAKE_CXX_COMPILER}")
+if(NOT aclshim_compiler)
+    set(aclshim_compiler "$ENV{CXX}")
+endif()
+if(aclshim_compiler)
+    get_filename_component(aclshim_compiler "${aclshim_compiler}" PROGRAM PROGRAM_ARGS unused)
+    set(CMAKE_ASC_COMPILER "${aclshim_compiler}" CACHE FILEPATH "The C++ compiler behind ASC")
+endif()
+find_program(CMAKE_ASC_COMPILER NAMES c++ g++ clang++ DOC "The C++ compiler behind ASC")
+find_program(CMAKE_AR ar)
+find_program(CMAKE_RANLIB ranlib)
+
+set(CMAKE_ASC_COMPILER_ENV_VAR ASC)
+file(WRITE "${CMAKE_PLATFORM_INFO_DIR}/CMakeASCCompiler.cmake" "\
+set(CMAKE_ASC_COMPILER [[${CMAKE_ASC_COMPILER}]])
+set(CMAKE_ASC_COMPILER_ENV_VAR ASC)
+set(CMAKE_ASC_COMPILER_LOADED 1)
+set(CMAKE_ASC_COMPILER_WORKS 1)
+set(CMAKE_ASC_SOURCE_FILE_EXTENSIONS asc)
+set(CMAKE_ASC_OUTPUT_EXTENSION .o)
+set(CMAKE_ASC_LINKER_PREFERENCE 40)
+set(CMAKE_ASC_LINKER_PREFERENCE_PROPAGATES 1)
+")
