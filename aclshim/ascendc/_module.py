@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from aclshim.ascendc import _cache
+from aclshim.paths import LIBRARY
 
 if TYPE_CHECKING:
     from aclshim import Stream
@@ -52,13 +53,17 @@ class _Launch(ctypes.Structure):
     )
 
 
+@functools.cache
+def _core() -> ctypes.CDLL:
+    return ctypes.CDLL(str(LIBRARY))
+
+
 class Kernel:
     """Call it with the kernel's arguments. `kernel[8](...)` is `kernel(..., blocks=8)`."""
 
     def __init__(self, library: ctypes.CDLL, index: int, parameter_names: Sequence[str]) -> None:
         describe = library[f"aclshim_kernel_{index}"]
         describe.restype = _Kernel
-        self._library = library
         self._kernel = describe()
         self.name = ctypes.string_at(self._kernel.name).decode()
         numbered = [f"argument{i}" for i in range(self._kernel.parameter_count)]
@@ -111,7 +116,7 @@ class Kernel:
             _Site(self._kernel.name, os.fsencode(caller.f_code.co_filename), caller.f_lineno),
         )
         handle = ctypes.c_void_p(address_of((stream or current_stream()).handle))
-        _errors.check(self._library.aclshimCoreLaunch(ctypes.byref(request), handle))
+        _errors.check(_core().aclshimCoreLaunch(ctypes.byref(request), handle))
 
 
 class Module:

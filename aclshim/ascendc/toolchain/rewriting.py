@@ -54,7 +54,9 @@ def _kernel_start(code: str, end: int) -> int:
     before = _skip_space(code, start)
     for joint in ("::", "##", "->", "."):
         if code.endswith(joint, 0, before):
-            return _kernel_start(code, before - len(joint))
+            outer = before - len(joint)
+            is_global = joint == "::" and code.endswith(")", 0, _skip_space(code, outer))
+            return outer if is_global else _kernel_start(code, outer)
     return start
 
 
