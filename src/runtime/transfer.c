@@ -4,6 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 #include "kernels/parallel.h"
 #include "runtime/graph.h"
 #include "runtime/memory.h"
@@ -12,6 +16,8 @@
 
 enum {
     PIECE_BYTES = 1 << 20,
+    /* From here on the target would not stay in the cache, so it is written past it. */
+    UNCACHED_FROM = 32 << 20,
     PROBLEM_BYTES = 256,
 };
 
@@ -112,14 +118,37 @@ static void fill(char *bytes, size_t size, uint32_t pattern)
         memcpy(bytes + at, &pattern, sizeof pattern);
 }
 
+/* memcpy would do this for the whole, but not for a piece. Gives how many bytes it moved. */
+static size_t move_past_cache(char *target, const char *source, size_t size, uint32_t pattern)
+{
+    size_t at = 0;
+#ifdef __SSE2__
+    const size_t step = sizeof(__m128i);
+    size_t whole = (uintptr_t)target % step == 0 ? size - size % step : 0;
+    for (; source && at < whole; at += step)
+        _mm_stream_si128((__m128i *)(target + at), _mm_loadu_si128((const __m128i *)(source + at)));
+    for (; at < whole; at += step)
+        _mm_stream_si128((__m128i *)(target + at), _mm_set1_epi32((int)pattern));
+    _mm_sfence();
+#else
+    (void)target, (void)source, (void)size, (void)pattern;
+#endif
+    return at;
+}
+
 static void move_part_of_row(void *context, int64_t begin, int64_t end)
 {
     const transfer *move = context;
     char *target = (char *)move->target + begin;
-    if (move->source)
-        memcpy(target, (const char *)move->source + begin, (size_t)(end - begin));
+    const char *source = move->source ? (const char *)move->source + begin : NULL;
+    size_t size = (size_t)(end - begin);
+    size_t done = 0;
+    if (move->width >= UNCACHED_FROM)
+        done = move_past_cache(target, source, size, move->pattern);
+    if (source)
+        memcpy(target + done, source + done, size - done);
     else
-        fill(target, (size_t)(end - begin), move->pattern);
+        fill(target + done, size - done, move->pattern);
 }
 
 static void move_rows(void *context, int64_t begin, int64_t end)

@@ -415,3 +415,22 @@ SCENARIO(streams_start_each_other)
     CHECK(byte_at(result) == 1);
     OK(aclrtResetDeviceForce(0));
 }
+
+SCENARIO(a_graph_can_be_named_and_printed)
+{
+    char text[1024] = "";
+    char path[] = "/tmp/graph-XXXXXX";
+    aclrtStream stream = start();
+    OK(aclmdlRICaptureBegin(stream, RELAXED));
+    fill_on(stream, device_bytes(1, 0), 1);
+    aclmdlRI graph = end_capture(stream);
+    OK(aclmdlRISetName(graph, "decode"));
+    EXPECT(100000, aclmdlRIGetName(graph, 6, text));
+    OK(aclmdlRIGetName(graph, 7, text));
+    CHECK(strcmp(text, "decode") == 0);
+    EXPECT(107009, aclmdlRIDebugJsonPrint(graph, "/no/such/directory/graph.json", 0));
+    int file = mkstemp(path);
+    OK(aclmdlRIDebugJsonPrint(graph, path, 0));
+    CHECK(read(file, text, sizeof text - 1) > 0 && unlink(path) == 0);
+    CHECK(text[0] == '[' && strstr(text, "{\"name\": \"aclrtMemsetAsync\""));
+}

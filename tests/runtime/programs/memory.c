@@ -128,7 +128,7 @@ SCENARIO(copies_stay_inside_the_padded_allocation, "out-of-bounds use-after-free
 
 SCENARIO(large_and_overlapping_copies)
 {
-    const size_t words = 3 * MIB + 5;
+    const size_t words = 8 * MIB + 7;
     const size_t size = words * sizeof(uint32_t);
     uint32_t *host = malloc(size);
     for (size_t i = 0; i < words; i++)
