@@ -1,0 +1,201 @@
+#include "ops/spatial/pool.h"
+
+#include <math.h>
+#include <string.h>
+
+static tap_list averaging_taps(plan *p, const window_axis *axis, bool counts_padding,
+                               double divisor)
+{
+    int64_t room = 0;
+    for (int64_t to = 0; to < axis->output; to++)
+        room += window_at(axis, to).count;
+    tap_list taps = {plan_allocate(p, room, sizeof(tap)), 0};
+    for (int64_t to = 0; taps.items && to < axis->output; to++) {
+        window part = window_at(axis, to);
+        double size =
+            divisor != 0 ? divisor : (double)(counts_padding ? part.padded_count : part.count);
+        for (int64_t i = 0; i < part.count; i++)
+            taps.items[taps.count++] = (tap){to, part.first + i, 1 / size};
+    }
+    return taps;
+}
+
+static void average(plan *p, const view *from, const windows *pool, bool counts_padding,
+                    int64_t divisor, bool transposed, const view *to)
+{
+    tap_list taps[MAX_SPATIAL_AXES];
+    for (int i = 0; i < pool->axes && computing(p); i++) {
+        double share = divisor == 0 || i == 0 ? (double)divisor : 1;
+        taps[i] = averaging_taps(p, &pool->along[i], counts_padding, share);
+    }
+    resample(p, from, pool->axes, taps, transposed, to);
+}
+
+void op_average_pool(plan *p, const view *x, windows pool, bool counts_padding, int64_t divisor,
+                     const view *out)
+{
+    want_pooled_shape(p, out, x, &pool);
+    average(p, x, &pool, counts_padding, divisor, false, out);
+}
+
+void op_average_pool_backward(plan *p, const view *grad, const view *x, windows pool,
+                              bool counts_padding, int64_t divisor, const view *out)
+{
+    leave_untouched(p, x);
+    want_pooled_shape(p, grad, x, &pool);
+    want_same_shape(p, out, x);
+    average(p, grad, &pool, counts_padding, divisor, true, out);
+}
+
+/* Always three axes: a plane has a depth of 1. */
+typedef struct max_pool {
+    window_axis along[MAX_SPATIAL_AXES];
+    const window *windows[MAX_SPATIAL_AXES];
+} max_pool;
+
+/* The first largest element, or the last NaN; -1 for a window that is all padding. */
+static int64_t largest_in(const max_pool *pool, const double *x, window deep, window high,
+                          window wide)
+{
+    int64_t best = -1;
+    double top = -INFINITY;
+    for (int64_t d = 0; d < deep.count; d++) {
+        int64_t plane = (deep.first + d * pool->along[0].dilation) * pool->along[1].input;
+        for (int64_t h = 0; h < high.count; h++) {
+            int64_t row = plane + high.first + h * pool->along[1].dilation;
+            int64_t at = row * pool->along[2].input + wide.first;
+            for (int64_t w = 0; w < wide.count; w++, at += pool->along[2].dilation) {
+                bool wins = (best < 0) | (x[at] > top) | (x[at] != x[at]);
+                top = wins ? x[at] : top;
+                best = wins ? at : best;
+            }
+        }
+    }
+    return best;
+}
+
+/* Operands: the input, the maxima and their indices. */
+static void max_pool_line(const line *work)
+{
+    const max_pool *pool = work->settings;
+    const double *x = work->at[0];
+    int64_t to = 0;
+    for (int64_t d = 0; d < pool->along[0].output; d++) {
+        for (int64_t h = 0; h < pool->along[1].output; h++) {
+            for (int64_t w = 0; w < pool->along[2].output; w++, to++) {
+                int64_t best = largest_in(pool, x, pool->windows[0][d], pool->windows[1][h],
+                                          pool->windows[2][w]);
+                if (work->at[1])
+                    ((double *)work->at[1])[to] = best < 0 ? -INFINITY : x[best];
+                if (work->at[2])
+                    ((int64_t *)work->at[2])[to] = best < 0 ? 0 : best;
+            }
+        }
+    }
+}
+
+void op_max_pool(plan *p, const view *x, windows pool, const view *out, const view *indices)
+{
+    want_pooled_shape(p, out, x, &pool);
+    want_pooled_shape(p, indices, x, &pool);
+    max_pool padded;
+    for (int i = 0; i < MAX_SPATIAL_AXES && computing(p); i++) {
+        int own = i - MAX_SPATIAL_AXES + pool.axes;
+        padded.along[i] = own < 0 ? (window_axis){1, 1, .dilation = 1} : pool.along[own];
+        window *parts = plan_allocate(p, padded.along[i].output, sizeof *parts);
+        for (int64_t to = 0; parts && to < padded.along[i].output; to++)
+            parts[to] = window_at(&padded.along[i], to);
+        padded.windows[i] = parts;
+    }
+    each_line(p, &(line_job){.axes = axes_from(x, x->rank - pool.axes),
+                             .body = max_pool_line,
+                             .settings = &padded,
+                             .operands = {{x, DT_F64, USE_READ},
+                                          {out, DT_F64, USE_WRITE},
+                                          {indices, DT_I64, USE_WRITE}}});
+}
+
+typedef enum by_index {
+    ADD_AT_INDEX,
+    PUT_AT_INDEX,
+    TAKE_AT_INDEX,
+} by_index;
+
+/* Operands: the indices, the input and the output, of 8-byte elements. */
+static void by_index_line(const line *work)
+{
+    by_index how = *(const by_index *)work->settings;
+    const int64_t *index = work->at[0];
+    const double *from = work->at[1];
+    double *to = work->at[2];
+    memset(to, 0, (size_t)work->length[2] * sizeof *to);
+    for (int64_t i = 0; i < work->length[0]; i++) {
+        if (how == ADD_AT_INDEX)
+            to[index[i]] += from[i];
+        else if (how == PUT_AT_INDEX)
+            memcpy(&to[index[i]], &from[i], sizeof *to);
+        else
+            memcpy(&to[i], &from[index[i]], sizeof *to);
+    }
+}
+
+static void move_by_index(plan *p, by_index how, const view *from, const view *indices, int axes,
+                          const view *to)
+{
+    axis_set spatial = axes_from(to, to->rank - axes);
+    int64_t positions = element_count_over(how == TAKE_AT_INDEX ? from : to, spatial);
+    dtype wide = how != ADD_AT_INDEX && dtype_in(from->dtype, INTEGRAL) ? DT_I64 : DT_F64;
+    indices = checked_indices(p, indices, positions, NEGATIVE_REFUSED);
+    each_line(p, &(line_job){.axes = spatial,
+                             .body = by_index_line,
+                             .settings = &how,
+                             .operands = {{indices, DT_I64, USE_READ},
+                                          {from, wide, USE_READ},
+                                          {to, wide, USE_WRITE}}});
+}
+
+void op_max_pool_backward(plan *p, const view *grad, const view *x, const view *indices,
+                          windows pool, const view *out)
+{
+    want_pooled_shape(p, grad, x, &pool);
+    want_same_shape(p, indices, grad);
+    want_same_shape(p, out, x);
+    if (indices) {
+        leave_untouched(p, x);
+    } else {
+        indices = temporary_like(p, DT_I64, grad);
+        op_max_pool(p, x, pool, NULL, indices);
+    }
+    move_by_index(p, ADD_AT_INDEX, grad, indices, pool.axes, out);
+}
+
+static void want_unpooled(plan *p, const view *x, const view *indices, int axes,
+                          const int_list *sizes, const view *unpooled)
+{
+    want_images(p, x, axes);
+    want_count(p, sizes->name, sizes->count, axes, axes);
+    want_same_shape(p, indices, x);
+    want_spatial_shape(p, unpooled, x, axes, sizes->items);
+}
+
+void op_max_unpool(plan *p, const view *x, const view *indices, int axes, const int_list *sizes,
+                   const view *out)
+{
+    want_unpooled(p, x, indices, axes, sizes, out);
+    move_by_index(p, PUT_AT_INDEX, x, indices, axes, out);
+}
+
+void op_max_unpool_backward(plan *p, const view *grad, const view *x, const view *indices, int axes,
+                            const int_list *sizes, const view *out)
+{
+    leave_untouched(p, x);
+    want_unpooled(p, x, indices, axes, sizes, grad);
+    want_same_shape(p, out, x);
+    move_by_index(p, TAKE_AT_INDEX, grad, indices, axes, out);
+}
+
+void op_global_pool(plan *p, reducer *function, const view *x, const view *out)
+{
+    want_rank(p, x, 3, VIEW_MAX_RANK);
+    reduce_with(p, function, x, (reduction){axes_from(x, 2), true}, out);
+}

@@ -1,0 +1,28 @@
+/* Average and maximum pools. An index counts the positions of one channel of one image. */
+#ifndef ACLSHIM_OPS_SPATIAL_POOL_H
+#define ACLSHIM_OPS_SPATIAL_POOL_H
+
+#include "ops/reduce/statistics.h"
+#include "ops/spatial/windows.h"
+
+/* A divisor of 0 means the size of each window. */
+void op_average_pool(plan *p, const view *x, windows pool, bool counts_padding, int64_t divisor,
+                     const view *out);
+void op_average_pool_backward(plan *p, const view *grad, const view *x, windows pool,
+                              bool counts_padding, int64_t divisor, const view *out);
+
+/* Either output may be null. */
+void op_max_pool(plan *p, const view *x, windows pool, const view *out, const view *indices);
+
+/* With null indices, it finds the maxima again. */
+void op_max_pool_backward(plan *p, const view *grad, const view *x, const view *indices,
+                          windows pool, const view *out);
+
+void op_max_unpool(plan *p, const view *x, const view *indices, int axes, const int_list *sizes,
+                   const view *out);
+void op_max_unpool_backward(plan *p, const view *grad, const view *x, const view *indices, int axes,
+                            const int_list *sizes, const view *out);
+
+void op_global_pool(plan *p, reducer *function, const view *x, const view *out);
+
+#endif

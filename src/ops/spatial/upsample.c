@@ -1,0 +1,126 @@
+#include "ops/spatial/upsample.h"
+
+#include <math.h>
+
+double cubic_weight(double distance, double sharpness)
+{
+    double x = fabs(distance);
+    if (x <= 1)
+        return ((sharpness + 2) * x - (sharpness + 3)) * x * x + 1;
+    return x < 2 ? sharpness * (((x - 5) * x + 8) * x - 4) : 0;
+}
+
+double cubic_slope(double distance, double sharpness)
+{
+    double x = fabs(distance);
+    double outer = x < 2 ? sharpness * ((3 * x - 10) * x + 8) : 0;
+    double slope = x <= 1 ? (3 * (sharpness + 2) * x - 2 * (sharpness + 3)) * x : outer;
+    return distance < 0 ? -slope : slope;
+}
+
+typedef struct resized_axis {
+    const resizing *how;
+    int64_t input;
+    double step; /* through the input, for each output */
+    tap_list taps;
+} resized_axis;
+
+static void add_tap(resized_axis *axis, int64_t to, double from, double weight)
+{
+    int64_t nearest = (int64_t)fmin(fmax(from, 0), (double)axis->input - 1);
+    axis->taps.items[axis->taps.count++] = (tap){to, nearest, weight};
+}
+
+static double support_of(const resized_axis *axis)
+{
+    return (axis->how->mode == CUBIC_ANTIALIASED ? 2 : 1) * fmax(axis->step, 1);
+}
+
+static void add_antialiased_taps(resized_axis *axis, int64_t to)
+{
+    double centre = axis->step * ((double)to + 0.5);
+    int64_t begin = (int64_t)fmin(fmax(centre - support_of(axis) + 0.5, 0), (double)axis->input);
+    int64_t end = (int64_t)fmin(centre + support_of(axis) + 0.5, (double)axis->input);
+    int64_t first = axis->taps.count;
+    double total = 0;
+    for (int64_t from = begin; from < end; from++) {
+        double distance = ((double)from + 0.5 - centre) / fmax(axis->step, 1);
+        double weight = axis->how->mode == CUBIC_ANTIALIASED ? cubic_weight(distance, -0.5)
+                                                             : fmax(1 - fabs(distance), 0);
+        add_tap(axis, to, (double)from, weight);
+        total += weight;
+    }
+    for (int64_t i = first; total != 0 && i < axis->taps.count; i++)
+        axis->taps.items[i].weight /= total;
+}
+
+static void add_taps(resized_axis *axis, int64_t to)
+{
+    interpolation mode = axis->how->mode;
+    double shift = axis->how->aligns_corners ? 0 : 0.5;
+    double source = axis->step * ((double)to + shift) - shift;
+    if (mode == NEAREST || mode == NEAREST_EXACT) {
+        /* In float, as PyTorch does: it decides the positions that fall on a boundary. */
+        float position = (float)to + (mode == NEAREST_EXACT ? 0.5F : 0);
+        add_tap(axis, to, floorf(position * (float)axis->step), 1);
+    } else if (mode == LINEAR) {
+        source = fmax(source, 0);
+        add_tap(axis, to, floor(source), 1 - (source - floor(source)));
+        add_tap(axis, to, floor(source) + 1, source - floor(source));
+    } else if (mode == CUBIC) {
+        for (int offset = -1; offset <= 2; offset++) {
+            double from = floor(source) + offset;
+            add_tap(axis, to, from, cubic_weight(source - from, CUBIC_SHARPNESS));
+        }
+    } else {
+        add_antialiased_taps(axis, to);
+    }
+}
+
+static tap_list resizing_taps(plan *p, const resizing *how, int spatial, int64_t input,
+                              int64_t output)
+{
+    resized_axis axis = {.how = how, .input = input, .step = (double)input / (double)output};
+    if (how->aligns_corners)
+        axis.step = output > 1 ? (double)(input - 1) / (double)(output - 1) : 0;
+    else if (how->scales[spatial] > 0 && (input != output || how->mode > LINEAR))
+        axis.step = 1 / how->scales[spatial];
+    double widest = how->mode > CUBIC ? fmin(2 * support_of(&axis) + 2, (double)input) : 4;
+    axis.taps.items = plan_allocate(p, output, (int64_t)widest * (int64_t)sizeof(tap));
+    for (int64_t to = 0; axis.taps.items && to < output; to++)
+        add_taps(&axis, to);
+    return axis.taps;
+}
+
+static void resize(plan *p, const view *original, const view *resized, const int_list *sizes,
+                   const resizing *how, bool backward)
+{
+    want_rank(p, original, how->axes + 2, how->axes + 2);
+    want_images(p, original, how->axes);
+    want_count(p, sizes->name, sizes->count, how->axes, how->axes);
+    want_spatial_shape(p, resized, original, how->axes, sizes->items);
+    want_same_dtype(p, resized, original);
+    tap_list taps[MAX_SPATIAL_AXES];
+    for (int i = 0; i < how->axes && !refused(p); i++) {
+        want_range(p, sizes->name, sizes->items[i], 1, INT64_MAX);
+        if (computing(p))
+            taps[i] = resizing_taps(p, how, i, original->shape[2 + i], sizes->items[i]);
+    }
+    resample(p, backward ? resized : original, how->axes, taps, backward,
+             backward ? original : resized);
+}
+
+void op_upsample(plan *p, const view *x, const int_list *sizes, resizing how, const view *out)
+{
+    resize(p, channels_first(p, x), channels_first(p, out), sizes, &how, false);
+}
+
+void op_upsample_backward(plan *p, const view *grad, const int_list *sizes,
+                          const int_list *input_shape, resizing how, const view *out)
+{
+    const view *original = channels_first(p, out);
+    want_count(p, input_shape->name, input_shape->count, how.axes + 2, how.axes + 2);
+    if (!refused(p) && !has_shape(original, how.axes + 2, input_shape->items))
+        want_shape(p, out, how.axes + 2, input_shape->items);
+    resize(p, original, channels_first(p, grad), sizes, &how, true);
+}

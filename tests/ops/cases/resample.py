@@ -1,0 +1,85 @@
+import re
+
+import torch
+import torch.nn.functional as F
+
+from ops.calling import OPERATORS
+from ops.case import Out, Refused, T, case, gradients, vary
+
+ALIGNED = vary(False, True, False, False)
+
+
+def upsampling(name, kind, axes, antialiased, is_backward):
+    names = [parameter["name"] for parameter in OPERATORS[name]["parameters"]]
+    has_corners = "alignCorners" in names
+    has_scales = any(word.startswith("scale") for word in names)
+    kind = "nearest_exact" if kind == "NearestExact" else kind.lower()
+    prefix = "_" if antialiased or kind == "nearest_exact" else ""
+    aten = getattr(torch.ops.aten, f"{prefix}upsample_{kind}{axes}d{'_aa' if antialiased else ''}")
+
+    def forward(x, size, *rest):
+        scales = [scale if scale > 0 else None for scale in rest[has_corners:]]
+        return aten(x.double(), size, *rest[:has_corners], *scales).to(x.dtype)
+
+    def backward(grad, size, shape, *rest):
+        return gradients(lambda x: forward(x, size, *rest), grad, torch.zeros(shape))
+
+    shape = [2, 2, *[3, 5, 7][-axes:]]
+    sizes = vary(*(size[-axes:] for size in ([4, 8, 9], [6, 7, 16], [2, 3, 2], [5, 8, 12])))
+    rest = [ALIGNED] * has_corners + [vary(0.0, 0.0, 0.0, 1.75)] * (axes * has_scales)
+    if is_backward:
+        case(name, backward, vary(*(T(2, 2, *size) for size in sizes)), sizes, shape, *rest)
+        case(
+            name, backward, T(1, 3, *sizes[0]), sizes[0], [1, 3, *shape[2:]], *(r[0] for r in rest)
+        )
+    else:
+        case(name, forward, T(*shape), sizes, *rest)
+
+
+for name in OPERATORS:
+    if found := re.match(r"aclnnUpsample(\D+)(\d)d(AA)?(Backward|Grad)?", name):
+        upsampling(name, found[1], int(found[2]), found[3], found[4])
+case(
+    "UpsampleNearest2d",
+    lambda x, size: Out(
+        F.interpolate(x.movedim(-1, 1).double(), size).movedim(1, -1), "tested", format="NHWC"
+    ),
+    T(2, 5, 7, 3, format="NHWC"),
+    [8, 9],
+)
+
+
+def grid_sample(x, grid, interpolation, padding, aligned):
+    modes, paddings = ("bilinear", "nearest", "bicubic"), ("zeros", "border", "reflection")
+    return F.grid_sample(x, grid, modes[interpolation], paddings[padding], aligned)
+
+
+def grid_sample_backward(grad, x, grid, *rest):
+    by_input, by_grid = gradients(lambda *given: grid_sample(*given, *rest[:3]), grad, x, grid)
+    return by_input if rest[3][0] else by_input[:0], by_grid
+
+
+PADDINGS = vary(0, 1, 2)
+MASKS = vary([True, True], [True, True], [False, True])
+for axes, modes in (
+    (2, vary(*[0] * 6, 1, 1, 1, 2, 2, 2)),
+    (3, vary(*[0] * 6, 1, 1, 1, Refused(2))),
+):
+    given = (T(2, 3, *[4, 5, 6][-axes:]), T(2, *[2, 3, 4][-axes:], axes, low=-1.6, high=1.6))
+    settings = (modes, PADDINGS, vary(False, True))
+    case(f"GridSampler{axes}D", grid_sample, *given, *settings)
+    case(
+        f"GridSampler{axes}DBackward",
+        grid_sample_backward,
+        T(2, 3, *[2, 3, 4][-axes:]),
+        *given,
+        *settings,
+        MASKS,
+    )
+case(
+    "AffineGrid",
+    F.affine_grid,
+    vary(T(2, 2, 3), T(2, 3, 4)),
+    vary([2, 1, 4, 5], [2, 3, 2, 4, 3]),
+    vary(False, True, True, False),
+)
