@@ -3,14 +3,7 @@
 #include <string.h>
 
 #include "formulas/arithmetic.h"
-#include "formulas/combine.h"
 #include "ops/fill/filling.h"
-
-static const formula *const rules[] = {
-    [COMBINE_ADD] = &formula_add,         [COMBINE_MULTIPLY] = &formula_multiply,
-    [COMBINE_MAXIMUM] = &formula_maximum, [COMBINE_MINIMUM] = &formula_minimum,
-    [COMBINE_MEAN] = &formula_add,
-};
 
 /* For each key, the position of the first that equals it. */
 static const view *first_occurrences(plan *p, const view *keys)
@@ -58,29 +51,27 @@ static selection select_in_copy(plan *p, selection picked, const view *copy)
     return (selection){window, position_offsets(p, copy, varying, first_occurrences(p, keys))};
 }
 
-static void fold(plan *p, selection picked, const view *values, combination how, bool include_self)
+static void fold(plan *p, selection picked, const view *values, combination how)
 {
     dtype type = picked.window->dtype;
     if (values->dtype != type)
         values = dense_input(p, values, type);
-    if (!include_self && (how == COMBINE_MAXIMUM || how == COMBINE_MINIMUM))
-        write_selection(p, picked, values);
-    else if (!include_self)
-        write_selection(p, picked, dense_input(p, constant(p, how == COMBINE_MULTIPLY), type));
-    fold_into_selection(p, picked, rules[how], values);
+    if (how == COMBINE_MEAN)
+        write_selection(p, picked, constant(p, 0));
+    const formula *rule = how == COMBINE_MULTIPLY ? &formula_multiply : &formula_add;
+    fold_into_selection(p, picked, rule, values);
 }
 
-static const view *count_values(plan *p, selection picked, bool include_self)
+static const view *count_values(plan *p, selection picked)
 {
     const view *counts = temporary_like(p, DT_I64, picked.offsets);
-    op_fill(p, include_self, counts);
+    op_fill(p, 0, counts);
     selection merged = select_in_copy(p, picked, counts);
     fold_into_selection(p, merged, &formula_add, constant_integer(p, 1));
     return selected(p, merged, DT_I64);
 }
 
-void combine_into_selection(plan *p, selection picked, const view *values, combination how,
-                            bool include_self)
+void combine_into_selection(plan *p, selection picked, const view *values, combination how)
 {
     if (refused(p))
         return;
@@ -91,16 +82,16 @@ void combine_into_selection(plan *p, selection picked, const view *values, combi
     dtype type = picked.window->dtype;
     dtype wide = lane_dtype(dtype_lane(type));
     if (!computing(p) || (type == wide && how != COMBINE_MEAN)) {
-        fold(p, picked, values, how, include_self);
+        fold(p, picked, values, how);
         return;
     }
     if (element_count(picked.window) == 0)
         return;
     /* Only the selected elements are widened, so the table's size does not count. */
     selection merged = select_in_copy(p, picked, selected(p, picked, wide));
-    fold(p, merged, values, how, include_self);
+    fold(p, merged, values, how);
     const view *results = selected(p, merged, wide);
     if (how == COMBINE_MEAN)
-        map_as(p, &formula_average, wide, results, results, count_values(p, picked, include_self));
+        map_as(p, &formula_divide, wide, results, results, count_values(p, picked));
     write_selection(p, picked, dense_input(p, results, type));
 }

@@ -24,10 +24,7 @@ void op_embedding_backward(plan *p, const view *grad, const view *indices, int64
     selection picked = select_along(p, out, 0, indices, NEGATIVE_REFUSED);
     const view *values = reshaped_input(p, grad, picked.window->rank, picked.window->shape);
     op_fill(p, 0, out);
-    if (scale_by_frequency)
-        combine_into_selection(p, picked, values, COMBINE_MEAN, false);
-    else
-        combine_into_selection(p, picked, values, COMBINE_ADD, true);
+    combine_into_selection(p, picked, values, scale_by_frequency ? COMBINE_MEAN : COMBINE_ADD);
     if (padding_row >= 0 && padding_row < rows)
         op_fill(p, 0, view_select(p, out, 0, padding_row));
 }

@@ -3,11 +3,11 @@
 #include "formulas/arithmetic.h"
 #include "ops/shape/rearrange.h"
 
-combination want_combination(plan *p, int64_t reduce, combination last, const view *index)
+combination want_combination(plan *p, int64_t reduce, const view *index)
 {
     if (!is_given(index))
         return COMBINE_REPLACE;
-    want_range(p, "reduce", reduce, COMBINE_REPLACE, last);
+    want_range(p, "reduce", reduce, COMBINE_REPLACE, COMBINE_MULTIPLY);
     return refused(p) ? COMBINE_REPLACE : (combination)reduce;
 }
 
@@ -24,7 +24,7 @@ static const view *indexed_part(plan *p, const view *source, const view *index)
 }
 
 void op_scatter(plan *p, const view *self, int64_t dim, const view *index, const view *source,
-                combination how, bool include_self, const view *out)
+                combination how, const view *out)
 {
     want_axis(p, self, dim);
     if (!is_given(index)) {
@@ -35,7 +35,7 @@ void op_scatter(plan *p, const view *self, int64_t dim, const view *index, const
     const view *values = source->is_scalar ? dense_input(p, source, out->dtype)
                                            : indexed_part(p, source, picked.window);
     copy_same_shape(p, self, out);
-    combine_into_selection(p, picked, values, how, include_self);
+    combine_into_selection(p, picked, values, how);
 }
 
 void op_index_copy(plan *p, const view *self, int64_t dim, const view *index, const view *source,
@@ -58,7 +58,7 @@ void op_index_add(plan *p, const view *self, int64_t dim, const view *index, con
         values = scaled;
     }
     copy_same_shape(p, self, out);
-    combine_into_selection(p, picked, values, COMBINE_ADD, true);
+    combine_into_selection(p, picked, values, COMBINE_ADD);
 }
 
 void op_index_fill(plan *p, const view *self, int64_t dim, const view *index, const view *value,
@@ -93,13 +93,13 @@ void op_put(plan *p, const view *self, const view *index, const view *source, bo
     const view *positions = checked_indices(p, index, element_count(self), NEGATIVE_FROM_END);
     const view *values = reshaped_input(p, source, index->rank, index->shape);
     combine_into_selection(p, select_positions(p, self, positions), values,
-                           accumulate ? COMBINE_ADD : COMBINE_REPLACE, true);
+                           accumulate ? COMBINE_ADD : COMBINE_REPLACE);
 }
 
 void op_add_to_rows(plan *p, const view *self, const view *indices, const view *updates)
 {
     selection picked = select_along(p, self, 0, indices, NEGATIVE_REFUSED);
-    combine_into_selection(p, picked, shaped_as_selection(p, updates, picked), COMBINE_ADD, true);
+    combine_into_selection(p, picked, shaped_as_selection(p, updates, picked), COMBINE_ADD);
 }
 
 void op_scatter_runs(plan *p, const view *self, const view *starts, const view *updates,

@@ -5,11 +5,11 @@
 #include "ops/index/combine.h"
 
 /* A `reduce` attribute, which an empty index leaves unchecked. */
-combination want_combination(plan *p, int64_t reduce, combination last, const view *index);
+combination want_combination(plan *p, int64_t reduce, const view *index);
 
 /* `source` may be a scalar. */
 void op_scatter(plan *p, const view *self, int64_t dim, const view *index, const view *source,
-                combination how, bool include_self, const view *out);
+                combination how, const view *out);
 
 void op_index_copy(plan *p, const view *self, int64_t dim, const view *index, const view *source,
                    const view *out);

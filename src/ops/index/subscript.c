@@ -93,5 +93,5 @@ void op_index_put(plan *p, const view *self, const view_list *indices, const vie
     while (!refused(p) && values->rank > picked.window->rank && values->shape[0] == 1)
         values = view_select(p, values, 0, 0);
     if (shape_is_known(p, indices))
-        combine_into_selection(p, picked, values, accumulate ? COMBINE_ADD : COMBINE_REPLACE, true);
+        combine_into_selection(p, picked, values, accumulate ? COMBINE_ADD : COMBINE_REPLACE);
 }

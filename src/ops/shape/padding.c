@@ -132,6 +132,6 @@ void op_pad_backward(plan *p, pad_mode mode, int axes, const view *grad, const v
     const view *totals = dense_output(p, out, lane_dtype(dtype_lane(out->dtype)));
     selection picked = select_padded(p, mode, axes, totals, padding, grad);
     op_fill(p, 0, totals);
-    combine_into_selection(p, picked, grad, COMBINE_ADD, true);
+    combine_into_selection(p, picked, grad, COMBINE_ADD);
     op_copy(p, totals, out);
 }

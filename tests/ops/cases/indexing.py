@@ -82,17 +82,13 @@ case(
 for wrong in ([1, 1], [3, 3], [5, -1]):
     case("RepeatInterleave", blank(4), T(2), listed(wrong), 4, fault=True)
 
-REDUCTIONS = [None, "sum", "prod", "amax", "amin", "mean"]
 
-
-def scatter(x, dim, index, source, reduce=1, include_self=True):
+def scatter(x, dim, index, source, reduce=1, _include_self=True):
     if not torch.is_tensor(source):
         source = torch.full(index.shape, source, dtype=x.dtype)
     if reduce == 0:
         return x.scatter(dim, index, source)
-    if x.is_complex():
-        return x.scatter(dim, index, source, reduce=["add", "multiply"][reduce - 1])
-    return x.scatter_reduce(dim, index, source, REDUCTIONS[reduce], include_self=include_self)
+    return x.scatter(dim, index, source, reduce=["add", "multiply"][reduce - 1])
 
 
 PLACES = (T(4, 5, 4), vary(0, -1, 1), below(4, 3, ROWS, 4))
@@ -109,8 +105,8 @@ case(
     scatter,
     *PLACES,
     SOURCE,
-    vary(1, 2, 3, 4, 5),
-    vary(*[True] * 5, *[False] * 5),
+    vary(1, 2, 0, Refused(3), 1),
+    vary(*[True] * 4, Refused(False)),
     dtypes=("float32", "float16", "int32"),
 )
 
