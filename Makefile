@@ -13,7 +13,7 @@ endif
 BIN := $(abspath $(VENV))/bin
 PIP := "$(BIN)/python" -m pip install --quiet --disable-pip-version-check
 
-.PHONY: build demo test bench lint clean
+.PHONY: build demo test bench clients lint clean
 
 build: build/werror-$(WERROR).configured $(call needs,build)
 	@"$(BIN)/cmake" --build build
@@ -26,6 +26,9 @@ test: build $(call needs,test) $(call needs,torch)
 
 bench: build $(call needs,test) $(call needs,torch)
 	PATH="$(BIN):$$PATH" python -m benchmarks $(ARGS)
+
+clients: build
+	PATH="$(BIN):$$PATH" python -m clients $(ARGS)
 
 lint: build $(call needs,test) $(call needs,torch) $(call needs,lint)
 	PATH="$(BIN):$$PATH" .ci/lint

@@ -8,18 +8,11 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-from benchmarks.harness import Result
+from benchmarks.harness import row
 
 AREAS = sorted(
     path.stem for path in Path(__file__).parent.glob("[a-z]*.py") if path.stem != "harness"
 )
-
-
-def row(result: Result) -> str:
-    value = f"{result.value:.3g}" if result.value < 1000 else f"{result.value:.0f}"
-    measured = f"{value:>7} {result.unit}"
-    line = f"  {result.name:56} {measured:28} {result.target:8} {result.verdict:7} {result.detail}"
-    return line.rstrip()
 
 
 def run_area(area: str) -> None:

@@ -38,6 +38,13 @@ class Result:
         return ""
 
 
+def row(result: Result) -> str:
+    value = f"{result.value:.3g}" if result.value < 1000 else f"{result.value:.0f}"
+    measured = f"{value:>7} {result.unit}"
+    line = f"  {result.name:56} {measured:28} {result.target:8} {result.verdict:7} {result.detail}"
+    return line.rstrip()
+
+
 def duration(seconds: float) -> str:
     for unit, size in (("s", 1.0), ("ms", 1e-3), ("us", 1e-6)):
         if seconds >= size:
