@@ -4,7 +4,7 @@ import ctypes
 import os
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -49,7 +49,7 @@ def bulk(library: ctypes.CDLL, size: int) -> Iterator[Result]:
 
 
 def small_calls(library: ctypes.CDLL) -> Iterator[Result]:
-    loops = {
+    loops: dict[str, Callable[[], object]] = {
         "queue and run a 64-byte fill": lambda: library.launch(BATCH),
         "the same, replayed from a graph": library.replay,
         "record an event and wait for it": lambda: library.record_and_wait(BATCH),
