@@ -190,7 +190,9 @@ void ISA_NAME(multiply_packed)(const product_tile *tile)
     matrix_part part = tile->part;
     float *a = tile->work;
     float *room = a + (int64_t)TILE_ROW_STEP * PACKED_DEPTH;
-    int64_t block_depth = even_piece(tile->end - tile->first, PACKED_DEPTH, 64);
+    /* Transposing takes whole vectors of rows; other rows are widened just before they are used. */
+int64_t rows_at_once = job->a.column_stride == 1 ? PATCH_ROWS : TILE_ROW_STEP;
+int64_t block_depth = even_piece(tile->end - tile->first, PACKED_DEPTH, 64);
     for (int64_t k = tile->first; k < tile->end; k += block_depth) {
         patch work = {.depth = least(block_depth, tile->end - k),
                       .alpha = job->alpha,
@@ -199,12 +201,11 @@ void ISA_NAME(multiply_packed)(const product_tile *tile)
         strip_set strips =
             prepare_strips(room, job, (matrix_part){k, part.column, work.depth, part.columns});
         for (int64_t i = 0; i < part.rows; i += PATCH_ROWS) {
-            if (i % TILE_ROW_STEP == 0) {
-                int64_t rows = least(TILE_ROW_STEP, part.rows - i);
+            if (i % rows_at_once == 0) { int64_t rows = least(rows_at_once, part.rows - i);
                 matrix_part next = {part.row + i, k, rows, work.depth};
                 ISA_NAME(matrix_read)(a, PACKED_DEPTH, &job->a, next);
             }
-            work.a = a + i % TILE_ROW_STEP * PACKED_DEPTH;
+            work.a = a + i % rows_at_once * PACKED_DEPTH;
             work.sums = tile->sums + i * tile->stride;
             sweep_strips(work, &strips, least(PATCH_ROWS, part.rows - i), part.columns);
         }
