@@ -29,8 +29,8 @@ typedef struct product {
     float alpha;
     float beta;    /* if 0, the addend is not read */
     matrix addend; /* may be `c` itself; a stride of 0 broadcasts */
-    /* If `group` is not 0, b stands for (b + offsets) * scales, where a row of those two covers
-     * `group` rows of b: a multiple of 32, or all. The offsets may have no data. */
+    /* If `group` is not 0, an integer b stands for (b + offsets) * scales, where a row of those two
+     * covers `group` rows of b: a multiple of 32, or all. The offsets may have no data. */
     int64_t group;
     matrix scales;
     matrix offsets;

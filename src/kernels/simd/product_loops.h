@@ -3,6 +3,7 @@
 #define ACLSHIM_KERNELS_SIMD_PRODUCT_LOOPS_H
 
 #include "kernels/isa.h"
+#include "kernels/pieces.h"
 #include "kernels/product.h"
 
 /* Tiles start at multiples of the steps, so that no vector lies across two panels. */
@@ -26,22 +27,6 @@ typedef struct product_tile {
     bool adds;      /* to what `sums` holds, in place of overwriting it */
     float *work;    /* TILE_WORK_FLOATS */
 } product_tile;
-
-static inline int64_t least(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
-static inline int64_t pieces_of(int64_t size, int64_t piece)
-{
-    return (size + piece - 1) / piece;
-}
-
-/* The size, a multiple of `step`, that cuts `size` evenly into pieces of at most `limit`. */
-static inline int64_t even_piece(int64_t size, int64_t limit, int64_t step)
-{
-    return pieces_of(pieces_of(size, pieces_of(size, limit)), step) * step;
-}
 
 /* Whether a row's neighbouring elements can be loaded as a vector. */
 static inline bool has_dense_rows(const matrix *m)

@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "formulas/arithmetic.h"
+#include "kernels/pieces.h"
 #include "kernels/product.h"
 #include "ops/matmul/multiply.h"
 
@@ -40,22 +41,6 @@ struct pass {
     atomic_bool failed;
 };
 
-static int64_t least(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
-static int64_t blocks_of(int64_t size, int64_t block)
-{
-    return (size + block - 1) / block;
-}
-
-/* The size that cuts `size` evenly into blocks of at most `limit`, or of 1 if that is less. */
-static int64_t even_block(int64_t size, int64_t limit)
-{
-    return blocks_of(size, blocks_of(size, limit > 1 ? limit : 1));
-}
-
 static pass start_pass(const convolution *terms)
 {
     pass work = {.slide = &terms->slide,
@@ -65,9 +50,9 @@ static pass start_pass(const convolution *terms)
                  .outputs = terms->weight->shape[0] / terms->groups,
                  .taps = volume_of(terms->slide.kernel),
                  .positions = volume_of(terms->slide.positions)};
-    work.block_channels = even_block(work.channels, BLOCK_ROWS / work.taps);
-    int64_t steps = BLOCK_FLOATS / (work.block_channels * work.taps) / BLOCK_STEP;
-    work.block_positions = even_block(blocks_of(work.positions, BLOCK_STEP), steps) * BLOCK_STEP;
+    work.block_channels = even_piece(work.channels, pieces_of(BLOCK_ROWS, work.taps), 1);
+    int64_t steps = pieces_of(BLOCK_FLOATS / BLOCK_STEP, work.block_channels * work.taps);
+    work.block_positions = even_piece(work.positions, steps * BLOCK_STEP, BLOCK_STEP);
     return work;
 }
 
@@ -104,7 +89,7 @@ static product block_product(const pass *work, int64_t plane, int64_t channel,
 
 static bool features_task(const pass *work, int64_t task, float *patches)
 {
-    int64_t blocks = blocks_of(work->positions, work->block_positions);
+    int64_t blocks = pieces_of(work->positions, work->block_positions);
     int64_t plane = task / blocks;
     bool done = true;
     for (int64_t channel = 0; channel < work->channels; channel += work->block_channels) {
@@ -124,7 +109,7 @@ static bool features_task(const pass *work, int64_t task, float *patches)
 /* Neighbouring patches overlap, so a task has all the positions of its channels. */
 static bool image_task(const pass *work, int64_t task, float *patches)
 {
-    int64_t blocks = blocks_of(work->channels, work->block_channels);
+    int64_t blocks = pieces_of(work->channels, work->block_channels);
     int64_t plane = task / blocks;
     int64_t channel = task % blocks * work->block_channels;
     bool done = true;
@@ -145,7 +130,7 @@ static bool image_task(const pass *work, int64_t task, float *patches)
 
 static bool weight_task(const pass *work, int64_t task, float *patches)
 {
-    int64_t blocks = blocks_of(work->channels, work->block_channels);
+    int64_t blocks = pieces_of(work->channels, work->block_channels);
     int64_t channel = task % blocks * work->block_channels;
     int64_t group = task / blocks % work->groups;
     int64_t slice = task / blocks / work->groups;
@@ -220,7 +205,7 @@ void convolve_into_features(plan *p, const convolution *terms, const view *bias)
     work.weight = weight;
     work.features = (float *)features->data;
     work.bias = bias ? (const float *)bias->data : NULL;
-    int64_t blocks = blocks_of(work.positions, work.block_positions);
+    int64_t blocks = pieces_of(work.positions, work.block_positions);
     run_pass(p, &work, features_task, work.batch * work.groups * blocks);
     op_copy(p, features, terms->features);
 }
@@ -236,7 +221,7 @@ void convolve_into_image(plan *p, const convolution *terms, const view *bias)
         work.image = (float *)image->data;
         work.weight = weight;
         work.features = (float *)features->data;
-        int64_t blocks = blocks_of(work.channels, work.block_channels);
+        int64_t blocks = pieces_of(work.channels, work.block_channels);
         run_pass(p, &work, image_task, work.batch * work.groups * blocks);
     }
     op_copy(p, image, terms->image);
@@ -253,8 +238,8 @@ void convolve_into_weight(plan *p, const convolution *terms)
     if (!computing(p))
         return;
     pass work = start_pass(terms);
-    int64_t tasks = work.groups * blocks_of(work.channels, work.block_channels);
-    work.slices = least(work.batch, blocks_of(WANTED_TASKS, tasks));
+    int64_t tasks = work.groups * pieces_of(work.channels, work.block_channels);
+    work.slices = least(work.batch, pieces_of(WANTED_TASKS, tasks));
     work.image = (float *)image->data;
     work.features = (float *)features->data;
     work.weight = temporary(p, DT_F32, 2, (int64_t[]){work.slices, element_count(terms->weight)});

@@ -9,7 +9,7 @@
 #include "ops/matmul/multiply.h"
 
 enum {
-    MAX_SIZE = 32768, /* LAPACK counts a matrix's elements in an int */
+    MAX_ELEMENTS = 1 << 28, /* of a matrix: LAPACK counts its work space in an int */
     MAX_OPERANDS = 4,
 };
 
@@ -19,17 +19,13 @@ typedef struct factoring {
     int64_t parts;
     int m; /* the sizes of the first operand's matrices */
     int n;
+    int shorter; /* of the two */
     bool upper;
     bool transposes;
     bool unit_diagonal;
     bool full;
     atomic_bool *failed;
 } factoring;
-
-static int least(int a, int b)
-{
-    return a < b ? a : b;
-}
 
 static void copy_elements(const factoring *job, double *to, const double *from, int64_t count)
 {
@@ -136,7 +132,7 @@ static void factor_qr(const line *work)
     const factoring *job = work->settings;
     int m = job->m;
     int n = job->n;
-    int inner = job->full ? m : least(m, n);
+    int inner = job->full ? m : job->shorter;
     double *a = work->scratch;
     double *tau = a + work->length[0] * job->parts;
     double *q = work->at[2];
@@ -148,8 +144,8 @@ static void factor_qr(const line *work)
         return;
     fill_elements(job, q, 0, work->length[2]);
     for (int64_t i = 0; i < m; i++)
-        copy_elements(job, q + i * inner * job->parts, a + i * n * job->parts, least(m, n));
-    succeeded(job, job->routines->orgqr(ROW_MAJOR, m, inner, least(m, n), q, inner, tau));
+        copy_elements(job, q + i * inner * job->parts, a + i * n * job->parts, job->shorter);
+    succeeded(job, job->routines->orgqr(ROW_MAJOR, m, inner, job->shorter, q, inner, tau));
 }
 
 static void factor_svd(const line *work)
@@ -166,7 +162,7 @@ static void factor_svd(const line *work)
     for (int64_t i = 0; i < work->length[0] * job->parts; i++)
         is_finite &= isfinite(a[i]) != 0;
     char mode = (char)(!u ? 'N' : job->full ? 'A' : 'S');
-    int u_columns = job->full ? m : least(m, n);
+    int u_columns = job->full ? m : job->shorter;
     if (!is_finite || !succeeded(job, job->routines->gesdd(ROW_MAJOR, mode, m, n, a, n, sigma, u,
                                                            u_columns, v_transposed, n))) {
         for (int output = 1; output < MAX_OPERANDS; output++)
@@ -185,8 +181,12 @@ static void each_matrix(plan *p, line_body *body, factoring job, int inputs,
                         const view *const operands[MAX_OPERANDS])
 {
     const view *first = operands[0];
-    if (size_at(first, -1) > MAX_SIZE || size_at(first, -2) > MAX_SIZE)
-        plan_refuse(p, "%s has a matrix larger than %d", describe(p, first), MAX_SIZE);
+    for (int i = 0; i < MAX_OPERANDS; i++) {
+        const view *v = operands[i];
+        if (v && size_at(v, -1) * size_at(v, -2) > MAX_ELEMENTS)
+            plan_refuse(p, "%s has matrices of more than %d elements", describe(p, v),
+                        MAX_ELEMENTS);
+    }
     if (!computing(p) || element_count(first) == 0)
         return;
     bool is_complex = dtype_in(first->dtype, COMPLEXES);
@@ -196,6 +196,7 @@ static void each_matrix(plan *p, line_body *body, factoring job, int inputs,
     job.parts = is_complex ? 2 : 1;
     job.m = (int)size_at(first, -2);
     job.n = (int)size_at(first, -1);
+    job.shorter = job.m < job.n ? job.m : job.n;
     job.failed = &failed;
     if (!job.routines)
         plan_refuse(p, "LAPACK cannot be loaded: %s", lapack_failure());

@@ -193,6 +193,8 @@ void op_grouped_product(plan *p, grouped_product terms)
         return;
     if (terms.x->count == 1 && terms.out->count == 1 && terms.group_type != GROUPS_OF_DEPTH)
         want_size(p, terms.out->items[0], 0, size_at(terms.x->items[0], 0));
+    if (terms.x->count == 1 && is_given(first_of(terms.row_scale)))
+        want_elements(p, first_of(terms.row_scale), size_at(terms.x->items[0], 0));
     for (int64_t i = 0; i < count && !refused(p); i++) {
         arena mark = p->memory;
         run_group(p, &terms, groups[i]);

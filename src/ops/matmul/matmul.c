@@ -22,6 +22,13 @@ static double factor(const view *scalar)
     return scalar ? scalar_real(scalar) : 1;
 }
 
+/* With a beta of 0 callers pass memory that was never written, and the checker must not mind. */
+static void unread_if_unscaled(plan *p, const view *self, const view *beta)
+{
+    if (!p->running && self && self->source && factor(beta) == 0)
+        self->source->use &= ~(unsigned)USE_READ;
+}
+
 /* A vector is a matrix of one row or column, which the result then lacks. */
 static void multiply_vectors(plan *p, const view *self, const view *a, const view *b, double beta,
                              double alpha, const view *out)
@@ -62,8 +69,7 @@ void op_addmm(plan *p, int rank, const view *self, const view *mat1, const view 
 {
     want_rank(p, mat1, rank, rank);
     want_rank(p, mat2, rank, rank);
-    if (self && self != out && factor(beta) == 0)
-        leave_untouched(p, self);
+    unread_if_unscaled(p, self, beta);
     /* With nothing to read and nothing to write, the vendor does not look at the shape of out. */
     if (self && element_count(out) == 0 && element_count(mat2) == 0) {
         int64_t shape[VIEW_MAX_RANK];
@@ -99,10 +105,7 @@ void op_addmv(plan *p, const view *self, const view *mat, const view *vec, const
     want_rank(p, vec, 1, 1);
     dtype type = want_promotion(p, self ? 3 : 2, (const view *[]){mat, vec, self}, out->dtype);
     want_castable(p, type, out);
-    if (dtype_in(type, FLOATS) && (dtype_in(mat->dtype, INTEGRAL) || type == DT_F64))
-        mat = dense_input(p, mat, type);
-    if (self && factor(beta) == 0)
-        leave_untouched(p, self);
+    unread_if_unscaled(p, self, beta);
     multiply_vectors(p, self, as_matrices(p, mat), vec, factor(beta), factor(alpha), out);
 }
 
@@ -135,6 +138,7 @@ void op_addr(plan *p, const view *self, const view *vec1, const view *vec2, cons
     want_castable(p, type, out);
     want_factor_for(p, beta, type);
     want_factor_for(p, alpha, type);
+    unread_if_unscaled(p, self, beta);
     const view *one = constant_integer(p, 1);
     const view *start = constant_integer(p, 0);
     if (factor(beta) != 0) {

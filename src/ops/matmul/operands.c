@@ -1,6 +1,7 @@
 /* The forms that an operand of a product comes in: transposed, FRACTAL_NZ, or int4 in int32. */
 #include "ops/matmul/operands.h"
 #include "kernels/blocked.h"
+#include "kernels/pieces.h"
 #include "ops/matmul/multiply.h"
 
 /* The format of a FRACTAL_NZ view whose strides are the real ones: those of its matrices hold
@@ -11,7 +12,7 @@ enum {
 
 static int64_t round_up(int64_t size, int64_t multiple)
 {
-    return (size + multiple - 1) / multiple * multiple;
+    return pieces_of(size, multiple) * multiple;
 }
 
 static bool is_transposed(const view *v)

@@ -1,5 +1,6 @@
 #include "ops/convolution/patches.h"
 
+#include "kernels/pieces.h"
 #include "kernels/simd/vector.h"
 
 /* One tap at neighbouring positions of one row, which is the same in every channel. */
@@ -73,8 +74,7 @@ static void fold_segment(segment part, int64_t channels)
 static int64_t steps_below(int64_t bound, int64_t start, int64_t stride, int64_t limit)
 {
     int64_t distance = bound > start ? bound - start : 0;
-    int64_t steps = stride == 1 ? distance : (distance + stride - 1) / stride;
-    return steps < limit ? steps : limit;
+    return least(stride == 1 ? distance : pieces_of(distance, stride), limit);
 }
 
 static void place_segment(segment *part, const patch_block *block, const int64_t *position,
@@ -110,7 +110,7 @@ SPECIALISED void each_segment(const patch_block *block, void (*visit)(segment, i
         int64_t row = next / sizes[2];
         const int64_t position[] = {row / sizes[1], row % sizes[1], next % sizes[2]};
         int64_t row_end = (row + 1) * sizes[2];
-        part.length = (row_end < block->end ? row_end : block->end) - next;
+        part.length = least(row_end, block->end) - next;
         part.patches = block->patches + (next - block->first);
         int64_t tap[SLIDING_AXES];
         for (tap[0] = 0; tap[0] < slide->kernel[0]; tap[0]++) {

@@ -1,0 +1,24 @@
+/* Cutting a size into pieces. */
+#ifndef ACLSHIM_KERNELS_PIECES_H
+#define ACLSHIM_KERNELS_PIECES_H
+
+#include <stdint.h>
+
+static inline int64_t least(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline int64_t pieces_of(int64_t size, int64_t piece)
+{
+    return (size + piece - 1) / piece;
+}
+
+/* The size that cuts `size` evenly into pieces of at most `limit`, rounded up to a multiple of
+ * `step`. All three must be positive. */
+static inline int64_t even_piece(int64_t size, int64_t limit, int64_t step)
+{
+    return pieces_of(pieces_of(size, pieces_of(size, limit)), step) * step;
+}
+
+#endif
