@@ -22,16 +22,16 @@ SPECIALISED void read_rows(dtype type, float *to, int64_t stride, const matrix *
 {
     int64_t step = byte_of(type, m->row_stride);
     int64_t ahead = least(part.rows, PREFETCH_LINES) * step;
- int64_t panel = m->panel_columns;
+    int64_t panel = m->panel_columns;
     for (int64_t j = 0, run; j < part.columns; j += run) {
         int64_t column = part.column + j;
         run = panel ? least(part.columns - j, panel - (column & (panel - 1))) : part.columns;
         const char *from = (char *)m->data + byte_of(type, matrix_position(m, part.row, column));
         for (int64_t i = 0; i < part.rows; i++, from += step) {
             for (int64_t at = 0; at < run; at += VECTOR_LANES) {
- __builtin_prefetch(from + ahead + byte_of(type, at), 0, 2);
- store_floats(to + i * stride + j + at, load_vector(type, from + byte_of(type, at)));
- }
+                __builtin_prefetch(from + ahead + byte_of(type, at), 0, 2);
+                store_floats(to + i * stride + j + at, load_vector(type, from + byte_of(type, at)));
+            }
         }
     }
 }

@@ -191,8 +191,8 @@ void ISA_NAME(multiply_packed)(const product_tile *tile)
     float *a = tile->work;
     float *room = a + (int64_t)TILE_ROW_STEP * PACKED_DEPTH;
     /* Transposing takes whole vectors of rows; other rows are widened just before they are used. */
-int64_t rows_at_once = job->a.column_stride == 1 ? PATCH_ROWS : TILE_ROW_STEP;
-int64_t block_depth = even_piece(tile->end - tile->first, PACKED_DEPTH, 64);
+    int64_t rows_at_once = job->a.column_stride == 1 ? PATCH_ROWS : TILE_ROW_STEP;
+    int64_t block_depth = even_piece(tile->end - tile->first, PACKED_DEPTH, 64);
     for (int64_t k = tile->first; k < tile->end; k += block_depth) {
         patch work = {.depth = least(block_depth, tile->end - k),
                       .alpha = job->alpha,
@@ -201,7 +201,8 @@ int64_t block_depth = even_piece(tile->end - tile->first, PACKED_DEPTH, 64);
         strip_set strips =
             prepare_strips(room, job, (matrix_part){k, part.column, work.depth, part.columns});
         for (int64_t i = 0; i < part.rows; i += PATCH_ROWS) {
-            if (i % rows_at_once == 0) { int64_t rows = least(rows_at_once, part.rows - i);
+            if (i % rows_at_once == 0) {
+                int64_t rows = least(rows_at_once, part.rows - i);
                 matrix_part next = {part.row + i, k, rows, work.depth};
                 ISA_NAME(matrix_read)(a, PACKED_DEPTH, &job->a, next);
             }
