@@ -3,6 +3,7 @@
 import copy
 import inspect
 import itertools
+from contextlib import contextmanager
 
 import torch
 
@@ -264,7 +265,6 @@ class Run:
         return results
 
     def check(self):
-        self.make_values()
         with Call(self.name, self.c_arguments()) as call:
             if self.refusal_expected:
                 assert call.status in INVALID_ARGUMENT, "it was not refused"
@@ -284,14 +284,15 @@ def use_device():
         assert lib.aclrtSetDevice(0) == 0
 
 
-def check(name, case, arguments, dtype, layout):
-    """Returns the outputs, having checked them."""
+@contextmanager
+def prepared(name, case, arguments, dtype, layout):
     use_device()
     default = torch.get_default_dtype()
     torch.set_default_dtype(torch.float64)
     run = Run(name, case, arguments, dtype, layout)
     try:
-        return run.check()
+        run.make_values()
+        yield run
     except Exception as error:
         shown = [each_tensor(a, lambda spec: f"{spec.dtype}{list(spec.shape)}") for a in run.given]
         error.add_note(f"{name}, {dtype}, {layout}: {shown}")
@@ -300,3 +301,9 @@ def check(name, case, arguments, dtype, layout):
         torch.set_default_dtype(default)
         for placed in run.placed:
             placed.free()
+
+
+def check(name, case, arguments, dtype, layout):
+    """Returns the outputs, having checked them."""
+    with prepared(name, case, arguments, dtype, layout) as run:
+        return run.check()

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 PROGRAMS = Path(__file__).parent / "programs"
-LIBRARIES = ("ascendcl", "acl_op_compiler")
+LIBRARIES = ("ascendcl", "acl_op_compiler", "nnopbase", "opapi")
 
 
 def marks_for(program, name):

@@ -1,0 +1,80 @@
+"""Spoils one argument at a time of each operator's cases. Whatever phase one accepts is launched.
+
+Nothing may crash or hang, and a refusal must leave a sentence. Each call is printed before it is
+made, so the last line names the culprit.
+
+Usage: python -m ops.mutations [OPERATOR_PATTERN]
+"""
+
+import math
+import re
+import sys
+from dataclasses import replace
+
+from aclshim import lib
+from ops.calling import IMPLEMENTED, OPERATORS, Call, Descriptor
+from ops.case import cases
+from ops.harness import prepared, runs
+
+INTEGERS = (0, -1, 1, 7, 2**31 - 1, 2**63 - 1, -(2**63))
+WIDTHS = {"int8_t": 8, "int": 32, "int32_t": 32, "aclDataType": 32}
+FLOATS = (0.0, -1.0, 1e-300, 1e300, math.inf, math.nan)
+
+
+def spoilt_tensors(tensor):
+    shape = list(tensor.shape)
+    shapes = [[], shape[1:], [1, *shape], [*shape, 2]]
+    for axis, size in enumerate(shape):
+        shapes += [[*shape[:axis], new, *shape[axis + 1 :]] for new in (0, 1, size + 1)]
+    yield from (replace(tensor, shape=new, strides=None) for new in shapes if new != shape)
+    for dtype in (lib.ACL_INT8, lib.ACL_INT4, lib.ACL_INT64, lib.ACL_FLOAT, lib.ACL_FLOAT16):
+        if dtype != tensor.dtype:
+            yield replace(tensor, dtype=dtype)
+    yield replace(tensor, format=lib.ACL_FORMAT_FRACTAL_NZ)
+
+
+def spoilt(c_type, value):
+    if "*" in c_type and value is not None:
+        yield None
+    if isinstance(value, Descriptor):
+        yield from spoilt_tensors(value)
+    elif isinstance(value, list | tuple):
+        value = list(value)
+        yield from ([], value[1:], value + value[:1])
+        for place in sorted({0, len(value) - 1} if value else ()):
+            for member in spoilt("aclTensor *" if "Tensor" in c_type else "", value[place]):
+                yield [*value[:place], member, *value[place + 1 :]]
+    elif isinstance(value, bool):
+        yield not value
+    elif c_type in ("float", "double") or isinstance(value, float):
+        yield from FLOATS
+    elif c_type == "char *":
+        yield from ("", "unknown")
+    elif isinstance(value, int) or c_type == "aclDataType":
+        limit = 2 ** (WIDTHS.get(c_type, 64) - 1)
+        lowest = 0 if c_type in ("uint64_t", "aclDataType") else -limit
+        yield from (number for number in INTEGERS if lowest <= number < limit)
+
+
+def spoil_each(name, arguments):
+    for position, parameter in enumerate(OPERATORS[name]["parameters"]):
+        for value in spoilt(parameter["type"].removeprefix("const "), arguments[position]):
+            print(name, parameter["name"], value, flush=True)
+            with Call(name, [*arguments[:position], value, *arguments[position + 1 :]]) as call:
+                if call.status == 0:
+                    call.launch()
+                else:
+                    assert name in call.message, "a refusal left no sentence"
+
+
+def main(pattern=""):
+    for name in filter(re.compile(pattern).search, IMPLEMENTED):
+        small = (case for case in cases()[name] if not case.large)
+        firsts = ((case, run) for case in small for run in runs(name, case))
+        case, (arguments, dtype, _) = next(firsts)
+        with prepared(name, case, arguments, dtype, "dense") as run:
+            spoil_each(name, run.c_arguments())
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
