@@ -66,6 +66,19 @@ def prototype(symbol: str) -> str:
     return text
 
 
+def families() -> dict[str, list[str]]:
+    """The implemented operators, by the directory of src/ops that holds them."""
+    found: dict[str, list[str]] = {}
+    for name, row in _table("operators").items():
+        if row["implemented"]:
+            found.setdefault(row["family"], []).append(name)
+    return dict(sorted(found.items()))
+
+
+def on_910b(operator: str) -> bool:
+    return bool(_table("operators")[operator]["on_910b"])
+
+
 def parameters(operator: str) -> list[dict[str, Any]]:
     """Name, C type, direction, optionality and dtypes of each argument of phase one."""
     rows: list[dict[str, Any]] = _table("operators")[operator]["parameters"]

@@ -2,6 +2,7 @@
 
   aclshim ops               everything
   aclshim ops aclnnAdd      one signature, with its header, dtypes and written arguments
+  aclshim ops --summary     how many operators each family has
   aclshim ops --json        {"aclnnAdd": true, ...}
 
 A missing one still compiles; calling it returns an error that says it is not implemented.
@@ -25,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "names", nargs="*", metavar="NAME", help="such as aclnnLayerNorm, layer_norm or aclrtMalloc"
     )
     parser.add_argument("--json", action="store_true", help="map each name to true or false")
+    parser.add_argument("--summary", action="store_true", help="count the operators by family")
 
 
 def folded(name: str) -> str:
@@ -78,11 +80,23 @@ def print_listing(entries: list[Entry]) -> None:
     print(f"{' and '.join(totals)} are implemented.")
 
 
+def print_summary() -> None:
+    missing = [e.name for e in inventory.entries().values() if e.is_operator and not e.implemented]
+    counts = {family: len(names) for family, names in inventory.families().items()}
+    counts["implemented"] = sum(counts.values())
+    counts["missing"] = sum(map(inventory.on_910b, missing))
+    counts["missing, and not on a 910B"] = len(missing) - counts["missing"]
+    for title, count in counts.items():
+        print(f"{count:5}  {title}")
+
+
 def main(args: argparse.Namespace) -> int:
     chosen = [find(name) for name in args.names]
     entries = chosen or [entry for entry in inventory.entries().values() if entry.header]
     if args.json:
         print(json.dumps({entry.name: entry.implemented for entry in entries}, indent=2))
+    elif args.summary:
+        print_summary()
     elif chosen:
         print("\n\n".join(map(describe, chosen)))
     else:

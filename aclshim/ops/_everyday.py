@@ -27,7 +27,7 @@ def _index(dtype: str) -> str:
 _KEEP = {"keepdim": False, "keep_dim": False, "keep_dims": False}
 _ALL_AXES = {"dim": (), "dims": (), **_KEEP}
 
-_add("neg sign ceil floor round round_decimals trunc frac square bitwise_not", like())
+_add("neg sign ceil floor round round_decimals trunc frac bitwise_not", like())
 _add("relu silu gelu fast_gelu mish selu hardswish log_sigmoid flip roll", like())
 _add("acos acosh asin asinh atan atanh cos cosh sin sinc sinh tan tanh", like(floating))
 _add("exp exp2 expm1 log log2 log10 log1p erf erfc erfinv", like(floating))

@@ -36,7 +36,7 @@ def case(names, *arguments, like=None):
         CASES[name] = arguments, like or getattr(F, theirs, None) or getattr(torch, theirs)
 
 
-case("neg sign ceil floor round trunc frac square relu silu mish selu hardswish abs", X - 0.5)
+case("neg sign ceil floor round trunc frac relu silu mish selu hardswish abs", X - 0.5)
 case("acos asin asinh atan atanh cos cosh sin sinc sinh tan tanh exp2 expm1 log2 log10", X)
 case("log1p erf erfc erfinv sqrt rsqrt reciprocal hardsigmoid log_sigmoid=logsigmoid", X)
 case("is_finite=isfinite is_inf=isinf is_neg_inf=isneginf is_pos_inf=isposinf signbit", X)

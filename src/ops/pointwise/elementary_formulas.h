@@ -242,6 +242,12 @@ static inline real real_log_add_exp2(real a, real b)
     return larger(a, b) + log1p(exp2(-gap)) * M_LOG2E;
 }
 
+static inline real real_x_log_y(real x, real y)
+{
+    real product = x * log(y);
+    return x == 0 && y == y ? 0 : product;
+}
+
 /* A negative eps means no clamping. */
 static inline real real_logit(real x, real eps)
 {

@@ -34,6 +34,10 @@ case("InplaceAtan2", torch.atan2, *PAIR, elementwise=True, dtypes=FLOATS)
 case("InplaceAtan2", lambda y, x: Out(on_floats(torch.atan2)(y, x), TESTED), *PAIR, dtypes=INTEGRAL)
 case("LogAddExp", on_floats(torch.logaddexp), *PAIR, elementwise=True, zero_signs=False)
 case("LogAddExp2", on_floats(torch.logaddexp2), *PAIR, elementwise=True, zero_signs=False)
+POSITIVE = T(3, 37, low=1)
+case("XLogYTensor InplaceXLogYTensor", torch.xlogy, T(3, 37), POSITIVE, elementwise=True)
+case("XLogYScalarOther InplaceXLogYScalarOther", torch.xlogy, T(3, 37), vary(0.5, 3))
+case("XLogYScalarSelf", torch.xlogy, vary(0, 2.5), POSITIVE)
 
 
 def logit(x, eps):
