@@ -10,7 +10,7 @@ enum {
     BATCH = 128,  /* columns whose partial sums are kept */
     PANELS_AT_ONCE = 4,
     ROWS_AT_ONCE = 8,
-    PREFETCH_BYTES = 8192,
+    PREFETCH_BYTES = 1024,
     NARROW_BYTES = 256,
 };
 
@@ -26,18 +26,21 @@ typedef struct stretch {
     int64_t group;       /* `depth`, if there are no scales */
     const float *scales;
     int64_t scale_step; /* to the next column's */
+    bool in_panels;
 } stretch;
 
+/* For `count` columns that are `spread` apart. */
 SPECIALISED void dot_columns(dtype type, int count, bool scaled, const stretch *work, int64_t first,
-                             vector *totals)
+                             int64_t spread, vector *totals)
 {
     const char *b = work->b + first * work->column_step;
     const float *scales = work->scales + first * work->scale_step;
-    int64_t step = work->column_step;
+    int64_t step = spread * work->column_step;
+    int64_t scale_step = spread * work->scale_step;
     vector kept[TOGETHER];
 #pragma GCC unroll 4
     for (int j = 0; j < count; j++)
-        kept[j] = totals[first + j];
+        kept[j] = totals[first + j * spread];
     for (int64_t k = 0; k < work->depth; scales++) {
         vector sums[TOGETHER] = {0};
         for (int64_t end = least(k + work->group, work->depth); k < end; k += UNIT) {
@@ -57,21 +60,23 @@ SPECIALISED void dot_columns(dtype type, int count, bool scaled, const stretch *
         for (int j = 0; j < count; j++) {
             if (!dtype_in(type, FLOATS))
                 __builtin_prefetch(b + j * step + work->ahead, 0, 2);
-            kept[j] += scaled ? sums[j] * scales[j * work->scale_step] : sums[j];
+            kept[j] += scaled ? sums[j] * scales[j * scale_step] : sums[j];
         }
     }
 #pragma GCC unroll 4
     for (int j = 0; j < count; j++)
-        totals[first + j] = kept[j];
+        totals[first + j * spread] = kept[j];
 }
 
 SPECIALISED void dot_all_columns(dtype type, bool scaled, stretch work, vector *totals)
 {
-    int64_t j = 0;
-    for (; j + TOGETHER <= work.columns; j += TOGETHER)
-        dot_columns(type, TOGETHER, scaled, &work, j, totals);
-    for (; j < work.columns; j++)
-        dot_columns(type, 1, scaled, &work, j, totals);
+    /* Whole columns follow one another in memory, so distant ones make long sequential streams. */
+    int64_t rounds = work.columns / TOGETHER;
+    for (int64_t i = 0; i < rounds; i++)
+        dot_columns(type, TOGETHER, scaled, &work, work.in_panels ? i * TOGETHER : i,
+                    work.in_panels ? 1 : rounds, totals);
+    for (int64_t j = rounds * TOGETHER; j < work.columns; j++)
+        dot_columns(type, 1, scaled, &work, j, 1, totals);
 }
 
 static void dot_stretch(dtype type, bool scaled, const stretch *work, vector *totals)
@@ -141,9 +146,9 @@ static void dot_batch(float *sums, const product *job, const float *x, matrix_pa
 
     /* Memory serves a few sequential streams well, and each panel is one. */
     int64_t longest = b->panel_rows == UNIT ? (int64_t)PANELS_AT_ONCE * UNIT : b->panel_rows;
-    int64_t together = TOGETHER * work.column_step + 1;
-    work.ahead = longest ? byte_of(b->type, longest / b->panel_rows * b->panel_stride)
-                         : pieces_of(PREFETCH_BYTES, together) * TOGETHER * work.column_step;
+    work.in_panels = b->panel_rows != 0;
+    work.ahead =
+        longest ? byte_of(b->type, longest / b->panel_rows * b->panel_stride) : PREFETCH_BYTES;
     if (job->group)
         work.scale_step = read_by_column(scales, &job->scales, job->group, part);
     vector totals[BATCH];
@@ -216,7 +221,7 @@ static void sum_rows(float *totals, const matrix *b, const float *x, matrix_part
     bool downward = b->panel_columns || work.depth_step <= NARROW_BYTES;
     int64_t rows = downward ? part.rows : ROWS_AT_ONCE;
     int64_t columns = b->panel_columns ? UNIT : part.columns;
-    work.ahead = downward ? PREFETCH_BYTES / 4 : ROWS_AT_ONCE * work.depth_step;
+    work.ahead = downward ? (int64_t)2 * PREFETCH_BYTES : ROWS_AT_ONCE * work.depth_step;
     memset(totals, 0, (size_t)part.columns * sizeof(float));
     for (int64_t k = 0; k < part.rows; k += rows) {
         for (int64_t j = 0; j < part.columns; j += columns) {

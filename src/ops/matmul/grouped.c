@@ -24,6 +24,12 @@ static const view *first_of(const view_list *list)
     return list && list->count > 0 ? list->items[0] : NULL;
 }
 
+void want_nz_members(plan *p, const view_list *weights)
+{
+    for (int64_t i = 0; i < weights->count; i++)
+        want_nz(p, weights->items[i]);
+}
+
 void want_no_activation(plan *p, int64_t act_type, const view_list *input, const view_list *scale,
                         const view_list *offset, const view_list *features,
                         const view_list *dynamic_scales)

@@ -34,6 +34,8 @@ void op_grouped_product(plan *p, grouped_product terms);
 /* A group list that the host holds, as a tensor. NULL for NULL. */
 const view *host_group_list(plan *p, const int_list *list);
 
+void want_nz_members(plan *p, const view_list *weights);
+
 /* The activations of the newer versions, which are not implemented. */
 void want_no_activation(plan *p, int64_t act_type, const view_list *input, const view_list *scale,
                         const view_list *offset, const view_list *features,

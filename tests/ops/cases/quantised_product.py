@@ -64,7 +64,7 @@ case(
     integers("int8", 64, 20),
     scales(1),
     T(1),
-    packed(torch.linspace(0.5, 2, 20), -7),
+    vary(packed(torch.linspace(0.5, 2, 20), -7), packed([0.75], dtype="int64")),
     vary(None, T(20, dtype="float32")),
     None,
     vary(0, 0, Refused(16)),
@@ -276,3 +276,24 @@ for name, tuning in (("GroupedMatmulV4", ()), ("GroupedMatmulV5", (vary(None, [4
         *(None, None, None, 3, 0, 0, 0, *tuning),
         **INT8,
     )
+case(
+    "GroupedMatmulWeightNz",
+    late_version,
+    [integers("int8", 9, 20)],
+    [integers("int8", 2, 20, 40, format="FRACTAL_NZ")],
+    None,
+    [scales(2, 40, dtype="float32")],
+    *(None, None, None, [scales(9, dtype="float32")], vary(group_list(3, 9), group_list(8, 1))),
+    *(None, None, None, vary(2, 3), vary(0, 0, Refused(1)), vary(0, 1), vary(0, 0, 0, Refused(1))),
+    vary(None, [4]),
+    vary(0, 0, 0, 0, Refused(32)),
+    **INT8,
+)
+case(
+    "GroupedMatmulV5",
+    lambda x, weight, *_: ([Out(grouped(x, weight, None, [3, 6], 3)[0], "int32")], None, None),
+    [integers("int8", 9, 20)],
+    [integers("int8", 2, 20, 18)],
+    *(*(None,) * 6, group_list(3, 9), None, None, None, 3, 0, 0, 0, None),
+    **INT8,
+)
