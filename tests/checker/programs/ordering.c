@@ -64,6 +64,18 @@ SCENARIO(one_tensor_among_thousands_in_a_pool)
                    256)); /* error: cross-stream-race */
 }
 
+SCENARIO(more_tensors_than_are_remembered)
+{
+    enum {
+        TENSORS = 50000
+    };
+    char *pool = unwritten(TENSORS * 16);
+    for (int i = 0; i < TENSORS; i++)
+        OK(FILL_ON(a, pool + i * 16, 8)); /* history */
+    OK(FILL_ON(b, pool + (TENSORS - 4000) * 16 + (guilty ? 7 : 8),
+               8)); /* error: cross-stream-race */
+}
+
 SCENARIO(workspace_shared_by_two_streams)
 {
     aclTensor *x = FLOATS(zeros(64), 16);
