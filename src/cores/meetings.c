@@ -33,6 +33,10 @@ void aclshimCoreSyncAll(bool vectorOnly, int32_t cores, const aclshimSite *site)
     const int64_t eligible =
         vectorOnly ? owner->blocks * block_vector_cores(owner) : all_cores(owner);
     const int64_t expected = cores > 0 ? cores : eligible;
+    const int64_t room = resident_limit(owner) / block_cores(owner) * (eligible / owner->blocks);
+    if (expected > room)
+        core_hang(self, "it waits for %ld cores, but the chip runs only %ld at once",
+                  (long)expected, (long)room);
     const uint64_t meeting = owner->meetings[vectorOnly];
     if (++owner->arrived[vectorOnly] >= expected) {
         owner->arrived[vectorOnly] = 0;
@@ -40,15 +44,11 @@ void aclshimCoreSyncAll(bool vectorOnly, int32_t cores, const aclshimSite *site)
         owner->met_at = owner->time;
         owner->changes++;
     }
-    while (owner->meetings[vectorOnly] == meeting) {
-        if (core_wait(self))
-            continue;
-        if (owner->started < all_cores(owner))
-            core_hang(self, "it waits for %ld cores, but the chip runs only %ld at once",
-                      (long)expected, (long)resident_limit(owner));
-        core_hang(self, "only %ld of %ld cores reach it; the others have ended or wait elsewhere",
-                  (long)owner->arrived[vectorOnly], (long)expected);
-    }
+    while (owner->meetings[vectorOnly] == meeting)
+        if (!core_wait(self))
+            core_hang(self,
+                      "only %ld of %ld cores reach it; the others have ended or wait elsewhere",
+                      (long)owner->arrived[vectorOnly], (long)expected);
     self->history.follows = owner->met_at;
 }
 

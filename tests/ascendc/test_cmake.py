@@ -72,13 +72,16 @@ PROJECTS = {
         "CMakeLists.txt": """
             find_package(ASC REQUIRED)
             project(demo LANGUAGES ASC CXX)
+            set(CMAKE_ASC_RUN_MODE cpu)
             add_executable(demo main.asc)
             target_include_directories(demo PRIVATE headers)
             target_compile_definitions(demo PRIVATE FACTOR=10)
             target_compile_options(demo PRIVATE $<$<COMPILE_LANGUAGE:ASC>:--npu-arch=dav-2201>)
             target_link_libraries(demo PRIVATE tiling_api platform m dl)
         """,
-        "main.asc": KERNEL + STREAM_MAIN.replace("LAUNCH", "put<<<1, 0, 0>>>((GM_ADDR)out, 4)"),
+        "main.asc": "static_assert(ASCENDC_CPU_DEBUG);"
+        + KERNEL
+        + STREAM_MAIN.replace("LAUNCH", "put<<<1, 0, 0>>>((GM_ADDR)out, 4)"),
     },
 }
 

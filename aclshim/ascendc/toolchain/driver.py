@@ -30,6 +30,7 @@ INCLUDE_OPTIONS = ("-I", "-iquote")
 OPTIONS_WITH_VALUES = {*OUTPUT_OPTIONS, *INCLUDE_OPTIONS, "-include", "-isystem", "-x", "-mllvm"}
 
 USES_HEADERS = r"#\s*include\s*[<\"].*\b(kernel_operator|tikicpulib|cpu_debug_launch)\.h"
+USES_ASCENDC = rf"{USES_HEADERS}|__aicore__|GM_ADDR"
 USES_GENERATED_LAUNCH = r"\baclrtlaunch_|\bACLRT_LAUNCH_KERNEL\b"
 
 
@@ -114,15 +115,17 @@ class Compilation:
         return self._command.all_kernels or source.path.suffix.lower() in KERNEL_SUFFIXES
 
     def kernel_sources(self) -> list[Source]:
+        """A <<<...>>> in a header is not enough, since it may be CUDA's, behind an #if."""
         return [
             source
             for _, source in self._sources
-            if self._is_ascendc(source) or source.needs_copy or source.mentions(USES_HEADERS)
+            if self._is_ascendc(source) or source.edits or source.mentions(USES_ASCENDC)
         ]
 
     def _path_for(self, source: Source) -> Path:
         ending = self.endings.get(source, "")
-        if not (ending or source.needs_copy or self._is_ascendc(source)):
+        is_plain = not (ending or source.needs_copy or self._is_ascendc(source))
+        if is_plain or source not in self.kernel_sources():
             return source.path
         headers = ["launch"] if source.mentions(USES_HEADERS) else ["launch", "language"]
         prelude = "".join(f"#include <kernel_operator/{name}.h>\n" for name in headers)

@@ -10,18 +10,19 @@ constexpr bool implemented = false;
 
 } // namespace AscendC::Shim
 
-// The overloads take explicit template arguments in the shapes that the real functions do.
 #define ACLSHIM_REFUSE(Name, why)                                                                  \
     static_assert(::AscendC::Shim::implemented<Arguments...>,                                      \
                   "aclshim does not implement " #Name ": " why)
+// The two overloads take explicit template arguments in the shapes that the real functions do.
+// The ellipsis ranks them below any function of the user's that has the same name.
 #define ACLSHIM_MISSING_FUNCTION(Name, why)                                                        \
-    template <typename... Types, typename... Arguments>                                            \
-    void Name(Arguments &&...)                                                                     \
+    template <typename... Arguments>                                                               \
+    void Name(...)                                                                                 \
     {                                                                                              \
         ACLSHIM_REFUSE(Name, why);                                                                 \
     }                                                                                              \
     template <typename Type, auto first, auto... rest, typename... Arguments>                      \
-    void Name(Arguments &&...)                                                                     \
+    void Name(...)                                                                                 \
     {                                                                                              \
         ACLSHIM_REFUSE(Name, why);                                                                 \
     }

@@ -25,6 +25,13 @@ T Min(T a, T b)
 
 using namespace AscendC;
 
+// The vendor's function of this name is not implemented, which must not get in the way.
+template <typename T>
+int RmsNorm(const LocalTensor<T> &, uint64_t)
+{
+    return 1;
+}
+
 template <typename T, TPosition position = TPosition::VECIN>
 LocalTensor<T> allocate(uint32_t count)
 {
@@ -55,7 +62,7 @@ __global__ __aicore__ void values()
     Add(z[16], x[16], y[16], 50); // 6
     for (int i = 0; i < 256; i++)
         EXPECT(z.GetValue(i) == (i >= 16 && i <= 65 ? 101 + i : 0));
-    EXPECT(x[16].GetSize() == 240 && Min(BLOCK_SIZE, 40) == 32);
+    EXPECT(x[16].GetSize() == 240 && Min(BLOCK_SIZE, 40) == 32 && RmsNorm(x, 1) == 1);
 }
 
 __global__ __aicore__ void tags()

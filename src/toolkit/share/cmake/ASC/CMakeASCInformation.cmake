@@ -21,14 +21,22 @@ set(CMAKE_DEPFILE_FLAGS_ASC "-MD -MT <DEP_TARGET> -MF <DEP_FILE>")
 set(CMAKE_ASC_DEPFILE_FORMAT gcc)
 set(CMAKE_ASC_DEPENDS_USE_COMPILER TRUE)
 
+# Projects may set these two variables before or after project().
+macro(aclshim_read_asc_settings)
+    if(CMAKE_ASC_RUN_MODE)
+        string(APPEND CMAKE_ASC_FLAGS " --run-mode=${CMAKE_ASC_RUN_MODE}")
+    endif()
+    if(CMAKE_ASC_ARCHITECTURES AND NOT "dav-2201" IN_LIST CMAKE_ASC_ARCHITECTURES)
+        message(FATAL_ERROR "CMAKE_ASC_ARCHITECTURES is ${CMAKE_ASC_ARCHITECTURES}, but aclshim "
+            "simulates only dav-2201, the 910B.")
+    endif()
+endmacro()
+aclshim_read_asc_settings()
+if(CMAKE_VERSION VERSION_GREATER_EQUAL 3.19)
+    cmake_language(DEFER CALL aclshim_read_asc_settings)
+endif()
+
 set(aclshim_options "-xasc -fPIC \"-I${ACLSHIM_ROOT}/include\"")
-if(CMAKE_ASC_RUN_MODE)
-    string(APPEND aclshim_options " --run-mode=${CMAKE_ASC_RUN_MODE}")
-endif()
-if(CMAKE_ASC_ARCHITECTURES AND NOT "dav-2201" IN_LIST CMAKE_ASC_ARCHITECTURES)
-    message(FATAL_ERROR "CMAKE_ASC_ARCHITECTURES is ${CMAKE_ASC_ARCHITECTURES}, but aclshim "
-        "simulates only dav-2201, the 910B.")
-endif()
 set(CMAKE_ASC_COMPILE_OBJECT "\"${ACLSHIM_ASCENDC_LAUNCHER}\" <CMAKE_ASC_COMPILER> \
 <DEFINES> <INCLUDES> ${aclshim_options} <FLAGS> -o <OBJECT> -c <SOURCE>")
 
