@@ -22,4 +22,12 @@
 #include "kernel_operator/unsupported.h"
 #include "kernel_operator/vector.h"
 
+// `aclshim c++` lists the templates that the source calls without naming their namespace.
+#ifdef ACLSHIM_UNQUALIFIED
+#define ACLSHIM_IN_SCOPE(Name)                                                                     \
+    template <typename>                                                                            \
+    void Name(AscendC::Shim::Site);
+ACLSHIM_UNQUALIFIED
+#endif
+
 #endif

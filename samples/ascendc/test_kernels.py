@@ -11,7 +11,7 @@ random = np.random.default_rng(0)
 
 
 def test_add() -> None:
-    x, y = random.normal(size=(2, 100_003)).astype("float16")
+    x, y = random.normal(size=(2, 4_200_003)).astype("float16")
     z = aclshim.empty(x.shape, x.dtype)
     kernels = aclshim.ascendc.compile(HERE / "add.cpp")
     kernels.add(aclshim.tensor(x), aclshim.tensor(y), z, x.size, blocks=8)

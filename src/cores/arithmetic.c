@@ -4,6 +4,7 @@
 
 #include "ascendc/kernel_operator/abi.h"
 #include "cores/simd/formulas.h"
+#include "cores/simd/shortcuts.h"
 
 enum {
     COMPARE_LT,
@@ -49,6 +50,9 @@ static void compute_integers(int opcode, void *out, dtype type, const lane_input
 void compute_lanes(int opcode, void *out, dtype type, const lane_input inputs[3], int64_t count,
                    int64_t first)
 {
+    if (type == DT_F16 &&
+        (*ISA_PICK(combine_halves))(opcode, out, inputs[0].bytes, inputs[1].bytes, count))
+        return;
     if (dtype_in(type, FLOATS))
         compute_floats(opcode, out, type, inputs, count, first);
     else

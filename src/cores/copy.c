@@ -6,12 +6,16 @@
 #include "cores/global_memory.h"
 #include "cores/pipes.h"
 #include "cores/report.h"
+#include "cores/simd/shortcuts.h"
 #include "cores/taint.h"
 #include "cores/ub.h"
 
 enum {
     MAX_RUNS = 4095,
-    MAX_RUN_BYTES = (1 << 21) - 1
+    MAX_RUN_BYTES = (1 << 21) - 1,
+    /* An allocation this large does not stay in the cache from one pass to the next. */
+    STREAMED_ALLOCATION = 8 << 20,
+    STREAMED_RUN = 4 << 10,
 };
 
 static const dtype_set atomic_types =
@@ -55,6 +59,13 @@ static byte_runs global_runs(aclshimRuns runs, uint64_t length, uint64_t gap)
 static uint64_t extent_of(byte_runs runs)
 {
     return (runs.count - 1) * runs.step + runs.length;
+}
+
+static bool is_streamed(const core *self, const char *bytes, uint64_t length)
+{
+    const global_region *region =
+        length >= STREAMED_RUN ? region_holding(self->launch, bytes) : NULL;
+    return region && region->size >= STREAMED_ALLOCATION;
 }
 
 static void claim_runs(core *self, const char *name, const aclshimLocal *tensor, byte_runs runs,
@@ -115,9 +126,14 @@ void aclshimCoreLoad(const aclshimOperand *dst, const aclshimGlobal *src, aclshi
     const char *source = gm_admit(self, "src", src, extent_of(from));
     claim_runs(self, "dst", &dst->tensor, to, true);
     gm_note_read(self, source, from);
+    const bool streams = is_streamed(self, source, length);
     for (uint64_t run = 0; run < runs.count; run++) {
         const uint32_t slot = dst->tensor.address + run * to.step;
-        memcpy(self->memory + slot + left, source + run * from.step, length);
+        if (streams)
+            (*ISA_PICK(stream_in))(self->memory + slot + left, source + run * from.step,
+                                   (int64_t)length);
+        else
+            memcpy(self->memory + slot + left, source + run * from.step, length);
         if (to.length != length)
             pad_run(self, slot, to.length, left, length, size, padding);
         taint_set(self, slot + left, length, TAINT_CLEAN);
@@ -160,11 +176,13 @@ void aclshimCoreStore(const aclshimGlobal *dst, const aclshimOperand *src, aclsh
         ub_check_packed_read(self, address, length);
     taint_check_stored(self, address, from, runs.unit != ACLSHIM_COPY_BYTES);
     gm_note_write(self, target, to, atomic);
+    const bool streams = is_streamed(self, target, length);
     for (uint64_t run = 0; run < runs.count; run++) {
         const char *source = self->memory + address + run * from.step;
         if (atomic)
             combine_run(&self->registers, target + run * to.step, source, length);
-        else
+        else if (!streams ||
+                 !(*ISA_PICK(stream_out))(target + run * to.step, source, (int64_t)length))
             memcpy(target + run * to.step, source, length);
     }
 }

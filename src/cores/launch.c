@@ -83,6 +83,7 @@ static void run_task(task *work)
         run_cores(&run);
     else if (!run.work)
         fprintf(stderr, "aclshim: %s\n", run.fault_text);
+    atomic_thread_fence(memory_order_seq_cst); /* for stream_out */
     close_global_history(&run);
     fflush(stdout);
     if (run.fault != 0 && run.work)

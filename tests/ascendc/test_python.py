@@ -23,7 +23,12 @@ __global__ __aicore__ void select(__gm__ double *out, int8_t small, uint64_t lar
 }
 
 template <typename T>
-__global__ __aicore__ void put(__gm__ T *out, T value) { *out = value; }
+__global__ __aicore__ void put(__gm__ T *out, T value)
+{
+    AscendC::LocalTensor<T> local(AscendC::TPosition::VECCALC, 0, 16);
+    Duplicate<T>(local, value, 16); // found through its argument's namespace
+    *out = local.GetValue(15);
+}
 """
 
 

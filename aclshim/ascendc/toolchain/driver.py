@@ -98,6 +98,19 @@ def language_flags(command: Command) -> list[str]:
     return flags
 
 
+def lookup_flags(sources: Sequence[Source]) -> list[str]:
+    """The vendor's compiler finds `Cast<float>(tensor, ...)` by its arguments' namespace. Before
+    C++20, g++ does so only if some template of that name is in scope, so one is declared."""
+    unqualified = (source for source in sources if not source.mentions(r"using namespace AscendC"))
+    text = "".join(part.text for source in unqualified for part in source.closure())
+    called = set(re.findall(r"(?<![\w:.>])([A-Z]\w+)<", text))
+    called -= set(re.findall(r"\b(?:class|struct|using|constexpr\s+\w+)\s+(\w+)", text))
+    ours = "".join(map(Path.read_text, HEADERS.glob("kernel_operator/*.h"))) if called else ""
+    names = called.intersection(re.findall(r"^(?:void |ACLSHIM_(?!MISSING)\w+\()(\w+)", ours, re.M))
+    listed = "".join(f"ACLSHIM_IN_SCOPE({name})" for name in sorted(names))
+    return [f"-DACLSHIM_UNQUALIFIED={listed}"] if names else []
+
+
 class Compilation:
     def __init__(self, line: Sequence[str], scratch: Path) -> None:
         self._command = command = parse(line)
@@ -108,8 +121,8 @@ class Compilation:
         self.endings: dict[Source, str] = {}
 
         command.groups += [["-idirafter", str(HEADERS)], ["-idirafter", str(HEADERS.parent)]]
-        if self.kernel_sources():
-            command.groups += [[flag] for flag in language_flags(command)]
+        if sources := self.kernel_sources():
+            command.groups += [[flag] for flag in language_flags(command) + lookup_flags(sources)]
 
     def _is_ascendc(self, source: Source) -> bool:
         return self._command.all_kernels or source.path.suffix.lower() in KERNEL_SUFFIXES
