@@ -170,6 +170,9 @@ static finding with_defaults(const finding *given)
     if (found.severity == SEVERITY_USUAL) {
         found.severity = kind_texts[found.kind].severity;
     }
+    if (found.hardware == NULL) {
+        found.hardware = kind_texts[found.kind].hardware;
+    }
     if (found.fix == NULL) {
         found.fix = kind_texts[found.kind].fix;
     }

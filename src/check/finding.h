@@ -66,9 +66,10 @@ enum {
 typedef struct finding {
     finding_kind kind;
     finding_severity severity;
-    api_call call;     /* the call to blame */
-    const char *label; /* a task's label, or a kernel's core; may be NULL */
-    const char *fix;   /* NULL for the kind's usual advice */
+    api_call call;        /* the call to blame */
+    const char *label;    /* a task's label, or a kernel's core; may be NULL */
+    const char *fix;      /* NULL for the kind's usual advice */
+    const char *hardware; /* NULL for the kind's usual account of what hardware does */
     finding_step history[FINDING_STEPS];
 } finding;
 

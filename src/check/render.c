@@ -53,7 +53,7 @@ char *render_text(const finding *found, const place *where, const char *message)
               text.out);
     }
     print_history(text.out, found);
-    fprintf(text.out, "    on hardware: %s\n    fix: %s\n", kind->hardware, found->fix);
+    fprintf(text.out, "    on hardware: %s\n    fix: %s\n", found->hardware, found->fix);
     return draft_close(&text);
 }
 
@@ -105,7 +105,7 @@ char *render_json(const finding *found, const place *where, const char *message,
     }
     fputc(']', json.out);
     history_field(json.out, found);
-    json_field(json.out, "hardware", kind_texts[found->kind].hardware);
+    json_field(json.out, "hardware", found->hardware);
     json_field(json.out, "fix", found->fix);
     json_field(json.out, "text", text);
     return draft_close(&json);

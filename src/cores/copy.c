@@ -108,6 +108,9 @@ void aclshimCoreLoad(const aclshimOperand *dst, const aclshimGlobal *src, aclshi
                      aclshimPadding padding, const aclshimSite *site)
 {
     core *self = begin_instruction(site, PIPE_MTE2);
+    /* Kernels that work on hardware load half a block of int4b_t, so that count rounds up. */
+    if (dst->bits == 4 && runs.unit == ACLSHIM_COPY_ELEMENTS)
+        runs.length = 2 * whole_blocks((runs.length + (int64_t)1) / 2);
     const uint64_t length = self ? run_length(self, runs, dst->bits) : 0;
     if (length == 0 || runs.count == 0)
         return;

@@ -56,7 +56,13 @@ static void require_cast(core *self, const aclshimInstruction *work)
     if (roundings == 0)
         core_fail(self, FINDING_UNSUPPORTED_DTYPE, FAULT_VECTOR_CORE,
                   "a 910B has no cast from %s to %s", from, to);
-    if (work->mode >= ROUNDINGS || !(roundings >> work->mode & 1))
+    if (work->mode < ROUNDINGS && roundings >> work->mode & 1)
+        return;
+    /* Published kernels that run on hardware do this, and no rounding could change the value. */
+    if (work->src[0].type == DT_BF16 && work->dst.type == DT_F32)
+        core_warn(self, FINDING_UNSUPPORTED_DTYPE, "a 910B casts %s to %s only with CAST_NONE",
+                  from, to);
+    else
         core_fail(self, FINDING_UNSUPPORTED_DTYPE, FAULT_VECTOR_CORE,
                   "a 910B cannot cast %s to %s with CAST_%s; CAST_%s would do", from, to,
                   work->mode < ROUNDINGS ? modes[work->mode] : "?",

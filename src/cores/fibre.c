@@ -9,7 +9,6 @@ enum {
 };
 
 /* Present when the user's program is sanitized, whether or not this library is. */
-/* NOLINTBEGIN(bugprone-reserved-identifier) */
 #define OPTIONAL __attribute__((weak))
 OPTIONAL void __sanitizer_start_switch_fiber(void **fake_stack, const void *bottom, size_t size);
 OPTIONAL void __sanitizer_finish_switch_fiber(void *fake_stack, const void **bottom, size_t *size);
@@ -18,7 +17,6 @@ OPTIONAL void *__tsan_get_current_fiber(void);
 OPTIONAL void *__tsan_create_fiber(unsigned flags);
 OPTIONAL void __tsan_destroy_fiber(void *thread);
 OPTIONAL void __tsan_switch_to_fiber(void *thread, unsigned flags);
-/* NOLINTEND(bugprone-reserved-identifier) */
 
 static _Thread_local fibre *starting;
 

@@ -84,7 +84,7 @@ static void erase_range(void **tree, uintptr_t begin, uintptr_t end)
 
 static short_text place_text(const core *self, uintptr_t begin, uintptr_t end)
 {
-    const char *bytes = (const char *)begin; /* NOLINT(performance-no-int-to-ptr) */
+    const char *bytes = (const char *)begin;
     const global_region *region = region_holding(self->launch, bytes);
     short_text result;
     if (region)

@@ -75,8 +75,7 @@ static int print_value(FILE *out, conversion spec, const aclshimPrinted *value)
     if (letter == 'c')
         return fprintf(out, finished(&spec, "", 'c'), (int)value->integer);
     if (letter == 'p')
-        return fprintf(out, finished(&spec, "", 'p'),
-                       (void *)(uintptr_t)value->integer); /* NOLINT(performance-no-int-to-ptr) */
+        return fprintf(out, finished(&spec, "", 'p'), (void *)(uintptr_t)value->integer);
 
     const bool has_base = strchr("uoxX", letter);
     const int unused = 64 - 8 * (int)smaller(spec.narrowed ? spec.narrowed : value->size, 8);

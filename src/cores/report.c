@@ -82,6 +82,20 @@ void launch_fault(launch *self, int32_t code, const char *format, ...)
     va_end(arguments);
 }
 
+/* For the kinds whose usual words are about operators. */
+static const struct {
+    const char *hardware;
+    const char *fix;
+} kernel_texts[FINDING_KINDS] = {
+    [FINDING_OUT_OF_BOUNDS] =
+        {NULL, "check the count, the offset and each stride's unit against the buffer's size"},
+    [FINDING_UNINIT_READ] =
+        {NULL, "fill the buffer first, or limit the count or mask to the part that is written"},
+    [FINDING_UNSUPPORTED_DTYPE] =
+        {"the kernel does not compile, or the instruction is silently left out",
+         "Cast to a type that the instruction takes, in a mode that the pair has"},
+};
+
 static void deliver(core *self, finding_kind kind, finding_severity severity, const char *message)
 {
     const launch *owner = self->launch;
@@ -95,6 +109,8 @@ static void deliver(core *self, finding_kind kind, finding_severity severity, co
         .severity = severity,
         .call = {self->site->function, site_of_line(self->site->file, self->site->line)},
         .label = label,
+        .fix = kernel_texts[kind].fix,
+        .hardware = kernel_texts[kind].hardware,
         .history = {{inside_kernel() ? "launched" : NULL, owner->call}},
     };
     fflush(stdout);

@@ -381,6 +381,12 @@ fault(
     "CAST_NONE",
     "Cast(y.ReinterpretCast<int32_t>(), x, RoundMode::CAST_«NONE|RINT», 8);",
 )
+warning(
+    "widening mode",
+    "unsupported-dtype",
+    "only with CAST_NONE",
+    "Cast(y, x.ReinterpretCast<bfloat16_t>(), RoundMode::CAST_«TRUNC|NONE», 8);",
+)
 fault(
     "assertion",
     "kernel-trap",

@@ -455,6 +455,14 @@ def test_padding(mode, pad):
         assert list(result[slot : slot + 32]) == expected + [0] * 16
 
 
+HALF_A_BLOCK = K.add("DataCopy(d, g[2], 32)", "int4")
+
+
+def test_half_a_block_of_int4_is_loaded():
+    result = HALF_A_BLOCK(g=aclshim.tensor(np.arange(64, dtype="uint8")))
+    assert_array_equal(result[:16], range(1, 17))
+
+
 def test_exactly_block_len_bytes_go_out():
     g = aclshim.zeros(10, "int16")
     RAGGED_OUT(a=np.arange(1, 65), g=g)

@@ -49,19 +49,20 @@ namespace Shim
 
 constexpr aclshimEvent pipes_of(HardEvent event)
 {
-    constexpr uint8_t S = PIPE_S, V = PIPE_V, M = PIPE_M, FIX = PIPE_FIX;
-    constexpr uint8_t MTE1 = PIPE_MTE1, MTE2 = PIPE_MTE2, MTE3 = PIPE_MTE3;
-    // clang-format off
     constexpr aclshimEvent pipes[] = {
-        {MTE2, MTE1}, {MTE1, MTE2}, {MTE1, M},    {M, MTE1},   {MTE2, V},
-        {V, MTE2},    {MTE3, V},    {V, MTE3},    {M, V},      {V, M},
-        {V, V},       {MTE3, MTE1}, {MTE1, MTE3}, {MTE1, V},   {MTE2, M},
-        {M, MTE2},    {V, MTE1},    {M, FIX},     {FIX, M},    {MTE3, MTE2},
-        {MTE2, MTE3}, {S, V},       {V, S},       {S, MTE2},   {MTE2, S},
-        {S, MTE3},    {MTE3, S},    {MTE2, FIX},  {FIX, MTE2}, {FIX, S},
-        {M, S},       {FIX, MTE3},  {MTE1, FIX},  {FIX, MTE1}, {FIX, FIX},
+        {PIPE_MTE2, PIPE_MTE1}, {PIPE_MTE1, PIPE_MTE2}, {PIPE_MTE1, PIPE_M},
+        {PIPE_M, PIPE_MTE1},    {PIPE_MTE2, PIPE_V},    {PIPE_V, PIPE_MTE2},
+        {PIPE_MTE3, PIPE_V},    {PIPE_V, PIPE_MTE3},    {PIPE_M, PIPE_V},
+        {PIPE_V, PIPE_M},       {PIPE_V, PIPE_V},       {PIPE_MTE3, PIPE_MTE1},
+        {PIPE_MTE1, PIPE_MTE3}, {PIPE_MTE1, PIPE_V},    {PIPE_MTE2, PIPE_M},
+        {PIPE_M, PIPE_MTE2},    {PIPE_V, PIPE_MTE1},    {PIPE_M, PIPE_FIX},
+        {PIPE_FIX, PIPE_M},     {PIPE_MTE3, PIPE_MTE2}, {PIPE_MTE2, PIPE_MTE3},
+        {PIPE_S, PIPE_V},       {PIPE_V, PIPE_S},       {PIPE_S, PIPE_MTE2},
+        {PIPE_MTE2, PIPE_S},    {PIPE_S, PIPE_MTE3},    {PIPE_MTE3, PIPE_S},
+        {PIPE_MTE2, PIPE_FIX},  {PIPE_FIX, PIPE_MTE2},  {PIPE_FIX, PIPE_S},
+        {PIPE_M, PIPE_S},       {PIPE_FIX, PIPE_MTE3},  {PIPE_MTE1, PIPE_FIX},
+        {PIPE_FIX, PIPE_MTE1},  {PIPE_FIX, PIPE_FIX},
     };
-    // clang-format on
     return event < HardEvent::MAX ? pipes[static_cast<int>(event)]
                                   : aclshimEvent{PIPE_ALL, PIPE_ALL};
 }
