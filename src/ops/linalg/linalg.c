@@ -96,9 +96,9 @@ static void factor_cholesky(const line *work)
     clear_other_triangle(job, out, job->n, job->upper);
 }
 
-static void store_number(const factoring *job, double *to, double complex value)
+static void store_number(const factoring *job, double *to, double real, double imaginary)
 {
-    copy_elements(job, to, (const double[]){creal(value), cimag(value)}, 1);
+    copy_elements(job, to, (const double[]){real, imaginary}, 1);
 }
 
 static void take_log_determinant(const line *work)
@@ -113,17 +113,17 @@ static void take_log_determinant(const line *work)
     double logarithm = 0;
     for (int64_t i = 0; i < n; i++) {
         const double *at = factors + (i * n + i) * job->parts;
-        double complex pivot = CMPLX(at[0], job->parts == 2 ? at[1] : 0);
+        double complex pivot = at[0] + I * (job->parts == 2 ? at[1] : 0);
         double size = cabs(pivot);
         logarithm += log(size);
         sign *= size == 0 ? 0 : (pivots[i] == i + 1 ? pivot : -pivot) / size;
     }
     if (work->at[2]) {
-        store_number(job, work->at[1], logarithm);
-        store_number(job, work->at[2], sign);
+        store_number(job, work->at[1], logarithm, 0);
+        store_number(job, work->at[2], creal(sign), cimag(sign));
     } else {
         bool is_undefined = job->parts == 1 && creal(sign) < 0;
-        store_number(job, work->at[1], CMPLX(is_undefined ? NAN : logarithm, carg(sign)));
+        store_number(job, work->at[1], is_undefined ? NAN : logarithm, carg(sign));
     }
 }
 
@@ -170,7 +170,7 @@ static void factor_svd(const line *work)
         return;
     }
     for (int64_t i = 0; i < work->length[1]; i++)
-        store_number(job, (double *)work->at[1] + i * job->parts, sigma[i]);
+        store_number(job, (double *)work->at[1] + i * job->parts, sigma[i], 0);
     for (int64_t i = 0; job->parts == 2 && i < work->length[3]; i++)
         v_transposed[2 * i + 1] = -v_transposed[2 * i + 1];
 }

@@ -3,19 +3,24 @@
 #include "kernels/pieces.h"
 #include "kernels/simd/vector.h"
 
-/* One tap at neighbouring positions of one row, which is the same in every channel. */
+/* One tap at a rectangle of positions, which is the same in every channel. */
 typedef struct segment {
-    float *patches;
+    float *patches;     /* dense */
     int64_t patch_step; /* to the next channel */
+    int64_t rows;
     int64_t length;
-    int64_t inside; /* the positions [inside, outside) are not in the padding */
-    int64_t outside;
-    float *image; /* at `inside` */
+    /* The rows [top, bottom) and the columns [left, right) are not in the padding. */
+    int64_t top;
+    int64_t bottom;
+    int64_t left;
+    int64_t right;
+    float *image; /* at `top` and `left` */
     int64_t image_step;
+    int64_t row_stride;
     int64_t stride;
 } segment;
 
-/* Segments are short, so the last vector overlaps the one before and leaves no remainder. */
+/* Rows are short, so the last vector overlaps the one before and leaves no remainder. */
 SPECIALISED void copy_floats(float *to, const float *from, int64_t count)
 {
     if (count < VECTOR_LANES) {
@@ -31,42 +36,48 @@ SPECIALISED void copy_floats(float *to, const float *from, int64_t count)
     store_floats(to + count - VECTOR_LANES, load_floats(from + count - VECTOR_LANES));
 }
 
-static void clear_columns(const segment *part, int64_t channels, int64_t first, int64_t end)
+SPECIALISED void clear_floats(float *to, int64_t first, int64_t end)
+{
+    if (first < end)
+        memset(to + first, 0, (size_t)(end - first) * sizeof(float));
+}
+
+SPECIALISED void clear_columns(const segment *part, float *patches, int64_t first, int64_t end)
 {
     for (int64_t i = first; i < end; i++) {
-        for (int64_t channel = 0; channel < channels; channel++)
-            part->patches[channel * part->patch_step + i] = 0;
+        for (int64_t row = part->top; row < part->bottom; row++)
+            patches[row * part->length + i] = 0;
     }
 }
 
-static void unfold_segment(segment part, int64_t channels)
+SPECIALISED void unfold_segment(const segment *part, float *patches, float *image)
 {
-    int64_t count = part.outside - part.inside;
-    clear_columns(&part, channels, 0, part.inside);
-    clear_columns(&part, channels, part.outside, part.length);
-    for (int64_t channel = 0; count > 0 && channel < channels; channel++) {
-        float *to = part.patches + channel * part.patch_step + part.inside;
-        const float *from = part.image + channel * part.image_step;
-        if (part.stride == 1) {
-            copy_floats(to, from, count);
+    int64_t count = part->right - part->left;
+    clear_floats(patches, 0, part->top * part->length);
+    clear_floats(patches, part->bottom * part->length, part->rows * part->length);
+    clear_columns(part, patches, 0, part->left);
+    clear_columns(part, patches, part->right, part->length);
+    for (int64_t row = part->top; row < part->bottom; row++, image += part->row_stride) {
+        float *to = patches + row * part->length + part->left;
+        if (part->stride == 1) {
+            copy_floats(to, image, count);
         } else {
             for (int64_t i = 0; i < count; i++)
-                to[i] = from[i * part.stride];
+                to[i] = image[i * part->stride];
         }
     }
 }
 
-static void fold_segment(segment part, int64_t channels)
+SPECIALISED void fold_segment(const segment *part, float *patches, float *image)
 {
-    int64_t count = part.outside - part.inside;
-    for (int64_t channel = 0; count > 0 && channel < channels; channel++) {
-        const float *from = part.patches + channel * part.patch_step + part.inside;
-        float *to = part.image + channel * part.image_step;
+    int64_t count = part->right - part->left;
+    for (int64_t row = part->top; row < part->bottom; row++, image += part->row_stride) {
+        const float *from = patches + row * part->length + part->left;
         int64_t i = 0;
-        for (; part.stride == 1 && i + VECTOR_LANES <= count; i += VECTOR_LANES)
-            store_floats(to + i, load_floats(to + i) + load_floats(from + i));
+        for (; part->stride == 1 && i + VECTOR_LANES <= count; i += VECTOR_LANES)
+            store_floats(image + i, load_floats(image + i) + load_floats(from + i));
         for (; i < count; i++)
-            to[i * part.stride] += from[i];
+            image[i * part->stride] += from[i];
     }
 }
 
@@ -77,8 +88,8 @@ static int64_t steps_below(int64_t bound, int64_t start, int64_t stride, int64_t
     return least(stride == 1 ? distance : pieces_of(distance, stride), limit);
 }
 
-static void place_segment(segment *part, const patch_block *block, const int64_t *position,
-                          const int64_t *tap)
+SPECIALISED void place_segment(segment *part, const patch_block *block, const int64_t *position,
+                               const int64_t *tap)
 {
     const sliding *slide = block->slide;
     int64_t at[SLIDING_AXES];
@@ -86,41 +97,58 @@ static void place_segment(segment *part, const patch_block *block, const int64_t
         at[axis] = position[axis] * slide->stride[axis] + tap[axis] * slide->dilation[axis] -
                    slide->before[axis];
     }
-    part->inside = 0;
-    part->outside = 0;
-    if (at[0] < 0 || at[0] >= slide->image[0] || at[1] < 0 || at[1] >= slide->image[1])
+    part->top = steps_below(0, at[1], slide->stride[1], part->rows);
+    part->bottom = steps_below(slide->image[1], at[1], slide->stride[1], part->rows);
+    part->left = steps_below(0, at[2], part->stride, part->length);
+    part->right = steps_below(slide->image[2], at[2], part->stride, part->length);
+    part->image = block->image;
+    if (at[0] < 0 || at[0] >= slide->image[0] || part->top == part->bottom ||
+        part->left == part->right) {
+        part->bottom = part->top;
         return;
-    part->inside = steps_below(0, at[2], part->stride, part->length);
-    part->outside = steps_below(slide->image[2], at[2], part->stride, part->length);
-    if (part->inside < part->outside) {
-        int64_t row = at[0] * slide->image[1] + at[1];
-        part->image = block->image + (row * slide->image[2] + at[2] + part->inside * part->stride);
+    }
+    int64_t row = at[0] * slide->image[1] + at[1] + part->top * slide->stride[1];
+    part->image += row * slide->image[2] + at[2] + part->left * part->stride;
+    part->row_stride = least(slide->stride[1], slide->image[1]) * slide->image[2];
+}
+
+typedef void segment_visitor(const segment *part, float *patches, float *image);
+
+SPECIALISED void each_tap(segment part, const patch_block *block, const int64_t *position,
+                          segment_visitor *visit)
+{
+    const int64_t *kernel = block->slide->kernel;
+    int64_t tap[SLIDING_AXES];
+    for (tap[0] = 0; tap[0] < kernel[0]; tap[0]++) {
+        for (tap[1] = 0; tap[1] < kernel[1]; tap[1]++) {
+            for (tap[2] = 0; tap[2] < kernel[2]; tap[2]++) {
+                place_segment(&part, block, position, tap);
+                for (int64_t channel = 0; channel < block->channels; channel++)
+                    visit(&part, part.patches + channel * part.patch_step,
+                          part.image + channel * part.image_step);
+                part.patches += block->end - block->first;
+            }
+        }
     }
 }
 
-SPECIALISED void each_segment(const patch_block *block, void (*visit)(segment, int64_t))
+/* A segment is a part of one row of positions, or whole rows of one slice. */
+SPECIALISED void each_segment(const patch_block *block, segment_visitor *visit)
 {
     const sliding *slide = block->slide;
     const int64_t *sizes = slide->positions;
-    int64_t width = block->end - block->first;
-    segment part = {.patch_step = volume_of(slide->kernel) * width,
+    segment part = {.patch_step = volume_of(slide->kernel) * (block->end - block->first),
                     .image_step = volume_of(slide->image),
                     .stride = slide->stride[2]};
-    for (int64_t next = block->first; next < block->end; next += part.length) {
+    for (int64_t next = block->first; next < block->end; next += part.rows * part.length) {
         int64_t row = next / sizes[2];
         const int64_t position[] = {row / sizes[1], row % sizes[1], next % sizes[2]};
-        int64_t row_end = (row + 1) * sizes[2];
-        part.length = least(row_end, block->end) - next;
+        part.length = least(sizes[2] - position[2], block->end - next);
+        part.rows = 1;
+        if (part.length == sizes[2])
+            part.rows = least(sizes[1] - position[1], (block->end - next) / sizes[2]);
         part.patches = block->patches + (next - block->first);
-        int64_t tap[SLIDING_AXES];
-        for (tap[0] = 0; tap[0] < slide->kernel[0]; tap[0]++) {
-            for (tap[1] = 0; tap[1] < slide->kernel[1]; tap[1]++) {
-                for (tap[2] = 0; tap[2] < slide->kernel[2]; tap[2]++, part.patches += width) {
-                    place_segment(&part, block, position, tap);
-                    visit(part, block->channels);
-                }
-            }
-        }
+        each_tap(part, block, position, visit);
     }
 }
 
