@@ -64,7 +64,8 @@ void op_convolution(plan *p, const view *input, const view *weight, const view *
 {
     convolution terms = want_convolution(p, input, weight, &settings, output);
     bias = is_given(bias) ? bias : NULL;
-    if (is_given(output))
+    bool only_bias = !settings.transposed && size_at(terms.image, 1) == 0;
+    if (is_given(output) && !only_bias)
         want_nonempty(p, input);
     want_shape(p, bias, 1,
                (int64_t[]){size_at(settings.transposed ? terms.image : terms.features, 1)});

@@ -11,7 +11,7 @@ enum {
     PATCH_SLOT = PRODUCT_SCRATCH_SLOT - 1,
     /* A block of patches shares the L2 cache with its packed copy. */
     BLOCK_ROWS = 288,
-    BLOCK_FLOATS = BLOCK_ROWS * 96,
+    BLOCK_FLOATS = BLOCK_ROWS * 128,
     BLOCK_STEP = 32,
     WANTED_TASKS = 8,
     TASK_MULTIPLICATIONS = 1 << 18,

@@ -86,3 +86,6 @@ WINDOWS = (vary([3, 3], [2, 4]), vary([1, 1], [2, 1]), vary([1, 1], [0, 3]), var
 case("Im2col", F.unfold, vary(T(ROWS, 2, 5, 11), T(2, 6, 7)), *WINDOWS)
 case("Im2col", F.unfold, T(4, 8, 30, 30), [3, 3], [1, 1], [1, 1], [1, 1], large=True)
 case("Im2colBackward", F.fold, vary(T(ROWS, 18, 55), T(16, 8)), vary([5, 11], [6, 7]), *WINDOWS)
+case(
+    "ConvTbc", lambda x, weight, bias, *_: bias.expand(4, 2, 5), T(4, 2, 0), T(1, 0, 5), T(5), 0, 0
+)
