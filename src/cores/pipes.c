@@ -37,7 +37,7 @@ core *begin_instruction(const aclshimSite *site, pipe_id pipe)
         if (self->launch->mix != ACLSHIM_MIX_CUBE)
             return NULL;
         core_fail(self, FINDING_KERNEL_TRAP, FAULT_CORE,
-                  "the kernel is declared cube-only, and aclshim does not implement the cube core");
+                  "the kernel is declared cube-only, and the cube core is not implemented");
     }
     self->pipe = pipe;
     self->now++;

@@ -20,7 +20,7 @@ void ub_admit(core *self, const char *name, const aclshimLocal *tensor, uint64_t
             name);
     if (memory_of(tensor->position) != CHIP_UB)
         core_fail(self, FINDING_OUT_OF_BOUNDS, FAULT_CORE,
-                  "%s is at %s, in %s; aclshim does not implement the cube core, so only UB can be "
+                  "%s is at %s, in %s; the cube core is not implemented, so only UB can be "
                   "accessed",
                   name, position_name(tensor->position), memory_name(memory_of(tensor->position)));
     if (tensor->address % alignment != 0)

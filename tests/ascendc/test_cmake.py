@@ -58,7 +58,7 @@ PROJECTS = {
             include(${ASCEND_CANN_PACKAGE_PATH}/compiler/tikcpp/ascendc_kernel_cmake/ascendc.cmake)
             ascendc_library(kernels SHARED put.cpp)
             ascendc_include_directories(kernels PRIVATE headers)
-            ascendc_compile_definitions(kernels PRIVATE $<$<BOOL:1>:FACTOR=10> OTHER)
+            ascendc_compile_definitions(kernels PRIVATE $<$<BOOL:0>:UNSET> -DFACTOR=10)
             ascendc_compile_options(kernels PRIVATE --cce-auto-sync=off -O0)
             add_executable(demo main.cpp)
             target_link_libraries(demo PRIVATE host_intf_pub kernels

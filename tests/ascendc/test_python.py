@@ -111,12 +111,12 @@ def test_what_is_missing_fails_to_compile_by_name():
             LocalTensor<half> t;
             Mmad(t, t, t, MmadParams{});
             SoftMax<half, true>(t, t);
-            matmul::Matmul<half, half> product;
+            matmul::Matmul<matmul::MatmulType<TPosition::GM, CubeFormat::ND, half>> product;
             TBufPool<TPosition::VECCALC> pool;
             Add(t, t, LocalTensor<TensorTrait<half>>(), 16);
         }"""
     with pytest.raises(ascendc.CompileError) as raised:
         ascendc.compile(source)
     for name in ("Mmad", "MmadParams", "SoftMax", "Matmul", "TBufPool"):
-        assert f"aclshim does not implement {name}: " in str(raised.value)
+        assert f"{name} is not implemented in aclshim: " in str(raised.value)
     assert "kernel.asc:10:" in str(raised.value)

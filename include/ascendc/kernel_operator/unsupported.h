@@ -12,7 +12,7 @@ constexpr bool implemented = false;
 
 #define ACLSHIM_REFUSE(Name, why)                                                                  \
     static_assert(::AscendC::Shim::implemented<Arguments...>,                                      \
-                  "aclshim does not implement " #Name ": " why)
+                  #Name " is not implemented in aclshim: " why)
 // The two overloads take explicit template arguments in the shapes that the real functions do.
 // The ellipsis ranks them below any function of the user's that has the same name.
 #define ACLSHIM_MISSING_FUNCTION(Name, why)                                                        \
@@ -57,7 +57,16 @@ ACLSHIM_MISSING_TYPE(LoadData2DParams, ACLSHIM_CUBE)
 ACLSHIM_MISSING_TYPE(FixpipeParamsV220, ACLSHIM_CUBE)
 ACLSHIM_MISSING_TYPE(Nd2NzParams, ACLSHIM_CUBE)
 ACLSHIM_MISSING_TYPE(Nz2NdParamsFull, ACLSHIM_CUBE)
+ACLSHIM_MISSING_TYPE(TCubeTiling, ACLSHIM_CUBE)
 ACLSHIM_MISSING_TEMPLATE(Matmul, ACLSHIM_CUBE, typename A)
+
+// Declared so that a kernel gets as far as the error about Matmul itself.
+enum class CubeFormat {
+    ND,
+    NZ
+};
+template <auto position, auto format, typename T, auto... options>
+struct MatmulType;
 
 ACLSHIM_MISSING_FUNCTION(SoftMax, ACLSHIM_TILED)
 ACLSHIM_MISSING_FUNCTION(SimpleSoftMax, ACLSHIM_TILED)

@@ -4,9 +4,13 @@
 
 #include "../kernel_operator.h"
 
+using AscendC::CubeFormat;
+using AscendC::TCubeTiling;
+
 namespace matmul
 {
 using AscendC::Matmul;
-}
+using AscendC::MatmulType;
+} // namespace matmul
 
 #endif
