@@ -1,0 +1,74 @@
+/* Attention a tile of scores at a time, with a running softmax. Every attention operator uses it.
+ */
+#ifndef ACLSHIM_OPS_ATTENTION_ATTENTION_H
+#define ACLSHIM_OPS_ATTENTION_ATTENTION_H
+
+#include "ops/operator.h"
+
+/* One sequence. Views have any strides; queries, keys and values are float32, float16, bfloat16
+ * or int8. Only query, key, value, scale and out are required. With query i and key j,
+ *
+ *     score = clamp(scale * (query . key + query_rope . key_rope)) + bias_factor * bias
+ *             + slope * (first_position + i - j)
+ *     out = dropout(softmax(score)) @ value
+ *
+ * A query that sees no key gives zeros, and an lse of minus infinity. */
+typedef struct attention {
+    const view *query; /* [H, Lq, D] */
+    const view *key;   /* [Hk, Lk, D]; consecutive query heads share a key head */
+    const view *value; /* [Hk, Lk, Dv] */
+    const view *query_rope;
+    const view *key_rope;
+
+    /* With this row of a block table, key, key_rope and value are [blocks, block size, Hk, width],
+     * and Lk is `paged_length`. A bad entry faults before anything is written. */
+    const view *pages;
+    int64_t paged_length;
+
+    double scale;
+    bool clamps;
+    double clamp_low;
+    double clamp_high;
+
+    const view *bias; /* broadcasts to [H, Lq, Lk] */
+    double bias_factor;
+    const view *hidden; /* bytes, likewise; not 0 hides the key */
+
+    bool banded; /* then only the keys with band_low <= j - i <= band_high are seen */
+    int64_t band_low;
+    int64_t band_high;
+
+    const view *slopes; /* [H] */
+    int64_t first_position;
+    bool slopes_take_root; /* of the distance */
+
+    const view *sinks; /* [H]: one more score in each softmax, which has no value */
+
+    /* A bit for each of [H, Lq, Lk] from `first_kept` on, lowest first; 0 drops the weight. */
+    const uint8_t *kept;
+    int64_t first_kept;
+    double keep_probability;
+
+    const view *out; /* [H, Lq, Dv] */
+    /* Each [H, Lq]: the largest score, the sum of exp(score - largest), and the log-sum-exp. */
+    const view *largest;
+    const view *total;
+    const view *lse;
+
+    /* For op_attention_backward, which reads out, largest and total, and takes no pages or clamp.
+     * Each is shaped as what it is the gradient of. Those of keys and values are float32, and are
+     * added to. */
+    const view *out_gradient;
+    const view *query_gradient;
+    const view *query_rope_gradient;
+    const view *key_gradient;
+    const view *key_rope_gradient;
+    const view *value_gradient;
+    const view *bias_gradient; /* optional: float32 [H, Lq, Lk] with dense rows, and zeroed */
+} attention;
+
+/* The sequences share the thread pool, so many short ones are best passed together. */
+void op_attention(plan *p, int64_t count, const attention *sequences);
+void op_attention_backward(plan *p, int64_t count, const attention *sequences);
+
+#endif

@@ -1,0 +1,319 @@
+#include "ops/attention/training.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "formulas/arithmetic.h"
+#include "ops/reduce/reduce.h"
+
+enum {
+    STATISTIC_COPIES = 8
+};
+
+/* The call's tensors as [B, N, S, ...]. */
+typedef struct arranged {
+    attention whole;
+    int64_t key_heads;
+    int64_t scores[4]; /* sequences, heads, and the longest query and key */
+} arranged;
+
+static void settle_arguments(plan *p, training *call)
+{
+    call->shift = if_given(call->shift);
+    call->mask = if_given(call->mask);
+    want_same_dtype(p, call->key, call->query);
+    want_same_dtype(p, call->value, call->query);
+    p->refusal_status = STATUS_LATE_CHECK;
+    if (want_given(p, call->layout, "inputLayout"))
+        want_choice(p, "inputLayout", call->layout, call->packed ? "TND" : "BSH|SBH|BSND|BNSD");
+    if (call->statistics_layout && *call->statistics_layout)
+        want_choice(p, "the softmax layout", call->statistics_layout, "same_as_input");
+    want_range(p, "headNum", call->heads, 1, INT32_MAX);
+    want_range(p, "innerPrecise", call->precision, 0, 3);
+    want_range(p, "pseType", call->shift_type, 0, 1);
+    want_real_range(p, "keepProb", call->keep_probability, 0, 1);
+    want_no_offsets(p, call->prefix);
+    want_no_offsets(p, call->query_starts);
+    want_no_offsets(p, call->key_starts);
+}
+
+static int64_t count_key_heads(plan *p, const training *call, const view *query)
+{
+    const char *letter = strchr(call->layout, 'N');
+    int64_t width = query->shape[3];
+    int64_t heads = call->heads;
+    if (letter)
+        heads = size_at(call->key, (int)(letter - call->layout));
+    else if (width > 0)
+        heads = size_at(call->key, -1) / width;
+    if (heads == 0 || call->heads % heads != 0)
+        plan_refuse(p, "headNum, %" PRId64 ", must be a multiple of the %" PRId64 " heads of %s",
+                    call->heads, heads, describe(p, call->key));
+    return heads;
+}
+
+/* `v` as [B, N, S, width], where the first three are those of `model`. */
+static const view *arranged_like(plan *p, const training *call, const view *v, const view *model,
+                                 int64_t width)
+{
+    if (refused(p))
+        return v;
+    v = by_heads(p, v, call->layout, model->shape[1]);
+    want_shape(p, v, 4, (int64_t[]){model->shape[0], model->shape[1], model->shape[2], width});
+    return v;
+}
+
+static void count_sequences(plan *p, const training *call, arranged *all)
+{
+    const int64_t *shape = all->whole.query->shape;
+    int64_t keys = all->whole.key->shape[2];
+    memcpy(all->scores, (int64_t[]){shape[0], shape[1], shape[2], keys}, sizeof all->scores);
+    if (!call->packed || !want_given(p, if_listed(call->query_totals), "actualSeqQLenOptional") ||
+        !want_given(p, call->key_totals, "actualSeqKvLenOptional"))
+        return;
+    int64_t count = call->query_totals->count;
+    want_count(p, call->key_totals->name, call->key_totals->count, count, count);
+    all->scores[0] = count;
+    all->scores[2] = want_running_totals(p, call->query_totals, shape[2]);
+    all->scores[3] = want_running_totals(p, call->key_totals, keys);
+    if (call->query_totals->items[count - 1] != shape[2])
+        plan_refuse(p, "%s must end with the %" PRId64 " tokens of query", call->query_totals->name,
+                    shape[2]);
+}
+
+static extent extent_of(const int_list *totals, int64_t index, int64_t length)
+{
+    return totals ? extent_in_totals(totals, index) : (extent){index, 0, length};
+}
+
+static void arrange_dropout(plan *p, const training *call, arranged *all)
+{
+    if (call->keep_probability == 1) {
+        leave_untouched(p, call->drop_mask);
+        return;
+    }
+    if (refused(p) || !want_given(p, call->drop_mask, "dropMaskOptional, with keepProb below 1,"))
+        return;
+    const int64_t *scores = all->scores;
+    double pairs = call->packed ? 0 : (double)scores[0] * (double)scores[2] * (double)scores[3];
+    for (int64_t i = 0; call->packed && i < scores[0]; i++) {
+        pairs += (double)extent_in_totals(call->query_totals, i).length *
+                 (double)extent_in_totals(call->key_totals, i).length;
+    }
+    double bits = pairs * (double)call->heads;
+    if (8 * (double)element_count(call->drop_mask) < bits)
+        plan_refuse(p, "%s needs a bit for each of %.0f scores", describe(p, call->drop_mask),
+                    bits);
+    all->whole.kept = (const uint8_t *)dense_input(p, call->drop_mask, DT_U8)->data;
+    all->whole.keep_probability = call->keep_probability;
+}
+
+static void arrange_inputs(plan *p, training *call, arranged *all)
+{
+    attention *whole = &all->whole;
+    settle_arguments(p, call);
+    if (!refused(p))
+        whole->query = by_heads(p, call->query, call->layout, call->heads);
+    if (refused(p))
+        return;
+    all->key_heads = count_key_heads(p, call, whole->query);
+    whole->key = by_heads(p, call->key, call->layout, all->key_heads);
+    whole->value = by_heads(p, call->value, call->layout, all->key_heads);
+    want_size(p, whole->key, 0, whole->query->shape[0]);
+    want_size(p, whole->key, -1, whole->query->shape[3]);
+    whole->value = arranged_like(p, call, call->value, whole->key, size_at(whole->value, -1));
+    if (call->query_rope) {
+        int64_t width = size_at(call->query_rope, -1);
+        whole->query_rope = arranged_like(p, call, call->query_rope, whole->query, width);
+        whole->key_rope = arranged_like(p, call, call->key_rope, whole->key, width);
+    }
+    if (refused(p))
+        return;
+    count_sequences(p, call, all);
+    whole->scale = call->scale;
+    whole->bias = want_score_mask(p, call->shift, all->scores);
+    whole->bias_factor = call->shift_type == 1 ? call->scale : 1;
+    whole->hidden = want_score_mask(p, want_sparsity(p, &call->sparse, call->mask), all->scores);
+    arrange_dropout(p, call, all);
+}
+
+/* The shape of a statistic: [B, N, S, 8], or for packed sequences [1, N, T, 8]. */
+static void shape_statistic(const arranged *all, int64_t shape[4])
+{
+    memcpy(shape, all->whole.query->shape, 3 * sizeof *shape);
+    shape[3] = STATISTIC_COPIES;
+}
+
+/* A packed statistic lies as [N, T, 8] unless it is asked for by token, though callers give it the
+ * shape [T, N, 8] either way. Returns it in that shape, if it lies so. */
+static const view *by_token(plan *p, const training *call, const arranged *all, const view *v)
+{
+    int64_t shape[4];
+    shape_statistic(all, shape);
+    if (!call->packed)
+        want_shape(p, v, 4, shape);
+    else if (!has_shape(v, 3, shape + 1))
+        want_shape(p, v, 3, (int64_t[]){shape[2], shape[1], STATISTIC_COPIES});
+    bool is_asked = call->statistics_layout && *call->statistics_layout;
+    return is_asked ? by_heads(p, v, "TND", call->heads) : NULL;
+}
+
+static const view *read_statistic(plan *p, const training *call, const arranged *all, const view *v)
+{
+    int64_t shape[4];
+    shape_statistic(all, shape);
+    const view *turned = by_token(p, call, all, v);
+    return view_select(p, turned ? turned : reshaped_input(p, v, 4, shape), 3, 0);
+}
+
+static void write_statistic(plan *p, const training *call, const arranged *all, const view *values,
+                            const view *v)
+{
+    int64_t shape[4];
+    shape_statistic(all, shape);
+    const view *turned = by_token(p, call, all, v);
+    const view *copies = view_expand(p, view_unsqueeze(p, values, 3), 4, shape);
+    copy_reshaped(p, copies, turned ? turned : v);
+}
+
+static attention cut_sequence(plan *p, const training *call, const arranged *all, int64_t index)
+{
+    attention one = all->whole;
+    extent queries = extent_of(call->query_totals, index, all->scores[2]);
+    extent keys = extent_of(call->key_totals, index, all->scores[3]);
+    const view **by_query[] = {&one.query,
+                               &one.query_rope,
+                               &one.out,
+                               &one.largest,
+                               &one.total,
+                               &one.out_gradient,
+                               &one.query_gradient,
+                               &one.query_rope_gradient};
+    const view **by_key[] = {&one.key,          &one.key_rope,          &one.value,
+                             &one.key_gradient, &one.key_rope_gradient, &one.value_gradient};
+    for (size_t i = 0; i < sizeof by_query / sizeof *by_query; i++)
+        *by_query[i] = sequence_of(p, *by_query[i], queries);
+    for (size_t i = 0; i < sizeof by_key / sizeof *by_key; i++)
+        *by_key[i] = sequence_of(p, *by_key[i], keys);
+    one.bias_gradient = view_select(p, one.bias_gradient, 0, index);
+    place_masks(p, &one, call->sparse, index, queries.length, keys.length);
+    return one;
+}
+
+static void attend(plan *p, const training *call, const arranged *all,
+                   void (*pass)(plan *, int64_t, const attention *))
+{
+    if (!computing(p))
+        return;
+    int64_t count = all->scores[0];
+    attention *sequences = plan_allocate(p, count, sizeof *sequences);
+    for (int64_t i = 0, bits = 0; i < count && !refused(p); i++) {
+        attention *one = &sequences[i];
+        *one = cut_sequence(p, call, all, i);
+        one->first_kept = bits;
+        if (one->kept)
+            bits += call->heads * one->query->shape[1] * one->key->shape[1];
+    }
+    pass(p, count, sequences);
+}
+
+static void make_statistics(plan *p, attention *whole)
+{
+    whole->largest = temporary(p, DT_F32, 3, whole->query->shape);
+    whole->total = temporary(p, DT_F32, 3, whole->query->shape);
+}
+
+void op_training_attention(plan *p, training call)
+{
+    arranged all = {0};
+    attention *whole = &all.whole;
+    arrange_inputs(p, &call, &all);
+    if (refused(p))
+        return;
+    whole->out = arranged_like(p, &call, call.out, whole->query, whole->value->shape[3]);
+    make_statistics(p, whole);
+    attend(p, &call, &all, op_attention);
+    write_statistic(p, &call, &all, whole->largest, call.largest);
+    write_statistic(p, &call, &all, whole->total, call.total);
+}
+
+static void recall_forward(plan *p, const training *call, arranged *all)
+{
+    attention *whole = &all->whole;
+    if (is_given(call->largest) && is_given(call->total) && is_given(call->out)) {
+        whole->out = arranged_like(p, call, call->out, whole->query, whole->value->shape[3]);
+        whole->largest = read_statistic(p, call, all, call->largest);
+        whole->total = read_statistic(p, call, all, call->total);
+        return;
+    }
+    whole->out = temporary_like(p, DT_F32, whole->out_gradient);
+    make_statistics(p, whole);
+    attend(p, call, all, op_attention);
+}
+
+/* Zeroed float32 for the gradient of `input` to be summed in. */
+static const view *start_sum(plan *p, const view *gradient, const view *input)
+{
+    want_same_shape(p, gradient, input);
+    const view *sum = dense_output(p, gradient, DT_F32);
+    op_fill(p, 0, sum);
+    return sum;
+}
+
+static void finish_shift_gradient(plan *p, const training *call, const arranged *all)
+{
+    const view *gradient = view_with_rank(p, call->shift_gradient, 4);
+    want_same_shape(p, call->shift_gradient, call->shift);
+    op_fill(p, 0, gradient);
+    if (size_at(gradient, 2) != 1)
+        gradient = view_narrow(p, gradient, 2, 0, all->scores[2]);
+    op_sum_to(p, all->whole.bias_gradient, view_narrow(p, gradient, 3, 0, all->scores[3]));
+}
+
+void op_training_attention_backward(plan *p, training call)
+{
+    arranged all = {0};
+    attention *whole = &all.whole;
+    arrange_inputs(p, &call, &all);
+    if (refused(p))
+        return;
+    whole->out_gradient =
+        arranged_like(p, &call, call.out_gradient, whole->query, whole->value->shape[3]);
+    recall_forward(p, &call, &all);
+    want_same_shape(p, call.query_gradient, call.query);
+    want_same_shape(p, call.query_rope_gradient, call.query_rope);
+    whole->query_gradient = by_heads(p, call.query_gradient, call.layout, call.heads);
+    whole->query_rope_gradient = by_heads(p, call.query_rope_gradient, call.layout, call.heads);
+    const view *key_sum = start_sum(p, call.key_gradient, call.key);
+    const view *rope_sum = start_sum(p, call.key_rope_gradient, call.key_rope);
+    const view *value_sum = start_sum(p, call.value_gradient, call.value);
+    whole->key_gradient = by_heads(p, key_sum, call.layout, all.key_heads);
+    whole->key_rope_gradient = by_heads(p, rope_sum, call.layout, all.key_heads);
+    whole->value_gradient = by_heads(p, value_sum, call.layout, all.key_heads);
+    if (call.shift && is_given(call.shift_gradient))
+        whole->bias_gradient = temporary(p, DT_F32, 4, all.scores);
+    else
+        leave_untouched(p, call.shift_gradient);
+    op_fill(p, 0, whole->bias_gradient);
+    attend(p, &call, &all, op_attention_backward);
+    op_copy(p, key_sum, call.key_gradient);
+    op_copy(p, rope_sum, call.key_rope_gradient);
+    op_copy(p, value_sum, call.value_gradient);
+    if (whole->bias_gradient)
+        finish_shift_gradient(p, &call, &all);
+}
+
+void op_split_heads(plan *p, const view *joined, const view *bias, int64_t heads, const view *query,
+                    const view *key, const view *value)
+{
+    want_rank(p, joined, 3, 3);
+    want_shape(p, bias, 1, &joined->shape[2]);
+    want_range(p, "numHeads", heads, 1, INT32_MAX);
+    const view *thirds = view_split(p, mapped(p, &formula_add, joined, bias), 2, 3);
+    const view *outs[] = {query, key, value};
+    for (int i = 0; i < 3 && !refused(p); i++) {
+        const view *part = by_heads(p, view_select(p, thirds, 2, i), "BSH", heads);
+        double scale = i == 0 ? 1 / sqrt((double)size_at(part, -1)) : 1;
+        op_map(p, &formula_multiply, outs[i], part, constant(p, scale));
+    }
+}

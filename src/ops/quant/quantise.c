@@ -1,0 +1,69 @@
+#include "ops/quant/quantise.h"
+
+#include <math.h>
+
+#include "formulas/arithmetic.h"
+#include "formulas/quantise.h"
+#include "formulas/sign.h"
+#include "ops/reduce/reduce.h"
+
+static double lowest_of(dtype type)
+{
+    return dtype_in(type, UNSIGNED) ? 0 : -ldexp(1, dtype_bits(type) - 1);
+}
+
+static double highest_of(dtype type)
+{
+    return lowest_of(type) + ldexp(1, dtype_bits(type)) - 1;
+}
+
+void op_quantise(plan *p, const view *x, const view *scale, const view *offset, bool divides,
+                 const view *out)
+{
+    want_same_shape(p, out, x);
+    const view *whole = out->dtype == DT_I4 ? temporary_like(p, DT_I8, out) : out;
+    /* A float cannot hold the largest int32. */
+    dtype wide = dtype_bits(out->dtype) < 32 ? DT_F32 : DT_F64;
+    map_as(p, divides ? &formula_quantise_dividing : &formula_quantise_multiplying, wide, whole, x,
+           scale, offset ? offset : constant(p, 0), constant(p, lowest_of(out->dtype)),
+           constant(p, highest_of(out->dtype)));
+    op_copy(p, whole, out);
+}
+
+void op_dequantise(plan *p, const view *x, const view *scale, const view *offset, const view *out)
+{
+    want_same_shape(p, out, x);
+    if (x->dtype == DT_I4)
+        x = dense_input(p, x, DT_I8);
+    map_as(p, &formula_dequantise, DT_F32, out, x, scale, offset ? offset : constant(p, 0));
+}
+
+void op_quantise_rows(plan *p, const view *x, const view *out, const view *scales,
+                      const view *offsets)
+{
+    want_rank(p, x, 1, VIEW_MAX_RANK);
+    if (refused(p))
+        return;
+    axis_set row = AXIS(x->rank - 1);
+    double highest = highest_of(out->dtype);
+    const view *top = temporary_reduced(p, DT_F32, x, row);
+    const view *scale = temporary_like(p, DT_F32, top);
+    const view *offset = NULL;
+    if (offsets) {
+        op_reduce(p, &formula_maximum, 0, DT_F32, x, row, top);
+        op_reduce(p, &formula_minimum, 0, DT_F32, x, row, scale);
+        op_map(p, &formula_divide, scale, mapped(p, &formula_subtract, top, scale),
+               constant(p, highest - lowest_of(out->dtype)));
+        offset = mapped(p, &formula_subtract, constant(p, highest),
+                        mapped(p, &formula_divide, top, scale));
+    } else {
+        op_reduce(p, &formula_maximum, 0, DT_F32, mapped(p, &formula_abs, x), row, top);
+        op_map(p, &formula_divide, scale, top, constant(p, highest));
+    }
+    /* A row of zeros divides to NaN, which converts to 0. */
+    op_quantise(p, x, scale, offset, true, out);
+    want_elements(p, scales, element_count(scale));
+    want_elements(p, offsets, element_count(scale));
+    copy_reshaped(p, scale, scales);
+    copy_reshaped(p, offset, offsets);
+}

@@ -1,0 +1,21 @@
+/* Between floating values and narrow integers. */
+#ifndef ACLSHIM_OPS_QUANT_QUANTISE_H
+#define ACLSHIM_OPS_QUANT_QUANTISE_H
+
+#include "ops/operator.h"
+
+/* x * scale + offset, or x / scale + offset, rounded to nearest even and saturated to the type of
+ * `out`. The scale and the offset broadcast, and the offset may be null. */
+void op_quantise(plan *p, const view *x, const view *scale, const view *offset, bool divides,
+                 const view *out);
+
+/* (x + offset) * scale, likewise. */
+void op_dequantise(plan *p, const view *x, const view *scale, const view *offset, const view *out);
+
+/* Each row by a scale of its own, which maps its largest magnitude to the largest value of `out`.
+ * With `offsets`, the row's range is mapped to the whole range of `out`. Both have an element a
+ * row, in any shape. */
+void op_quantise_rows(plan *p, const view *x, const view *out, const view *scales,
+                      const view *offsets);
+
+#endif

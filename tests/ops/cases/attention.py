@@ -1,0 +1,304 @@
+"""Arguments are given by name, and a case goes to each version that has those names."""
+
+import math
+from itertools import pairwise
+
+import torch
+
+from ops.calling import OPERATORS
+from ops.case import Out, Refused, T, case, gradients, vary
+
+ALIASES = {"keyIn": "key", "keyInRope": "keyRope", "realShift": "pseShift", "headNum": "numHeads"}
+ALIASES |= {"blocktable": "blockTable", "softmaxInLayout": "softmaxOutLayout"}
+DEFAULTS = {"scaleValue": 0.25, "keepProb": 1.0, "pseType": 1, "softmaxLseFlag": False}
+DEFAULTS |= {"preTokens": 2**31 - 1, "nextTokens": 2**31 - 1, "inputLayout": "BNSD", "numHeads": 4}
+TRIANGLE = T(values=torch.ones(2048, 2048, dtype=torch.bool).triu(1), dtype="bool", layout="dense")
+BAND = {"preTokens": 3, "nextTokens": 1}
+
+
+def small(*shape):
+    return T(*shape, low=-1, high=1)
+
+
+def by_heads(x, layout, heads):
+    if "H" in layout:
+        x, layout = x.unflatten(-1, (heads, -1)), layout.replace("H", "ND")
+    if "B" not in layout:
+        x, layout = x[None], "B" + layout.replace("T", "S")
+    return torch.einsum(f"{layout}->BNSD", x)
+
+
+def in_layout(x, layout):
+    if "T" in layout:
+        return x[0].transpose(0, 1)
+    x = torch.einsum(f"BNSD->{layout.replace('H', 'ND')}", x)
+    return x.flatten(-2) if "H" in layout else x
+
+
+def hidden_keys(a, batch, queries, keys):
+    mode, mask = a.get("sparseMode", 0), a.get("attenMask")
+    distance = torch.arange(keys) - torch.arange(queries)[:, None]
+    distance = distance - (keys - queries if mode > 2 else 0)
+    outside = (distance < -a["preTokens"]) | (distance > a["nextTokens"])
+    if mode >= 2:
+        return outside if mode == 4 else distance > 0
+    if mask is None:
+        return torch.tensor(False)
+    mask = (mask[batch] if mask.dim() > 2 else mask)[..., :queries, :keys]
+    return mask | outside if mode == 0 else mask
+
+
+def attend(a, batch, query, key, value, shift_factor, kept=1):
+    """Returns the output and the scores."""
+    key, value = (x.repeat_interleave(len(query) // len(key), 0) for x in (key, value))
+    scores = a["scaleValue"] * query @ key.mT
+    _, queries, keys = scores.shape
+    if a.get("pseShift") is not None:
+        scores = scores + shift_factor * a["pseShift"][batch, :, :queries, :keys]
+    scores = scores.masked_fill(hidden_keys(a, batch, queries, keys), -math.inf)
+    if a.get("learnableSink") is not None:
+        scores = torch.cat([scores, a["learnableSink"].view(-1, 1, 1).expand(-1, queries, 1)], -1)
+    blind = (scores == -math.inf).all(-1, keepdim=True)
+    weights = scores.masked_fill(blind, 0).softmax(-1) * ~blind
+    return (weights[..., :keys] * kept) @ value, scores
+
+
+def spans(packed, lengths, batch, size):
+    if packed:
+        return [(0, slice(*ends)) for ends in pairwise([0, *lengths])]
+    return [(b, slice(0, lengths[b % len(lengths)] if lengths else size)) for b in range(batch)]
+
+
+def cache_of(a, name, layout):
+    cache = a[name][0] if isinstance(a[name], list) else a[name]
+    table = a.get("blockTable")
+    layout = layout if table is None else "BSH" if cache.dim() == 3 else "BNSD"
+    cache = by_heads(cache, layout, a["numKeyValueHeads"] or a["numHeads"]).double()
+    if a.get("antiquantScale") is not None:
+        which = int(name == "value")
+        cache = (cache + a["antiquantOffset"][which]) * a["antiquantScale"][which]
+    if a.get(f"{name}AntiquantScale") is not None:
+        cache = cache * a[f"{name}AntiquantScale"][0, :, None, :, None]
+    return cache if table is None else cache[table % len(cache)].transpose(1, 2).flatten(2, 3)
+
+
+def infer(name, a):
+    layout, out_layout = (a["inputLayout"].split("_") * 2)[:2]
+    query = by_heads(a["query"], layout, a["numHeads"])
+    key, value = cache_of(a, "key", layout), cache_of(a, "value", layout)
+    if a.get("queryRope") is not None:
+        query = torch.cat([query, by_heads(a["queryRope"], layout, a["numHeads"])], -1)
+        key = torch.cat([key, cache_of(a, "keyRope", layout)], -1)
+    if query.shape[2] == 1:
+        a["sparseMode"] = 1
+    packed = "T" in layout
+    rows = spans(packed, a.get("actualSeqLengths"), len(query), query.shape[2])
+    packed_keys = packed and a.get("blockTable") is None
+    columns = spans(packed_keys, a.get("actualSeqLengthsKv"), len(rows), key.shape[2])
+    out = torch.zeros(*query.shape[:3], value.shape[3])
+    lse = torch.full([*query.shape[:3], 1], -math.inf)
+    for n, ((b, i), (c, j)) in enumerate(zip(rows, columns, strict=True)):
+        out[b, :, i], scores = attend(a, n, query[b, :, i], key[c, :, j], value[c, :, j], 1)
+        lse[b, :, i] = scores.logsumexp(-1, keepdim=True)
+    out = in_layout(out, out_layout)
+    if a.get("quantScale2") is not None:
+        out = (out * a["quantScale2"] + a["quantOffset2"]).round().clamp(-128, 127)
+        out = Out(out, "int8", steps=1)
+    lse = in_layout(lse, "TND" if packed else "BNSD") if a["softmaxLseFlag"] else None
+    return (out, lse) if "Fused" in name else out
+
+
+def train(a):
+    layout, heads = a["inputLayout"], a["numHeads"]
+    query = by_heads(a["query"], layout, heads)
+    key_heads = a["key"].shape[-1] // query.shape[3]
+    key, value = (by_heads(a[name], layout, key_heads) for name in ("key", "value"))
+    if a.get("queryRope") is not None:
+        query = torch.cat([query, by_heads(a["queryRope"], layout, heads)], -1)
+        key = torch.cat([key, by_heads(a["keyRope"], layout, key_heads)], -1)
+    rows = spans(layout == "TND", a.get("actualSeqQLen"), len(query), query.shape[2])
+    columns = spans(layout == "TND", a.get("actualSeqKvLen"), len(key), key.shape[2])
+    out = torch.zeros(*query.shape[:3], value.shape[3])
+    largest, total = torch.zeros(2, *query.shape[:3], 8)
+    used = 0
+    for n, ((b, i), (c, j)) in enumerate(zip(rows, columns, strict=True)):
+        kept = 1
+        if a["keepProb"] < 1:
+            bits = (a["dropMask"][:, None] >> torch.arange(8) & 1).flatten()[used:]
+            shape = (heads, i.stop - i.start, j.stop - j.start)
+            kept = bits[: math.prod(shape)].view(shape) / a["keepProb"]
+            used += kept.numel()
+        factor = a["scaleValue"] if a["pseType"] else 1
+        out[b, :, i], scores = attend(
+            a, n, query[b, :, i], key[c, :, j], value[c, :, j], factor, kept
+        )
+        top = scores.detach().amax(-1, keepdim=True)
+        largest[b, :, i] = top
+        total[b, :, i] = (scores.detach() - top).exp().nan_to_num().sum(-1, keepdim=True)
+    if layout == "TND":
+        by_token = a.get("softmaxOutLayout")
+        largest, total = (in_layout(x, "TND") if by_token else x[0] for x in (largest, total))
+    return largest, total, None, in_layout(out, layout)
+
+
+def train_backward(a):
+    order = ("query", "queryRope", "key", "keyRope", "value", "pseShift")
+    given = [name for name in order if a.get(name) is not None]
+
+    def forward(*leaves):
+        return train(a | dict(zip(given, leaves, strict=True)))[3]
+
+    found = gradients(forward, a["dy"], *(a[name] for name in given))
+    return found if "pseShift" in given else (*found, None)
+
+
+def add_case(operator, named, options):
+    inputs = [p for p in OPERATORS[operator]["parameters"] if p["direction"] != "out"]
+    names = [p["name"].removesuffix("Optional") for p in inputs]
+    names = [ALIASES.get(name, name) for name in names]
+    if "Incre" in operator:
+        names[names.index("actualSeqLengths")] = "actualSeqLengthsKv"
+    needs_rope = "Flash" in operator and "queryRope" in names
+    if needs_rope:
+        options = options | {"dtypes": ("bfloat16",)}
+        named = named | {"queryRope": small(9, 4, 8), "keyRope": small(12, 2, 8)}
+    if not set(named) <= set(names):
+        return
+
+    def by_name(values):
+        return DEFAULTS | dict(zip(names, values, strict=True))
+
+    def reference(*values):
+        if "Grad" in operator:
+            return train_backward(by_name(values))
+        trains = operator.startswith("aclnnFlash")
+        return train(by_name(values)) if trains else infer(operator, by_name(values))
+
+    if "Grad" in operator:
+        saved = {"softmaxMax": 0, "softmaxSum": 1, "attentionIn": 3}
+        named = named | {"dy": small(*named["query"].shape)}
+        for name, at in saved.items() if options.get("dtypes") == ("float32",) else ():
+            named[name] = T(of=lambda values, at=at: train(by_name(values))[at])
+    arguments = []
+    for name, parameter in zip(names, inputs, strict=True):
+        value = named.get(name, DEFAULTS.get(name, None if "*" in parameter["type"] else 0))
+        arguments.append([value] if "TensorList" in parameter["type"] else value)
+    case(operator, reference, *arguments, **options)
+
+
+def cases_of(*stems, dtypes):
+    def add(options=None, only="", **named):
+        for stem in stems:
+            for operator in (f"aclnn{stem}{version}" for version in ("", "V2", "V3", "V4")):
+                if OPERATORS.get(operator, {}).get("implemented") and operator.endswith(only):
+                    add_case(operator, named, {"dtypes": dtypes} | (options or {}))
+
+    return add
+
+
+def tensors(query, key, dtype=None):
+    cache = T(*key, dtype=dtype, low=-9, high=9) if dtype else small(*key)
+    # Broadcast along the tokens, keys would be equal and the query's gradient mere rounding.
+    if len(key) == 3 and not dtype:
+        cache.layout = "gapped"
+    return {"query": small(*query), "key": cache, "value": cache}
+
+
+def mask(*shape):
+    return T(*shape, dtype="bool")
+
+
+HALVES = ("float16", "bfloat16")
+LARGE = {"large": True}
+prompt = cases_of("FusedInferAttentionScore", "PromptFlashAttention", dtypes=HALVES)
+decode = cases_of("FusedInferAttentionScore", "IncreFlashAttention", dtypes=HALVES)
+PROMPT = tensors((2, 4, 5, 16), (2, 2, 7, 16)) | {"numKeyValueHeads": 2}
+STEP = tensors((2, 4, 1, 24), (2, 2, 21, 24)) | {"numKeyValueHeads": 2}
+BY_WIDTH = {"numHeads": 2, "inputLayout": "BSH", "scaleValue": 0.1}
+
+prompt(**PROMPT, **BAND, pseShift=small(2, 4, 6, 9), attenMask=mask(2, 5, 8))
+prompt(**tensors((2, 5, 32), (2, 7, 32)), **BY_WIDTH, actualSeqLengths=[5, 2])
+prompt(**PROMPT, actualSeqLengthsKv=[0, 6], inputLayout="BNSD_BSND", sparseMode=vary(1, Refused(2)))
+prompt(LARGE, **PROMPT, **BAND, attenMask=TRIANGLE, sparseMode=vary(2, 3, 4), innerPrecise=2)
+prompt(
+    **PROMPT,
+    quantScale2=T(values=[90.0], dtype="float32"),
+    quantOffset2=T(1, dtype="float32"),
+    only="V2",
+)
+prompt(
+    **tensors((9, 4, 16), (12, 4, 16)),
+    inputLayout="TND",
+    actualSeqLengths=[2, 2, 9],
+    actualSeqLengthsKv=[4, 5, 12],
+    softmaxLseFlag=True,
+)
+prompt(**PROMPT, queryRope=small(2, 4, 5, 8), keyRope=small(2, 2, 7, 8))
+prompt(**PROMPT, learnableSink=small(4), softmaxLseFlag=True, queryQuantMode=vary(0, Refused(3)))
+# As llama.cpp calls it: the mask is a shift, which here hides whole tiles and some whole rows.
+CAUSAL = torch.full([130, 900], -math.inf).triu(-3).roll(400, 1).expand(1, 4, -1, -1)
+prompt(
+    LARGE,
+    "V2",
+    **tensors((1, 130, 4, 32), (1, 900, 2, 32)),
+    numKeyValueHeads=2,
+    inputLayout="BSND",
+    pseShift=T(values=CAUSAL),
+)
+
+decode(**STEP, actualSeqLengthsKv=[21, 3], pseShift=small(2, 4, 1, 21), attenMask=mask(2, 1, 21))
+decode(**tensors((2, 1, 32), (2, 7, 32)), **BY_WIDTH)
+decode(LARGE, "V4", **tensors((2, 4, 1, 64), (2, 1, 1000, 64)), numKeyValueHeads=1)
+PAGED = {"numKeyValueHeads": 2, "blockSize": 16, "actualSeqLengthsKv": [40, 16], "innerPrecise": 1}
+TABLE = T(values=[[3, 0, 2], [1, -1, -1]])
+decode(**tensors((2, 4, 1, 16), (4, 16, 32)), **PAGED, blockTable=TABLE)
+decode(only="V4", **tensors((2, 4, 1, 16), (4, 2, 16, 16)), **PAGED, blockTable=TABLE)
+decode({"fault": True}, **tensors((2, 4, 1, 16), (3, 16, 32)), **PAGED, blockTable=TABLE)
+INT8 = STEP | tensors((2, 4, 1, 24), (2, 2, 21, 24), "int8")
+BY_CHANNEL = T(2, 2, 1, 24, low=0.1, high=0.2)
+BY_TOKEN = T(1, 2, 21, low=0.1, high=0.2, dtype="float32")
+decode(**INT8, antiquantScale=BY_CHANNEL, antiquantOffset=BY_CHANNEL)
+decode(**STEP, antiquantMode=vary(0, Refused(2)))
+decode(
+    **INT8,
+    keyAntiquantScale=BY_TOKEN,
+    valueAntiquantScale=BY_TOKEN,
+    keyAntiquantMode=1,
+    valueAntiquantMode=1,
+    actualSharedPrefixLen=vary([0], Refused([3])),
+)
+
+# A gradient in float32 gets the forward results; in the other types it must find them again.
+FLOAT = {"dtypes": ("float32",)}
+batched = cases_of("FlashAttentionScore", "FlashAttentionScoreGrad", dtypes=HALVES)
+packed = cases_of("FlashAttentionVarLenScore", "FlashAttentionUnpaddingScoreGrad", dtypes=HALVES)
+BATCH = tensors((2, 4, 5, 8), (2, 2, 7, 8))
+DROPOUT = {"keepProb": 0.75, "dropMask": T(48, low=0, high=255), "innerPrecise": 2}
+PACKED = tensors((9, 4, 8), (12, 2, 8)) | {"inputLayout": "TND"}
+PACKED |= {"actualSeqQLen": [2, 9], "actualSeqKvLen": [5, 12]}
+REFUSED = vary(None, Refused([1]))
+
+batched(FLOAT, **BATCH, **BAND, **DROPOUT, pseShift=small(2, 4, 5, 7), attenMask=mask(2, 1, 5, 7))
+batched(**tensors((5, 2, 16), (7, 2, 8)), numHeads=2, inputLayout="SBH", scaleValue=0.5)
+batched(
+    FLOAT | LARGE,
+    **tensors((1, 4, 130, 24), (1, 2, 410, 24)),
+    attenMask=TRIANGLE,
+    sparseMode=vary(2, 3),
+    prefix=[0],
+)
+batched(**BATCH, pseType=0, pseShift=small(2, 4, 1, 7), qStartIdx=[0], kvStartIdx=[0])
+packed(**PACKED, **BAND, **DROPOUT, attenMask=mask(7, 7), prefix=REFUSED)
+OTHER = PACKED | {"actualSeqQLen": [9], "actualSeqKvLen": [12], "scaleValue": 0.5}
+packed(LARGE, **OTHER, attenMask=TRIANGLE, sparseMode=3)
+packed(**PACKED, pseType=0, qStartIdx=[0], kvStartIdx=[0])
+packed(FLOAT, **PACKED, softmaxOutLayout=vary("same_as_input", ""))
+packed(LARGE, **PACKED, numHeads=vary(4, Refused(2)))
+packed(LARGE, **PACKED | {"inputLayout": vary("TND", Refused("BSH"))})
+
+
+def split_heads(joined, bias, heads):
+    return torch._transform_bias_rescale_qkv(joined, bias, heads)
+
+
+case("TransformBiasRescaleQkv", split_heads, T(2, 5, 48), T(48), vary(2, 4))
