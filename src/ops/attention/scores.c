@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "kernels/simd/product_loops.h"
+#include "kernels/pieces.h"
 #include "ops/attention/tiles.h"
 
 enum {

@@ -3,10 +3,10 @@
 
 #include <stdatomic.h>
 
-#include "kernels/simd/product_loops.h"
+#include "kernels/pieces.h"
 
 enum {
-    SCRATCH_SLOT = 6,
+    SCRATCH_SLOT = 5,
     FEWEST_QUERIES = 24,      /* of a head in a tile, where there are that many */
     PRODUCTS_PER_ELEMENT = 8, /* that take as long as the element of parallel_grain */
 };

@@ -17,9 +17,49 @@ static double highest_of(dtype type)
     return lowest_of(type) + ldexp(1, dtype_bits(type)) - 1;
 }
 
+/* An int32 with fewer elements than values stands for eight int4. */
+static dtype value_type(const view *x, const view *out)
+{
+    return out->dtype == DT_I32 && size_at(out, -1) != size_at(x, -1) ? DT_I4 : out->dtype;
+}
+
+const view *nibbles_of(plan *p, const view *words)
+{
+    want_rank(p, words, 1, VIEW_MAX_RANK);
+    want_range(p, "the last size", size_at(words, -1), 0, INT64_MAX / 8);
+    view *values = view_edit(p, words);
+    if (!values)
+        return words;
+    values->dtype = DT_I4;
+    values->shape[values->rank - 1] *= 8;
+    values->strides[values->rank - 1] = 1;
+    for (int axis = 0; axis < values->rank - 1; axis++)
+        values->strides[axis] = (int64_t)((uint64_t)values->strides[axis] * 8);
+    return values;
+}
+
+void want_quantised(plan *p, const view *x, const view *out, int64_t type)
+{
+    bool is_packed = out->dtype == DT_I32;
+    if (type != out->dtype && !(is_packed && type == DT_I4))
+        plan_refuse(p, "dstType is %" PRId64 ", but %s is %s", type, name_of(p, out),
+                    dtype_name(out->dtype));
+    want_same_shape(p, is_packed ? nibbles_of(p, out) : out, x);
+    if (out->dtype == DT_I4 && size_at(x, -1) % 2 != 0)
+        plan_refuse(p, "the last size of %s must be even for int4", describe(p, x));
+}
+
 void op_quantise(plan *p, const view *x, const view *scale, const view *offset, bool divides,
                  const view *out)
 {
+    if (value_type(x, out) != out->dtype) {
+        const view *words = dense_output(p, out, DT_I32);
+        const view *values = nibbles_of(p, words);
+        if (!refused(p))
+            op_quantise(p, x, scale, offset, divides, values);
+        op_copy(p, words, out);
+        return;
+    }
     want_same_shape(p, out, x);
     const view *whole = out->dtype == DT_I4 ? temporary_like(p, DT_I8, out) : out;
     /* A float cannot hold the largest int32. */
@@ -45,7 +85,7 @@ void op_quantise_rows(plan *p, const view *x, const view *out, const view *scale
     if (refused(p))
         return;
     axis_set row = AXIS(x->rank - 1);
-    double highest = highest_of(out->dtype);
+    double highest = highest_of(value_type(x, out));
     const view *top = temporary_reduced(p, DT_F32, x, row);
     const view *scale = temporary_like(p, DT_F32, top);
     const view *offset = NULL;
@@ -53,7 +93,7 @@ void op_quantise_rows(plan *p, const view *x, const view *out, const view *scale
         op_reduce(p, &formula_maximum, 0, DT_F32, x, row, top);
         op_reduce(p, &formula_minimum, 0, DT_F32, x, row, scale);
         op_map(p, &formula_divide, scale, mapped(p, &formula_subtract, top, scale),
-               constant(p, highest - lowest_of(out->dtype)));
+               constant(p, highest - lowest_of(value_type(x, out))));
         offset = mapped(p, &formula_subtract, constant(p, highest),
                         mapped(p, &formula_divide, top, scale));
     } else {

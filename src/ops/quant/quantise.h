@@ -4,6 +4,12 @@
 
 #include "ops/operator.h"
 
+/* A tensor of int32 with dense rows, as the eight int4 that each element holds. */
+const view *nibbles_of(plan *p, const view *words);
+
+/* `out` must be of the type that dstType names, and hold the values of `x`. */
+void want_quantised(plan *p, const view *x, const view *out, int64_t type);
+
 /* x * scale + offset, or x / scale + offset, rounded to nearest even and saturated to the type of
  * `out`. The scale and the offset broadcast, and the offset may be null. */
 void op_quantise(plan *p, const view *x, const view *scale, const view *offset, bool divides,

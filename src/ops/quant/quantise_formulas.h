@@ -20,3 +20,19 @@ static inline real real_dequantise(real x, real scale, real offset)
 {
     return (x + offset) * scale;
 }
+
+static inline real real_fake_quantise(real level, real scale, real zero, real low, real high)
+{
+    return (real_saturate(level, low, high) - zero) * scale;
+}
+
+static inline bool real_is_within(real x, real low, real high)
+{
+    return x >= low && x <= high;
+}
+
+static inline real real_clamped_swiglu(real gate, real linear, real limit, real alpha, real bias)
+{
+    real capped = smaller(gate, limit);
+    return capped * logistic(alpha * capped) * (larger(smaller(linear, limit), -limit) + bias);
+}

@@ -161,7 +161,7 @@ def add_case(operator, named, options):
     needs_rope = "Flash" in operator and "queryRope" in names
     if needs_rope:
         options = options | {"dtypes": ("bfloat16",)}
-        named = named | {"queryRope": small(9, 4, 8), "keyRope": small(12, 2, 8)}
+        named = named | {"queryRope": small(9, 4, 8), "keyRope": tensors((), (12, 2, 8))["key"]}
     if not set(named) <= set(names):
         return
 
