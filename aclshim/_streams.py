@@ -129,9 +129,14 @@ class Event:
     def __init__(self) -> None:
         ensure_context()
         handle = ffi.new("aclrtEvent *")
-        check(lib.aclrtCreateEventExWithFlag(handle, lib.ACL_EVENT_SYNC | lib.ACL_EVENT_TIME_LINE))
+        check(self._create(handle))
         self.handle: CData = handle[0]
         self._owner = outlive_finalisers(_Owner(self.handle, lib.aclrtDestroyEvent))
+
+    @staticmethod
+    def _create(handle: CData) -> int:
+        flags = lib.ACL_EVENT_SYNC | lib.ACL_EVENT_TIME_LINE
+        return int(lib.aclrtCreateEventExWithFlag(handle, flags))
 
     def record(self, stream: Stream | None = None) -> Self:
         """Marks the work queued so far on a stream, by default the current one."""

@@ -60,6 +60,11 @@ def by_symbol() -> dict[str, Entry]:
     return {symbol: entry for entry in entries().values() for symbol in entry.symbols}
 
 
+def atb_operations() -> dict[str, bool]:
+    """Whether each is implemented, by the name of its parameter struct."""
+    return _table("atb_operations")
+
+
 def prototype(symbol: str) -> str:
     row = _table("signatures")[symbol]
     text: str = row["prototype"]

@@ -20,7 +20,8 @@ add_compile_options(
     -ftree-vectorize -fno-math-errno -fno-trapping-math -fopenmp-simd -fno-semantic-interposition
     $<$<C_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>
     $<$<BOOL:${ACLSHIM_WERROR}>:-Werror>)
-add_compile_definitions(_GNU_SOURCE= $<$<BOOL:${ACLSHIM_ONE_ISA}>:ACLSHIM_ONE_ISA>)
+add_compile_definitions($<$<COMPILE_LANGUAGE:C>:_GNU_SOURCE=>
+    $<$<BOOL:${ACLSHIM_ONE_ISA}>:ACLSHIM_ONE_ISA>)
 include_directories(src include "${ACLSHIM_TOOLKIT}/include")
 
 set(ACLSHIM_ISAS baseline)

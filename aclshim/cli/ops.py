@@ -77,6 +77,10 @@ def print_listing(entries: list[Entry]) -> None:
             print(f"{state} {title} ({len(names)}):")
             print("".join(f"  {name}\n" for name in names))
         totals.append(f"{sum(entry.implemented for entry in group)} of {len(group)} {title}")
+    for state, implemented in (("Implemented", True), ("Missing", False)):
+        names = [name for name, has in inventory.atb_operations().items() if has == implemented]
+        print(f"{state} ATB operations ({len(names)}):")
+        print("".join(f"  {name}\n" for name in names))
     print(f"{' and '.join(totals)} are implemented.")
 
 

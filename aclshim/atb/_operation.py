@@ -1,0 +1,139 @@
+"""Operation: an atb::Operation with a context and a workspace of its own."""
+
+import ctypes
+from collections.abc import Sequence
+from typing import Any, Self
+
+from aclshim._device import get_device, outlive_finalisers
+from aclshim._dtypes import as_dtype
+from aclshim._errors import check
+from aclshim._library import address_of, ffi, lib
+from aclshim._streams import Stream, chosen_stream
+from aclshim._tensor import Tensor
+from aclshim.atb import _library as atb
+from aclshim.atb._params import OperationParam
+from aclshim.atb._tensors import Input, Pack, TensorDesc, c_desc
+
+
+class _Owned:
+    """A pointer that C fills in, and that is destroyed when it is collected."""
+
+    def __init__(self, destroy: Any) -> None:
+        self.pointer = ctypes.c_void_p()
+        self._destroy = destroy
+
+    def __del__(self) -> None:
+        self._destroy(self.pointer)
+
+
+def _real_handle(stream: Stream) -> int:
+    """ATB refuses the null stream, so the default one goes by its handle."""
+    if stream.handle:
+        return address_of(stream.handle)
+    handle = ffi.new("aclrtStream *")
+    check(lib.aclrtCtxGetCurrentDefaultStream(handle))
+    return address_of(handle[0])
+
+
+def _check_count(what: str, tensors: Sequence[object]) -> None:
+    if len(tensors) > atb.MAX_TENSORS:
+        raise ValueError(f"There are {len(tensors)} {what}, but the limit is {atb.MAX_TENSORS}.")
+
+
+class Operation:
+    """A built-in operation, or a graph from GraphBuilder. A refusal raises AclError.
+
+    Calling it infers the outputs, sets it up and executes it. To run many times on the same
+    tensors, call `setup` once and then `execute`.
+    """
+
+    __module__ = "aclshim.atb"
+
+    def __init__(self, param: OperationParam) -> None:
+        if not isinstance(param, OperationParam):
+            raise TypeError(f"An Operation is made from an atb ...Param, not {param!r}.")
+        self._create(atb.create_function(param._c_name), bytes(param), keep=param)
+
+    @classmethod
+    def _from_graph(cls, *arguments: object, keep: object) -> Self:
+        self = cls.__new__(cls)
+        self._create(atb.create_graph, *arguments, keep=keep)
+        return self
+
+    def _create(self, create: Any, *arguments: object, keep: object) -> None:
+        operation, context = _Owned(atb.destroy_operation), _Owned(atb.destroy_context)
+        check(create(*arguments, ctypes.byref(operation.pointer)))
+        check(atb.create_context(ctypes.byref(context.pointer)))
+        self._keeper = outlive_finalisers((operation, context))
+        self._kept = keep
+        self._pointer = operation.pointer
+        self._context = context.pointer
+        self._pack = Pack((), ())
+        self._workspace_size = 0
+
+        name, counts = ctypes.c_char_p(), (ctypes.c_uint32 * 2)()
+        atb.describe(self._pointer, ctypes.byref(name), counts)
+        self.name = (name.value or b"").decode()
+        self.input_count: int = counts[0]
+        self.output_count: int = counts[1]
+
+    @property
+    def stream_id(self) -> int:
+        """Which of `execute`'s streams it runs on. A graph passes its id to the nodes at 0."""
+        return int(atb.get_stream_id(self._pointer))
+
+    @stream_id.setter
+    def stream_id(self, value: int) -> None:
+        check(atb.set_stream_id(self._pointer, value))
+
+    def infer_shape(self, *inputs: Input | TensorDesc) -> list[TensorDesc]:
+        _check_count("inputs", inputs)
+        given = (atb.CTensorDesc * len(inputs))(*map(c_desc, inputs))
+        inferred = (atb.CTensorDesc * self.output_count)()
+        check(atb.infer_shape(self._pointer, given, len(inputs), inferred))
+        return [TensorDesc._read(desc) for desc in inferred]
+
+    def setup(self, inputs: Sequence[Input], outputs: Sequence[Tensor]) -> int:
+        """Fixes the tensors and the sequence lengths, and returns the size of the workspace."""
+        _check_count("inputs", inputs)
+        _check_count("outputs", outputs)
+        pack, size = Pack(inputs, outputs), ctypes.c_uint64()
+        check(atb.setup(self._pointer, pack.array, *pack.counts, ctypes.byref(size), self._context))
+        self._pack = pack
+        self._workspace_size = size.value
+        return size.value
+
+    def execute(self, stream: Stream | Sequence[Stream] | None = None) -> None:
+        """Queues one run on the current stream, or the given one, or a list by stream id."""
+        device = get_device()
+        streams = [chosen_stream(s) for s in (stream if isinstance(stream, Sequence) else [stream])]
+        handles = (ctypes.c_void_p * len(streams))(*map(_real_handle, streams))
+        check(atb.set_streams(self._context, handles, len(handles)))
+        size, address = self._workspace_size, None
+        if size:
+            workspace = streams[0]._workspace_for(size, device)
+            workspace.mark_used()
+            address = address_of(workspace.pointer)
+        pack = self._pack
+        pack.mark_used()
+        check(atb.execute(self._pointer, pack.array, *pack.counts, address, size, self._context))
+        if device.exiting:
+            device.synchronize()
+
+    def __call__(
+        self,
+        *inputs: Input,
+        out: Tensor | Sequence[Tensor] | None = None,
+        stream: Stream | Sequence[Stream] | None = None,
+    ) -> Any:
+        """Returns the output, or a tuple if there is not exactly one."""
+        if out is None:
+            descs = self.infer_shape(*inputs)
+            out = [Tensor._allocate(d.shape, as_dtype(d.dtype), d.format) for d in descs]
+        outputs = (out,) if isinstance(out, Tensor) else tuple(out)
+        self.setup(inputs, outputs)
+        self.execute(stream)
+        return outputs[0] if len(outputs) == 1 else outputs
+
+    def __repr__(self) -> str:
+        return f"<atb.Operation {self.name}: {self.input_count} in, {self.output_count} out>"

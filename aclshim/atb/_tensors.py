@@ -1,0 +1,79 @@
+"""aclshim tensors and host data as atb::Tensor."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self, TypeAlias
+
+import numpy as np
+
+from aclshim._create import tensor
+from aclshim._dtypes import Array, DTypeLike, Format, as_dtype, from_acl, to_acl
+from aclshim._tensor import Tensor
+from aclshim.atb._library import CTensor, CTensorDesc
+
+# Host data is uploaded, and is also the hostData that Setup reads lengths from. None is empty.
+Input: TypeAlias = Tensor | Array | Sequence[int] | Sequence[Sequence[int]] | None
+
+
+@dataclass(frozen=True)
+class TensorDesc:
+    """A tensor without its data."""
+
+    shape: tuple[int, ...]
+    dtype: DTypeLike
+    format: Format = Format.ND
+
+    @classmethod
+    def _read(cls, desc: CTensorDesc) -> Self:
+        return cls(desc.shape.read(), from_acl(desc.dtype), Format(desc.format))
+
+
+def host_array(data: object) -> Array:
+    """Python's integers become int32, as ATB's lengths and indices are."""
+    if not isinstance(data, np.ndarray) and np.asarray(data).dtype.kind != "i":
+        raise TypeError(f"An input must be a Tensor, an array or integers, not {data!r}.")
+    return np.ascontiguousarray(data, None if isinstance(data, np.ndarray) else np.int32)
+
+
+def c_desc(value: Input | TensorDesc) -> CTensorDesc:
+    if value is None:
+        return CTensorDesc(-1, -1)
+    if not isinstance(value, Tensor | TensorDesc):
+        array = host_array(value)
+        value = TensorDesc(array.shape, array.dtype)
+    format = Format(value.format)
+    desc = CTensorDesc(to_acl(as_dtype(value.dtype)), format if format.is_blocked else Format.ND)
+    desc.shape.write(tuple(value.shape))
+    return desc
+
+
+class Pack:
+    """An array of atb::Tensor, and whatever it points into."""
+
+    def __init__(self, inputs: Sequence[Input], outputs: Sequence[Tensor]) -> None:
+        self.counts = len(inputs), len(outputs)
+        self.array = (CTensor * sum(self.counts))()
+        self._kept: list[tuple[Tensor, Array | None]] = []
+        for output in outputs:
+            if not isinstance(output, Tensor):
+                raise TypeError(f"An output must be a Tensor, not {type(output).__name__}.")
+            if not output.is_contiguous:
+                raise ValueError(f"An output must be contiguous, but is {output!r}.")
+        for slot, value in zip(self.array, [*inputs, *outputs], strict=True):
+            if value is not None:
+                self._fill(slot, value)
+
+    def _fill(self, slot: CTensor, value: Input) -> None:
+        host = None if isinstance(value, Tensor) else host_array(value)
+        device = value if isinstance(value, Tensor) else tensor(host)
+        if not device.is_contiguous:
+            raise ValueError(f"ATB has no strides, so call .contiguous() on {device!r}.")
+        slot.desc = c_desc(device)
+        slot.deviceData = device.data_ptr
+        slot.hostData = None if host is None or host.size == 0 else host.ctypes.data
+        slot.dataSize = device.nbytes
+        self._kept.append((device, host))
+
+    def mark_used(self) -> None:
+        for device, _ in self._kept:
+            device._storage.mark_used()

@@ -1,0 +1,298 @@
+/* <atb/atb_acl.h>: a few operations behind aclnn-style calls. */
+#include <atb/atb_acl.h>
+#include <atb/utils.h>
+
+#include "atb/life_cycle.h"
+#include "tensor/descriptor.h"
+
+namespace aclshim
+{
+
+namespace
+{
+
+using namespace atb::infer;
+
+struct Given {
+    const char *name;
+    const aclTensor *handle; // null for an empty tensor
+};
+
+/* The address is both deviceData and hostData, since the operation knows which it wants. */
+atb::Tensor read_tensor(const api_call &call, const Given &given)
+{
+    if (!given.handle)
+        return {};
+    tensor_descriptor held = {};
+    handles_lock();
+    const void *found = handle_require(&call, given.handle, HANDLE_TENSOR, given.name, PARAM);
+    if (found)
+        held = *static_cast<const tensor_descriptor *>(found);
+    handles_unlock();
+    require(found != nullptr, PARAM, "{} is not a live aclTensor", given.name);
+    require(held.rank <= static_cast<int>(atb::MAX_DIM), DIM, "{} has more than 8 axes",
+            given.name);
+
+    atb::Tensor tensor;
+    tensor.desc = {aclDataType(held.dtype), aclFormat(held.storage_format), {}};
+    tensor.desc.shape.dimNum = held.rank;
+    tensor_descriptor dense = held;
+    descriptor_make_contiguous(&dense);
+    for (int axis = 0; axis < held.rank; axis++) {
+        require(held.shape[axis] <= 1 || held.strides[axis] == dense.strides[axis], PARAM,
+                "{} is not contiguous", given.name);
+        tensor.desc.shape.dims[axis] = held.shape[axis];
+    }
+    tensor.dataSize = atb::Utils::GetTensorSize(tensor);
+    if (tensor.dataSize > 0 && held.data) {
+        const uint64_t skipped =
+            held.offset * (tensor.dataSize / atb::Utils::GetTensorNumel(tensor));
+        tensor.deviceData = tensor.hostData = static_cast<char *>(held.data) + skipped;
+    }
+    return tensor;
+}
+
+struct PhaseOne {
+    const char *function;
+    const void *caller;
+    uint64_t *workspace_size;
+    atb::Operation **operation;
+    atb::Context *context;
+
+    template <class Param>
+    Status run(const Param &param, const std::vector<Given> &in,
+               const std::vector<Given> &out) const
+    {
+        const api_call call = call_from(function, caller);
+        atb::VariantPack pack;
+        Status status = guarded(call, [&] {
+            require(workspace_size && operation, PARAM, "workspaceSize or op is null");
+            for (const Given &tensor : in)
+                pack.inTensors.push_back(read_tensor(call, tensor));
+            for (const Given &tensor : out)
+                pack.outTensors.push_back(read_tensor(call, tensor));
+        });
+        if (status == atb::NO_ERROR && !*operation)
+            status = atb::CreateOperation(param, operation);
+        return status != atb::NO_ERROR ? status
+                                       : (*operation)->Setup(pack, *workspace_size, context);
+    }
+};
+
+/* An empty pack means the tensors that Setup was given. */
+Status phase_two(const char *function, const void *caller, void *workspace, uint64_t size,
+                 atb::Operation *operation, atb::Context *context)
+{
+    LifeCycle *life = life_cycle_of(operation);
+    if (life)
+        return life->execute(caller, {}, static_cast<uint8_t *>(workspace), size, context);
+    const api_call call = call_from(function, caller);
+    return refuse(&call, PARAM, "op did not come from %sGetWorkspaceSize", function);
+}
+
+Status refuse_missing(const api_call &call)
+{
+    return refuse(&call, UNIMPLEMENTED, "this function is not implemented in aclshim");
+}
+
+} // namespace
+
+} // namespace aclshim
+
+using namespace aclshim;
+
+atb::Status AtbFusedAddTopkDivGetWorkspaceSize(
+    const aclTensor *x, const aclTensor *addNum, const aclTensor *mappingNum,
+    const aclTensor *mappingTable, uint32_t groupNum, uint32_t groupTopk, uint32_t n, uint32_t k,
+    int activationType, bool isNorm, float scale, bool enableExpertMapping, aclTensor *y,
+    aclTensor *indices, uint64_t *workspaceSize, atb::Operation **op, atb::Context *context)
+{
+    const PhaseOne phase = {__func__, __builtin_return_address(0), workspaceSize, op, context};
+    FusedAddTopkDivParam param;
+    param.groupNum = groupNum;
+    param.groupTopk = groupTopk;
+    param.n = n;
+    param.k = k;
+    param.isNorm = isNorm;
+    param.scale = scale;
+    param.enableExpertMapping = enableExpertMapping;
+    param.activationType = ActivationType(activationType);
+    std::vector<Given> in = {{"x", x}, {"addNum", addNum}};
+    if (enableExpertMapping)
+        in.insert(in.end(), {{"mappingNum", mappingNum}, {"mappingTable", mappingTable}});
+    return phase.run(param, in, {{"y", y}, {"indices", indices}});
+}
+
+atb::Status AtbFusedAddTopkDiv(void *workspace, uint64_t workspaceSize, atb::Operation *op,
+                               atb::Context *context)
+{
+    return phase_two(__func__, __builtin_return_address(0), workspace, workspaceSize, op, context);
+}
+
+atb::Status AtbMLAGetWorkspaceSize(const aclTensor *qNope, const aclTensor *qRope,
+                                   const aclTensor *ctKV, const aclTensor *kRope,
+                                   const aclTensor *blockTables, const aclTensor *contextLens,
+                                   const aclTensor * /*mask*/, const aclTensor * /*qSeqLen*/,
+                                   const aclTensor *qkDescale, const aclTensor *pvDescale,
+                                   int32_t headNum, float qkScale, int32_t kvHeadNum, int maskType,
+                                   int calcType, uint8_t cacheMode, aclTensor *attenOut,
+                                   aclTensor * /*lse*/, uint64_t *workspaceSize,
+                                   atb::Operation **op, atb::Context *context)
+{
+    const PhaseOne phase = {__func__, __builtin_return_address(0), workspaceSize, op, context};
+    using Param = MultiLatentAttentionParam;
+    Param param;
+    param.headNum = headNum;
+    param.qkScale = qkScale;
+    param.kvHeadNum = kvHeadNum;
+    param.maskType = Param::MaskType(maskType);
+    param.calcType = Param::CalcType(calcType);
+    param.cacheMode = Param::CacheMode(cacheMode);
+    std::vector<Given> in = {{"qNope", qNope},
+                             {"qRope", qRope},
+                             {"ctKV", ctKV},
+                             {"kRope", kRope},
+                             {"blockTables", blockTables},
+                             {"contextLens", contextLens}};
+    if (cacheMode == Param::INT8_NZCACHE)
+        in.insert(in.end(), {{"qkDescale", qkDescale}, {"pvDescale", pvDescale}});
+    return phase.run(param, in, {{"attenOut", attenOut}});
+}
+
+atb::Status AtbMLA(void *workspace, uint64_t workspaceSize, atb::Operation *op,
+                   atb::Context *context)
+{
+    return phase_two(__func__, __builtin_return_address(0), workspace, workspaceSize, op, context);
+}
+
+atb::Status AtbPagedCacheLoadGetWorkspaceSize(
+    const aclTensor *keyCache, const aclTensor *valueCache, const aclTensor *blockTables,
+    const aclTensor *contextLens, const aclTensor *key, const aclTensor *value,
+    const aclTensor *seqStarts, int8_t kvCacheCfg, bool isSeqLensCumsumType, bool hasSeqStarts,
+    uint64_t *workspaceSize, atb::Operation **op, atb::Context *context)
+{
+    const PhaseOne phase = {__func__, __builtin_return_address(0), workspaceSize, op, context};
+    PagedCacheLoadParam param;
+    param.kvCacheCfg = PagedCacheLoadParam::KvCacheCfg(kvCacheCfg);
+    param.isSeqLensCumsumMode = isSeqLensCumsumType;
+    param.hasSeqStarts = hasSeqStarts;
+    std::vector<Given> in = {{"keyCache", keyCache},
+                             {"valueCache", valueCache},
+                             {"blockTables", blockTables},
+                             {"contextLens", contextLens},
+                             {"key", key},
+                             {"value", value}};
+    if (kvCacheCfg == PagedCacheLoadParam::K_CACHE_V_CACHE_ND)
+        in.push_back({"seqStarts", seqStarts});
+    return phase.run(param, in, {{"key", key}, {"value", value}});
+}
+
+atb::Status AtbPagedCacheLoad(void *workspace, uint64_t workspaceSize, atb::Operation *op,
+                              atb::Context *context)
+{
+    return phase_two(__func__, __builtin_return_address(0), workspace, workspaceSize, op, context);
+}
+
+atb::Status AtbRingMLAGetWorkspaceSize(const aclTensor *querySplit1, const aclTensor *querySplit2,
+                                       const aclTensor *keySplit1, const aclTensor *keySplit2,
+                                       const aclTensor *value, const aclTensor *mask,
+                                       const aclTensor *seqLen, const aclTensor *prevOut,
+                                       const aclTensor *prevLse, int32_t headNum, int32_t kvHeadNum,
+                                       float qkScale, int kernelType, int maskType, int inputLayout,
+                                       int calcType, aclTensor *output, aclTensor *softmaxLse,
+                                       uint64_t *workspaceSize, atb::Operation **op,
+                                       atb::Context *context)
+{
+    const PhaseOne phase = {__func__, __builtin_return_address(0), workspaceSize, op, context};
+    RingMLAParam param;
+    param.headNum = headNum;
+    param.kvHeadNum = kvHeadNum;
+    param.qkScale = qkScale;
+    param.kernelType = RingMLAParam::KernelType(kernelType);
+    param.maskType = RingMLAParam::MaskType(maskType);
+    param.inputLayout = InputLayout(inputLayout);
+    param.calcType = RingMLAParam::CalcType(calcType);
+    std::vector<Given> in = {{"querySplit1", querySplit1},
+                             {"querySplit2", querySplit2},
+                             {"keySplit1", keySplit1},
+                             {"keySplit2", keySplit2},
+                             {"value", value},
+                             {"mask", mask},
+                             {"seqLen", seqLen}};
+    if (calcType == RingMLAParam::CALC_TYPE_DEFAULT)
+        in.insert(in.end(), {{"prevOut", prevOut}, {"prevLse", prevLse}});
+    return phase.run(param, in, {{"output", output}, {"softmaxLse", softmaxLse}});
+}
+
+atb::Status AtbRingMLA(void *workspace, uint64_t workspaceSize, atb::Operation *op,
+                       atb::Context *context)
+{
+    return phase_two(__func__, __builtin_return_address(0), workspace, workspaceSize, op, context);
+}
+
+atb::Status AtbSelfAttentionPrefixEncoderGetWorkspaceSize(
+    const aclTensor *query, const aclTensor *key, const aclTensor *value,
+    const aclTensor *blockTables, const aclTensor *mask, const aclTensor *seqLen,
+    const aclTensor *kvSeqLen, const aclTensor *slopes, int maskType, int32_t headNum,
+    int32_t kvHeadNum, float qkScale, aclTensor *attnOut, uint64_t *workspaceSize,
+    atb::Operation **op, atb::Context *context)
+{
+    const PhaseOne phase = {__func__, __builtin_return_address(0), workspaceSize, op, context};
+    using Param = SelfAttentionParam;
+    Param param;
+    param.headNum = headNum;
+    param.kvHeadNum = kvHeadNum;
+    param.qkScale = qkScale;
+    param.maskType = Param::MaskType(maskType);
+    param.calcType = Param::PREFIX_ENCODER;
+    param.kernelType = Param::KERNELTYPE_HIGH_PRECISION;
+    param.isTriuMask = 1;
+    std::vector<Given> in = {
+        {"query", query}, {"key", key}, {"value", value}, {"blockTables", blockTables}};
+    if (maskType != Param::MASK_TYPE_CAUSAL_MASK)
+        in.push_back({"mask", mask});
+    in.insert(in.end(), {{"seqLen", seqLen}, {"kvSeqLen", kvSeqLen}});
+    if (maskType == Param::MASK_TYPE_ALIBI_COMPRESS ||
+        maskType == Param::MASK_TYPE_ALIBI_COMPRESS_SQRT)
+        in.push_back({"slopes", slopes});
+    return phase.run(param, in, {{"attnOut", attnOut}});
+}
+
+atb::Status AtbSelfAttentionPrefixEncoder(void *workspace, uint64_t workspaceSize,
+                                          atb::Operation *op, atb::Context *context)
+{
+    return phase_two(__func__, __builtin_return_address(0), workspace, workspaceSize, op, context);
+}
+
+// NOLINTBEGIN(readability-named-parameter)
+atb::Status AtbMLAPreFillGetWorkspaceSize(const aclTensor *, const aclTensor *, const aclTensor *,
+                                          const aclTensor *, const aclTensor *, const aclTensor *,
+                                          const aclTensor *, const aclTensor *, int32_t, float,
+                                          int32_t, int, uint8_t, aclTensor *, uint64_t *,
+                                          atb::Operation **, atb::Context *)
+{
+    return refuse_missing(THIS_CALL);
+}
+
+atb::Status AtbMLAPreFill(void *, uint64_t, atb::Operation *, atb::Context *)
+{
+    return refuse_missing(THIS_CALL);
+}
+
+atb::Status AtbMLAPreprocessGetWorkspaceSize(
+    const aclTensor *, const aclTensor *, const aclTensor *, const aclTensor *, const aclTensor *,
+    const aclTensor *, const aclTensor *, const aclTensor *, const aclTensor *, const aclTensor *,
+    const aclTensor *, const aclTensor *, const aclTensor *, const aclTensor *, const aclTensor *,
+    const aclTensor *, const aclTensor *, const aclTensor *, const aclTensor *, const aclTensor *,
+    const aclTensor *, const aclTensor *, const aclTensor *, const aclTensor *, uint32_t, uint32_t,
+    uint32_t, float, uint32_t, uint32_t, bool, bool, bool, uint8_t, uint16_t, aclTensor *,
+    aclTensor *, aclTensor *, aclTensor *, uint64_t *, atb::Operation **, atb::Context *)
+{
+    return refuse_missing(THIS_CALL);
+}
+
+atb::Status AtbMLAPreprocess(void *, uint64_t, atb::Operation *, atb::Context *)
+{
+    return refuse_missing(THIS_CALL);
+}
+// NOLINTEND(readability-named-parameter)

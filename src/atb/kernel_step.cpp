@@ -1,0 +1,182 @@
+/* From an operation's rules to a task on a stream, by way of the operators' executor. */
+#include "atb/kernel_step.h"
+
+#include <atb/utils.h>
+
+#include "atb/work.h"
+#include "check/finding.h"
+#include "runtime/resolve.h"
+
+extern "C" {
+#include "tensor/executor.h"
+}
+
+namespace aclshim
+{
+
+namespace
+{
+
+/* What a task needs. The executor owns it, since a task may outlive its operation. */
+struct Job {
+    RulesPtr rules;
+    Arguments in;
+    Arguments out;
+    Named<Lengths> lengths;
+};
+
+/* Argument 0 is the job. The inputs and the outputs follow, null where they were not bound. */
+void compute(plan *p, const argument *arguments)
+{
+    const Job &job = *static_cast<const Job *>(arguments->pointer);
+    try {
+        Work work = {p, job.in, job.lengths, {}, {}};
+        work.in.items.reserve(job.in.size());
+        for (int i = 0; i < job.in.size(); i++)
+            work.in.items.emplace_back(p, (++arguments)->tensor).name = job.in[i].name;
+        for (int i = 0; i < job.out.size(); i++)
+            work.out.items.emplace_back(p, (++arguments)->tensor);
+        job.rules->compute(work);
+    } catch (const Faulted &) {
+        return; // the plan has already said why
+    } catch (...) {
+        plan_refuse(p, "%s", current_refusal().sentence.text());
+    }
+}
+
+Lengths read_lengths(const Argument &list, const atb::Tensor &tensor)
+{
+    require(tensor.hostData != nullptr, PARAM, "{} has no hostData, which Setup reads it from",
+            list.name);
+    const memory_kind kind = memory_resolve(tensor.hostData).kind;
+    require(kind == MEMORY_HOST || kind == MEMORY_PINNED, PARAM,
+            "the hostData of {} is device memory, or has been freed", list.name);
+    const auto *values = static_cast<const int32_t *>(tensor.hostData);
+    return {list.name, list.shape, {values, values + list.shape.elements()}};
+}
+
+unsigned use_of(Access access, bool is_output)
+{
+    const unsigned sparse = access == Access::sparse || access == Access::updated ? USE_SPARSE : 0;
+    if (is_output || access == Access::updated)
+        return USE_WRITE | sparse;
+    return USE_READ | sparse | (access == Access::moved ? USE_MOVE : 0);
+}
+
+class KernelStep final : public Step
+{
+public:
+    KernelStep(RunnerPtr runner, const Request &request, std::unique_ptr<Job> made)
+        : runner_(std::move(runner)), label_(request.label),
+          missing_(made->rules->missing(made->in))
+    {
+        const Job &job = *made;
+        const int tensors = job.in.size() + job.out.size();
+        executor_.reset(executor_create(&request.call, compute, 1 + tensors, tensors));
+        if (!executor_)
+            throw std::bad_alloc();
+        executor_arguments(executor_.get())->pointer = &job;
+        executor_on_release(
+            executor_.get(), [](void *owned) { delete static_cast<Job *>(owned); }, made.release());
+
+        for (int i = 0; i < job.in.size(); i++) {
+            const Argument &input = job.in[i];
+            const Access access = job.rules->access(input.name);
+            if (access != Access::host && access != Access::unused && !input.is_empty())
+                bind(i, input, job.rules->stored_shape(input), use_of(access, false));
+        }
+        for (int i = 0; i < job.out.size(); i++) {
+            const Argument &output = job.out[i];
+            const int position = job.in.size() + i;
+            bind(position, output, output.shape, use_of(job.rules->output_access(), true));
+            const uint64_t bytes = atb::Utils::GetTensorSize(output.desc());
+            if (bytes > atb::Utils::GetTensorSize(request.out[i]))
+                overruns_.push_back({position, &output, Shape(request.out[i].desc.shape), bytes});
+        }
+        require(!refused(executor_plan(executor_.get())), SIZE, "a tensor is too large");
+    }
+
+    void check(const Launch &launch) const override
+    {
+        launch.stream(runner_->stream_id());
+        require(!missing_, UNIMPLEMENTED, "{} with {} is not implemented in aclshim", runner_->kind,
+                missing_);
+    }
+
+    void run(const Launch &launch, const Address *tensors, uint8_t * /*workspace*/) override
+    {
+        for (size_t i = 0; i < bound_.size(); i++) {
+            const Address &address = tensors[bound_[i]];
+            executor_set_address(executor_.get(), static_cast<int>(i),
+                                 address.device ? address.device : address.host);
+        }
+        for (const Overrun &overrun : overruns_)
+            warn(launch, overrun, tensors[overrun.position].device);
+        const int32_t error = executor_submit(executor_.get(), &launch.call, label_,
+                                              launch.stream(runner_->stream_id()), nullptr, 0);
+        require(error == 0, RT_FAIL, "the stream refused the work with error {}", error);
+    }
+
+private:
+    /* An output whose descriptor is smaller than what is written. */
+    struct Overrun {
+        int position;
+        const Argument *written;
+        Shape described;
+        uint64_t bytes;
+    };
+
+    /* Formats are the rules' business: the executor sees every tensor as a plain array. */
+    void bind(int position, const Argument &tensor, const Shape &shape, unsigned use)
+    {
+        const parameter rule = {tensor.name, ARGUMENT_TENSOR, use, 0, 0, 0, 0};
+        tensor_descriptor plain = {};
+        plain.dtype = tensor.dtype;
+        plain.format = plain.storage_format = FORMAT_ND;
+        plain.rank = shape.rank();
+        std::copy_n(shape.data(), shape.rank(), plain.shape);
+        descriptor_make_contiguous(&plain);
+        executor_bind(executor_.get(), 1 + position, -1, &rule, &plain);
+        bound_.push_back(position);
+    }
+
+    /* Leaving the allocation is an error that the checker finds. Within one, as in a pool, only
+     * the descriptor shows that a neighbour may be overwritten. */
+    void warn(const Launch &launch, const Overrun &overrun, const void *address) const
+    {
+        if (memory_resolve(address).after < overrun.bytes)
+            return;
+        finding found = {};
+        found.kind = FINDING_OUT_OF_BOUNDS;
+        found.severity = SEVERITY_WARNING;
+        found.call = launch.call;
+        found.label = label_;
+        found.fix = "size the output with InferShape";
+        const Sentence sentence("{} is described as {}, but {} is written",
+                                {overrun.written->name, overrun.described, overrun.written->shape});
+        report_finding(&found, "%s", sentence.text());
+    }
+
+    RunnerPtr runner_;
+    const char *label_;
+    const char *missing_;
+    std::unique_ptr<executor, void (*)(executor *)> executor_ = {nullptr, executor_release};
+    std::vector<int> bound_; // the position of each of the executor's tensors
+    std::vector<Overrun> overruns_;
+};
+
+} // namespace
+
+std::unique_ptr<Step> make_kernel_step(RunnerPtr runner, const RulesPtr &rules,
+                                       const Request &request, const Arguments &in,
+                                       const Arguments &out)
+{
+    auto job = std::make_unique<Job>(Job{rules, in, out, {}});
+    for (int i = 0; i < in.size(); i++) {
+        if (rules->access(in[i].name) == Access::host)
+            job->lengths.items.push_back(read_lengths(in[i], request.in[i]));
+    }
+    return std::make_unique<KernelStep>(std::move(runner), request, std::move(job));
+}
+
+} // namespace aclshim

@@ -1,0 +1,238 @@
+/* PagedAttention: decoding against a cache of blocks. */
+#include "atb/operations/sequences.h"
+#include "atb/rules.h"
+
+extern "C" {
+#include "formulas/arithmetic.h"
+}
+
+namespace aclshim
+{
+
+using namespace atb::infer;
+
+namespace
+{
+
+class PagedAttention final : public RulesOf<PagedAttentionParam>
+{
+public:
+    explicit PagedAttention(const Param &param) : RulesOf(param)
+    {
+        want_head_counts(param.headNum, param.kvHeadNum);
+        want_between("maskType", param.maskType, 0, Param::MASK_TYPE_MASK_FREE);
+        want_between("quantType", param.quantType, 0, Param::TYPE_QUANT_QKV_ONLINE);
+        want_between("compressType", param.compressType, 0, Param::COMPRESS_TYPE_KVHEAD_ROPE);
+        want_between("calcType", param.calcType, 0, Param::CALC_TYPE_SPEC);
+        want_between("scaleType", param.scaleType, 0, Param::SCALE_TYPE_LOGN);
+        want_between("inputLayout", param.inputLayout, 0, TYPE_BNSD);
+        want_between("mlaVHeadSize", param.mlaVHeadSize, 0, 576);
+        check_combinations();
+    }
+
+    std::string variant() const override
+    {
+        std::string name = is_mla_ ? "mla" : "base";
+        name += has_mask_ ? "+mask" : "";
+        name += param_.batchRunStatusEnable ? "+batch" : "";
+        name += is_dequant_ ? "+dequant" : "";
+        name += is_dequant_ && param_.hasQuantOffset ? "+offset" : "";
+        name += param_.quantType == Param::TYPE_QUANT_QKV_OFFLINE ? "+offline" : "";
+        name += param_.quantType == Param::TYPE_QUANT_QKV_ONLINE ? "+online" : "";
+        name += is_razor_ ? "+razor" : "";
+        name += has_logn_ ? "+logn" : "";
+        name += is_spec_ ? "+spec" : "";
+        return name;
+    }
+
+    void infer(const Arguments &in, Arguments &out) const override
+    {
+        const Argument &query = in["query"];
+        const Argument &keys = in["key"];
+        const Argument &values = is_mla_ ? keys : in["value"];
+        want_rank(query, {3}, DIM_NUM);
+        want_rank(keys, {4}, DIM_NUM);
+        want_rank(values, {4}, DIM_NUM);
+        want_rank(in["blockTable"], {2}, DIM_NUM);
+        want_rank(in["contextLen"], {1}, DIM_NUM);
+
+        require(!param_.batchRunStatusEnable ||
+                    (query[0] <= in["blockTable"][0] && query[0] <= in["contextLen"][0]),
+                DIM, "{} has more tokens than {} or {} has sequences", query, in["blockTable"],
+                in["contextLen"]);
+        want_equal(keys, 0, values, 0, "block count");
+        want_equal(keys, block_axis_, values, block_axis_, "block size");
+        want_equal(query, 2, keys, 3, "head size");
+        const int64_t value_size = is_mla_ ? param_.mlaVHeadSize : values[3];
+        if (is_bnsd_) {
+            want_equal(keys, 3, values, 3, "head size");
+        } else {
+            want_equal(keys, 2, values, 2, "head count");
+            check_head_sizes(in, value_size);
+        }
+        require(param_.maskType != Param::MASK_TYPE_MASK_FREE, DIM,
+                "a 910B does not take MASK_TYPE_MASK_FREE");
+        out[0].shape[2] = value_size;
+        if (is_quantised_ && !is_dequant_)
+            out[0].dtype = param_.outDataType;
+    }
+
+    void setup(const Arguments &in, const Arguments &given, Arguments &out) const override
+    {
+        infer(in, out);
+        Shape expected = out[0].shape;
+        if (!param_.batchRunStatusEnable)
+            expected[0] = given[0][0];
+        want_shape(given[0], expected, DIM);
+        if (has_logn_)
+            want_shape(in["logN"], {in["contextLen"][0]}, DIM);
+        if (is_razor_)
+            want_shape(in["razorOffset"], in["key"].shape.before(2), DIM);
+    }
+
+    Access access(std::string_view input) const override
+    {
+        if (is_one_of(input, {"contextLen", "qSeqLen", "batchRunStatus"}))
+            return Access::host;
+        return input == "query" ? Access::dense : Access::sparse;
+    }
+
+    const char *missing(const Arguments &in) const override
+    {
+        if (is_quantised_)
+            return "quantisation (quantType)";
+        if (is_compressed_)
+            return "head compression (compressType)";
+        return in["key"].is_nz() ? "an NZ cache" : nullptr;
+    }
+
+    void compute(Work &work) const override
+    {
+        const Lengths &contexts = work.lengths["contextLen"];
+        const auto queries_of = [&](int64_t i) {
+            return is_spec_ ? work.lengths["qSeqLen"][i] : 1;
+        };
+        int64_t all_queries = 0;
+        for (int64_t i = 0; i < contexts.batch(); i++)
+            all_queries += queries_of(i);
+        // Sequences that are skipped have rows too, if the query has room for them.
+        const bool skipped_have_rows = all_queries <= work.in["query"][0];
+
+        std::vector<attention> sequences;
+        for (int64_t i = 0, first = 0; i < contexts.batch(); i++) {
+            const bool runs = is_running(work, i) && contexts[i] > 0;
+            if (runs)
+                sequences.push_back(find_sequence(work, i, first, queries_of(i)));
+            if (runs || skipped_have_rows)
+                first += queries_of(i);
+        }
+        attend(work, sequences);
+    }
+
+private:
+    attention find_sequence(const Work &work, int64_t i, int64_t first, int64_t queries) const
+    {
+        const auto cache = [&](const char *name) {
+            return is_bnsd_ ? work.in[name].transpose(1, 2) : work.in[name];
+        };
+        const View query = work.in["query"].narrow(0, first, queries).transpose(0, 1);
+        attention sequence = {};
+        sequence.query =
+            has_logn_ ? work.mapped(formula_multiply, query, work.in["logN"].select(0, i)) : query;
+        sequence.out = work.out[0].narrow(0, first, queries).transpose(0, 1);
+        sequence.key = cache("key");
+        sequence.value = is_mla_ ? cache("key").narrow(3, 0, param_.mlaVHeadSize) : cache("value");
+        sequence.pages = work.in["blockTable"].select(0, i);
+        sequence.paged_length = work.lengths["contextLen"][i];
+        sequence.scale = double{param_.qkScale} * (param_.qScale == 0 ? 1 : param_.qScale);
+        if (has_mask_) {
+            const View &mask = work.in["mask"];
+            const bool is_by_head = mask.rank() == 3 && param_.maskType == Param::MASK_TYPE_ALIBI &&
+                                    mask[0] == query[0];
+            const bool has_batch = mask.rank() > 2 && !is_by_head;
+            const int64_t first_row =
+                param_.maskType == Param::MASK_TYPE_SPEC ? first : sequence.paged_length - queries;
+            sequence.bias = mask_window(has_batch ? mask_of_sequence(mask, i) : mask, first_row,
+                                        queries, sequence.paged_length);
+            sequence.bias_factor = 1;
+        }
+        return sequence;
+    }
+
+    void check_combinations() const
+    {
+        const Param::MaskType mask = param_.maskType;
+        const bool has_batch = param_.batchRunStatusEnable;
+        require(!is_razor_ || (!has_mask_ && !has_batch), PARAM,
+                "COMPRESS_TYPE_KVHEAD_ROPE goes with neither a mask nor batchRunStatusEnable");
+        if (is_spec_) {
+            require(!has_batch && !is_compressed_ && !is_quantised_, PARAM,
+                    "CALC_TYPE_SPEC goes with none of batchRunStatusEnable, compression and "
+                    "quantisation");
+            require(is_mla_ || mask == Param::MASK_TYPE_NORM || mask == Param::MASK_TYPE_SPEC,
+                    PARAM, "CALC_TYPE_SPEC needs MASK_TYPE_NORM or MASK_TYPE_SPEC");
+        }
+        if (is_quantised_ && !is_dequant_)
+            require(!param_.hasQuantOffset && !is_compressed_ && is_half(param_.outDataType), PARAM,
+                    "QKV quantisation needs a float16 or bfloat16 outDataType, and goes with "
+                    "neither hasQuantOffset nor compression");
+        if (has_logn_ || is_bnsd_)
+            require(!is_quantised_ && !is_spec_ && !is_compressed_ && !(has_logn_ && is_bnsd_),
+                    PARAM,
+                    "SCALE_TYPE_LOGN and TYPE_BNSD go with none of quantisation, CALC_TYPE_SPEC, "
+                    "compression and each other");
+        if (is_mla_) {
+            require(param_.kvHeadNum == 1, PARAM, "mlaVHeadSize needs kvHeadNum 1");
+            require(mask != Param::MASK_TYPE_ALIBI && !is_compressed_ && !is_dequant_ &&
+                        !has_logn_ && !is_bnsd_,
+                    PARAM,
+                    "mlaVHeadSize goes with none of MASK_TYPE_ALIBI, compression, "
+                    "TYPE_DEQUANT_FUSION, SCALE_TYPE_LOGN and TYPE_BNSD");
+            require(!is_spec_ || mask != Param::MASK_TYPE_NORM, PARAM,
+                    "mlaVHeadSize with CALC_TYPE_SPEC does not go with MASK_TYPE_NORM");
+        }
+    }
+
+    void check_head_sizes(const Arguments &in, int64_t value_size) const
+    {
+        const Argument &keys = in["key"];
+        const int64_t block = keys[1];
+        const int64_t size = keys[3];
+        if (has_logn_ || is_compressed_ || (!is_mla_ && (is_spec_ || is_quantised_))) {
+            require(size == value_size && size <= 256 && block * size <= 16384, DIM,
+                    "here the head size of {} must equal the values' {}, be at most 256, and times "
+                    "the block size be at most 16384",
+                    keys, value_size);
+            return;
+        }
+        require(!is_mla_ || value_size <= size, DIM,
+                "mlaVHeadSize is {}, which is more than the head size of {}", value_size, keys);
+        require(size <= 576 && value_size <= 576, DIM,
+                "the head sizes of keys and values are {} and {}, but may be at most 576", size,
+                value_size);
+        require(!is_mla_ || in["contextLen"][0] <= 8192, DIM,
+                "with mlaVHeadSize, {} may have at most 8192 sequences", in["contextLen"]);
+        const bool has_wide_kernel = is_mla_ && !is_spec_ && block == 256 && size == 576 &&
+                                     value_size == 512 &&
+                                     (param_.headNum == 16 || param_.headNum == 32);
+        require((size <= 256 && value_size <= 256) || block <= 128 || has_wide_kernel, DIM,
+                "with a head size above 256, the block size of {} may be at most 128", keys);
+    }
+
+    bool has_mask_ = param_.maskType != Param::UNDEFINED;
+    bool has_logn_ = param_.scaleType == Param::SCALE_TYPE_LOGN;
+    bool is_mla_ = param_.mlaVHeadSize > 0;
+    bool is_spec_ = param_.calcType == Param::CALC_TYPE_SPEC;
+    bool is_bnsd_ = param_.inputLayout == TYPE_BNSD;
+    bool is_quantised_ = param_.quantType != Param::TYPE_QUANT_UNDEFINED;
+    bool is_dequant_ = param_.quantType == Param::TYPE_DEQUANT_FUSION;
+    bool is_compressed_ = param_.compressType != Param::COMPRESS_TYPE_UNDEFINED;
+    bool is_razor_ = param_.compressType == Param::COMPRESS_TYPE_KVHEAD_ROPE;
+    int block_axis_ = is_bnsd_ ? 2 : 1;
+};
+
+} // namespace
+
+const Kind paged_attention_kinds[] = {{"PagedAttention", make_rules<PagedAttention>}, {}};
+
+} // namespace aclshim

@@ -1,0 +1,131 @@
+/* What is particular to one of the operations in the dtype table. */
+#ifndef ACLSHIM_ATB_RULES_H
+#define ACLSHIM_ATB_RULES_H
+
+#include <atb/infer_op_params.h>
+
+#include "atb/argument.h"
+
+namespace aclshim
+{
+
+class Work;
+
+/* How much of the outputs' shapes Setup compares with the inferred ones. */
+enum class OutputCheck {
+    none,
+    rank,
+    shape,           // DIM
+    rank_then_shape, // DIM_NUM, then DIM
+};
+
+/* What an operation does with a tensor, as the checker is told. */
+enum class Access {
+    dense,   // reads all of an input, or writes all of an output
+    moved,   // copies an input without computing on it
+    sparse,  // data decides which elements are touched
+    updated, // an input of which some rows are written
+    host,    // Setup reads its hostData
+    unused,
+};
+
+/* A constructor makes the checks of CreateOperation. The counts, ranks and sizes in general, and
+ * the dtypes, have been checked before any method is called. */
+class Rules
+{
+public:
+    virtual ~Rules() = default;
+
+    /* Its name in the dtype table. */
+    virtual std::string variant() const;
+
+    /* Each output starts as a copy of the first input's descriptor. */
+    virtual void infer(const Arguments &in, Arguments &out) const = 0;
+
+    /* Setup's rules, which a graph skips: by default those of `infer`, then `output_check`. */
+    virtual void setup(const Arguments &in, const Arguments &given, Arguments &out) const;
+    virtual OutputCheck output_check() const;
+
+    virtual Access access(std::string_view input) const;
+    virtual Access output_access() const;
+
+    /* The array that an input's bytes really form. */
+    virtual Shape stored_shape(const Argument &input) const;
+
+    /* Names the variant if its mathematics is not implemented, which Execute then refuses. */
+    virtual const char *missing(const Arguments &in) const;
+
+    /* Runs on the stream. A rule that is broken here is a device fault. */
+    virtual void compute(Work &work) const = 0;
+
+    virtual const void *param() const = 0;
+};
+
+template <class ParamType>
+class RulesOf : public Rules
+{
+public:
+    using Param = ParamType;
+
+    explicit RulesOf(const Param &param) : param_(param)
+    {
+    }
+    const void *param() const override
+    {
+        return &param_;
+    }
+
+protected:
+    const Param param_;
+};
+
+using RulesPtr = std::shared_ptr<const Rules>;
+
+struct Kind {
+    const char *name;
+    RulesPtr (*make)(const void *param);
+};
+
+template <class T>
+RulesPtr make_rules(const void *param)
+{
+    return RulesPtr(
+        static_cast<const Rules *>(new T(*static_cast<const typename T::Param *>(param))));
+}
+
+/* A list for each file in operations/. Each ends with an empty entry. */
+extern const Kind pointwise_kinds[];
+extern const Kind movement_kinds[];
+extern const Kind reduction_kinds[];
+extern const Kind norm_kinds[];
+extern const Kind linear_kinds[];
+extern const Kind rope_kinds[];
+extern const Kind cache_kinds[];
+extern const Kind self_attention_kinds[];
+extern const Kind paged_attention_kinds[];
+extern const Kind latent_attention_kinds[];
+
+/* Gives PARAM unless first <= value <= last. */
+void want_between(const char *field, int64_t value, int64_t first, int64_t last);
+
+/* An axis that may count from the end, as one that does not. Gives PARAM. */
+int want_axis(const char *field, int64_t axis, const Argument &x);
+
+/* headNum and kvHeadNum, where 0 key heads means as many as there are query heads. */
+void want_head_counts(int64_t heads, int64_t key_heads);
+
+bool is_one_of(std::string_view name, std::initializer_list<std::string_view> names);
+bool is_half(aclDataType type);
+
+/* C0: the elements in a row of an NZ panel. */
+int64_t panel_width(aclDataType type);
+int64_t round_up(int64_t size, int64_t unit);
+
+/* [m, n] or [b, m, n] as [b, n1, m_padded, C0]. */
+Shape nz_shape(const Shape &matrices, aclDataType type);
+
+/* [T, hidden], [T, heads, D] or [b, s, heads, D] as [T, hidden]. */
+Shape token_rows(const Shape &tokens);
+
+} // namespace aclshim
+#endif

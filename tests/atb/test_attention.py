@@ -1,0 +1,389 @@
+import dataclasses
+
+import pytest
+import torch
+
+from aclshim import AclError, atb
+from atb.comparing import (
+    HALVES,
+    assert_close,
+    assert_equal,
+    download,
+    draw,
+    labelled_nz,
+    pack,
+    run,
+    upload,
+)
+
+pytestmark = pytest.mark.usefixtures("seeded")
+
+Self, Paged = atb.SelfAttentionParam, atb.PagedAttentionParam
+Mask = Self.MaskType
+H, HK, D, SCALE = 4, 2, 32, 0.25
+HEADS = {"headNum": H, "kvHeadNum": HK, "qkScale": SCALE}
+PACKED = Self(calcType=Self.CalcType.PA_ENCODER, **HEADS)
+PRECISE = {"kernelType": Self.KernelType.KERNELTYPE_HIGH_PRECISION}
+changed = dataclasses.replace
+
+
+def scores_of(q, k):
+    return torch.einsum("qhd,khd->hqk", q.double(), spread(k, q))
+
+
+def spread(keys, q):
+    return keys.double().repeat_interleave(q.shape[1] // keys.shape[1], 1)
+
+
+def attend(q, k, v, adjust=lambda scores: scores):
+    """One sequence, as [tokens, heads, size]."""
+    weights = adjust(scores_of(q, k) * SCALE).softmax(-1)
+    return torch.einsum("hqk,khd->qhd", weights, spread(v, q))
+
+
+def distances(scores):
+    """Position of the query less that of the key, where the queries are the last positions."""
+    queries, keys = scores.shape[1:]
+    return torch.arange(keys - queries, keys)[:, None] - torch.arange(keys)
+
+
+def causal(scores, window=9999):
+    return scores.masked_fill((distances(scores) < 0) | (distances(scores) >= window), -torch.inf)
+
+
+def corner(mask, scores):
+    return mask[..., : scores.shape[1], : scores.shape[2]].double()
+
+
+def attend_all(q, keys, values, lengths, adjust=lambda i, scores: scores):
+    parts = zip(q.split(lengths), keys, values, strict=True)
+    return torch.cat(
+        [attend(*part, lambda scores, i=i: adjust(i, scores)) for i, part in enumerate(parts)]
+    )
+
+
+def tokens(count, dtype=torch.float16, value_size=D):
+    sizes = [(H, D), (HK, D), (HK, value_size)]
+    return [draw(count, *size, dtype=dtype) for size in sizes]
+
+
+def check_packed(param, adjust, before=(), after=(), dtype=torch.float16, lengths=(5, 150, 1)):
+    q, k, v = tokens(sum(lengths), dtype)
+    got = run(param, q, k, v, *before, lengths, *after)
+    assert_close(got, attend_all(q, k.split(lengths), v.split(lengths), lengths, adjust))
+
+
+@pytest.mark.parametrize("dtype", HALVES)
+def test_packed_sequences_of_unequal_query_and_key_lengths(dtype):
+    q, (_, k, v) = draw(7, H, D, dtype=dtype), tokens(30, dtype, value_size=16)
+    expected = attend_all(q, k.split([10, 20]), v.split([10, 20]), [3, 4])
+    ignored = changed(PACKED, qScale=9, clampType=1)
+    got = run(ignored, q.flatten(1), k.flatten(1), v.flatten(1), [[3, 4], [10, 20]])
+    assert_close(got, expected.flatten(1))
+
+
+@pytest.mark.parametrize("dtype", HALVES)
+@pytest.mark.parametrize("batch", [(), (3,)])
+def test_tensor_masks(dtype, batch):
+    def own(mask, i):
+        return mask[i] if batch else mask
+
+    hidden = torch.rand(*batch, 160, 160) < 0.5
+    hidden[..., 0] = False
+    mask = (hidden if dtype == torch.bfloat16 else hidden * -10000.0).to(dtype)
+    check_packed(
+        changed(PACKED, maskType=Mask.MASK_TYPE_NORM),
+        lambda i, scores: scores - 1e4 * corner(own(hidden, i), scores),
+        [mask],
+        dtype=dtype,
+    )
+    bias = draw(*batch, H, 160, 160, dtype=dtype)
+    check_packed(
+        changed(PACKED, maskType=Mask.MASK_TYPE_ALIBI),
+        lambda i, scores: scores + corner(own(bias, i), scores),
+        [bias],
+        dtype=dtype,
+    )
+
+
+@pytest.mark.parametrize(
+    ("fields", "size"),
+    [
+        ({"maskType": Mask.MASK_TYPE_CAUSAL_MASK}, None),
+        ({"maskType": Mask.MASK_TYPE_NORM_COMPRESS}, 128),
+        ({"maskType": Mask.MASK_TYPE_NORM, "isTriuMask": 1}, 160),
+        ({"maskType": Mask.MASK_TYPE_SLIDING_WINDOW_NORM, "windowSize": 7}, 160),
+        ({"maskType": Mask.MASK_TYPE_SLIDING_WINDOW_COMPRESS, "windowSize": 7}, 512),
+    ],
+)
+def test_causal_masks(fields, size):
+    masks = [torch.full((size, size), -1e4).triu(1).half()] if size else []
+    window = fields.get("windowSize", 9999)
+    check_packed(changed(PACKED, **fields), lambda _, scores: causal(scores, window), masks)
+
+
+def compressed_alibi(kind):
+    """The mask type, the mask, the slopes, and what they do to the scores."""
+    slopes = -draw(H, dtype=torch.float32, low=0.01, high=0.3)
+    mask = draw(H, 100, 128) if kind == "tiled" else draw(256, 256)
+
+    def adjust(_, scores):
+        distance, key = distances(scores).clamp(min=0), torch.arange(scores.shape[2])
+        if kind == "tiled":
+            return causal(scores + mask[:, (distance + key % 128).clamp(max=99), key % 128])
+        return causal(scores + slopes[:, None, None] * distance ** (0.5 if kind == "root" else 1))
+
+    mask_type = (
+        Mask.MASK_TYPE_ALIBI_COMPRESS_SQRT if kind == "root" else Mask.MASK_TYPE_ALIBI_COMPRESS
+    )
+    return mask_type, mask, slopes, adjust
+
+
+@pytest.mark.parametrize("kind", ["linear", "root", "tiled"])
+def test_compressed_alibi(kind):
+    mask_type, mask, slopes, adjust = compressed_alibi(kind)
+    check_packed(changed(PACKED, maskType=mask_type, **PRECISE), adjust, [mask], [slopes])
+
+
+def test_logn_by_position():
+    logn = draw(150, dtype=torch.float32, low=1, high=2)
+    param = changed(PACKED, scaleType=Self.ScaleType.SCALE_TYPE_LOGN, **PRECISE)
+    check_packed(param, lambda _, scores: scores * logn[: scores.shape[1], None], after=[logn])
+
+
+def test_values_that_are_part_of_the_keys():
+    q, k, _ = tokens(9)
+    expected = attend_all(q, k.split([4, 5]), k[..., :16].split([4, 5]), [4, 5])
+    assert_close(run(changed(PACKED, mlaVHeadSize=16), q, k, [4, 5]), expected)
+
+
+def test_bnsd():
+    q, k, v = [x.unflatten(0, (2, 6)) for x in tokens(12, torch.bfloat16)]
+    heads_first = [x.transpose(1, 2) for x in (q, k, v)]
+    got = run(changed(PACKED, inputLayout=1), *heads_first, [[6, 6], [3, 6]]).transpose(1, 2)
+    assert_close(got, torch.stack([attend(q[0], k[0, :3], v[0, :3]), attend(q[1], k[1], v[1])]))
+
+    caches = [torch.stack([-x, x]) for x in heads_first[1:]]
+    param = Self(inputLayout=1, kvcacheCfg=1, maskType=Mask.MASK_TYPE_NORM, **HEADS)
+    mask = torch.ones(6, 6).triu(1).bfloat16()
+    got = run(param, heads_first[0], *caches, mask, [6, 6], [6, 6], [1]).transpose(1, 2)
+    assert_close(got, torch.stack([attend(q[i], k[i], v[i], causal) for i in range(2)]))
+
+
+def filled(cache, fresh, ends, lengths):
+    """Stores fresh tokens in a cache [batch, maxSeq, Hk * D]; returns what each sequence sees."""
+    for rows, part, end in zip(cache, fresh.split(lengths), ends, strict=True):
+        rows[end - len(part) : end] = part.flatten(1)
+    return [rows[:end].unflatten(1, (HK, D)) for rows, end in zip(cache, ends, strict=True)]
+
+
+@pytest.mark.parametrize("dtype", HALVES)
+def test_cached_then_bypassed(dtype):
+    lengths, ends = [2, 4], [7, 4]
+    q, k, v = tokens(6, dtype)
+    caches = draw(2, 3, 2, 9, HK * D, dtype=dtype)
+    on_device = [upload(cache) for cache in caches]
+    bias = draw(H, 9, 9, dtype=dtype)
+    seen = [filled(cache[1], x, ends, lengths) for cache, x in zip(caches, (k, v), strict=True)]
+    expected = attend_all(
+        q, *seen, lengths, lambda _, scores: (scores * 0.5).clamp(-1, 0.5) + corner(bias, scores)
+    )
+    param = Self(qScale=0.5, clampType=1, clampMin=-1, clampMax=0.5, maskType=2, **HEADS)
+    batched = [x.unflatten(0, (2, 3)) for x in (q, k, v)]
+    got = run(param, *batched, *on_device, bias, ends, lengths, [1])
+    assert_close(got, expected.reshape(2, 3, H * D))
+    assert_equal([download(cache) for cache in on_device], list(caches))
+    got = run(changed(param, kvcacheCfg=1), q.flatten(1), *on_device, bias, ends, lengths, [1])
+    assert_close(got, expected.flatten(1))
+
+
+@pytest.mark.parametrize("variant", ["mask", "window", "logn", "batch"])
+def test_cached_decoding(variant):
+    lengths, ends = [1, 1, 1], [9, 2, 5]
+    q, k, v = tokens(3)
+    caches = draw(2, 3, 9, HK * D)
+    mask, logn = draw(3, 1, 9), draw(3, dtype=torch.float32)
+    fields, before, after, adjust = {
+        "mask": ({"maskType": 1}, [mask], [], lambda i, scores: scores + corner(mask[i], scores)),
+        "window": ({"maskType": 7, "windowSize": 3}, [], [], lambda _, scores: causal(scores, 3)),
+        "logn": ({"scaleType": 1}, [], [logn], lambda i, scores: scores * logn[i]),
+        "batch": ({"batchRunStatusEnable": True}, [], [[1, 0, 1]], lambda _, scores: scores),
+    }[variant]
+    on_device = [upload(cache if variant == "batch" else cache[None]) for cache in caches]
+    seen = [filled(cache, x, ends, lengths) for cache, x in zip(caches, (k, v), strict=True)]
+    expected = attend_all(q, *seen, lengths, adjust).flatten(1)
+    if variant == "batch":
+        expected[1] = 0
+    param = Self(calcType=Self.CalcType.DECODER, **HEADS, **fields)
+    inputs = [x.flatten(1) for x in (q, k, v)] + on_device + before + [ends, lengths, [0], *after]
+    assert_close(run(param, *inputs, out=upload(torch.zeros(3, H * D).half())), expected)
+
+
+class Pages:
+    """Caches of 16-token blocks, in a shuffled order."""
+
+    def __init__(self, contexts, sizes=((HK, D), (HK, D)), dtype=torch.float16):
+        self.contexts = contexts
+        blocks = -(-max(contexts) // 16)
+        self.tables = torch.randperm(len(contexts) * blocks).view(-1, blocks).int()
+        self.caches = [draw(self.tables.numel(), 16, *size, dtype=dtype) for size in sizes]
+
+    def seen(self):
+        pairs = list(zip(self.tables, self.contexts, strict=True))
+        return [[cache[table].flatten(0, 1)[:n] for table, n in pairs] for cache in self.caches]
+
+
+@pytest.mark.parametrize("kind", ["causal", "triangle", "linear", "tiled"])
+def test_prefix(kind):
+    pages, lengths = Pages([200, 17]), [140, 3]
+    mask_type, mask, slopes, adjust = compressed_alibi(kind)
+    before, after, caches = [mask], [slopes], pages.caches
+    if kind in ("causal", "triangle"):
+        mask_type = Mask.MASK_TYPE_CAUSAL_MASK if kind == "causal" else Mask.MASK_TYPE_NORM_COMPRESS
+        before, after = [draw(128, 128)] * (kind == "triangle"), []
+        caches, adjust = [cache.flatten(2) for cache in caches], lambda _, scores: causal(scores)
+    q = draw(143, H, D)
+    param = Self(calcType=4, isTriuMask=1, maskType=mask_type, **PRECISE, **HEADS)
+    got = run(param, q, *caches, pages.tables, *before, lengths, pages.contexts, *after)
+    assert_close(got, attend_all(q, *pages.seen(), lengths, adjust))
+
+
+@pytest.mark.parametrize("dtype", HALVES)
+@pytest.mark.parametrize("variant", ["plain", "norm", "alibi", "logn", "bnsd"])
+def test_paged(dtype, variant):
+    pages = Pages([40, 1, 17], dtype=dtype)
+    q, logn = draw(3, H, D, dtype=dtype), draw(3, dtype=torch.float32)
+    norm, alibi = draw(3, 1, 48, dtype=dtype), draw(3, H, 1, 48, dtype=dtype)
+    fields, extra, adjust = {
+        "plain": ({"qScale": 0.5}, [], lambda _, scores: scores * 0.5),
+        "norm": ({"maskType": 1}, [norm], lambda i, scores: scores + corner(norm[i], scores)),
+        "alibi": ({"maskType": 2}, [alibi], lambda i, scores: scores + corner(alibi[i], scores)),
+        "logn": ({"scaleType": 1}, [logn], lambda i, scores: scores * logn[i]),
+        "bnsd": ({"inputLayout": 1}, [], lambda _, scores: scores),
+    }[variant]
+    caches = [cache.transpose(1, 2) if variant == "bnsd" else cache for cache in pages.caches]
+    got = run(Paged(**HEADS, **fields), q, *caches, pages.tables, pages.contexts, *extra)
+    assert_close(got, attend_all(q, *pages.seen(), [1, 1, 1], adjust))
+
+
+def test_paged_sequences_that_are_skipped():
+    pages, q = Pages([40, 9, 17]), draw(3, H, D)
+    expected = attend_all(q, *pages.seen(), [1, 1, 1])
+    out = upload(torch.zeros_like(q))
+    got = run(Paged(**HEADS), q, *pages.caches, pages.tables, [40, 0, 17], out=out)
+    assert_close(got, expected * torch.tensor([1, 0, 1]).view(3, 1, 1))
+    param = Paged(batchRunStatusEnable=True, **HEADS)
+    got = run(param, q[::2], *pages.caches, pages.tables, pages.contexts, [1, 0, 1])
+    assert_close(got, expected[::2])
+
+
+@pytest.mark.parametrize(
+    "mask_type", [Paged.MaskType.MASK_TYPE_NORM, Paged.MaskType.MASK_TYPE_SPEC]
+)
+def test_paged_speculation(mask_type):
+    pages, lengths, q = Pages([40, 9]), [3, 2], draw(5, H, D)
+    is_by_token = mask_type == Paged.MaskType.MASK_TYPE_SPEC
+    mask = draw(5 if is_by_token else 48, 48)
+    rows = [mask[:3], mask[3:]] if is_by_token else [mask[37:], mask[7:]]
+    param = Paged(calcType=1, maskType=mask_type, **HEADS)
+    got = run(param, q, *pages.caches, pages.tables, pages.contexts, mask, lengths)
+    expected = attend_all(
+        q, *pages.seen(), lengths, lambda i, scores: scores + corner(rows[i], scores)
+    )
+    assert_close(got, expected)
+
+
+def test_paged_values_that_are_part_of_the_keys():
+    pages, q = Pages([40, 9], sizes=[(1, 48)]), draw(2, H, 48)
+    (keys,) = pages.seen()
+    param = Paged(headNum=H, kvHeadNum=1, qkScale=SCALE, mlaVHeadSize=32)
+    got = run(param, q, *pages.caches, pages.tables, pages.contexts)
+    assert_close(got, attend_all(q, keys, [k[..., :32] for k in keys], [1, 1]))
+
+
+@pytest.mark.parametrize("entry", [-1, 6])
+def test_a_block_table_outside_its_cache_is_a_device_fault(entry):
+    pages, q = Pages([40, 9]), draw(2, H, D)
+    pages.tables[1, 1:] = 999  # past the context, so never read
+    run(Paged(**HEADS), q, *pages.caches, pages.tables, pages.contexts)
+    pages.tables[0, 2] = entry
+    with pytest.raises(AclError, match=f"holds {entry}") as fault:
+        run(Paged(**HEADS), q, *pages.caches, pages.tables, pages.contexts)
+    assert fault.value.code == 507035
+
+
+@pytest.mark.parametrize("lengths", [[5, 5], [-1, 3], [2**31 - 1] * 2])
+def test_lengths_that_do_not_fit_are_a_device_fault(lengths):
+    with pytest.raises(AclError, match="query|seqLen") as fault:
+        run(PACKED, *tokens(9), lengths)
+    assert fault.value.code == 507035
+
+
+def test_variants_that_are_left_out_are_refused_by_name():
+    pages = Pages([9], sizes=[(1, D)] * 2)
+    with pytest.raises(AclError, match="compressType.* not implemented"):
+        run(Paged(headNum=H, compressType=1), draw(1, H, D), *pages.caches, pages.tables, [9])
+    with pytest.raises(AclError, match="maskType.* not implemented"):
+        atb.Operation(
+            atb.MultiLatentAttentionParam(headNum=8, kvHeadNum=1, cacheMode=1, maskType=1)
+        )
+
+
+@pytest.mark.parametrize("dtype", HALVES)
+@pytest.mark.parametrize("mode", ["KROPE_CTKV", "NZCACHE", "INT8_NZCACHE"])
+def test_multi_latent_attention(dtype, mode):
+    pages = Pages([40, 9], sizes=[(1, 512), (1, 64)], dtype=dtype)
+    q, q_rope = draw(2, 8, 512, dtype=dtype, low=-0.5, high=0.5), draw(2, 8, 64, dtype=dtype)
+    scales, descales = [], torch.ones(2, 8)
+    if mode == "INT8_NZCACHE":
+        q, pages.caches[0] = (q * 200).to(torch.int8), (pages.caches[0] * 50).to(torch.int8)
+        scales = descales = draw(2, 8, dtype=torch.float32, low=1e-4, high=2e-4) * torch.tensor(
+            [[1], [99]]
+        )
+    latents, ropes = pages.seen()
+    keys = [torch.cat([a.double(), b.double()], -1) for a, b in zip(latents, ropes, strict=True)]
+    whole = torch.cat([q.double() * descales[0, :, None], q_rope.double()], -1)
+    expected = attend_all(whole, keys, latents, [1, 1]) * descales[1, :, None]
+
+    caches = [labelled_nz(pack(c.flatten(2))) if "NZ" in mode else c for c in pages.caches]
+    cache_mode = atb.MultiLatentAttentionParam.CacheMode[mode]
+    param = atb.MultiLatentAttentionParam(
+        headNum=8, kvHeadNum=1, qkScale=SCALE, cacheMode=cache_mode
+    )
+    assert_close(run(param, q, q_rope, *caches, pages.tables, pages.contexts, *scales), expected)
+
+
+@pytest.mark.parametrize("dtype", HALVES)
+def test_ring_mla_over_two_rings_is_attention_over_both(dtype):
+    q = draw(7, H, 192, dtype=dtype, low=-1, high=1)
+    k, v = draw(22, HK, 192, dtype=dtype), draw(22, HK, 128, dtype=dtype)
+
+    def ring(rows, key_lengths, *previous, **fields):
+        parts = [*q.split([128, 64], -1), *k[rows].split([128, 64], -1), v[rows]]
+        inputs = *parts, draw(512, 512, dtype=dtype), [[3, 4], key_lengths], *previous
+        param = atb.RingMLAParam(calcType=0 if previous else 1, **HEADS, **fields)
+        return run(param, *inputs, out=previous or None)
+
+    def first_ring_is_causal(i, scores):
+        key = torch.arange(scores.shape[2])
+        hidden = (key > torch.arange(scores.shape[1])[:, None]) & (key < (5, 6)[i])
+        return scores.masked_fill(hidden, -torch.inf)
+
+    first = ring(slice(0, 11), [5, 6])
+    y, lse = ring(slice(11, 22), [4, 7], *map(upload, first), maskType=0)
+    rows = [[*range(5), *range(11, 15)], [*range(5, 11), *range(15, 22)]]
+    keys = [k[own] for own in rows]
+    assert_close(y, attend_all(q, keys, [v[own] for own in rows], [3, 4], first_ring_is_causal))
+    scores = [scores_of(*pair) * SCALE for pair in zip(q.split([3, 4]), keys, strict=True)]
+    sums = [first_ring_is_causal(i, part).logsumexp(-1) for i, part in enumerate(scores)]
+    assert_close(lse, torch.cat(sums, 1))
+
+    y, lse = ring(slice(0, 11), [0, 11])
+    assert not y[:3].any()
+    assert not lse[:, :3].any()
+
+
+def test_fa_update():
+    lse, partial = draw(3, 10, dtype=torch.float32) * 50, draw(3, 10, 24, dtype=torch.float32)
+    expected = (lse.double().softmax(0)[..., None] * partial.double()).sum(0)
+    assert_close(run(atb.FaUpdateParam(sp=3), lse, partial), expected)

@@ -1,0 +1,139 @@
+"""Rope, and the operations that store and load keys and values."""
+
+import pytest
+import torch
+
+from aclshim import AclError, atb
+from atb.comparing import (
+    HALVES,
+    assert_close,
+    assert_equal,
+    download,
+    draw,
+    ints,
+    labelled_nz,
+    pack,
+    run,
+    upload,
+)
+
+pytestmark = pytest.mark.usefixtures("seeded")
+
+STORED = [*HALVES, torch.int8]
+
+
+def rotated(x, cos, sin, pieces):
+    heads = x.double().reshape(len(cos), -1, cos.shape[1])
+    a, b = heads.unflatten(-1, (pieces // 2, 2, -1)).unbind(-2)
+    turned = torch.stack([-b, a], -2).flatten(2)
+    return (heads * cos.double()[:, None] + turned * sin.double()[:, None]).reshape(x.shape)
+
+
+@pytest.mark.parametrize("pieces", [2, 4, 32])
+@pytest.mark.parametrize(
+    ("dtype", "angle_dtype"),
+    [(torch.float16,) * 2, (torch.bfloat16,) * 2, (torch.float16, torch.float32)],
+)
+def test_rope(pieces, dtype, angle_dtype):
+    q, k = draw(6, 4 * 32, dtype=dtype), draw(2, 3, 2, 32, dtype=dtype)
+    cos, sin = draw(2, 6, 32, dtype=angle_dtype)
+    got = run(atb.RopeParam(rotaryCoeff=pieces), q, k, cos, sin, ints([-99]))
+    for result, x in zip(got, (q, k), strict=True):
+        assert_close(result, rotated(x, cos, sin, pieces))
+
+    positions = [0, 1, 0, 1, 2, 3]
+    got = run(atb.RopeParam(rotaryCoeff=pieces, cosFormat=1), q, k, cos[:4], sin[:4], ints([2, 4]))
+    for result, x in zip(got, (q, k), strict=True):
+        assert_close(result, rotated(x, cos[positions], sin[positions], pieces))
+
+
+def as_nz(cache):
+    return pack(cache.flatten(2))
+
+
+def stored_at(cache, slots, tokens):
+    rows = cache.flatten(0, 1).clone()
+    for slot, token in zip(slots, tokens, strict=True):
+        if 0 <= slot < len(rows):
+            rows[slot] = token
+    return rows.reshape(cache.shape)
+
+
+SLOTS = [14, 15, 16, 17, -1, 40, 3]
+
+
+@pytest.mark.parametrize("dtype", STORED)
+def test_reshape_and_cache(dtype):
+    key, value = draw(7, 2, 32, dtype=dtype), draw(7, 2, 48, dtype=dtype)
+    caches = [draw(3, 16, 2, size, dtype=dtype) for size in (32, 48)]
+    expected = [stored_at(c, SLOTS, x) for c, x in zip(caches, (key, value), strict=True)]
+    on_device = list(map(upload, caches))
+    in_place = run(atb.ReshapeAndCacheParam(), key, value, *on_device, SLOTS, out=on_device)
+    assert_equal(in_place, expected)
+    assert_equal(run(atb.ReshapeAndCacheParam(), key, value, *caches, SLOTS), expected)
+    assert_equal(run(atb.ReshapeAndCacheParam(kvCacheCfg=1), key, caches[0], SLOTS), expected[0])
+
+    value, caches[1], expected[1] = value.half(), caches[1].half(), expected[1].half()
+    packed = [labelled_nz(as_nz(cache)) for cache in caches]
+    got = run(atb.ReshapeAndCacheParam(kvCacheCfg=2), key, value, *packed, SLOTS, out=packed)
+    assert_equal(got, list(map(as_nz, expected)))
+
+
+def test_a_slot_past_the_end_is_skipped():
+    key, cache, slots = draw(3, 1, 8), draw(2, 4, 1, 8), [7, 8, 0]
+    got = run(atb.ReshapeAndCacheParam(kvCacheCfg=1), key, cache, slots)
+    assert_equal(got, stored_at(cache, slots, key))
+
+
+def test_head_compression_keeps_each_heads_last_tokens():
+    key, cache = draw(9, 2, 32), draw(6, 4, 1, 32)
+    lengths, windows, slots = [4, 5], [1, 4, 5, 2], [0, 2, 11, 20]
+    expected = cache
+    for entry, (window, slot) in enumerate(zip(windows, slots, strict=True)):
+        end = sum(lengths[: entry // 2 + 1])
+        tokens = key[end - window : end, entry % 2]
+        expected = stored_at(expected, range(slot, slot + window), tokens)
+    param = atb.ReshapeAndCacheParam(compressType=1)
+    got = run(param, key, -key, cache, -cache, slots, windows, lengths)
+    assert_equal(got, [expected, -expected])
+
+
+@pytest.mark.parametrize("shape", [(6, 32), (2, 3, 2, 16)])
+def test_kv_cache(shape):
+    tokens, past = draw(*shape), draw(3, 2, 9, 32)
+    on_device = upload(past)
+    assert run(atb.KvCacheParam(), tokens, [1], on_device, [7, 4], [2, 4]) == []
+    past[1, 0, 5:7], past[1, 1, :4] = tokens.reshape(6, 32).split([2, 4])
+    assert_equal(download(on_device), past)
+
+    run(atb.KvCacheParam(), tokens, [3], on_device, [7, 4], [2, 4])
+    with pytest.raises(AclError, match="past"):
+        download(on_device)
+    assert_equal(download(on_device), past)
+
+
+@pytest.mark.parametrize("dtype", STORED)
+def test_paged_cache_load(dtype):
+    caches = [draw(6, 16, 2, size, dtype=dtype) for size in (32, 16)]
+    tables = [[4, 1, 0], [2, 5, 3]]
+
+    def expected(starts):
+        return [
+            torch.cat(
+                [
+                    cache[table].flatten(0, 1)[start : start + length]
+                    for table, start, length in zip(tables, starts, [20, 7], strict=True)
+                ]
+            )
+            for cache in caches
+        ]
+
+    models = [torch.zeros_like(tokens) for tokens in expected([0, 0])]
+    got = run(atb.PagedCacheLoadParam(kvCacheCfg=1), *caches, tables, [20, 7], *models, None)
+    assert_equal(got, expected([0, 0]))
+    param = atb.PagedCacheLoadParam(kvCacheCfg=1, isSeqLensCumsumMode=True, hasSeqStarts=True)
+    assert_equal(run(param, *caches, tables, [0, 20, 27], *models, [16, 35]), expected([16, 32]))
+
+    packed = [labelled_nz(as_nz(cache)) for cache in caches]
+    got = run(atb.PagedCacheLoadParam(), *packed, tables, [20, 7], *[m.flatten(1) for m in models])
+    assert_equal(got, [tokens.flatten(1) for tokens in expected([0, 0])])

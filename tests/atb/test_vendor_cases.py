@@ -1,0 +1,87 @@
+"""The statuses, stages and output shapes of the vendor's own tests, which hold no data."""
+
+import ctypes
+import dataclasses
+import json
+import math
+
+import numpy as np
+
+import aclshim
+from aclshim import atb
+from aclshim.atb import _library as c
+from atb_tables import enums
+
+STATUSES = {value: name for name, value in enums()["ErrorType"].values.items()}
+DTYPE_NAMES = {"undefined": "DT_UNDEFINED"}
+LENGTHS = np.ones(1 << 16, np.int32)
+
+
+def make_param(default, fields):
+    changes = {}
+    for name, value in fields.items():
+        if isinstance(value, dict):
+            value = make_param(getattr(default, name), value)
+        changes[name] = bytes(value) if name == "rsv" else value
+    return dataclasses.replace(default, **changes)
+
+
+def cells(row, column):
+    return [] if row[column] == "-" else row[column].split(";")
+
+
+def read_descs(row, side):
+    descs = []
+    columns = (cells(row, f"{side}_{column}") for column in ("dtypes", "formats", "shapes"))
+    for dtype, format, shape in zip(*columns, strict=True):
+        desc = c.CTensorDesc(
+            getattr(aclshim.lib, f"ACL_{DTYPE_NAMES.get(dtype, dtype.upper())}"),
+            getattr(aclshim.lib, f"ACL_FORMAT_{format.upper()}"),
+        )
+        desc.shape.write(tuple(int(size) for size in shape.split(",") if size))
+        descs.append(desc)
+    return descs
+
+
+def plain(descs):
+    return [(desc.dtype, desc.format, desc.shape.read()) for desc in descs]
+
+
+def outcome(row):
+    """The first status that is not 0 and its stage, as the table writes them."""
+    default = getattr(atb, f"{row['operation']}Param")()
+    try:
+        operation = atb.Operation(make_param(default, json.loads(row["param_json"])))
+    except aclshim.AclError as error:
+        return STATUSES[error.code], "create"
+    if row["stage"] == "create":
+        return "NO_ERROR", "create"
+
+    inputs, outputs = read_descs(row, "in"), read_descs(row, "out")
+    inferred = (c.CTensorDesc * operation.output_count)()
+    given = (c.CTensorDesc * len(inputs))(*inputs)
+    if status := c.infer_shape(operation._pointer, given, len(inputs), inferred):
+        return STATUSES[status], "infer_shape"
+    if row["expected_status"] == "NO_ERROR" and plain(inferred) != plain(outputs):
+        return plain(inferred), "infer_shape"
+
+    tensors = (c.CTensor * (len(inputs) + len(outputs)))()
+    for tensor, desc in zip(tensors, inputs + outputs, strict=True):
+        tensor.desc = desc
+        tensor.hostData = LENGTHS.ctypes.data if math.prod(desc.shape.read()) < 1 << 16 else None
+    size = ctypes.byref(ctypes.c_uint64())
+    status = c.setup(
+        operation._pointer, tensors, len(inputs), len(outputs), size, operation._context
+    )
+    return STATUSES[status], "setup" if status else "-"
+
+
+def test_every_row(shared_cases):
+    wrong = []
+    for row in shared_cases("atb-cases.tsv"):
+        got = outcome(row)
+        message = aclshim.lib.aclGetRecentErrMsg()
+        if got != (row["expected_status"], row["stage"]):
+            said = aclshim.ffi.string(message) if message else ""
+            wrong.append(f"{' '.join(row.values())}\n    gave {got} {said}")
+    assert not wrong, "\n".join(wrong)
