@@ -4,17 +4,18 @@ Usage: tidy_commands.py BUILD_DIRECTORY OUTPUT_DIRECTORY
 """
 
 import json
+import re
 import sys
 from pathlib import Path
 
-GCC_ONLY = "-fvect-cost-model=dynamic"
+GCC_ONLY = re.compile(r" -(fvect-cost-model|mstringop-strategy)=\w+")
 
 
 def main(build: Path, output: Path) -> None:
     sources = Path("src").resolve()
     # A file that is compiled several times is checked once, with the last of its commands.
     commands = {
-        entry["file"]: {**entry, "command": entry["command"].replace(GCC_ONLY, "")}
+        entry["file"]: {**entry, "command": GCC_ONLY.sub("", entry["command"])}
         for entry in json.loads((build / "compile_commands.json").read_bytes())
         if Path(entry["file"]).is_relative_to(sources)
     }

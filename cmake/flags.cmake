@@ -24,6 +24,11 @@ add_compile_definitions($<$<COMPILE_LANGUAGE:C>:_GNU_SOURCE=>
     $<$<BOOL:${ACLSHIM_ONE_ISA}>:ACLSHIM_ONE_ISA>)
 include_directories(src include "${ACLSHIM_TOOLKIT}/include")
 
+# GCC would copy and clear small structs with `rep`, which is slower to start than memcpy to finish.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    add_compile_options($<$<C_COMPILER_ID:GNU>:-mstringop-strategy=libcall>)
+endif()
+
 set(ACLSHIM_ISAS baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT ACLSHIM_ONE_ISA)
     list(APPEND ACLSHIM_ISAS avx2 avx512)

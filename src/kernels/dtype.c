@@ -1,12 +1,6 @@
 #include "kernels/dtype.h"
 
-typedef struct dtype_facts {
-    const char *name;
-    int bits;
-    lane wide;
-} dtype_facts;
-
-static const dtype_facts facts[DT_COUNT] = {
+const dtype_facts dtype_table[DT_COUNT] = {
     [DT_F32] = {"float32", 32, LANE_F32},
     [DT_F16] = {"float16", 16, LANE_F32},
     [DT_BF16] = {"bfloat16", 16, LANE_F32},
@@ -36,40 +30,9 @@ static const dtype_facts facts[DT_COUNT] = {
     [DT_F4_E1M2] = {"float4_e1m2", 4, LANE_F32},
 };
 
-bool dtype_known(int64_t number)
-{
-    return number >= 0 && number < DT_COUNT && facts[number].name;
-}
-
 const char *dtype_name(dtype type)
 {
-    return dtype_known(type) ? facts[type].name : "undefined";
-}
-
-int dtype_bits(dtype type)
-{
-    return dtype_known(type) ? facts[type].bits : 0;
-}
-
-int dtype_size(dtype type)
-{
-    return (dtype_bits(type) + 7) / 8;
-}
-
-lane dtype_lane(dtype type)
-{
-    return dtype_known(type) ? facts[type].wide : LANE_I64;
-}
-
-dtype lane_dtype(lane wide)
-{
-    static const dtype types[LANE_COUNT] = {DT_F32, DT_F64, DT_I64, DT_C128};
-    return types[wide];
-}
-
-int lane_size(lane wide)
-{
-    return dtype_size(lane_dtype(wide));
+    return dtype_known(type) ? dtype_table[type].name : "undefined";
 }
 
 static int category(dtype type)
@@ -103,5 +66,5 @@ dtype dtype_promote(dtype first, dtype second)
 
 bool dtype_can_cast(dtype from, dtype to)
 {
-    return category(from) <= category(to);
+    return from == to || category(from) <= category(to);
 }

@@ -69,13 +69,49 @@ static inline bool dtype_in(dtype type, dtype_set set)
     return type >= 0 && type < DT_COUNT && (set & ONLY(type));
 }
 
-bool dtype_known(int64_t number);
-const char *dtype_name(dtype type); /* "float16"; "undefined" for an unknown type */
-int dtype_bits(dtype type);         /* 0 for a type with no fixed width */
-int dtype_size(dtype type);         /* in bytes, rounded up */
-lane dtype_lane(dtype type);
-dtype lane_dtype(lane wide);
-int lane_size(lane wide);
+typedef struct dtype_facts {
+    const char *name; /* NULL for a number that is no type */
+    int bits;
+    lane wide;
+} dtype_facts;
+
+extern const dtype_facts dtype_table[DT_COUNT];
+
+static inline bool dtype_known(int64_t number)
+{
+    return number >= 0 && number < DT_COUNT && dtype_table[number].name;
+}
+
+/* "float16"; "undefined" for an unknown type. */
+const char *dtype_name(dtype type);
+
+/* 0 for a type with no fixed width. */
+static inline int dtype_bits(dtype type)
+{
+    return type >= 0 && type < DT_COUNT ? dtype_table[type].bits : 0;
+}
+
+/* In bytes, rounded up. */
+static inline int dtype_size(dtype type)
+{
+    return (dtype_bits(type) + 7) >> 3;
+}
+
+static inline lane dtype_lane(dtype type)
+{
+    return dtype_known(type) ? dtype_table[type].wide : LANE_I64;
+}
+
+static inline dtype lane_dtype(lane wide)
+{
+    static const dtype types[LANE_COUNT] = {DT_F32, DT_F64, DT_I64, DT_C128};
+    return types[wide];
+}
+
+static inline int lane_size(lane wide)
+{
+    return dtype_size(lane_dtype(wide));
+}
 
 /* As torch.promote_types. DT_UNDEFINED if the two do not mix. */
 dtype dtype_promote(dtype first, dtype second);

@@ -9,7 +9,6 @@
 #include <time.h>
 
 enum {
-    PIECE_ELEMENTS = 32768,
     /* Waking a sleeper costs tens of microseconds, more than the gap between most operators. */
     SPIN_NANOSECONDS = 200000,
     CACHE_LINE = 64,
@@ -150,7 +149,7 @@ void parallel_for(int64_t count, int64_t grain, range_body *body, void *context)
 
 int64_t parallel_grain(int64_t cost)
 {
-    return cost >= PIECE_ELEMENTS ? 1 : PIECE_ELEMENTS / (cost > 0 ? cost : 1);
+    return cost >= PARALLEL_PIECE_ELEMENTS ? 1 : PARALLEL_PIECE_ELEMENTS / (cost > 0 ? cost : 1);
 }
 
 void parallel_set_threads(int threads)

@@ -5,7 +5,9 @@
 #include <stdint.h>
 
 enum {
-    PARALLEL_MAX_THREADS = 256
+    PARALLEL_MAX_THREADS = 256,
+    /* The fewest elements that are worth a thread. */
+    PARALLEL_PIECE_ELEMENTS = 32768,
 };
 
 typedef void range_body(void *context, int64_t begin, int64_t end);

@@ -156,9 +156,9 @@ static handle_history history_of(uint64_t handle)
     return history;
 }
 
-__attribute__((cold)) static void refuse_handle(const api_call *call, const void *handle,
-                                                handle_kind kind, const char *argument,
-                                                int32_t status, bool destroying)
+__attribute__((cold, noinline)) static void *refuse_handle(const api_call *call, const void *handle,
+                                                           handle_kind kind, const char *argument,
+                                                           int32_t status, bool destroying)
 {
     uint64_t bits = (uintptr_t)handle;
     if (!handle) {
@@ -177,25 +177,22 @@ __attribute__((cold)) static void refuse_handle(const api_call *call, const void
         if (checks_enabled())
             on_stale_handle(call, argument, &history, destroying);
     }
+    return NULL;
 }
 
 void *handle_require(const api_call *call, const void *handle, handle_kind kind,
                      const char *argument, int32_t status)
 {
     void *object = handle_find(handle, kind);
-    if (!object)
-        refuse_handle(call, handle, kind, argument, status, false);
-    return object;
+    return object ? object : refuse_handle(call, handle, kind, argument, status, false);
 }
 
 void *handle_destroy(const api_call *call, const void *handle, handle_kind kind,
                      const char *argument, int32_t status)
 {
     void *object = handle_find(handle, kind);
-    if (!object) {
-        refuse_handle(call, handle, kind, argument, status, true);
-        return NULL;
-    }
+    if (!object)
+        return refuse_handle(call, handle, kind, argument, status, true);
     uint32_t index = index_of((uintptr_t)handle);
     slot *entry = &table.slots[index];
     entry->object = NULL;

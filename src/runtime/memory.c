@@ -52,6 +52,15 @@ struct block *block_overlapping(const void *address, size_t size)
     return found ? *found : NULL;
 }
 
+__attribute__((noinline)) static allocation *look_up(const void *address,
+                                                     struct recent_lookup *recent)
+{
+    allocation *block = (allocation *)block_overlapping(address, 1);
+    if (block)
+        *recent = (struct recent_lookup){block, forgotten};
+    return block;
+}
+
 allocation *allocation_at(const void *address)
 {
     uintptr_t hash = (uintptr_t)address / DEVICE_ALIGNMENT * 0x9E3779B97F4A7C15U;
@@ -59,10 +68,7 @@ allocation *allocation_at(const void *address)
     if (recent->block && recent->forgotten == forgotten &&
         (uintptr_t)address - (uintptr_t)recent->block->address < recent->block->padded)
         return recent->block;
-    allocation *block = (allocation *)block_overlapping(address, 1);
-    if (block)
-        *recent = (struct recent_lookup){block, forgotten};
-    return block;
+    return look_up(address, recent);
 }
 
 allocation *allocation_below(const void *address)
@@ -266,9 +272,8 @@ static void widen_over_mappings(struct block *mapping, memory_span *span)
     span->after += mapping->run_after;
 }
 
-memory_span memory_resolve(const void *address)
+static inline memory_span span_at(const void *address)
 {
-    LOCK_SCOPE;
     const allocation *block = allocation_at(address);
     if (!block && address && !is_device_address(address))
         return (memory_span){MEMORY_HOST, (char *)address, (uintptr_t)address, SIZE_MAX};
@@ -282,4 +287,17 @@ memory_span memory_resolve(const void *address)
     if (block->kind == ALLOCATION_MAPPING)
         widen_over_mappings((struct block *)block, &span);
     return span;
+}
+
+memory_span memory_resolve(const void *address)
+{
+    LOCK_SCOPE;
+    return span_at(address);
+}
+
+void memory_resolve_each(memory_span *spans, const void *const *addresses, int count)
+{
+    LOCK_SCOPE;
+    for (int i = 0; i < count; i++)
+        spans[i] = span_at(addresses[i]);
 }

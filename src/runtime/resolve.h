@@ -25,6 +25,9 @@ typedef struct memory_span {
 /* Inside a task's `run`, the span stays valid until `run` returns, whatever is freed meanwhile. */
 memory_span memory_resolve(const void *address);
 
+/* The same for several addresses, taking the lock once. */
+void memory_resolve_each(memory_span *spans, const void *const *addresses, int count);
+
 #ifdef __cplusplus
 }
 #endif

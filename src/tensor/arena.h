@@ -13,13 +13,43 @@ typedef struct arena {
     arena_block *blocks;
 } arena;
 
-/* Starts with the owner's own `room`, which is aligned to 16 bytes. */
-arena arena_over(void *room, size_t bytes);
+enum {
+    ARENA_ALIGNMENT = 16,
+    ARENA_LARGE_BYTES = 4096,
+};
+
+/* Starts with the owner's own `room`, whose address and size are multiples of 16. */
+static inline arena arena_over(void *room, size_t bytes)
+{
+    arena memory = {(char *)room, (char *)room + bytes, NULL};
+    return memory;
+}
+
+void *arena_take_from_new_block(arena *memory, size_t bytes);
+void arena_free_blocks(arena *memory, const arena_block *kept);
 
 /* Not zeroed. Aligned to 16 bytes, or to a cache line if large. NULL when out of memory. */
-void *arena_take(arena *memory, size_t bytes);
+static inline void *arena_take(arena *memory, size_t bytes)
+{
+    char *start = memory->next;
+    if (bytes >= ARENA_LARGE_BYTES || bytes > (size_t)(memory->end - start))
+        return arena_take_from_new_block(memory, bytes);
+    memory->next += (bytes + ARENA_ALIGNMENT - 1) / ARENA_ALIGNMENT * ARENA_ALIGNMENT;
+    return start;
+}
 
-void arena_rewind(arena *memory, arena mark);
-void arena_free(arena *memory);
+static inline void arena_rewind(arena *memory, arena mark)
+{
+    if (memory->blocks != mark.blocks)
+        arena_free_blocks(memory, mark.blocks);
+    *memory = mark;
+}
+
+/* The arena cannot be used afterwards. */
+static inline void arena_free(arena *memory)
+{
+    if (memory->blocks)
+        arena_free_blocks(memory, NULL);
+}
 
 #endif

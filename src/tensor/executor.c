@@ -7,10 +7,30 @@
 #include "kernels/blocked.h"
 #include "tensor/executor_state.h"
 
+/* Most executors are released before the next is made, and are too large for malloc's quick path.
+ * So one block of a size that suits most operators is kept. ASan must see each one freed. */
+#ifdef __SANITIZE_ADDRESS__
+static const size_t USUAL_BYTES = 0;
+#else
+static const size_t USUAL_BYTES = 4096;
+#endif
+static _Atomic(executor *) spare;
+
+static executor *allocate(const api_call *call, size_t bytes)
+{
+    bool has_usual_size = bytes <= USUAL_BYTES;
+    executor *work = has_usual_size ? atomic_exchange(&spare, NULL) : NULL;
+    if (!work)
+        work = descriptor_allocate(call, has_usual_size ? USUAL_BYTES : bytes);
+    if (work)
+        work->has_usual_size = has_usual_size;
+    return work;
+}
+
 executor *executor_create(const api_call *call, operator_body *body, int arguments, int tensors)
 {
     size_t head = sizeof(executor) + (size_t)tensors * sizeof(bound_tensor);
-    executor *work = descriptor_allocate(call, head + (size_t)arguments * sizeof(argument));
+    executor *work = allocate(call, head + (size_t)arguments * sizeof(argument));
     if (!work)
         return NULL;
     atomic_init(&work->references, 1);
@@ -35,7 +55,10 @@ void executor_release(executor *work)
     if (work->on_release)
         work->on_release(work->release_context);
     arena_free(&work->checking.memory);
-    free(work);
+    if (work->has_usual_size)
+        work = atomic_exchange(&spare, work);
+    if (work)
+        free(work);
 }
 
 void executor_on_release(executor *work, void (*release)(void *), void *context)
@@ -78,19 +101,38 @@ static bool sizes_in_range(int rank, const int64_t *shape)
     return count <= (int64_t)1 << TENSOR_MAX_ELEMENTS_LOG2;
 }
 
-/* -1 for a negative stride or offset, or a reach past the limit. */
-static int64_t reach_of(const view *v, int64_t offset)
+/* Returns the elements from the first to the last; or -1 if a size, a stride or the offset is
+ * negative, or past the limit. */
+static int64_t copy_layout(view *v, const tensor_descriptor *tensor)
 {
-    __int128 last = 0;
-    if (element_count(v) == 0)
-        return 0;
-    for (int axis = 0; axis < v->rank; axis++) {
-        if (v->strides[axis] < 0)
+    const int64_t limit = (int64_t)1 << TENSOR_MAX_ELEMENTS_LOG2;
+    int64_t count = 1;
+    int64_t last = 0;
+    bool is_empty = false;
+    v->rank = tensor->rank;
+    for (int axis = 0; axis < tensor->rank; axis++) {
+        int64_t size = tensor->shape[axis];
+        int64_t stride = tensor->strides[axis];
+        bool is_wild = stride < 0 || stride >= limit;
+        int64_t span;
+        v->shape[axis] = size;
+        v->strides[axis] = stride;
+        if (size == 0 || size == 1) {
+            is_empty |= size == 0;
+            /* This stride may be anything, and must not enter a product. */
+            v->strides[axis] = is_wild ? 0 : stride;
+        } else if (size < 0 || __builtin_mul_overflow(count, size, &count)) {
             return -1;
-        last += (__int128)(v->shape[axis] - 1) * v->strides[axis];
+        } else if (is_wild || __builtin_mul_overflow(size - 1, stride, &span) ||
+                   __builtin_add_overflow(last, span, &last)) {
+            last = limit;
+        }
     }
-    bool in_range = offset >= 0 && last + offset < (int64_t)1 << TENSOR_MAX_ELEMENTS_LOG2;
-    return in_range ? (int64_t)last + 1 : -1;
+    if (count > limit)
+        return -1;
+    if (is_empty)
+        return 0;
+    return tensor->offset >= 0 && last < limit - tensor->offset ? last + 1 : -1;
 }
 
 static int64_t round_up(int64_t size, int64_t multiple)
@@ -115,7 +157,8 @@ static int64_t blocked_elements(const view *v, const tensor_descriptor *tensor)
     return count * round_up(size_at(v, transposed ? -2 : -1), bits > 8 ? 16 : 256 / bits);
 }
 
-static void bind_blocked(executor *work, bound_tensor *bound, const tensor_descriptor *tensor)
+__attribute__((noinline)) static void bind_blocked(executor *work, bound_tensor *bound,
+                                                   const tensor_descriptor *tensor)
 {
     plan *p = &work->checking;
     view *v = &bound->described;
@@ -142,17 +185,25 @@ static void bind_blocked(executor *work, bound_tensor *bound, const tensor_descr
     bound->reach = bound->reach == 0 ? 0 : blocked_elements(v, tensor);
 }
 
-static void check_description(plan *p, const view *v, const tensor_descriptor *tensor, int max_rank)
+__attribute__((cold, noinline)) static void
+refuse_description(plan *p, const view *v, const tensor_descriptor *tensor, int max_rank)
 {
+    const char *shape = shape_text(p, tensor->rank, tensor->shape);
     if (dtype_bits(tensor->dtype) == 0) {
         plan_refuse(p, "%s has dtype %d, which is not a type of number", name_of(p, v),
                     tensor->dtype);
     } else if (tensor->rank > max_rank) {
-        plan_refuse(p, "%s %s has rank %d, and the limit is %d", name_of(p, v),
-                    shape_text(p, tensor->rank, tensor->shape), tensor->rank, max_rank);
+        plan_refuse(p, "%s %s has rank %d, and the limit is %d", name_of(p, v), shape, tensor->rank,
+                    max_rank);
     } else if (!sizes_in_range(tensor->rank, tensor->shape)) {
         plan_refuse(p, "%s %s has a negative size, or more than 2^%d elements", name_of(p, v),
-                    shape_text(p, tensor->rank, tensor->shape), TENSOR_MAX_ELEMENTS_LOG2);
+                    shape, TENSOR_MAX_ELEMENTS_LOG2);
+    } else {
+        plan_refuse(p,
+                    "%s %s has strides %s and offset %" PRId64
+                    ", which are negative or reach past 2^%d elements",
+                    name_of(p, v), shape, shape_text(p, tensor->rank, tensor->strides),
+                    tensor->offset, TENSOR_MAX_ELEMENTS_LOG2);
     }
 }
 
@@ -177,32 +228,35 @@ const view *executor_bind(executor *work, int position, int member, const parame
     v->packed_offset = 0;
     v->dtype = tensor->dtype;
     v->format = is_blocked_format(tensor->storage_format) ? tensor->storage_format : tensor->format;
-    v->rank = 0;
     v->is_scalar = false;
     v->source = bound;
     if (member < 0)
         work->arguments[position].tensor = v;
-    check_description(p, v, tensor, rule->max_rank ? rule->max_rank : OPERATOR_MAX_RANK);
-    if (refused(p))
-        return v;
-    v->rank = tensor->rank;
-    for (int axis = 0; axis < v->rank; axis++) {
-        v->shape[axis] = tensor->shape[axis];
-        /* The stride of an axis of size 1 may be anything, and must not enter a product. */
-        bool wild = tensor->strides[axis] >> TENSOR_MAX_ELEMENTS_LOG2 != 0;
-        v->strides[axis] = tensor->shape[axis] <= 1 && wild ? 0 : tensor->strides[axis];
-    }
-    bound->reach = reach_of(v, tensor->offset);
+    int max_rank = rule->max_rank ? rule->max_rank : OPERATOR_MAX_RANK;
+    bool has_layout = !refused(p) && dtype_bits(v->dtype) > 0 && tensor->rank <= max_rank;
+    bound->reach = has_layout ? copy_layout(v, tensor) : -1;
     if (bound->reach < 0) {
-        plan_refuse(p,
-                    "%s has strides %s and offset %" PRId64
-                    ", which are negative or reach past 2^%d elements",
-                    describe(p, v), shape_text(p, v->rank, v->strides), tensor->offset,
-                    TENSOR_MAX_ELEMENTS_LOG2);
+        v->rank = 0;
+        if (!refused(p))
+            refuse_description(p, v, tensor, max_rank);
     } else if (is_blocked_format(v->format)) {
         bind_blocked(work, bound, tensor);
     }
     return v;
+}
+
+static bool has_only_empty_outputs(const executor *work)
+{
+    bool has_outputs = false;
+    for (int i = work->tensor_count - 1; i >= 0; i--) {
+        const bound_tensor *bound = &work->tensors[i];
+        if (!(bound->use & USE_WRITE))
+            continue;
+        if (bound->reach > 0)
+            return false;
+        has_outputs = true;
+    }
+    return has_outputs;
 }
 
 int32_t executor_check(executor *work)
@@ -212,15 +266,8 @@ int32_t executor_check(executor *work)
         return p->status;
     arena mark = p->memory;
     work->body(p, work->arguments);
-    plan_rewind(p, mark);
-    bool has_outputs = false;
-    bool writes = false;
-    for (int i = 0; i < work->tensor_count; i++) {
-        const bound_tensor *bound = &work->tensors[i];
-        has_outputs |= (bound->use & USE_WRITE) != 0;
-        writes |= bound->use & USE_WRITE && bound->reach > 0;
-    }
-    work->does_nothing = has_outputs && !writes;
+    arena_rewind(&p->memory, mark);
+    work->does_nothing = has_only_empty_outputs(work);
     return p->status;
 }
 

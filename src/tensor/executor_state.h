@@ -15,6 +15,7 @@ struct executor {
     const operator_info *info; /* NULL unless it came from a two-phase operator */
     void (*on_release)(void *);
     void *release_context;
+    bool has_usual_size; /* so its block can serve another */
     bool repeatable;
     bool does_nothing;
     plan checking; /* its memory holds the copies of arrays, scalars and text */
@@ -25,8 +26,9 @@ struct executor {
     bound_tensor tensors[];
 };
 
-/* A task for stream_submit, with the addresses as they are now. NULL after refusing. */
+/* A task for stream_submit, with the addresses as they are now. NULL after refusing. The last
+ * task lives in the executor's own memory, and takes over the owner's reference. */
 task *executor_task_create(executor *work, const api_call *call, const char *label, void *workspace,
-                           int64_t workspace_bytes);
+                           int64_t workspace_bytes, bool is_last);
 
 #endif

@@ -38,16 +38,11 @@ void plan_refuse_as(plan *p, int32_t status, const char *format, ...)
     va_end(arguments);
 }
 
-void *plan_allocate(plan *p, int64_t count, int64_t size)
+void plan_refuse_allocation(plan *p, int64_t count, int64_t size)
 {
-    size_t bytes;
-    void *room = __builtin_mul_overflow(count, size, &bytes) ? NULL : arena_take(&p->memory, bytes);
-    if (!room) {
-        plan_refuse_as(p, STATUS_INTERNAL_NULL,
-                       "the host has no memory for %" PRId64 " items of %" PRId64 " bytes", count,
-                       size);
-    }
-    return room;
+    plan_refuse_as(p, STATUS_INTERNAL_NULL,
+                   "the host has no memory for %" PRId64 " items of %" PRId64 " bytes", count,
+                   size);
 }
 
 const char *plan_text(plan *p, const char *format, ...)

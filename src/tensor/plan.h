@@ -50,8 +50,17 @@ void plan_refuse(plan *p, const char *format, ...) __attribute__((format(printf,
 void plan_refuse_as(plan *p, int32_t status, const char *format, ...)
     __attribute__((format(printf, 3, 4), cold));
 
+void plan_refuse_allocation(plan *p, int64_t count, int64_t size) __attribute__((cold));
+
 /* Lives until the function returns, and is not zeroed. NULL after refusing, if memory ran out. */
-void *plan_allocate(plan *p, int64_t count, int64_t size);
+static inline void *plan_allocate(plan *p, int64_t count, int64_t size)
+{
+    size_t bytes;
+    void *room = __builtin_mul_overflow(count, size, &bytes) ? NULL : arena_take(&p->memory, bytes);
+    if (!room)
+        plan_refuse_allocation(p, count, size);
+    return room;
+}
 
 /* Text for a refusal, which lives as long. */
 const char *plan_text(plan *p, const char *format, ...) __attribute__((format(printf, 2, 3), cold));

@@ -14,7 +14,7 @@ typedef struct executor_task {
     task queued;
     executor *work;
     int64_t workspace_bytes;
-    void **addresses;
+    const void **addresses;
     operand operands[];
 } executor_task;
 
@@ -29,7 +29,8 @@ typedef struct placed_tensor {
 
 /* A view that is misaligned, freed or partly outside its allocation works on a stand-in, so that
  * kernels need not know. Stray bytes read as zero and are never written. */
-static void place_on_stand_in(plan *p, placed_tensor *tensor, char *first, int64_t present)
+__attribute__((cold)) static void place_on_stand_in(plan *p, placed_tensor *tensor, char *first,
+                                                    int64_t present)
 {
     char *stand_in = plan_allocate(p, 1, tensor->bytes);
     if (!stand_in)
@@ -42,26 +43,36 @@ static void place_on_stand_in(plan *p, placed_tensor *tensor, char *first, int64
     tensor->original_bytes = present;
 }
 
-static void place(plan *p, placed_tensor *tensor, const bound_tensor *bound, const void *address)
+static void copy_view(view *to, const view *from)
+{
+    memcpy(to, from, offsetof(view, shape));
+    for (int axis = 0; axis < from->rank; axis++) {
+        to->shape[axis] = from->shape[axis];
+        to->strides[axis] = from->strides[axis];
+    }
+}
+
+static void place(plan *p, placed_tensor *tensor, const bound_tensor *bound, const void *address,
+                  memory_span span)
 {
     alignas(16) static char nowhere[16];
     int64_t bits = dtype_bits(bound->described.dtype);
-    tensor->placed = bound->described;
-    tensor->placed.data = bound->use ? nowhere : NULL;
-    tensor->bytes = bound->use ? (bound->reach * bits + 7) / 8 : 0;
+    copy_view(&tensor->placed, &bound->described);
+    tensor->bytes = bound->use ? (bound->reach * bits + 7) >> 3 : 0;
     tensor->original_bytes = 0;
-    if (tensor->bytes == 0)
+    if (tensor->bytes == 0) {
+        tensor->placed.data = bound->use ? nowhere : NULL;
         return;
+    }
     if (!address) {
         plan_refuse(p, "%s has no data: its address is null", describe(p, &bound->described));
         return;
     }
-    memory_span span = memory_resolve(address);
-    size_t skipped = (size_t)(bound->offset * bits / 8);
+    size_t skipped = (size_t)(bound->offset * bits) / 8;
     size_t room = span.bytes && span.after > skipped ? span.after - skipped : 0;
     int64_t present = room < (size_t)tensor->bytes ? (int64_t)room : tensor->bytes;
     char *first = present > 0 ? span.bytes + skipped : NULL;
-    uintptr_t misalignment = (uintptr_t)first & (uintptr_t)((bits + 7) / 8 - 1) & 7;
+    uintptr_t misalignment = (uintptr_t)first & (uintptr_t)(bits - 1) / 8 & 7;
     if (present == tensor->bytes && misalignment == 0)
         tensor->placed.data = first;
     else if (tensor->bytes - present <= MAX_STRAY_BYTES)
@@ -82,7 +93,7 @@ static bool needs_snapshot(const placed_tensor *input, const placed_tensor *outp
     return !(in->flags & PARAMETER_IN_PLACE) || !same_elements(&input->placed, &output->placed);
 }
 
-static void snapshot(plan *p, placed_tensor *input)
+__attribute__((noinline)) static void snapshot(plan *p, placed_tensor *input)
 {
     view *v = &input->placed;
     bool has_wide_gaps = input->bytes > 2 * element_count(v) * dtype_size(v->dtype);
@@ -164,12 +175,16 @@ static const argument *placed_arguments(plan *p, const executor *work, const pla
     return arguments;
 }
 
-static void compute(plan *p, const executor *work, void *const *addresses)
+static void compute(plan *p, const executor *work, const void *const *addresses)
 {
     placed_tensor *tensors = plan_allocate(p, work->tensor_count, sizeof *tensors);
-    for (int i = 0; tensors && i < work->tensor_count; i++)
-        place(p, &tensors[i], &work->tensors[i], addresses[i]);
-    if (!tensors || refused(p))
+    memory_span *spans = plan_allocate(p, work->tensor_count, sizeof *spans);
+    if (!tensors || !spans)
+        return;
+    memory_resolve_each(spans, addresses, work->tensor_count);
+    for (int i = 0; i < work->tensor_count; i++)
+        place(p, &tensors[i], &work->tensors[i], addresses[i], spans[i]);
+    if (refused(p))
         return;
     settle_overlaps(p, tensors, work->tensor_count);
     const argument *arguments = placed_arguments(p, work, tensors);
@@ -196,9 +211,14 @@ static void run(task *queued)
     arena_free(&p.memory);
 }
 
-static void release(task *queued)
+static void release_last(task *queued)
 {
     executor_release(((executor_task *)queued)->work);
+}
+
+static void release(task *queued)
+{
+    release_last(queued);
     free(queued);
 }
 
@@ -217,19 +237,22 @@ static operand operand_of(const bound_tensor *bound)
 }
 
 task *executor_task_create(executor *work, const api_call *call, const char *label, void *workspace,
-                           int64_t workspace_bytes)
+                           int64_t workspace_bytes, bool is_last)
 {
     size_t tensors = (size_t)work->tensor_count;
     size_t head = sizeof(executor_task) + (tensors + 1) * sizeof(operand);
     size_t label_at = head + tensors * sizeof(void *);
     size_t label_bytes = label ? strlen(label) + 1 : 0;
-    executor_task *own = descriptor_allocate(call, label_at + label_bytes);
+    size_t bytes = label_at + label_bytes;
+    executor_task *own = is_last ? plan_allocate(&work->checking, 1, (int64_t)bytes)
+                                 : descriptor_allocate(call, bytes);
     if (!own)
         return NULL;
-    atomic_fetch_add(&work->references, 1);
+    if (!is_last)
+        atomic_fetch_add(&work->references, 1);
     own->work = work;
     own->workspace_bytes = workspace_bytes;
-    own->addresses = (void **)((char *)own + head);
+    own->addresses = (const void **)((char *)own + head);
     int32_t count = 0;
     for (size_t i = 0; i < tensors; i++) {
         const bound_tensor *bound = &work->tensors[i];
@@ -252,13 +275,13 @@ task *executor_task_create(executor *work, const api_call *call, const char *lab
                          .operands = own->operands,
                          .operand_count = count,
                          .run = run,
-                         .release = release};
+                         .release = is_last ? release_last : release};
     return &own->queued;
 }
 
 int32_t executor_submit(executor *work, const api_call *call, const char *label, void *stream,
                         void *workspace, int64_t workspace_bytes)
 {
-    task *queued = executor_task_create(work, call, label, workspace, workspace_bytes);
+    task *queued = executor_task_create(work, call, label, workspace, workspace_bytes, false);
     return queued ? stream_submit(stream, queued) : STATUS_INTERNAL_NULL;
 }

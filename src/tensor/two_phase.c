@@ -71,7 +71,7 @@ static const void *object_of(plan *p, const void *handle, handle_kind kind, cons
     return object;
 }
 
-static const view *bind_tensor(executor *work, int position, int member, const void *handle)
+static inline const view *bind_tensor(executor *work, int position, int member, const void *handle)
 {
     const parameter *rule = &work->info->parameters[position];
     const tensor_descriptor *tensor = object_of(&work->checking, handle, HANDLE_TENSOR, rule->name);
@@ -180,11 +180,11 @@ static const view *view_at(const executor *work, int position, int64_t member)
     return bound.list->items[member < bound.list->count ? member : 0];
 }
 
-static void check_rule(executor *work, const parameter *rule, const view *v, int64_t member)
+static void check_each_demand(executor *work, const parameter *rule, const view *v, int64_t member)
 {
     plan *p = &work->checking;
     /* Clients pass an empty tensor of any type for an optional one that they do not want. */
-    if (!v || (rule->flags & PARAMETER_OPTIONAL && element_count(v) == 0))
+    if (rule->flags & PARAMETER_OPTIONAL && element_count(v) == 0)
         return;
     /* Among indices, one stands for a full slice. */
     if (rule->kind == ARGUMENT_TENSOR_LIST && dtype_in(DT_I64, rule->dtypes) &&
@@ -197,6 +197,14 @@ static void check_rule(executor *work, const parameter *rule, const view *v, int
         want_contiguous(p, v);
     if (rule->flags & PARAMETER_NONEMPTY)
         want_nonempty(p, v);
+}
+
+static inline void check_rule(executor *work, const parameter *rule, const view *v, int64_t member)
+{
+    bool demands_more =
+        rule->same_dtype_as || rule->flags & (PARAMETER_CONTIGUOUS | PARAMETER_NONEMPTY);
+    if (v && (demands_more || !dtype_in(v->dtype, rule->dtypes)))
+        check_each_demand(work, rule, v, member);
 }
 
 static void check_rules(executor *work)
@@ -295,6 +303,9 @@ int32_t operator_launch(const api_call *call, void *workspace, uint64_t workspac
         return status;
     }
     bool lacks_workspace = !workspace && workspace_size > 0;
+    bool is_last = !work->repeatable || lacks_workspace;
+    if (is_last)
+        handle_destroy(call, handle, HANDLE_EXECUTOR, "executor", status);
     if (lacks_workspace) {
         status = refuse(call, STATUS_NULL_ARGUMENT,
                         "workspace is null, but workspaceSize is %" PRIu64, workspace_size);
@@ -303,10 +314,11 @@ int32_t operator_launch(const api_call *call, void *workspace, uint64_t workspac
         check_workspace(call, work, workspace_size);
         read_addresses(call, work);
         bool shown = workspace_size >= WORKSPACE_BYTES && !work->does_nothing;
-        queued = executor_task_create(work, call, NULL, workspace, shown ? WORKSPACE_BYTES : 0);
+        queued =
+            executor_task_create(work, call, NULL, workspace, shown ? WORKSPACE_BYTES : 0, is_last);
     }
-    if (!work->repeatable || lacks_workspace)
-        executor_release(handle_destroy(call, handle, HANDLE_EXECUTOR, "executor", status));
+    if (is_last && !queued)
+        executor_release(work);
     handles_unlock();
     return queued ? stream_submit(stream, queued) : status;
 }

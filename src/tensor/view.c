@@ -21,7 +21,10 @@ int64_t element_count_over(const view *v, axis_set axes)
 
 int64_t element_count(const view *v)
 {
-    return element_count_over(v, UINT32_MAX);
+    int64_t count = 1;
+    for (int axis = 0; axis < v->rank; axis++)
+        count *= v->shape[axis];
+    return count;
 }
 
 bool is_contiguous(const view *v)
@@ -93,9 +96,14 @@ const char *describe(plan *p, const view *v)
 
 double scalar_real(const view *v)
 {
-    double value = 0;
-    if (v->data && element_count(v) > 0)
-        convert_dense(&value, DT_F64, v->data, v->dtype, 1);
+    if (!v->data || element_count(v) == 0)
+        return 0;
+    if (v->dtype == DT_F32)
+        return *(const float *)v->data;
+    if (v->dtype == DT_F64)
+        return *(const double *)v->data;
+    double value;
+    convert_dense(&value, DT_F64, v->data, v->dtype, 1);
     return value;
 }
 
@@ -201,4 +209,43 @@ void walk_add(walk *route, const view *v)
         int own = axis - route->rank + v->rank;
         route->steps[axis][array] = own < 0 || v->shape[own] == 1 ? 0 : v->strides[own] * size;
     }
+}
+
+static bool has_layout_of(const view *v, const view *model)
+{
+    if (v->rank != model->rank)
+        return false;
+    for (int axis = 0; axis < v->rank; axis++) {
+        if (v->shape[axis] != model->shape[axis] || v->strides[axis] != model->strides[axis])
+            return false;
+    }
+    return true;
+}
+
+/* The usual case has nothing to sort or merge: contiguous views of one shape, and scalars. */
+static bool walk_flat(walk *route, int count, const view *const *views)
+{
+    if (!is_contiguous(views[0]))
+        return false;
+    for (int array = 0; array < count; array++) {
+        const view *v = views[array];
+        if (array > 0 && v->rank > 0 && !has_layout_of(v, views[0]))
+            return false;
+        route->data[array] = v->data;
+        route->steps[0][array] = v->rank == views[0]->rank ? dtype_size(v->dtype) : 0;
+    }
+    route->rank = 1;
+    route->arrays = count;
+    route->shape[0] = element_count(views[0]);
+    return true;
+}
+
+int64_t walk_together(walk *route, int count, const view *const *views)
+{
+    if (walk_flat(route, count, views))
+        return route->shape[0];
+    walk_start(route, views[0]);
+    for (int array = 0; array < count; array++)
+        walk_add(route, views[array]);
+    return walk_sort_and_merge(route);
 }

@@ -140,4 +140,7 @@ const view *view_as(plan *p, const view *v, dtype type);
 void walk_start(walk *route, const view *model);
 void walk_add(walk *route, const view *v);
 
+/* A merged walk over views that broadcast to the first, in its memory order. Returns its length. */
+int64_t walk_together(walk *route, int count, const view *const *views);
+
 #endif

@@ -21,10 +21,8 @@ static void refuse_and_report(plan *p, finding_kind kind, const char *sentence)
     report_finding(&(finding){.kind = kind, .call = p->call}, "%s", sentence);
 }
 
-void want_dtype(plan *p, const view *v, dtype_set accepted)
+__attribute__((cold, noinline)) static void refuse_dtype(plan *p, const view *v, dtype_set accepted)
 {
-    if (!v || refused(p) || dtype_in(v->dtype, accepted))
-        return;
     const char *names = "";
     for (dtype type = 0; type < DT_COUNT; type++) {
         if (dtype_in(type, accepted))
@@ -33,6 +31,12 @@ void want_dtype(plan *p, const view *v, dtype_set accepted)
     refuse_and_report(p, FINDING_UNSUPPORTED_DTYPE,
                       plan_text(p, "%s is %s, but here a 910B takes %s", name_of(p, v),
                                 dtype_name(v->dtype), *names ? names : "no tensor"));
+}
+
+void want_dtype(plan *p, const view *v, dtype_set accepted)
+{
+    if (v && !dtype_in(v->dtype, accepted) && !refused(p))
+        refuse_dtype(p, v, accepted);
 }
 
 void want_same_dtype(plan *p, const view *v, const view *model)
@@ -264,7 +268,8 @@ static dtype promote_with_scalar(dtype tensors, dtype scalar, dtype out_type)
     return tensors == DT_BOOL ? scalar : dtype_promote(tensors, scalar);
 }
 
-dtype want_promotion(plan *p, int count, const view *const *views, dtype out_type)
+__attribute__((noinline)) static dtype promote_mixed(plan *p, int count, const view *const *views,
+                                                     dtype out_type)
 {
     dtype type = DT_UNDEFINED;
     for (int i = 0; i < count; i++) {
@@ -283,6 +288,15 @@ dtype want_promotion(plan *p, int count, const view *const *views, dtype out_typ
             type = promote_with_scalar(type, views[i]->dtype, out_type);
     }
     return type;
+}
+
+dtype want_promotion(plan *p, int count, const view *const *views, dtype out_type)
+{
+    for (int i = 1; i < count; i++) {
+        if (views[i]->dtype != views[0]->dtype)
+            return promote_mixed(p, count, views, out_type);
+    }
+    return count > 0 ? views[0]->dtype : DT_UNDEFINED;
 }
 
 const view *want_reduced(plan *p, const view *out, const view *self, axis_set axes, bool keep_dims)

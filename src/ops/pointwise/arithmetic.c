@@ -9,8 +9,7 @@ static void map_scaled(plan *p, const formula *plain, const formula *scaled, con
         plan_refuse(p, "%s is %s, which cannot scale %s", alpha->name, dtype_name(alpha->dtype),
                     dtype_name(type));
     }
-    bool is_one = !dtype_in(alpha->dtype, COMPLEXES) && scalar_real(alpha) == 1;
-    if (!computing(p) || is_one)
+    if (!computing(p) || (!dtype_in(alpha->dtype, COMPLEXES) && scalar_real(alpha) == 1))
         op_map(p, plain, out, self, other);
     else
         map_as(p, scaled, type, out, self, other, alpha);

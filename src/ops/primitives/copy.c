@@ -54,9 +54,7 @@ void op_copy(plan *p, const view *from, const view *to)
     if (!computing(p) || same_elements(from, to))
         return;
     walk route;
-    walk_start(&route, to);
-    walk_add(&route, to);
-    walk_add(&route, from);
+    walk_together(&route, 2, (const view *[]){to, from});
     walk_copy(&route, to->dtype, from->dtype);
 }
 

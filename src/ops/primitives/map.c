@@ -14,12 +14,12 @@ enum {
 /* Array 0 of the walk is the output. */
 typedef struct map_job {
     formula_loop *loop;
-    int64_t block;  /* elements at a time */
     dtype promoted; /* what values are rounded to */
     dtype wide;     /* what the loop reads */
     dtype result;   /* what it writes */
     dtype types[WALK_MAX_ARRAYS];
     bool rounds[WALK_MAX_ARRAYS];
+    bool direct[WALK_MAX_ARRAYS]; /* the loop can work on the array's own bytes */
     walk route;
 } map_job;
 
@@ -57,19 +57,12 @@ static void map_range(void *context, int64_t begin, int64_t end)
     alignas(64) char buffers[WALK_MAX_ARRAYS][BLOCK_BYTES];
     const void *in[WALK_MAX_ARRAYS];
     /* What each buffer holds, so that a broadcast operand is widened once. */
-    const char *held[WALK_MAX_ARRAYS];
-    int64_t held_count[WALK_MAX_ARRAYS];
-    bool direct[WALK_MAX_ARRAYS];
+    const char *held[WALK_MAX_ARRAYS] = {NULL};
+    int64_t held_count[WALK_MAX_ARRAYS] = {0};
+    const bool *direct = job->direct;
     walk_cursor run;
     walk_seek(&run, &job->route, begin, end);
-    for (int array = 0; array < arrays; array++) {
-        dtype type = array == 0 ? job->result : job->wide;
-        direct[array] = job->types[array] == type && !job->rounds[array] &&
-                        run.steps[array] == dtype_size(type);
-        held[array] = NULL;
-        held_count[array] = 0;
-    }
-    while (walk_next(&run, job->block)) {
+    for (int64_t block = BLOCK_BYTES / dtype_size(job->wide); walk_next(&run, block);) {
         for (int array = 1; array < arrays; array++) {
             in[array - 1] = direct[array] ? run.at[array] : buffers[array];
             if (direct[array] || (held[array] == run.at[array] && held_count[array] >= run.count))
@@ -82,6 +75,17 @@ static void map_range(void *context, int64_t begin, int64_t end)
         if (!direct[0])
             store(job, run.at[0], run.steps[0], buffers[0], run.count);
     }
+}
+
+/* One axis, and nothing to convert. */
+static void map_dense_range(void *context, int64_t begin, int64_t end)
+{
+    const map_job *job = context;
+    const walk *route = &job->route;
+    const void *in[WALK_MAX_ARRAYS];
+    for (int array = 1; array < route->arrays; array++)
+        in[array - 1] = route->data[array] + begin * route->steps[0][array];
+    job->loop(route->data[0] + begin * route->steps[0][0], in, end - begin);
 }
 
 formula_loop *formula_loop_for(const formula *rule, dtype type)
@@ -115,43 +119,57 @@ static bool input_rounds(const map_job *job, const formula *rule, const view *in
     return input->is_scalar ? rule->is_test : dtype_in(input->dtype, INTEGERS);
 }
 
-static void run_map(plan *p, const formula *rule, dtype type, const view *out,
-                    const view *const *inputs)
+/* In what follows, `views` is the output and then the inputs. */
+static void compute_map(const formula *rule, formula_loop *loop, dtype type,
+                        const view *const *views)
 {
     map_job job;
-    job.loop = want_loop(p, rule, type);
-    want_dtype(p, out, NUMBERS);
-    for (int i = 0; i < rule->arity; i++)
-        want_dtype(p, inputs[i], NUMBERS);
-    if (!computing(p))
-        return;
+    int64_t elements = walk_together(&job.route, rule->arity + 1, views);
+    const int64_t *steps = job.route.steps[job.route.rank - 1];
+    job.loop = loop;
     job.promoted = type;
     job.wide = lane_dtype(dtype_lane(type));
-    job.block = BLOCK_BYTES / dtype_size(job.wide);
     job.result = rule->is_test ? DT_BOOL : job.wide;
-    job.types[0] = out->dtype;
+    job.types[0] = views[0]->dtype;
     /* An integer wraps in its own type before it goes into a wider output. */
-    job.rounds[0] = job.result == DT_I64 && type != DT_I64 && type != out->dtype;
-    walk_start(&job.route, out);
-    walk_add(&job.route, out);
-    for (int i = 0; i < rule->arity; i++) {
-        job.types[i + 1] = inputs[i]->dtype;
-        job.rounds[i + 1] = input_rounds(&job, rule, inputs[i]);
-        walk_add(&job.route, inputs[i]);
+    job.rounds[0] = job.result == DT_I64 && type != DT_I64 && type != job.types[0];
+    job.direct[0] =
+        job.types[0] == job.result && !job.rounds[0] && steps[0] == dtype_size(job.result);
+    bool is_dense = job.route.rank == 1 && job.direct[0];
+    int64_t size = dtype_size(job.wide);
+    for (int array = 1; array <= rule->arity; array++) {
+        job.types[array] = views[array]->dtype;
+        job.rounds[array] = input_rounds(&job, rule, views[array]);
+        job.direct[array] =
+            job.types[array] == job.wide && !job.rounds[array] && steps[array] == size;
+        is_dense &= job.direct[array];
     }
-    parallel_for(walk_sort_and_merge(&job.route), parallel_grain(1), map_range, &job);
+    parallel_for(elements, PARALLEL_PIECE_ELEMENTS, is_dense ? map_dense_range : map_range, &job);
 }
 
-static bool collect(plan *p, const formula *rule, va_list arguments, const view **inputs)
+static inline void run_map(plan *p, const formula *rule, dtype type, const view *const *views)
+{
+    formula_loop *loop = want_loop(p, rule, type);
+    for (int array = 0; array <= rule->arity; array++) {
+        if (!dtype_in(views[array]->dtype, NUMBERS))
+            want_dtype(p, views[array], NUMBERS);
+    }
+    if (computing(p))
+        compute_map(rule, loop, type, views);
+}
+
+static inline bool collect(plan *p, const formula *rule, va_list arguments, const view **inputs)
 {
     for (int i = 0; i < rule->arity; i++) {
         inputs[i] = va_arg(arguments, const view *);
-        want_given(p, inputs[i], "an input");
+        if (!inputs[i])
+            return want_given(p, NULL, "an input");
     }
     return !refused(p);
 }
 
-static dtype type_for(plan *p, const formula *rule, const view *const *inputs, dtype out_type)
+static inline dtype type_for(plan *p, const formula *rule, const view *const *inputs,
+                             dtype out_type)
 {
     dtype type = want_promotion(p, rule->arity, inputs, out_type);
     if (dtype_in(type, INTEGRAL) && !rule->on_int)
@@ -159,19 +177,33 @@ static dtype type_for(plan *p, const formula *rule, const view *const *inputs, d
     return type;
 }
 
+/* Whether the first input has the shape of `out`, and each other has too or is a scalar. */
+static bool plainly_fill(const view *out, int count, const view *const *inputs)
+{
+    for (int i = 0; i < count; i++) {
+        if ((i == 0 || inputs[i]->rank > 0) && !has_shape(inputs[i], out->rank, out->shape))
+            return false;
+    }
+    return true;
+}
+
 static void map_promoted(plan *p, const formula *rule, const view *out, va_list arguments,
                          bool casts_freely)
 {
-    const view *inputs[FORMULA_MAX_ARITY];
+    const view *views[WALK_MAX_ARRAYS];
+    const view **inputs = views + 1;
+    views[0] = out;
     if (!collect(p, rule, arguments, inputs) || !out)
         return;
     dtype type = type_for(p, rule, inputs, out->dtype);
-    if (!casts_freely)
+    if (!casts_freely && type != out->dtype)
         want_castable(p, type, out);
-    int64_t shape[VIEW_MAX_RANK];
-    int rank = want_broadcast(p, rule->arity, inputs, shape);
-    want_shape(p, out, rank, shape);
-    run_map(p, rule, type, out, inputs);
+    if (!plainly_fill(out, rule->arity, inputs)) {
+        int64_t shape[VIEW_MAX_RANK];
+        int rank = want_broadcast(p, rule->arity, inputs, shape);
+        want_shape(p, out, rank, shape);
+    }
+    run_map(p, rule, type, views);
 }
 
 void op_map(plan *p, const formula *rule, const view *out, ...)
@@ -192,7 +224,8 @@ void map_truncating(plan *p, const formula *rule, const view *out, ...)
 
 void map_as(plan *p, const formula *rule, dtype type, const view *out, ...)
 {
-    const view *inputs[FORMULA_MAX_ARITY];
+    const view *views[WALK_MAX_ARRAYS] = {out};
+    const view **inputs = views + 1;
     va_list arguments;
     va_start(arguments, out);
     bool ready = collect(p, rule, arguments, inputs);
@@ -201,12 +234,13 @@ void map_as(plan *p, const formula *rule, dtype type, const view *out, ...)
         return;
     for (int i = 0; i < rule->arity; i++)
         want_expandable(p, inputs[i], out);
-    run_map(p, rule, type, out, inputs);
+    run_map(p, rule, type, views);
 }
 
 const view *mapped(plan *p, const formula *rule, ...)
 {
-    const view *inputs[FORMULA_MAX_ARITY];
+    const view *views[WALK_MAX_ARRAYS];
+    const view **inputs = views + 1;
     va_list arguments;
     va_start(arguments, rule);
     bool ready = collect(p, rule, arguments, inputs);
@@ -217,9 +251,9 @@ const view *mapped(plan *p, const formula *rule, ...)
     int64_t shape[VIEW_MAX_RANK];
     int rank = want_broadcast(p, rule->arity, inputs, shape);
     dtype kept = dtype_in(type, HALVES) ? DT_F32 : type;
-    const view *out = temporary(p, rule->is_test ? DT_BOOL : kept, rank, shape);
-    run_map(p, rule, type, out, inputs);
-    return out;
+    views[0] = temporary(p, rule->is_test ? DT_BOOL : kept, rank, shape);
+    run_map(p, rule, type, views);
+    return views[0];
 }
 
 const view *scalar_for(plan *p, const view *scalar, const view *x)
