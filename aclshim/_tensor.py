@@ -332,8 +332,8 @@ class Tensor(Arithmetic):
         spread = np.broadcast_to(array, layout.shape)
         device = self._storage.device
         device.synchronize()
-        if layout.is_contiguous:
-            upload(self._storage, layout, np.ascontiguousarray(spread))
+        if layout.is_contiguous or bits_of(array.dtype) >= 8:
+            upload(self._storage, layout, spread)
         else:
             self._assign(Tensor._from_host(array))
             device.synchronize()

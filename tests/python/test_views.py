@@ -1,6 +1,7 @@
 """Views against NumPy's."""
 
 import math
+import sys
 
 import numpy as np
 import pytest
@@ -138,3 +139,40 @@ def test_a_label_lasts_while_the_axes_do():
 def test_bad_views(make, error, words):
     with pytest.raises(error, match=words):
         make(aclshim.tensor(numbered((2, 4))))
+
+
+@settings(max_examples=200)
+@given(st.lists(st.tuples(st.integers(1, 4), st.integers(-9, 9)), max_size=4))
+def test_any_strides_are_read_and_written_as_numpy_does(axes):
+    shape, strides = [size for size, _ in axes], [stride for _, stride in axes]
+    base = numbered((240,))
+    x = aclshim.tensor(base)
+    ours = x.as_strided(shape, strides, 120)
+    theirs = np.lib.stride_tricks.as_strided(base[120:], shape, [4 * step for step in strides])
+    assert_array_equal(ours.numpy(), theirs, strict=True)
+    # An element that the view holds twice gets the same value both times.
+    values = -theirs
+    ours.copy_from(values)
+    theirs[...] = values
+    assert_array_equal(x.numpy(), base)
+
+
+@pytest.mark.parametrize("shape", [(5_242_881, 2), (2, 5_000_002)])
+def test_windows_beyond_the_limits_of_a_pitched_copy(shape):
+    base = np.random.default_rng(0).integers(256, size=shape, dtype=np.uint8)
+    assert np.array_equal(aclshim.tensor(base)[:, 1:].numpy(), base[:, 1:])
+
+
+def test_reading_a_window_is_no_use_of_the_gaps(cli, tmp_path):
+    script = tmp_path / "window.py"
+    script.write_text(
+        "import aclshim\n"
+        "x = aclshim.empty((8, 4), 'float32')\n"
+        "x[:1] = 1\n"
+        "x[7:] = 1\n"
+        "doubled = x + x\n"
+        "print(doubled[::7].numpy().sum())\n"
+    )
+    result = cli("run", sys.executable, script)
+    assert result.stdout == "16.0\n"
+    assert "no findings" in result.stderr
