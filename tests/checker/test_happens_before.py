@@ -20,6 +20,8 @@ BUFFERS = 3
 BUFFER_BYTES = 256
 STEPS = 1500
 NEVER_BLOCKED = 0  # so that one stream can always open the gates of the others
+DESTROYED_HANDLE = 107017
+BAD_POINTER = 107000
 
 
 @dataclass(eq=False)
@@ -54,6 +56,7 @@ class Model:
         self.copies = []
         self.script = []
         self.expected = []
+        self.statuses = []
         for index in range(STREAMS):
             self.create(index)
         for index in range(BUFFERS):
@@ -62,9 +65,14 @@ class Model:
     def emit(self, *words):
         self.script.append(" ".join(map(str, words)))
         self.expected.append(set())
+        self.statuses.append(0)
 
     def expect(self, kind):
         self.expected[-1].add(kind)
+
+    def refuse(self, kind, status):
+        self.expect(kind)
+        self.statuses[-1] = status
 
     @staticmethod
     def races(buffer, writes, touched, before):
@@ -76,7 +84,7 @@ class Model:
     def enqueue(self, index, job, awaited=None):
         stream = self.streams[index]
         if not stream.live:
-            self.expect("use-after-free")
+            self.refuse("use-after-free", DESTROYED_HANDLE)
             return
         stream.queue.append((job, awaited, self.host))
         while any(self.advance(stream) for stream in self.streams):
@@ -145,7 +153,7 @@ class Model:
         self.emit("upload" if writes else "download", index, start, size)
         buffer = self.buffers[index]
         if not buffer.live:
-            self.expect("use-after-free")
+            self.refuse("use-after-free", BAD_POINTER)
         elif self.races(buffer, writes, set(range(start, start + size)), self.host):
             self.expect("cross-stream-race" if writes else "read-before-sync")
 
@@ -158,7 +166,7 @@ class Model:
         self.emit("free", index)
         buffer = self.buffers[index]
         if not buffer.live:
-            self.expect("double-destroy")
+            self.refuse("double-destroy", BAD_POINTER)
         elif self.races(buffer, True, set(range(BUFFER_BYTES)), self.host):
             self.expect("freed-in-flight")
         buffer.live = False
@@ -174,7 +182,7 @@ class Model:
             return
         self.emit("destroy" if destroying else "sync", index)
         if not stream.live:
-            self.expect("double-destroy" if destroying else "use-after-free")
+            self.refuse("double-destroy" if destroying else "use-after-free", DESTROYED_HANDLE)
         self.host |= stream.before
         stream.live &= not destroying
 
@@ -200,6 +208,16 @@ class Model:
     def query(self, index):
         self.emit("query", index)
         self.host |= self.events[index].before or frozenset()
+
+    def sync_event(self, index):
+        if self.events[index].before is not None:
+            self.emit("sync_event", index)
+            self.host |= self.events[index].before
+
+    def sync_device(self, index):
+        if not any(stream.queue for stream in self.streams):
+            self.emit("sync_device", index)
+            self.host = self.host.union(*(stream.before for stream in self.streams))
 
     def close(self, index):
         stream = self.streams[index]
@@ -227,7 +245,9 @@ class Model:
             (self.sync, STREAMS, 5),
             (self.record, STREAMS, 10),
             (self.wait, STREAMS, 10),
-            (self.query, EVENTS, 3),
+            (self.query, EVENTS, 2),
+            (self.sync_event, EVENTS, 1),
+            (self.sync_device, 1, 0.5),
             (self.close, STREAMS, 2),
             (self.open, STREAMS, 6),
         ]
@@ -240,8 +260,10 @@ def test_findings_are_exactly_those_of_the_model(toolkit, tmp_path, seed):
     model = Model(seed)
     while len(model.script) < STEPS:
         model.step()
-    toolkit.run(toolkit.compile(PROGRAMS / "replay.c"), tmp_path, input="\n".join(model.script))
+    program = toolkit.compile(PROGRAMS / "replay.c")
+    printed = toolkit.run(program, tmp_path, input="\n".join(model.script)).stdout
 
+    assert list(map(int, printed.split())) == model.statuses
     for step, expected in enumerate(model.expected):
         findings = read_findings(tmp_path / str(step))
         found = {finding["kind"] for finding in findings if finding["severity"] == "error"}

@@ -55,6 +55,12 @@ def test_codes_and_results_do_not_depend_on_the_checker(toolkit, program, name):
     assert toolkit.run(built, name, env={"ACLSHIM_CHECK": "0"}).stderr == ""
 
 
+@pytest.mark.parametrize("seed", range(1, 7))
+def test_any_order_of_calls_is_survived(toolkit, seed):
+    successes = int(toolkit.run(toolkit.compile(PROGRAMS / "any_order.c"), seed, 20000).stdout)
+    assert 4000 < successes < 18000
+
+
 def test_dlclose_with_work_pending(toolkit):
     program = toolkit.compile(PROGRAMS / "unload.c", libraries=("dl",))
     assert toolkit.run(program, toolkit.lib / "libascendcl.so").returncode == 0

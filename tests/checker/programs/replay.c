@@ -1,4 +1,5 @@
-/* Makes the calls that it reads, one a line, with a report file for each: replay DIRECTORY. */
+/* Makes the calls that it reads, one a line, with a report file for each, and prints their
+ * statuses: replay DIRECTORY. */
 #include <acl/acl.h>
 #include <aclnnop/aclnn_copy.h>
 #include <stdio.h>
@@ -38,7 +39,7 @@ static aclTensor *read_view(const int64_t *shape)
                            data);
 }
 
-static void copy(int stream)
+static aclError copy(int stream)
 {
     int64_t shape[RANK];
     for (int i = 0; i < RANK; i++)
@@ -49,50 +50,53 @@ static void copy(int stream)
     aclOpExecutor *executor = NULL;
     if (aclnnInplaceCopyGetWorkspaceSize(target, source, &size, &executor) != 0)
         exit(3);
-    aclnnInplaceCopy(workspaces[stream], size, executor, streams[stream]);
+    const aclError status = aclnnInplaceCopy(workspaces[stream], size, executor, streams[stream]);
     aclDestroyTensor(target);
     aclDestroyTensor(source);
+    return status;
 }
 
-static void host_copy(const char *verb, int buffer)
+static aclError host_copy(const char *verb, int buffer)
 {
     char *bytes = buffers[buffer] + number();
     const size_t size = (size_t)number();
     if (strcmp(verb, "download") == 0)
-        aclrtMemcpy(host, size, bytes, size, ACL_MEMCPY_DEVICE_TO_HOST);
-    else
-        aclrtMemcpy(bytes, size, host, size, ACL_MEMCPY_HOST_TO_DEVICE);
+        return aclrtMemcpy(host, size, bytes, size, ACL_MEMCPY_DEVICE_TO_HOST);
+    return aclrtMemcpy(bytes, size, host, size, ACL_MEMCPY_HOST_TO_DEVICE);
 }
 
-static void perform(const char *verb, int object)
+static aclError perform(const char *verb, int object)
 {
     aclrtEventRecordedStatus status;
     if (strcmp(verb, "copy") == 0)
-        copy(object);
-    else if (strcmp(verb, "download") == 0 || strcmp(verb, "upload") == 0)
-        host_copy(verb, object);
-    else if (strcmp(verb, "malloc") == 0)
-        aclrtMalloc((void **)&buffers[object], BUFFER_BYTES, ACL_MEM_MALLOC_HUGE_FIRST);
-    else if (strcmp(verb, "free") == 0)
-        aclrtFree(buffers[object]);
-    else if (strcmp(verb, "create") == 0)
-        aclrtCreateStream(&streams[object]);
-    else if (strcmp(verb, "destroy") == 0)
-        aclrtDestroyStream(streams[object]);
-    else if (strcmp(verb, "sync") == 0)
-        aclrtSynchronizeStream(streams[object]);
-    else if (strcmp(verb, "record") == 0)
-        aclrtRecordEvent(events[number()], streams[object]);
-    else if (strcmp(verb, "wait") == 0)
-        aclrtStreamWaitEvent(streams[object], events[number()]);
-    else if (strcmp(verb, "query") == 0)
-        aclrtQueryEventStatus(events[object], &status);
-    else if (strcmp(verb, "close") == 0)
-        aclrtWaitAndResetNotify(gates[object], streams[object], 0);
-    else if (strcmp(verb, "open") == 0)
-        aclrtRecordNotify(gates[number()], streams[object]);
-    else
-        exit(4);
+        return copy(object);
+    if (strcmp(verb, "download") == 0 || strcmp(verb, "upload") == 0)
+        return host_copy(verb, object);
+    if (strcmp(verb, "malloc") == 0)
+        return aclrtMalloc((void **)&buffers[object], BUFFER_BYTES, ACL_MEM_MALLOC_HUGE_FIRST);
+    if (strcmp(verb, "free") == 0)
+        return aclrtFree(buffers[object]);
+    if (strcmp(verb, "create") == 0)
+        return aclrtCreateStream(&streams[object]);
+    if (strcmp(verb, "destroy") == 0)
+        return aclrtDestroyStream(streams[object]);
+    if (strcmp(verb, "sync") == 0)
+        return aclrtSynchronizeStream(streams[object]);
+    if (strcmp(verb, "sync_event") == 0)
+        return aclrtSynchronizeEvent(events[object]);
+    if (strcmp(verb, "sync_device") == 0)
+        return aclrtSynchronizeDevice();
+    if (strcmp(verb, "record") == 0)
+        return aclrtRecordEvent(events[number()], streams[object]);
+    if (strcmp(verb, "wait") == 0)
+        return aclrtStreamWaitEvent(streams[object], events[number()]);
+    if (strcmp(verb, "query") == 0)
+        return aclrtQueryEventStatus(events[object], &status);
+    if (strcmp(verb, "close") == 0)
+        return aclrtWaitAndResetNotify(gates[object], streams[object], 0);
+    if (strcmp(verb, "open") == 0)
+        return aclrtRecordNotify(gates[number()], streams[object]);
+    exit(4);
 }
 
 int main(int argc, char **argv)
@@ -110,7 +114,7 @@ int main(int argc, char **argv)
         char path[4096];
         snprintf(path, sizeof path, "%s/%d", argv[1], step);
         setenv("ACLSHIM_REPORT", path, 1);
-        perform(verb, number());
+        printf("%d\n", perform(verb, number()));
         aclGetRecentErrMsg();
     }
     setenv("ACLSHIM_REPORT", "", 1);
