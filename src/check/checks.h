@@ -15,7 +15,11 @@ bool check_use_after_free(const actor *who, const touch *use);
 /* out_of_bounds.c: also workspace-too-small */
 bool check_bounds(const actor *who, const touch *use);
 
-/* pool.c: the same three kinds, against the blocks that pools have declared */
+/* wrong_device.c: for an operand whose block is of another device than the actor's */
+bool check_other_device(const actor *who, const touch *use);
+
+/* pool.c: out-of-bounds, workspace-too-small and use-after-free, against the blocks that pools have
+ * declared */
 bool check_pool_block(const actor *who, const touch *use);
 void forget_pool_blocks(const allocation *block);
 
@@ -35,6 +39,10 @@ bool any_task_parked(void);
 void check_task_races(const access_set *set, epoch when, const vector_clock *seen);
 void check_host_races(const access_set *set);
 void check_free_is_ordered(const allocation *block);
+
+/* ---- waiting_writer.c: read-before-sync, of a task that has not started ---- */
+
+void check_waiting_writers(const access_set *set);
 
 /* ---- uninit_read.c ---- */
 

@@ -37,6 +37,7 @@ typedef struct mark_state {
 static stream_state *streams;
 static bool is_tracing;
 static unsigned long long tasks_checked;
+static _Thread_local bool is_holding_up_stream; /* in a callback, which the later tasks follow */
 
 /* ---- The process ---- */
 
@@ -85,11 +86,6 @@ void on_freed(allocation *block)
     shadow_end(block);
 }
 
-void on_forgotten(allocation *block)
-{
-    (void)block;
-}
-
 /* One finding a task is enough, and keeps the counts of repeats true. */
 static void check_placement(const access_set *set)
 {
@@ -103,6 +99,10 @@ static void check_placement(const access_set *set)
         if (check_pool_block(who, use)) {
             return;
         }
+        if (use->block != NULL && use->block->device != who->device &&
+            check_other_device(who, use)) {
+            return;
+        }
     }
 }
 
@@ -112,15 +112,11 @@ void on_host_access(const api_call *call, const operand *operands, int32_t count
     const access_set set = resolve_accesses(&host, operands, count);
     check_placement(&set);
     check_host_races(&set);
+    if (!is_holding_up_stream) {
+        check_waiting_writers(&set);
+    }
     check_unwritten(&set);
     open_host_buffers(&set);
-}
-
-void on_host_access_done(const api_call *call, const operand *operands, int32_t count)
-{
-    (void)call;
-    (void)operands;
-    (void)count;
 }
 
 void on_flag_access(const api_call *call, const operand *flag)
@@ -344,7 +340,7 @@ void on_host_awaited_mark(const order_mark *mark, const api_call *call)
 /* A callback can tell other threads that the work is done, by means that we cannot see. */
 void on_callback_entered(stream_info *stream, const api_call *call, bool blocking)
 {
-    (void)blocking;
+    is_holding_up_stream = blocking;
     on_host_awaited_stream(stream, call);
 }
 
@@ -353,4 +349,5 @@ void on_callback_returned(stream_info *stream, const api_call *call)
 {
     (void)stream;
     (void)call;
+    is_holding_up_stream = false;
 }

@@ -2,11 +2,12 @@
 
 #include <pthread.h>
 #include <sched.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <time.h>
+
+#include "kernels/thread_start.h"
 
 enum {
     /* Waking a sleeper costs tens of microseconds, more than the gap between most operators. */
@@ -95,19 +96,8 @@ static void forget_workers(void)
 
 static void start_workers(void)
 {
-    /* The program's signals go to the program's threads; faults stay deliverable. */
-    sigset_t blocked;
-    sigset_t previous;
-    sigfillset(&blocked);
-    sigdelset(&blocked, SIGSEGV);
-    sigdelset(&blocked, SIGBUS);
-    pthread_sigmask(SIG_SETMASK, &blocked, &previous);
-    for (pthread_t thread; pool.started < pool.wanted - 1; pool.started++) {
-        if (pthread_create(&thread, NULL, serve, NULL) != 0)
-            break;
-        pthread_detach(thread);
-    }
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    while (pool.started < pool.wanted - 1 && thread_start(serve, NULL))
+        pool.started++;
 }
 
 static void share(job *work)

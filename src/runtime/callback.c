@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "kernels/thread_start.h"
+
 /* A callback that its stream has reached. */
 typedef struct delivery {
     STAILQ_ENTRY(delivery) neighbours;

@@ -209,3 +209,8 @@ aclError aclrtDevicePeerAccessStatus(int32_t deviceId, int32_t peerDeviceId, int
     *status = (int32_t)(devices[deviceId].peers >> peerDeviceId & 1);
     return ACL_SUCCESS;
 }
+
+bool devices_are_peers(int32_t first, int32_t second)
+{
+    return (device_at(first)->peers >> second & 1) || (device_at(second)->peers >> first & 1);
+}

@@ -76,13 +76,11 @@ typedef struct allocation {
 void on_allocated(allocation *block);
 
 /* Before the bytes go. `live` is already false and `released` is set. Any page protection that
- * the listener set must be lifted here. Freed pinned pages become inaccessible. */
+ * the listener set must be lifted here. Freed pinned pages become inaccessible.
+ *
+ * The record is remembered for a while, and its addresses are not reused meanwhile. Mappings are
+ * forgotten early when something is mapped over them, and registered memory at once. */
 void on_freed(allocation *block);
-
-/* A freed record is remembered for a while, and its addresses are not reused until this call,
- * after which the record is gone. Mappings are forgotten early when something is mapped over
- * them, and registered memory at once. */
-void on_forgotten(allocation *block);
 
 /* A free of an address that is not the start of a live block of the right kind, already refused.
  * `block` is what allocation_at gives: a freed block here means a double free. */
@@ -90,10 +88,9 @@ void on_bad_free(const api_call *call, const void *address, const allocation *bl
 
 /* The host is about to touch these, in a synchronous copy or memset. Ordinary host memory is
  * included. Bytes outside their allocation are announced too; the runtime then refuses the call
- * with 107000 and touches nothing. The bytes move with the lock released, between the two calls;
- * pinned pages must be accessible meanwhile. */
+ * with 107000 and touches nothing. The bytes then move with the lock released, and pinned
+ * pages must be accessible meanwhile. */
 void on_host_access(const api_call *call, const operand *operands, int32_t count);
-void on_host_access_done(const api_call *call, const operand *operands, int32_t count);
 
 /* A stream itself is about to touch a flag: a value write or wait, or a branch in a graph. Flags
  * are shared on purpose, so this is never a race; but pinned pages must be accessible. */
@@ -202,6 +199,14 @@ allocation *allocation_below(const void *address);
 
 /* Whether the address is in a no-access reservation of ours, allocated or not. */
 bool is_device_address(const void *address);
+
+/* Whether either of two different devices has enabled peer access to the other. */
+bool devices_are_peers(int32_t first, int32_t second);
+
+/* The jobs of the streams that are held up, with those of the graphs that they launch, for as long
+ * as `visit` returns true. */
+typedef bool job_visitor(const stream_info *stream, const job_info *job, void *context);
+void each_waiting_job(job_visitor *visit, void *context);
 
 void each_live_allocation(void (*visit)(allocation *block, void *context), void *context);
 

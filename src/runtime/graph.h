@@ -97,6 +97,10 @@ void stream_leave_graph(struct stream *stream);
 /* From a job of the lane's graph on `stream`: starts the lane after the stream's work so far. */
 void lane_activate(struct stream *stream, struct lane *lane);
 
+/* If the job launches a graph, visits the graph's jobs. False if `visit` asked to stop. */
+bool visit_launched_jobs(const struct stream *stream, const struct job *job, job_visitor *visit,
+                         void *context);
+
 /* ---- capture.c ---- */
 
 static inline bool graph_is_capturing(const struct graph *graph)

@@ -122,8 +122,6 @@ struct block *block_add(const api_call *call, allocation info)
 static void forget(struct block *block)
 {
     allocation *info = &block->info;
-    if (settings.checks)
-        on_forgotten(info);
     tdelete(block, &blocks_by_address, compare_blocks);
     forgotten++;
     TAILQ_REMOVE(&remembered, block, neighbours);

@@ -1,5 +1,4 @@
-/* aclrtRandomNumAsync. The distributions are the documented ones; the sequence is not the card's.
- */
+/* aclrtRandomNumAsync. Its behaviour is assumed from its types; the sequence is not the card's. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>

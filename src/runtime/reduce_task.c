@@ -1,4 +1,5 @@
-/* aclrtReduceAsync: the copy engine combines the source into the destination. */
+/* aclrtReduceAsync: the copy engine combines the source into the destination. The units and
+ * the types are assumed. */
 #include <inttypes.h>
 #include <stdlib.h>
 

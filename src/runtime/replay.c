@@ -167,6 +167,22 @@ static const job_type launch_type = {
     .release = release_launch,
 };
 
+bool visit_launched_jobs(const struct stream *stream, const struct job *job, job_visitor *visit,
+                         void *context)
+{
+    if (job->type != &launch_type)
+        return true;
+    for (const struct lane *lane = ((launch_job *)job)->graph->lanes; lane; lane = lane->next) {
+        for (const struct job *stored = lane->first; stored; stored = stored->next) {
+            job_info replayed = stored->info;
+            replayed.replay = &job->info.call;
+            if (!visit(&stream->info, &replayed, context))
+                return false;
+        }
+    }
+    return true;
+}
+
 static aclError launch_graph(const api_call *call, aclmdlRI handle, struct stream *stream)
 {
     struct graph *graph = require_graph(call, handle);

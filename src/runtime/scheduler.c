@@ -191,6 +191,24 @@ struct stream *scheduler_find_stalled(bool (*test)(const struct stream *stream))
     return stream;
 }
 
+static bool visit_jobs(const struct stream_queue *queue, job_visitor *visit, void *context)
+{
+    for (struct stream *each = STAILQ_FIRST(queue); each; each = STAILQ_NEXT(each, schedule)) {
+        for (const struct job *job = each->first; job; job = job->next) {
+            if (!visit(&each->info, &job->info, context) ||
+                !visit_launched_jobs(each, job, visit, context))
+                return false;
+        }
+    }
+    return true;
+}
+
+void each_waiting_job(job_visitor *visit, void *context)
+{
+    if (visit_jobs(&stalled, visit, context))
+        visit_jobs(&ready, visit, context);
+}
+
 static void link_job(struct stream *stream, struct job *job)
 {
     if (stream->first)

@@ -1,6 +1,5 @@
 #include "runtime/thread.h"
 
-#include <signal.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -79,20 +78,4 @@ int32_t thread_id(void)
     if (this_thread.id == 0)
         this_thread.id = gettid();
     return this_thread.id;
-}
-
-bool thread_start(void *(*body)(void *), void *argument)
-{
-    sigset_t blocked;
-    sigset_t previous;
-    sigfillset(&blocked);
-    sigdelset(&blocked, SIGSEGV);
-    sigdelset(&blocked, SIGBUS);
-    pthread_sigmask(SIG_SETMASK, &blocked, &previous);
-    pthread_t thread;
-    bool started = pthread_create(&thread, NULL, body, argument) == 0;
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
-    if (started)
-        pthread_detach(thread);
-    return started;
 }

@@ -24,9 +24,6 @@ extern _Thread_local thread_state this_thread;
 /* The kernel's number for the calling thread. */
 int32_t thread_id(void);
 
-/* Starts a detached thread that receives none of the program's signals. */
-bool thread_start(void *(*body)(void *), void *argument);
-
 static inline void unlock_at_scope_end(const int *guard)
 {
     (void)guard;

@@ -191,8 +191,7 @@ static bool lacks_peer_access(const api_call *call, const transfer *move)
 {
     int32_t to = device_of(move->target);
     int32_t from = to >= 0 && move->source ? device_of(move->source) : -1;
-    if (from < 0 || from == to || (device_at(from)->peers >> to & 1) ||
-        (device_at(to)->peers >> from & 1))
+    if (from < 0 || from == to || devices_are_peers(from, to))
         return false;
     char problem[PROBLEM_BYTES];
     snprintf(problem, sizeof problem,
@@ -200,6 +199,7 @@ static bool lacks_peer_access(const api_call *call, const transfer *move)
              move->source_name, from, move->target_name, to);
     if (settings.checks) {
         finding found = {.kind = FINDING_WRONG_DEVICE, .call = *call};
+        found.hardware = "a copy between devices needs peer access, and is refused without it";
         found.fix = "call aclrtDeviceEnablePeerAccess on each device before copying between them";
         report_finding(&found, "%s", problem);
     }
@@ -225,8 +225,6 @@ static aclError move_on_host(const api_call *call, const transfer *move)
         lock_resume(depth);
         memory_hold_end(&hold);
     }
-    if (settings.checks)
-        on_host_access_done(call, work.operands, work.base.operand_count);
     if (!possible)
         return refuse(call, ACL_ERROR_RT_PARAM_INVALID, "%s", problem);
     /* A stream may be waiting for one of these bytes. */

@@ -1,4 +1,5 @@
 /* Streams that store a 64-bit value, or wait for one. */
+#include "kernels/thread_start.h"
 #include "runtime/memory.h"
 #include "runtime/resolve.h"
 #include "runtime/wait.h"

@@ -255,7 +255,6 @@ static bool grant_host_access(const api_call *call, struct block *mapping, int p
         const int64_t size = (int64_t)mapping->info.size;
         const operand whole = byte_range("virPtr", USE_WRITE, mapping->info.address, &size);
         on_host_access(call, &whole, 1);
-        on_host_access_done(call, &whole, 1);
     }
     return true;
 }

@@ -35,6 +35,8 @@ MESSAGES = {
     "writing (as devPtr); they share bytes 24 to 31",
     "one_tensor_among_thousands_in_a_pool": "(WAW)",
     "workspace_freed_before_the_wait": "(as workspace)",
+    "download_from_a_parked_task": "aclnnAdd on stream 1 is still waiting to write (as out)",
+    "operand_on_another_device": "in the memory of device 1, but this task runs on device 0",
     "pinned_result_read_at_once": "the host reads byte 12 of a pinned buffer of 64 bytes",
     "pinned_source_refilled": "the host writes byte 20",
     "slice_of_a_pinned_pool_refilled": "bytes 100 to 8291",

@@ -133,6 +133,84 @@ SCENARIO(memory_freed_under_a_parked_task)
     OK(aclrtDestroyNotify(gate));
 }
 
+SCENARIO(download_from_a_parked_task)
+{
+    aclrtNotify gate = NULL;
+    char *result = zeros(128);
+    aclTensor *x = FLOATS(zeros(64), 16);
+    OK(aclrtCreateNotify(&gate, 0));
+    OK(aclrtWaitAndResetNotify(gate, a, 0));
+    DOUBLE(a, x, FLOATS(result, 16));               /* history */
+    OK(COPY(host, result + (guilty ? 63 : 64), 8)); /* warning: read-before-sync */
+    OK(aclrtRecordNotify(gate, b));
+    OK(aclrtDestroyNotify(gate));
+}
+
+SCENARIO(download_from_a_parked_graph)
+{
+    aclrtNotify gate = NULL;
+    aclmdlRI graph = NULL;
+    void *x = zeros(64);
+    OK(aclrtCreateNotify(&gate, 0));
+    OK(aclmdlRICaptureBegin(a, ACL_MODEL_RI_CAPTURE_MODE_GLOBAL));
+    OK(FILL_ON(a, x, 64)); /* history */
+    OK(aclmdlRICaptureEnd(a, &graph));
+    OK(aclrtWaitAndResetNotify(gate, a, 0));
+    OK(aclmdlRIExecuteAsync(graph, a));         /* history */
+    OK(COPY(host, guilty ? x : zeros(64), 64)); /* warning: read-before-sync */
+    OK(aclrtRecordNotify(gate, b));
+    OK(aclmdlRIDestroy(graph));
+    OK(aclrtDestroyNotify(gate));
+}
+
+SCENARIO(host_takes_turns_with_a_parked_task)
+{
+    aclrtNotify gate = NULL;
+    void *input = zeros(64);
+    void *result = zeros(64);
+    OK(aclrtCreateNotify(&gate, 0));
+    OK(COPY_ON(a, result, input, 64));
+    OK(aclrtSynchronizeStream(a));
+    OK(aclrtWaitAndResetNotify(gate, a, 0));
+    OK(COPY_ON(a, result, input, 64));
+    OK(COPY(host, result, 64));
+    OK(COPY(input, host, 64));
+    OK(aclrtRecordNotify(gate, b));
+    OK(aclrtDestroyNotify(gate));
+}
+
+static void download_from(void *device)
+{
+    OK(COPY(host, device, 64));
+}
+
+SCENARIO(callback_reads_what_the_next_task_writes)
+{
+    aclrtNotify gate = NULL;
+    void *x = zeros(64);
+    OK(aclrtCreateNotify(&gate, 0));
+    OK(aclrtWaitAndResetNotify(gate, a, 0));
+    OK(aclrtLaunchHostFunc(a, download_from, x));
+    OK(FILL_ON(a, x, 64));
+    OK(aclrtRecordNotify(gate, b));
+    OK(aclrtSynchronizeStream(a));
+    OK(aclrtDestroyNotify(gate));
+}
+
+SCENARIO(operand_on_another_device)
+{
+    OK(aclrtSetDevice(1));
+    void *theirs = NULL;
+    OK(aclrtMalloc(&theirs, 64, ACL_MEM_MALLOC_HUGE_FIRST)); /* history */
+    OK(aclrtSetDevice(0));
+    if (!guilty)
+        OK(aclrtDeviceEnablePeerAccess(1, 0));
+    aclTensor *x = FLOATS(zeros(64), 16);
+    DOUBLE(a, x, FLOATS(theirs, 16)); /* warning: wrong-device */
+    OK(aclrtSynchronizeStream(a));
+    OK(aclrtFree(theirs));
+}
+
 SCENARIO(value_written_too_early)
 {
     void *x = zeros(64);
