@@ -25,10 +25,9 @@ include(cmake/core.cmake)
 include(cmake/operators.cmake)
 include(cmake/abi.cmake)
 include(cmake/toolkit.cmake)
-foreach(part runtime check atb ascendc python)
-    include(cmake/${part}.cmake OPTIONAL)
+foreach(part runtime atb ascendc python)
+    include(cmake/${part}.cmake)
 endforeach()
-file(GLOB parts CONFIGURE_DEPENDS cmake/*.cmake)
 
 if(NOT SKBUILD_STATE STREQUAL "editable")
     install(DIRECTORY "${ACLSHIM_TOOLKIT}" "${ACLSHIM_GENERATED}"

@@ -11,11 +11,17 @@ from pathlib import Path
 GCC_ONLY = re.compile(r" -(fvect-cost-model|mstringop-strategy)=\w+")
 
 
+def for_clang(file: str, command: str) -> str:
+    """CMake leaves out a standard that is the compiler's default, and clang's may be older."""
+    standard = " -std=gnu++17" if file.endswith(".cpp") else ""
+    return GCC_ONLY.sub("", command) + standard
+
+
 def main(build: Path, output: Path) -> None:
     sources = Path("src").resolve()
     # A file that is compiled several times is checked once, with the last of its commands.
     commands = {
-        entry["file"]: {**entry, "command": GCC_ONLY.sub("", entry["command"])}
+        entry["file"]: {**entry, "command": for_clang(entry["file"], entry["command"])}
         for entry in json.loads((build / "compile_commands.json").read_bytes())
         if Path(entry["file"]).is_relative_to(sources)
     }

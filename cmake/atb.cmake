@@ -26,7 +26,7 @@ function(atb_objects target)
     add_library(${target} OBJECT ${arg_SOURCES})
     add_dependencies(${target} formulas)
     target_include_directories(${target} PRIVATE "${out}/include")
-    # The time is spent in the core's kernels, and this halves the time to compile.
+    # Run time goes to the core's kernels, so this code is built for a short compilation.
     target_compile_options(${target} PRIVATE -O1)
     aclshim_link_core(${target} ${arg_IMPORTS})
 endfunction()

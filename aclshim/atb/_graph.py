@@ -94,7 +94,10 @@ class GraphBuilder:
             callbacks += reshapes
             node.operation = operation._pointer
             node.inputs = (atb.CInput * len(inputs))(
-                *[(n.id, n.chunks, n.chunk, f) for n, f in zip(inputs, reshapes, strict=True)]
+                *(
+                    atb.CInput(name.id, name.chunks, name.chunk, reshape)
+                    for name, reshape in zip(inputs, reshapes, strict=True)
+                )
             )
             node.outputs = (ctypes.c_uint32 * len(outputs))(*outputs)
             node.inputCount, node.outputCount = len(inputs), len(outputs)

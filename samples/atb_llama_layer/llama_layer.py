@@ -38,7 +38,7 @@ def noise(seed: int, shape: tuple[int, ...], scale: float = 1) -> Halves:
     """The same numbers as in the C++ sample, between -scale and scale."""
     mixed = (np.arange(math.prod(shape), dtype=np.uint32) + seed * 7919) * np.uint32(2654435761)
     mixed = (mixed ^ (mixed >> 15)) * np.uint32(2246822519)
-    return (((mixed >> 22) / 512 - 1) * scale).astype(np.float16).reshape(shape)
+    return np.array(((mixed >> 22) / 512 - 1) * scale, np.float16).reshape(shape)
 
 
 def make_weights(sizes: Sizes) -> list[Halves]:

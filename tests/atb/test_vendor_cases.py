@@ -47,11 +47,15 @@ def plain(descs):
     return [(desc.dtype, desc.format, desc.shape.read()) for desc in descs]
 
 
+def create(row):
+    default = getattr(atb, f"{row['operation']}Param")()
+    return atb.Operation(make_param(default, json.loads(row["param_json"])))
+
+
 def outcome(row):
     """The first status that is not 0 and its stage, as the table writes them."""
-    default = getattr(atb, f"{row['operation']}Param")()
     try:
-        operation = atb.Operation(make_param(default, json.loads(row["param_json"])))
+        operation = create(row)
     except aclshim.AclError as error:
         return STATUSES[error.code], "create"
     if row["stage"] == "create":
@@ -85,3 +89,27 @@ def test_every_row(shared_cases):
             said = aclshim.ffi.string(message) if message else ""
             wrong.append(f"{' '.join(row.values())}\n    gave {got} {said}")
     assert not wrong, "\n".join(wrong)
+
+
+def blank_input(desc):
+    """Lengths and indices of 1 fit every row; all else is zero."""
+    if desc.dtype in (np.int32, np.uint32) and len(desc.shape) < 3:
+        return np.ones(desc.shape, desc.dtype)
+    zeros = aclshim.zeros(desc.shape, desc.dtype)
+    return zeros.as_strided(desc.shape, zeros.strides, 0, format=desc.format)
+
+
+def test_the_small_rows_that_pass_setup_also_run(shared_cases):
+    ran = 0
+    for row in shared_cases("atb-cases.tsv"):
+        if (row["expected_status"], row["stage"]) != ("NO_ERROR", "-"):
+            continue
+        inputs = [atb.TensorDesc._read(desc) for desc in read_descs(row, "in")]
+        shapes = [desc.shape.read() for side in ("in", "out") for desc in read_descs(row, side)]
+        # A logical NZ weight needs padding that these descriptors do not show.
+        lacks_padding = any(desc.format.is_blocked and len(desc.shape) < 4 for desc in inputs)
+        if sum(map(math.prod, shapes)) < 1 << 19 and not lacks_padding:
+            create(row)(*map(blank_input, inputs))
+            aclshim.synchronize()
+            ran += 1
+    assert ran > 250
