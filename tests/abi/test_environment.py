@@ -76,3 +76,5 @@ def test_pkg_config(toolkit, tmp_path):
         "sh", "-c", line, REPOSITORY / "samples/views/views.c", env=env, cwd=tmp_path
     )
     assert result.stdout.startswith("matrix: shape [2, 4]")
+    line = "echo '#include <kernel_operator.h>' | c++ -xc++ -E - $(pkg-config --cflags aclshim)"
+    assert "class LocalTensor" in toolkit.run("sh", "-c", line, env=env).stdout

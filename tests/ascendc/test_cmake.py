@@ -48,9 +48,13 @@ PROJECTS = {
             target_include_directories(demo PRIVATE headers)
             target_compile_definitions(demo PRIVATE FACTOR=10)
             target_link_libraries(demo PRIVATE tikicpulib::${SOC_VERSION} ascendcl)
+            find_package(aclshim REQUIRED PATHS ${ASCEND_CANN_PACKAGE_PATH})
+            add_library(plain OBJECT plain.cpp)
+            target_link_libraries(plain PRIVATE aclshim::aclshim)
         """,
         "put.cpp": KERNEL,
         "main.cpp": DEBUG_MAIN,
+        "plain.cpp": '#include "kernel_operator/abi.h"',
     },
     "ascendc.cmake": {
         "CMakeLists.txt": """

@@ -22,7 +22,7 @@ function(_aclshim_import_all root)
     foreach(file IN LISTS files)
         string(REGEX REPLACE ".*/lib(.*)\\.so$" "\\1" name "${file}")
         string(REGEX REPLACE "^aclshim$" "core" name "${name}")
-        _aclshim_import(${name} "${file}" "${root}/include")
+        _aclshim_import(${name} "${file}" "${root}/include;${root}/include/ascendc")
     endforeach()
 
     # The core goes last, or the program would name it in place of the vendor's libraries.
