@@ -22,6 +22,10 @@
 #include "kernel_operator/unsupported.h"
 #include "kernel_operator/vector.h"
 
+#ifdef ASCENDC_CPU_DEBUG
+#include "tikicpulib.h"
+#endif
+
 // `aclshim c++` lists the templates that the source calls without naming their namespace.
 #ifdef ACLSHIM_UNQUALIFIED
 #define ACLSHIM_IN_SCOPE(Name)                                                                     \

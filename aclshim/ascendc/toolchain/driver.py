@@ -120,8 +120,11 @@ class Compilation:
         self._sources = [(group, self._tree.load(Path(group[0]))) for group in command.sources()]
         self.endings: dict[Source, str] = {}
 
-        command.groups += [["-idirafter", str(HEADERS)], ["-idirafter", str(HEADERS.parent)]]
-        if sources := self.kernel_sources():
+        sources = self.kernel_sources()
+        # Kernels need our assert.h to come before the C library's.
+        command.groups.append(["-isystem" if sources else "-idirafter", str(HEADERS)])
+        command.groups.append(["-idirafter", str(HEADERS.parent)])
+        if sources:
             command.groups += [[flag] for flag in language_flags(command) + lookup_flags(sources)]
 
     def _is_ascendc(self, source: Source) -> bool:

@@ -1,4 +1,4 @@
-"""Turns the two pieces of Ascend C that macros cannot express into C++. No line moves."""
+"""Turns the pieces of Ascend C that macros cannot express into C++. No line moves."""
 
 import re
 from collections.abc import Iterator
@@ -16,6 +16,7 @@ class Edit(NamedTuple):
 _OPENING = re.compile(r"<<[ \t]*<")
 _CLOSING_OR_NESTING = re.compile(r">>[ \t]*>(?=\s*\()|[(;]")
 _CORE_MIX = re.compile(r"\b__mix__\s*\(\s*(\d)\s*,\s*(\d)\s*\)|\b__cube__\b")
+_CONSTANT_IF = re.compile(r"\bif\s+(constexpr)\s*\(")
 _KERNEL_TYPES = {
     (None, None): "AIC_ONLY",
     ("0", "1"): "MIX_AIV_1_0",
@@ -85,6 +86,14 @@ def kernel_type_edits(code: str) -> Iterator[Edit]:
         kind = _KERNEL_TYPES.get((found[1], found[2]))
         if kind and body and body[0] == "{" and "__global__" in code[begin + 1 : body.start()]:
             yield Edit(body.end(), body.end(), f" KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_{kind});")
+
+
+def core_type_edits(code: str) -> Iterator[Edit]:
+    """One compilation serves both kinds of core, so `if constexpr` on the kind becomes `if`."""
+    for found in _CONSTANT_IF.finditer(code):
+        condition = code[found.end() : partner(code, found.end() - 1) or 0]
+        if re.search(r"\b(g_coreType|ASCEND_IS_(NOT_)?AI[CV])\b", condition):
+            yield Edit(*found.span(1), " " * len(found[1]))
 
 
 def apply_edits(text: str, edits: list[Edit]) -> str:

@@ -13,7 +13,7 @@ from aclshim.ascendc.toolchain import lexing, rewriting
 from aclshim.ascendc.toolchain.rewriting import Edit
 
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*("[^"\n]+"|<[^>\n]+>)', re.MULTILINE)
-_MAY_NEED_EDITS = re.compile(r"<<[ \t]*<|__mix__|__cube__")
+_MAY_NEED_EDITS = re.compile(r"<<[ \t]*<|__mix__|__cube__|g_coreType|ASCEND_IS_")
 
 
 @dataclass(eq=False)
@@ -65,6 +65,7 @@ class SourceTree:
             code = lexing.code_only(text)
             yield from rewriting.launch_edits(code)
             yield from rewriting.kernel_type_edits(code)
+            yield from rewriting.core_type_edits(code)
 
     def translation_unit(self, source: Source, before: str, after: str) -> Path:
         """A C++ file of the same stem, so that the compiler names its output as usual."""

@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include "tikicpulib.h"
+#include "kernel_operator.h" // which brings the debugger with it
 
 #define EXPECT(...) ((__VA_ARGS__) ? void() : fail(__LINE__, #__VA_ARGS__))
 
