@@ -47,11 +47,15 @@ static void compute_integers(int opcode, void *out, dtype type, const lane_input
     convert_dense(out, type, spare[0], DT_I64, count);
 }
 
+bool prefetches(int opcode, dtype type)
+{
+    return type == DT_F16 && isa_current >= ISA_AVX2 && opcode <= ACLSHIM_OP_MUL;
+}
+
 void compute_lanes(int opcode, void *out, dtype type, const lane_input inputs[3], int64_t count,
                    int64_t first)
 {
-    if (type == DT_F16 &&
-        (*ISA_PICK(combine_halves))(opcode, out, inputs[0].bytes, inputs[1].bytes, count))
+    if (type == DT_F16 && (*ISA_PICK(combine_halves))(opcode, out, inputs, count))
         return;
     if (dtype_in(type, FLOATS))
         compute_floats(opcode, out, type, inputs, count, first);

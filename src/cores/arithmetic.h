@@ -2,6 +2,7 @@
 #ifndef ACLSHIM_CORES_ARITHMETIC_H
 #define ACLSHIM_CORES_ARITHMETIC_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "kernels/dtype.h"
@@ -25,7 +26,11 @@ typedef enum rounding {
 typedef struct lane_input {
     const void *bytes; /* NULL if there is no such input */
     dtype type;
+    const char *upcoming; /* as many bytes to prefetch meanwhile, or NULL; see read_ahead.h */
 } lane_input;
+
+/* Whether compute_lanes heeds `upcoming`. Only a loop that can spread the fetches out gains. */
+bool prefetches(int opcode, dtype type);
 
 /* `first` is the position of the first lane in the whole instruction. */
 void compute_lanes(int opcode, void *out, dtype type, const lane_input inputs[3], int64_t count,

@@ -177,7 +177,7 @@ int32_t *aclshimCoreTag(const aclshimLocal *tensor)
         if (pool->tags[i].memory == fresh.memory && pool->tags[i].begin == fresh.begin)
             return &pool->tags[i].value;
     if (pool->tag_count == sizeof pool->tags / sizeof *pool->tags) {
-        static const aclshimSite site = {"SetUserTag", "an unknown line", 0, false};
+        static const aclshimSite site = {"SetUserTag", "", 0, false};
         core_fail(core_at(&site), FINDING_UB_OVERFLOW, FAULT_CORE,
                   "at most %d buffers can have tags", pool->tag_count);
     }

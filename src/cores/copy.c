@@ -5,7 +5,9 @@
 #include "cores/global_history.h"
 #include "cores/global_memory.h"
 #include "cores/pipes.h"
+#include "cores/read_ahead.h"
 #include "cores/report.h"
+#include "cores/scheduler.h"
 #include "cores/simd/shortcuts.h"
 #include "cores/taint.h"
 #include "cores/ub.h"
@@ -68,6 +70,16 @@ static bool is_streamed(const core *self, const char *bytes, uint64_t length)
     return region && region->size >= STREAMED_ALLOCATION;
 }
 
+/* A cube core passes over the vector core's copies, but not over those of its own memories. */
+static core *begin_copy(const aclshimSite *site, pipe_id pipe, const char *name,
+                        const aclshimOperand *local)
+{
+    core *self = begin_instruction(site, pipe);
+    if (!self)
+        ub_require_position(current_core(), name, &local->tensor);
+    return self;
+}
+
 static void claim_runs(core *self, const char *name, const aclshimLocal *tensor, byte_runs runs,
                        bool writes)
 {
@@ -107,7 +119,7 @@ static void pad_run(core *self, uint32_t slot, uint64_t slot_bytes, uint64_t lef
 void aclshimCoreLoad(const aclshimOperand *dst, const aclshimGlobal *src, aclshimRuns runs,
                      aclshimPadding padding, const aclshimSite *site)
 {
-    core *self = begin_instruction(site, PIPE_MTE2);
+    core *self = begin_copy(site, PIPE_MTE2, "dst", dst);
     /* Kernels that work on hardware load half a block of int4b_t, so that count rounds up. */
     if (dst->bits == 4 && runs.unit == ACLSHIM_COPY_ELEMENTS)
         runs.length = 2 * whole_blocks((runs.length + (int64_t)1) / 2);
@@ -133,8 +145,7 @@ void aclshimCoreLoad(const aclshimOperand *dst, const aclshimGlobal *src, aclshi
     for (uint64_t run = 0; run < runs.count; run++) {
         const uint32_t slot = dst->tensor.address + run * to.step;
         if (streams)
-            (*ISA_PICK(stream_in))(self->memory + slot + left, source + run * from.step,
-                                   (int64_t)length);
+            load_tile(self, slot + left, source + run * from.step, length);
         else
             memcpy(self->memory + slot + left, source + run * from.step, length);
         if (to.length != length)
@@ -152,8 +163,8 @@ static void combine_run(const aclshimRegisters *registers, char *to, const char 
     const dtype type = registers->atomicType;
     for (uint64_t done = 0; done < bytes; done += sizeof present) {
         const int64_t part = smaller((int64_t)(bytes - done), sizeof present);
-        const lane_input inputs[3] = {{memcpy(present, to + done, part), type},
-                                      {from + done, type}};
+        const lane_input inputs[3] = {{memcpy(present, to + done, part), type, NULL},
+                                      {from + done, type, NULL}};
         compute_lanes(registers->atomicOpcode, present, type, inputs, part / dtype_size(type), 0);
         memcpy(to + done, present, part);
     }
@@ -162,7 +173,7 @@ static void combine_run(const aclshimRegisters *registers, char *to, const char 
 void aclshimCoreStore(const aclshimGlobal *dst, const aclshimOperand *src, aclshimRuns runs,
                       const aclshimSite *site)
 {
-    core *self = begin_instruction(site, PIPE_MTE3);
+    core *self = begin_copy(site, PIPE_MTE3, "src", src);
     const uint64_t length = self ? run_length(self, runs, src->bits) : 0;
     if (length == 0 || runs.count == 0)
         return;
@@ -193,7 +204,7 @@ void aclshimCoreStore(const aclshimGlobal *dst, const aclshimOperand *src, aclsh
 void aclshimCoreMove(const aclshimOperand *dst, const aclshimOperand *src, aclshimRuns runs,
                      const aclshimSite *site)
 {
-    core *self = begin_instruction(site, PIPE_V);
+    core *self = begin_copy(site, PIPE_V, "dst", dst);
     const uint64_t length = self ? run_length(self, runs, src->bits) : 0;
     if (length == 0 || runs.count == 0)
         return;

@@ -6,6 +6,8 @@
 #ifndef ACLSHIM_CORES_CORE_H
 #define ACLSHIM_CORES_CORE_H
 
+#include <time.h>
+
 #include "ascendc/kernel_operator/abi.h"
 #include "check/finding.h"
 #include "cores/fibre.h"
@@ -197,6 +199,30 @@ typedef struct core_history {
     bool flushed_cache;
 } core_history;
 
+/* ---- Reading ahead and polling ---- */
+
+enum {
+    FOLLOWED_TILES = 4,
+    KEPT_STATES = 1024
+};
+
+typedef struct loaded_tile {
+    const char *allocation;
+    uintptr_t source;
+    uintptr_t upcoming;
+    uint32_t address; /* in UB */
+    bool is_fetched;  /* the upcoming one */
+} loaded_tile;
+
+typedef struct polling_state {
+    const char *lowest_read;
+    const char *highest_read;
+    uint32_t rereads;
+    uint32_t quiet_glances; /* by the timer, since the core last touched a tensor */
+    uint32_t state_count;
+    call_site loop; /* where the timer last made it give way */
+} polling_state;
+
 /* ---- Launches ---- */
 
 /* An allocation that the kernel has been given or has named. */
@@ -229,14 +255,20 @@ typedef struct launch {
     int64_t started;
     uint64_t changes; /* rises whenever a waiting core might be able to go on */
     bool stuck;
-    bool polled;
-    uint64_t idle_polls;
-    double idle_since;
     int64_t arrived[2]; /* at a SyncAll of all cores, and of the vector cores */
     uint64_t meetings[2];
     uint64_t met_at; /* times, as in core_history */
     uint64_t signalled_at[SIGNAL_IDS];
     signal_counts *signals;
+
+    bool polled;
+    uint64_t idle_polls;
+    double idle_since;
+    bool is_watched;
+    bool has_spun;
+    timer_t timer;
+    uintptr_t code_begin; /* of the program or library that holds the kernel */
+    uintptr_t code_end;
 
     global_region *regions;
     int region_count;
@@ -268,9 +300,10 @@ typedef struct core {
     event_flags events[PIPES][PIPES];
     raised_flag raised[PIPES][PIPES][EVENT_IDS];
     pipe_clock signalled[SIGNAL_IDS];
-    const char *lowest_read;
-    const char *highest_read;
-    uint32_t rereads;
+    loaded_tile tiles[FOLLOWED_TILES];
+    unsigned tile_count;
+    polling_state polling;
+    uint32_t states[KEPT_STATES]; /* digests of those that the timer found it in */
     allocator allocator;
     core_history history;
     _Alignas(512) char memory[];

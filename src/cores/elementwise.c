@@ -4,6 +4,7 @@
 #include "cores/arithmetic.h"
 #include "cores/lanes.h"
 #include "cores/pipes.h"
+#include "cores/read_ahead.h"
 #include "cores/report.h"
 #include "cores/taint.h"
 #include "cores/ub.h"
@@ -92,6 +93,7 @@ typedef struct execution {
     dtype types[INPUTS];
     bool reads_dst; /* as the last input */
     const void *scalars[INPUTS];
+    const char *upcoming[INPUTS];
 } execution;
 
 /* Some lanes of an operand, packed. */
@@ -152,7 +154,8 @@ static void compute(const execution *run, lane_data out, const lane_data in[INPU
     const int64_t size = run->dst.bits / 8;
     lane_input inputs[INPUTS];
     for (int i = 0; i < INPUTS; i++)
-        inputs[i] = (lane_input){in[i].bytes, run->types[i]};
+        inputs[i] = (lane_input){in[i].bytes, run->types[i],
+                                 run->upcoming[i] ? run->upcoming[i] + first * size : NULL};
     if (run->self->checking)
         spread_taint(run, out.taint, in, count);
 
@@ -332,15 +335,19 @@ void aclshimCoreElementwise(const aclshimInstruction *work)
     lay_out_operands(&run);
     check_operands(&run);
 
+    const bool is_packed = can_run_packed(&run);
+    const bool reads_ahead = is_packed && prefetches(work->opcode, work->dst.type);
     _Alignas(64) uint32_t filled[INPUTS][CHUNK_LANES];
     for (int i = 0; i < INPUTS; i++) {
         const aclshimOperand *src = &work->src[i];
+        run.upcoming[i] =
+            reads_ahead && run.src[i].bits ? take_upcoming(self, src->tensor.address) : NULL;
         run.scalars[i] = src->isScalar ? filled[i] : NULL;
         if (src->isScalar)
             fill_lanes(filled[i], &src->scalar, src->bits / 8,
                        smaller(CHUNK_LANES, run.plan.repeats * run.plan.width));
     }
-    if (can_run_packed(&run))
+    if (is_packed)
         run_packed(&run);
     else
         run_by_repeat(&run);

@@ -63,6 +63,11 @@ bool fibre_create(fibre *self)
     return true;
 }
 
+const char *fibre_stack_end(const fibre *self)
+{
+    return self->stack + STACK_BYTES;
+}
+
 void fibre_prepare(fibre *self, void (*body)(void))
 {
     getcontext(&self->inside);

@@ -21,6 +21,8 @@ typedef struct fibre {
 
 bool fibre_create(fibre *self);
 
+const char *fibre_stack_end(const fibre *self);
+
 /* Makes the next fibre_resume run `body`, which must end in fibre_finish. */
 void fibre_prepare(fibre *self, void (*body)(void));
 

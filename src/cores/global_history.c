@@ -7,8 +7,8 @@
 
 #include "cores/global_memory.h"
 #include "cores/pipes.h"
+#include "cores/polling.h"
 #include "cores/report.h"
-#include "cores/scheduler.h"
 #include "runtime/events.h"
 
 enum {

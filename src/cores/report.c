@@ -10,14 +10,17 @@ enum {
     MESSAGE_BYTES = 1024
 };
 
-static const aclshimSite unknown_site = {"an instruction", "an unknown line", 0, false};
+static const aclshimSite unknown_site = {"an instruction", "", 0, false};
 
 short_text site_text(const aclshimSite *site)
 {
     const char *slash = strrchr(site->file, '/');
     short_text result;
-    snprintf(result.text, sizeof result.text, "%s at %s:%d", site->function,
-             slash ? slash + 1 : site->file, site->line);
+    if (site->line == 0)
+        snprintf(result.text, sizeof result.text, "%s", site->function);
+    else
+        snprintf(result.text, sizeof result.text, "%s at %s:%d", site->function,
+                 slash ? slash + 1 : site->file, site->line);
     return result;
 }
 
@@ -104,10 +107,12 @@ static void deliver(core *self, finding_kind kind, finding_severity severity, co
     char label[MESSAGE_BYTES];
     snprintf(label, sizeof label, "%s%s, %s", inside_kernel() ? "kernel " : "", owner->kernel->name,
              core_text(owner, self->number).text);
+    const aclshimSite *site = self->site;
     const finding found = {
         .kind = kind,
         .severity = severity,
-        .call = {self->site->function, site_of_line(self->site->file, self->site->line)},
+        .call = {site->function,
+                 site->line ? site_of_line(site->file, site->line) : self->polling.loop},
         .label = label,
         .fix = kernel_texts[kind].fix,
         .hardware = kernel_texts[kind].hardware,

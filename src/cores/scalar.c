@@ -3,6 +3,7 @@
 #include "cores/global_history.h"
 #include "cores/global_memory.h"
 #include "cores/pipes.h"
+#include "cores/polling.h"
 #include "cores/scheduler.h"
 #include "cores/taint.h"
 #include "cores/ub.h"
@@ -61,5 +62,5 @@ void aclshimCoreFlushCache(const aclshimSite *site)
     core *self = core_at(site);
     self->history.flushed_cache = true;
     /* A loop that polls through a raw pointer makes no other call. */
-    core_has_read(self, self->lowest_read ? self->lowest_read : self->memory);
+    core_has_read(self, self->polling.lowest_read ? self->polling.lowest_read : self->memory);
 }

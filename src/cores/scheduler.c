@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <time.h>
 
 #include "cores/buffers.h"
 #include "cores/global_history.h"
+#include "cores/polling.h"
 #include "cores/report.h"
 #include "cores/taint.h"
 #include "runtime/settings.h"
@@ -16,10 +16,6 @@
 enum {
     CUBE_CORE = 1,
     VECTOR_CORE = 2,
-    REREADS_PER_TURN = 4096,
-    /* A long computation on one table looks like polling, so both limits are generous. */
-    IDLE_TURNS = 256,
-    IDLE_SECONDS = 3,
 };
 
 static _Thread_local core *running;
@@ -99,8 +95,7 @@ static void reset_core(core *self, launch *owner, int64_t number)
     self->identity = (aclshimIdentity){0};
     place_core(self, &self->identity);
     self->registers = (aclshimRegisters){.mask = {UINT64_MAX, UINT64_MAX}, .dequantScale = 1};
-    self->lowest_read = self->highest_read = NULL;
-    self->rereads = 0;
+    self->polling = (polling_state){0};
     memset(self->events, 0, sizeof self->events);
     memset(self->signalled, 0, sizeof self->signalled);
     reset_buffers(self);
@@ -164,6 +159,7 @@ void run_cores(launch *self)
     core *resident[MAX_RESIDENT_CORES];
     int count = 0;
 
+    start_watching(self);
     do {
         const uint64_t changes = self->changes;
         self->polled = false;
@@ -184,6 +180,7 @@ void run_cores(launch *self)
         if (self->changes == changes && !self->polled)
             self->stuck = true;
     } while (count > 0);
+    stop_watching(self);
 
     running = outer;
     identity = outer_identity;
@@ -234,46 +231,6 @@ _Noreturn void core_stop(core *self)
         exit(EXIT_FAILURE);
     settle_lent_element(self);
     fibre_finish(&self->fibre);
-}
-
-static double thread_seconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
-
-static void give_way(core *self)
-{
-    launch *owner = self->launch;
-    if (owner->idle_polls++ == 0)
-        owner->idle_since = thread_seconds();
-    if (owner->idle_polls > IDLE_TURNS && thread_seconds() - owner->idle_since > IDLE_SECONDS)
-        owner->stuck = true;
-    owner->polled = true;
-    if (owner->stuck || !core_wait(self))
-        core_hang(self,
-                  "the core has polled device memory for %d seconds, and no core has written any",
-                  IDLE_SECONDS);
-}
-
-void core_has_read(core *self, const char *bytes)
-{
-    if (self->lowest_read == NULL)
-        self->lowest_read = self->highest_read = bytes;
-    if (bytes < self->lowest_read || bytes > self->highest_read) {
-        *(bytes < self->lowest_read ? &self->lowest_read : &self->highest_read) = bytes;
-        self->rereads = 0;
-        self->launch->idle_polls = 0;
-    } else if (++self->rereads == REREADS_PER_TURN && self != lone) {
-        self->rereads = 0;
-        give_way(self);
-    }
-}
-
-void core_has_written(core *self)
-{
-    self->launch->idle_polls = 0;
 }
 
 aclshimIdentity *aclshimCoreIdentity(void)

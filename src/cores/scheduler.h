@@ -21,11 +21,6 @@ int64_t resident_limit(const launch *self);
 /* Lets the other cores run. False if none of them can ever release this one. */
 bool core_wait(core *self);
 
-/* Tells the scheduler of a read or a write of device memory. A core that keeps reading the same
- * addresses may be polling, so it gives way, and is stopped if nothing is written for long. */
-void core_has_read(core *self, const char *bytes);
-void core_has_written(core *self);
-
 /* Ends the core at once. */
 _Noreturn void core_stop(core *self);
 

@@ -9,6 +9,15 @@
 
 static const pipe_id ub_pipes[UB_PIPES] = {PIPE_S, PIPE_V, PIPE_MTE2, PIPE_MTE3};
 
+void ub_require_position(core *self, const char *name, const aclshimLocal *tensor)
+{
+    if (memory_of(tensor->position) != CHIP_UB)
+        core_fail(self, FINDING_OUT_OF_BOUNDS, FAULT_CORE,
+                  "%s is at %s, in %s; the cube core is not implemented, so only UB can be "
+                  "accessed",
+                  name, position_name(tensor->position), memory_name(memory_of(tensor->position)));
+}
+
 void ub_admit(core *self, const char *name, const aclshimLocal *tensor, uint64_t extent,
               uint32_t alignment)
 {
@@ -18,11 +27,7 @@ void ub_admit(core *self, const char *name, const aclshimLocal *tensor, uint64_t
             self, FINDING_OUT_OF_BOUNDS, FAULT_VECTOR_CORE,
             "%s has no memory: the LocalTensor was never set, or its TBuf never had InitBuffer",
             name);
-    if (memory_of(tensor->position) != CHIP_UB)
-        core_fail(self, FINDING_OUT_OF_BOUNDS, FAULT_CORE,
-                  "%s is at %s, in %s; the cube core is not implemented, so only UB can be "
-                  "accessed",
-                  name, position_name(tensor->position), memory_name(memory_of(tensor->position)));
+    ub_require_position(self, name, tensor);
     if (tensor->address % alignment != 0)
         core_fail(self, FINDING_UB_MISALIGNED, FAULT_VECTOR_CORE,
                   "%s starts at UB byte %u, which is %u past a multiple of %u", name,

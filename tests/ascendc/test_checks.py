@@ -14,6 +14,7 @@ from ascendc.rig import Snippets
 
 PRELUDE = """
 #include "kernel_operator.h"
+#include <cassert> // which defines an assert of its own
 using namespace AscendC;
 
 template <HardEvent event>
@@ -435,8 +436,35 @@ def test_what_the_compiler_orders_is_not_reported(findings):
 
 
 PARTLY_OUTSIDE, _ = USUAL.add_kernel("__gm__ float *memory", "SET_UP DataCopy(g[1000], x, 64);")
-POLLS_FOR_EVER, _ = USUAL.add_kernel(
-    "__gm__ float *memory", "SET_UP while (g.GetValue(core) == 0);"
+POLLS_FOR_EVER, POLLING_LINE = USUAL.add_kernel(
+    "volatile float *flags",
+    """auto *memory = (float *)flags; SET_UP
+    while (core < 2 && g.GetValue(core) == 0);
+    while (flags[core] == 0);""",
+)
+# Each core waits for the one after it, which has not started.
+POLLS_RAW, _ = USUAL.add_kernel(
+    "volatile float *flags, int counts",
+    """const int core = GetBlockIdx();
+    for (long polls = 0; core < 2 && flags[core + 1] == 0; polls += counts);
+    flags[core] = flags[core + 1] + 1;""",
+)
+COMPUTES_RAW, _ = USUAL.add_kernel(
+    "float *memory",
+    """static uint32_t shared;
+    for (shared = 0; shared < 20000000; shared++);
+    memory[GetBlockIdx()] = shared;""",
+)
+BY_CORE_TYPE, _ = USUAL.add_kernel(
+    "float *memory",
+    """KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIC_1_2);
+    if constexpr (g_coreType == AIC) memory[0] += 1;
+    else if constexpr (ASCEND_IS_AIV) memory[1] += 1;""",
+)
+LOADS_L1, _ = USUAL.add_kernel(
+    "__gm__ float *memory",
+    """KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIC_1_2); SET_UP
+    if ASCEND_IS_AIC DataCopy(LocalTensor<float>(TPosition::A1, 0, 64), g, 64);""",
 )
 WRITES_HALF, _ = USUAL.add_kernel("__gm__ float *memory, int at", "SET_UP DataCopy(g[at], x, 256);")
 
@@ -449,7 +477,30 @@ def test_a_stray_access_is_not_performed(findings):
 
 def test_endless_polling_is_a_deadlock(findings):
     assert run(POLLS_FOR_EVER, 3)[0] == HANG
-    assert ["polled" in finding.message for finding in findings()] == [True]
+    (finding,) = findings()
+    assert "polled" in finding.message
+    assert finding.line in (POLLING_LINE + 1, POLLING_LINE + 2)
+
+
+@pytest.mark.parametrize("counts", [0, 1])
+def test_polling_through_a_raw_pointer_gives_way(counts, findings):
+    flags = aclshim.zeros(4, "float32")
+    POLLS_RAW()(flags, counts, blocks=3)
+    assert (list(flags.numpy()), findings()) == ([3, 2, 1, 0], [])
+
+
+def test_a_long_scalar_loop_is_not_polling(findings):
+    code, memory = run(COMPUTES_RAW, 2)
+    assert (code, list(memory.numpy()[:2]), findings()) == (0, [2e7, 2e7], [])
+
+
+def test_if_constexpr_tells_the_kinds_of_core_apart():
+    assert list(run(BY_CORE_TYPE, 3)[1].numpy()[:2]) == [3, 6]
+
+
+def test_a_cube_cores_own_copy_is_refused(findings):
+    assert run(LOADS_L1, 1)[0] == CORE_FAULT
+    assert ["cube core is not implemented" in f.message for f in findings()] == [True]
 
 
 @pytest.mark.parametrize(("offset", "kinds"), [(128, ["cross-stream-race"]), (256, [])])

@@ -5,11 +5,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "cores/arithmetic.h"
 #include "kernels/isa.h"
 
 /* Adds, subtracts or multiplies float16 lanes without storing them as floats in between. */
-bool ISA_NAME(combine_halves)(int opcode, uint16_t *out, const uint16_t *a, const uint16_t *b,
-                              int64_t count);
+bool ISA_NAME(combine_halves)(int opcode, uint16_t *out, const lane_input inputs[2], int64_t count);
 ISA_VARIANTS(combine_halves);
 
 /* Copies bytes out of UB without first reading the cache lines that they replace. Other
@@ -17,8 +17,9 @@ ISA_VARIANTS(combine_halves);
 bool ISA_NAME(stream_out)(char *to, const char *from, int64_t bytes);
 ISA_VARIANTS(stream_out);
 
-/* Copies bytes that are not in the cache, as several streams, which memory serves faster. */
-void ISA_NAME(stream_in)(char *to, const char *from, int64_t bytes);
+/* Copies bytes into UB. If they are not in the cache it reads several streams at once, which
+ * memory serves faster. */
+void ISA_NAME(stream_in)(char *to, const char *from, int64_t bytes, bool is_cached);
 ISA_VARIANTS(stream_in);
 
 #endif
