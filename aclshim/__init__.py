@@ -7,6 +7,8 @@ nor the C library.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+__version__ = "0.1.0"
+
 if TYPE_CHECKING:
     from aclshim import ops as ops
     from aclshim._create import empty as empty

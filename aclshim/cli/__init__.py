@@ -10,6 +10,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from aclshim import __version__
 from aclshim.paths import LIBRARY
 
 MODULES = {
@@ -35,6 +36,7 @@ def build_parser() -> argparse.ArgumentParser:
         description="Build, run and check programs written for Ascend NPUs, on a CPU.",
         epilog="Start with `aclshim demo`. `aclshim COMMAND --help` says more about each command.",
     )
+    parser.add_argument("--version", action="version", version=f"aclshim {__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name, module_name in MODULES.items():
         module = import_module(f"aclshim.cli.{module_name}")

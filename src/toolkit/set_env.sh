@@ -1,5 +1,10 @@
 # Source this from bash or zsh to build and run against this toolkit. Option: --cxx_abi=0|1.
 
+if [ -z "${BASH_VERSION:-}${ZSH_VERSION:-}" ]; then
+    echo 'set_env.sh finds its directory only in bash and zsh; here, use eval "$(aclshim env)"' >&2
+    return 1
+fi
+
 _aclshim_root=$(CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE:-$0}")" >/dev/null && pwd -P)
 . "$_aclshim_root/bin/prepend_path.sh"
 

@@ -3,11 +3,13 @@
 import json
 import re
 import sys
+import tomllib
 
 import pytest
 
 import tables
 from aclshim.cli import MODULES, main
+from toolchain import REPOSITORY
 
 USES_ONE_MISSING = """
     #include <acl/acl.h>
@@ -148,3 +150,8 @@ def test_demo(cli, tmp_path):
     assert "agree with NumPy" in result.stdout
     assert result.stderr == ""
     assert list(tmp_path.iterdir()) == []
+
+
+def test_the_version_is_the_projects(cli):
+    project = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]
+    assert cli("--version").stdout == f"aclshim {project['version']}\n"

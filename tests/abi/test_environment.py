@@ -42,6 +42,14 @@ def test_env_survives_eval_whatever_the_variables_hold(toolkit):
     assert after == variables(1, before)
 
 
+@pytest.mark.skipif(not shutil.which("dash"), reason="needs a shell that is not bash")
+@pytest.mark.parametrize("script", ["set_env.sh", "nnal/atb/set_env.sh"])
+def test_a_plain_shell_is_told_what_to_use(toolkit, script):
+    result = toolkit.run("dash", "-c", '. "$1"; echo $?', "dash", toolkit.root / script)
+    assert result.stdout == "1\n"
+    assert "aclshim env" in result.stderr
+
+
 def test_a_bad_string_abi_is_refused(toolkit):
     script = toolkit.root / "set_env.sh"
     result = toolkit.run("bash", "-c", 'source "$0" --cxx_abi=2', script, check=False)

@@ -1,6 +1,11 @@
 # Source this to use ATB. --cxx_abi=0|1 is the program's _GLIBCXX_USE_CXX11_ABI; the default is that
 # of the installed PyTorch, else 1.
 
+if [ -z "${BASH_VERSION:-}${ZSH_VERSION:-}" ]; then
+    echo 'set_env.sh finds its directory only in bash and zsh; here, use eval "$(aclshim env)"' >&2
+    return 1
+fi
+
 _aclshim_use_atb() {
     local here abi='' argument
     here=$(CDPATH='' cd -- "$(dirname -- "$1")" >/dev/null && pwd -P)
