@@ -10,7 +10,7 @@ import contextlib
 import gc
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -57,6 +57,16 @@ class Device:
         if self._retired:
             self.synchronize()
         return _free_bytes() > before
+
+    def require_own(self, caller: str, storages: Iterable["Storage"]) -> None:
+        """Memory is freed by its own device's epochs, so no other device may queue work on it."""
+        for storage in storages:
+            if storage.device is not self:
+                raise ValueError(
+                    f"{caller}(): a tensor is on device {storage.device.index}, but the current "
+                    f"device is {self.index}. Call aclshim.set_device, or make a copy here with "
+                    "aclshim.tensor."
+                )
 
     def release(self, pointer: CData, size: int, used_in: int) -> None:
         with self._lock:

@@ -25,6 +25,7 @@ def _require_tensor(name: str, value: object) -> None:
 
 def _transdata(source: Tensor, target: Tensor, stream: Stream | None) -> None:
     device = get_device()
+    device.require_own("transdata", (source._storage, target._storage))
     check(lib.aclshimTransdata(source.handle, target.handle, chosen_stream(stream).handle))
     source._storage.mark_used()
     target._storage.mark_used()

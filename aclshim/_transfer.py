@@ -111,6 +111,8 @@ def upload(storage: Storage, layout: Layout, array: Array) -> None:
     """Fills a view from an array of its shape and dtype. One of packed elements is contiguous."""
     if array.size == 0:
         return
+    if any(size > 1 and step == 0 for size, step in zip(layout.shape, layout.strides, strict=True)):
+        raise ValueError(f"A view that repeats elements (strides {layout.strides}) is read-only.")
     dtype = array.dtype
     runs = _runs_of(storage, layout, dtype)
     end = layout.extent[1]

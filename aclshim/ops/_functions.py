@@ -107,6 +107,7 @@ class _Caller:
                 raise type(error)(f"{self.operator.name}(): {name}: {error}") from None
 
             device = get_device()
+            device.require_own(self.operator.name, used)
             stream = chosen_stream(stream)
             size, executor = ffi.new(_SIZE), ffi.new(_EXECUTOR)
             check(self.plan(*converted, size, executor))

@@ -100,6 +100,21 @@ def test_finalisers_and_exit_handlers_can_use_tensors(run):
     assert run(body, before) == (["cycle [6]", "handler [1, 4]", "exit [8]"], [])
 
 
+def test_a_tensor_of_another_device_is_refused_until_copied(run):
+    body = """
+        x = aclshim.tensor([[1, 2]], "int32")
+        aclshim.set_device(1)
+        for use in (lambda: x + x, x.copy, lambda: aclshim.to_nz(x)):
+            try:
+                use()
+            except ValueError as error:
+                print("on device 0, but the current device is 1" in str(error))
+        here = aclshim.tensor(x)
+        print(here.device, (here + here).tolist())
+    """
+    assert run(body) == (["True", "True", "True", "1 [[2, 4]]"], [])
+
+
 def test_threads_and_devices(run):
     body = """
         def work(results, index):

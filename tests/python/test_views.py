@@ -133,6 +133,7 @@ def test_a_label_lasts_while_the_axes_do():
         (lambda x: x.as_strided(2, -1).numpy(), ValueError, "-1 to 0"),
         (lambda x: x.as_strided(2, 1, 2**60).numpy(), ValueError, "allocation holds 8"),
         (lambda x: x.as_strided(9, 1).copy_from(0), ValueError, "allocation holds 8"),
+        (lambda x: x[0].broadcast_to((2, 4)).copy_from(x.numpy()), ValueError, "read-only"),
         (lambda x: x.reshape((1,) * 25 + (8,)), aclshim.AclError, "at most 25"),
     ],
 )
@@ -150,6 +151,8 @@ def test_any_strides_are_read_and_written_as_numpy_does(axes):
     ours = x.as_strided(shape, strides, 120)
     theirs = np.lib.stride_tricks.as_strided(base[120:], shape, [4 * step for step in strides])
     assert_array_equal(ours.numpy(), theirs, strict=True)
+    if any(size > 1 and stride == 0 for size, stride in axes):
+        return
     # An element that the view holds twice gets the same value both times.
     values = -theirs
     ours.copy_from(values)
