@@ -1,0 +1,2 @@
+def known_cause(sweep: str, entry: str, wrong: bool) -> str | None:
+    return None

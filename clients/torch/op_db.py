@@ -1,0 +1,195 @@
+"""PyTorch's own operator samples, `op_db`, on `npu` against `cpu`."""
+
+import argparse
+import json
+import multiprocessing
+import os
+import re
+import sys
+import warnings
+from collections import Counter, deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import TextIO
+
+import torch
+from torch.testing._internal.common_methods_invocations import op_db
+from torch.testing._internal.opinfo.core import OpInfo, SampleInput
+
+from benchmarks.harness import Result
+from clients.torch.known_failures import known_cause
+from clients.torch.samples import Trial, WrongValuesError
+from clients.torch.workload import publish
+
+ENTRY_SECONDS = 120
+PROGRESS_EVERY = 100
+
+
+@dataclass(frozen=True)
+class Sweep:
+    name: str
+    dtype: torch.dtype
+    backward: bool = False
+    target: float | None = None
+
+    def takes(self, entry: OpInfo) -> bool:
+        if self.backward and not entry.supports_autograd:
+            return False
+        return bool(entry.supports_dtype(self.dtype, "cpu"))
+
+
+SWEEPS = [
+    Sweep("float32", torch.float32, target=90),
+    Sweep("float16", torch.float16),
+    Sweep("gradients", torch.float32, backward=True),
+]
+
+
+@dataclass
+class Outcome:
+    entry: str
+    samples: int = 0
+    launched: set[str] = field(default_factory=set)
+    used_cpu: bool = False
+    is_repeatable: bool = True
+    wrong: list[str] = field(default_factory=list)
+    raised: list[str] = field(default_factory=list)
+
+    @property
+    def failure(self) -> str | None:
+        if self.wrong:
+            return f"wrong in {len(self.wrong)} of {self.samples}: {self.wrong[0]}"
+        if self.raised:
+            return f"raised in {len(self.raised)} of {self.samples}: {self.raised[0]}"
+        return None
+
+
+def new_tasks(trace: TextIO) -> list[str]:
+    """The calls that have run on the device since the last look."""
+    torch.accelerator.synchronize()
+    return [event["name"] for event in map(json.loads, trace) if event["ph"] == "X"]
+
+
+def chosen_samples(entry: OpInfo, sweep: Sweep, limit: int) -> list[SampleInput]:
+    """Spread over the whole list, whose first few are mostly scalars and empty tensors."""
+    samples = list(entry.sample_inputs("cpu", sweep.dtype, requires_grad=sweep.backward))
+    if len(samples) <= limit:
+        return samples
+    return [samples[(turn + 1) * len(samples) // limit - 1] for turn in range(limit)]
+
+
+def sentence_of(error: Exception) -> str:
+    """torch-npu puts ours under lines of its own."""
+    lines = [line.strip() for line in str(error).splitlines() if line.strip()]
+    ours = [line for line in lines if re.search(r"\bacl\w+: ", line)]
+    return (ours or lines or [type(error).__name__])[0][:300]
+
+
+def run_entry(entry: OpInfo, sweep: Sweep, limit: int, trace: TextIO) -> Outcome:
+    outcome = Outcome(entry.full_name)
+    for sample in chosen_samples(entry, sweep, limit):
+        outcome.samples += 1
+        try:
+            trial = Trial(entry, sample, sweep.dtype, sweep.backward)
+            outcome.is_repeatable &= trial.is_repeatable
+            new_tasks(trace)
+            actual = trial.answer(trial.on_npu)
+            tasks = new_tasks(trace)
+            outcome.launched.update(name for name in tasks if name.startswith("aclnn"))
+            trial.judge(actual)
+        except WrongValuesError as error:
+            outcome.wrong.append(f"{error} {sample.summary()[:400]}")
+        except Exception as error:
+            outcome.raised.append(f"{sentence_of(error)} {sample.summary()[:400]}")
+    return outcome
+
+
+def serve(entries: Sequence[OpInfo], sweep: Sweep, limit: int, results: Connection) -> None:
+    """Returns early once the device has faulted, which only a new process can undo."""
+    with open(os.environ["ACLSHIM_TRACE"]) as trace:
+        trace.seek(0, os.SEEK_END)
+        for entry in entries:
+            outcome = run_entry(entry, sweep, limit, trace)
+            results.send(outcome)
+            if outcome.raised and not device_works():
+                return
+
+
+def device_works() -> bool:
+    try:
+        return torch.ones(1, device="npu").item() == 1
+    except RuntimeError:
+        return False
+
+
+def outcomes_of(entries: Sequence[OpInfo], sweep: Sweep, limit: int) -> Iterator[Outcome]:
+    """They run in forked processes, so that a crash or a hang costs one entry."""
+    context = multiprocessing.get_context("fork")
+    waiting = deque(entries)
+    while waiting:
+        reader, writer = context.Pipe(duplex=False)
+        worker = context.Process(target=serve, args=(list(waiting), sweep, limit, writer))
+        worker.start()
+        writer.close()
+        try:
+            while reader.poll(ENTRY_SECONDS):
+                yield reader.recv()
+                waiting.popleft()
+            worker.kill()
+        except EOFError:
+            pass
+        worker.join()
+        if worker.exitcode and waiting:
+            death = f"the process ended with status {worker.exitcode}"
+            yield Outcome(waiting.popleft().full_name, samples=1, raised=[death])
+
+
+def measure(sweep: Sweep, pattern: str, limit: int, verbose: bool) -> Iterator[Result]:
+    entries = [e for e in op_db if sweep.takes(e) and re.fullmatch(pattern, e.full_name)]
+    passes: list[Outcome] = []
+    causes: Counter[str] = Counter()
+    unexplained = []
+    for done, outcome in enumerate(outcomes_of(entries, sweep, limit), start=1):
+        cause = known_cause(sweep.name, outcome.entry, bool(outcome.wrong))
+        if not outcome.failure:
+            passes.append(outcome)
+        elif cause:
+            causes[cause] += 1
+        else:
+            unexplained.append(outcome.entry)
+        if outcome.failure and (verbose or not cause):
+            launched = " ".join(sorted(outcome.launched))
+            print(f"{sweep.name} {outcome.entry} [{launched}] {outcome.failure}", file=sys.stderr)
+        if done % PROGRESS_EVERY == 0:
+            print(f"  {sweep.name}: {done} of {len(entries)} entries", file=sys.stderr)
+
+    name = f"op_db, {sweep.name}"
+    share = 100 * len(passes) / max(len(entries), 1)
+    samples = sum(outcome.samples for outcome in passes)
+    detail = f"{len(passes)} of {len(entries)} entries, with {samples} samples"
+    yield Result(f"{name}: entries that pass", share, "%", at_least=sweep.target, detail=detail)
+    yield Result(f"{name}: failures with no listed cause", len(unexplained), "", at_most=0)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("sweeps", nargs="+", choices=[sweep.name for sweep in SWEEPS])
+    add("--samples", type=int, default=sys.maxsize, help="at most so many of each entry")
+    add("--only", default=".*", metavar="REGEX", help="the entries whose whole name matches")
+    add("--verbose", action="store_true", help="also show the failures whose cause is listed")
+    args = parser.parse_args()
+    if "ACLSHIM_TRACE" not in os.environ:
+        parser.error("launches are counted from the trace: use `aclshim run --trace /dev/null`")
+    warnings.simplefilter("ignore")
+    # OpenMP's threads do not survive a fork, and the samples are small.
+    torch.set_num_threads(1)
+    for sweep in SWEEPS:
+        if sweep.name in args.sweeps:
+            publish(measure(sweep, args.only, args.samples, args.verbose))
+
+
+if __name__ == "__main__":
+    main()
