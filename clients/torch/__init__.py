@@ -18,6 +18,10 @@ from clients.torch.workload import RESULTS_VARIABLE, all_of
 REQUIREMENTS = [workshop.CPU_TORCH, "torch-npu==2.13.0", "transformers==5.27.*", "expecttest"]
 MISTAKES = sorted((Path(__file__).parent / "mistakes").glob("*.py"))
 
+VARIABLES = {
+    "PYTHONDONTWRITEBYTECODE": "",  # else each workload compiles PyTorch's sources anew
+    "TORCH_CPP_LOG_LEVEL": "FATAL",  # else torch-npu logs each refusal and each use of the CPU
+}
 QUEUES = [{"TASK_QUEUE_ENABLE": setting} for setting in "012"]
 NO_POOLS = {"PYTORCH_NO_NPU_MEMORY_CACHING": "1"}
 ALLOCATORS = [NO_POOLS, {}, {"PYTORCH_NPU_ALLOC_CONF": "expandable_segments:True"}]
@@ -59,9 +63,7 @@ def run_workload(python: Path, workload: Workload, findings: Path) -> list[Resul
     module, *arguments = workload.words.split()
     program: workshop.Command = [python, "-m", f"{__name__}.{module}", *arguments]
     with tempfile.NamedTemporaryFile() as rows:
-        variables = {**workload.variables, RESULTS_VARIABLE: rows.name}
-        # It would warn of each operator that it sends to the CPU.
-        variables["TORCH_CPP_LOG_LEVEL"] = "ERROR"
+        variables = {**VARIABLES, **workload.variables, RESULTS_VARIABLE: rows.name}
         ending = []
         try:
             workshop.run([*checked(findings, *workload.options), *program], variables)

@@ -4,15 +4,16 @@ import argparse
 import json
 import multiprocessing
 import os
+import random
 import re
 import sys
 import warnings
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from multiprocessing.connection import Connection
-from pathlib import Path
 from typing import TextIO
+from unittest import mock
 
 import torch
 from torch.testing._internal.common_methods_invocations import op_db
@@ -52,7 +53,6 @@ class Outcome:
     entry: str
     samples: int = 0
     launched: set[str] = field(default_factory=set)
-    used_cpu: bool = False
     is_repeatable: bool = True
     wrong: list[str] = field(default_factory=list)
     raised: list[str] = field(default_factory=list)
@@ -74,7 +74,10 @@ def new_tasks(trace: TextIO) -> list[str]:
 
 def chosen_samples(entry: OpInfo, sweep: Sweep, limit: int) -> list[SampleInput]:
     """Spread over the whole list, whose first few are mostly scalars and empty tensors."""
-    samples = list(entry.sample_inputs("cpu", sweep.dtype, requires_grad=sweep.backward))
+    random.seed(0)
+    torch.default_generator.manual_seed(0)
+    # sample_inputs() would inspect the stack for each, which takes longer than all else here.
+    samples = list(entry.sample_inputs_func(entry, "cpu", sweep.dtype, sweep.backward))
     if len(samples) <= limit:
         return samples
     return [samples[(turn + 1) * len(samples) // limit - 1] for turn in range(limit)]
@@ -146,18 +149,31 @@ def outcomes_of(entries: Sequence[OpInfo], sweep: Sweep, limit: int) -> Iterator
             yield Outcome(waiting.popleft().full_name, samples=1, raised=[death])
 
 
+def kinds_of_pass(passes: Sequence[Outcome], sweep: Sweep, limit: int) -> Iterator[Result]:
+    """Not every pass says much about aclshim."""
+    names = {outcome.entry for outcome in passes}
+    entries = [entry for entry in op_db if entry.full_name in names]
+    with mock.patch.dict(os.environ, TORCH_NPU_FALLBACK_CPU_DISABLE="1"):
+        on_cpu = {o.entry for o in outcomes_of(entries, sweep, min(limit, 3)) if o.raised}
+    others = [outcome for outcome in passes if outcome.entry not in on_cpu]
+    launching = [outcome for outcome in others if outcome.launched]
+    operators = set().union(*(outcome.launched for outcome in passes))
+    unrepeatable = sum(not outcome.is_repeatable for outcome in passes)
+    yield Result("  that torch-npu sends to the CPU, in whole or part", len(on_cpu), "entries")
+    yield Result("  that launch nothing, such as views", len(others) - len(launching), "entries")
+    yield Result("  computed here", len(launching), "entries", detail=f"{len(operators)} operators")
+    yield Result("  with random values, where only shapes are compared", unrepeatable, "entries")
+
+
 def measure(sweep: Sweep, pattern: str, limit: int, verbose: bool) -> Iterator[Result]:
     entries = [e for e in op_db if sweep.takes(e) and re.fullmatch(pattern, e.full_name)]
     passes: list[Outcome] = []
-    causes: Counter[str] = Counter()
     unexplained = []
     for done, outcome in enumerate(outcomes_of(entries, sweep, limit), start=1):
         cause = known_cause(sweep.name, outcome.entry, bool(outcome.wrong))
         if not outcome.failure:
             passes.append(outcome)
-        elif cause:
-            causes[cause] += 1
-        else:
+        elif not cause:
             unexplained.append(outcome.entry)
         if outcome.failure and (verbose or not cause):
             launched = " ".join(sorted(outcome.launched))
@@ -170,7 +186,10 @@ def measure(sweep: Sweep, pattern: str, limit: int, verbose: bool) -> Iterator[R
     samples = sum(outcome.samples for outcome in passes)
     detail = f"{len(passes)} of {len(entries)} entries, with {samples} samples"
     yield Result(f"{name}: entries that pass", share, "%", at_least=sweep.target, detail=detail)
-    yield Result(f"{name}: failures with no listed cause", len(unexplained), "", at_most=0)
+    if sweep.target:
+        yield from kinds_of_pass(passes, sweep, limit)
+    detail = ", ".join(unexplained)
+    yield Result(f"{name}: failures with no listed cause", len(unexplained), "", 0, detail=detail)
 
 
 def main() -> None:

@@ -1,17 +1,16 @@
 """PyTorch's optimisers and the `_foreach` functions under them, which `op_db` leaves out."""
 
 import itertools
-import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
 import torch
 from torch import optim
-from torch.testing import assert_close
 
 from benchmarks.harness import Result
-from clients.torch.workload import all_of, publish
+from clients.torch.agreement import Program, agreement
+from clients.torch.workload import publish
 
 UNARY = """abs acos asin atan ceil cos cosh erf erfc exp expm1 floor frac log log10 log1p log2 max
 neg norm reciprocal round rsqrt sigmoid sign sin sinh sqrt tan tanh trunc"""
@@ -34,7 +33,6 @@ OPTIMISERS: dict[str, Callable[..., optim.Optimizer]] = {
     "fused AdamW with amsgrad": partial(optim.AdamW, amsgrad=True, maximize=True, fused=True),
 }
 
-Program = Callable[[str], Any]
 
 
 def tensors(device: str, seed: int) -> list[torch.Tensor]:
@@ -80,18 +78,6 @@ def optimised(make: Callable[..., optim.Optimizer], device: str) -> list[torch.T
             weight.grad = gradient
         optimiser.step()
     return weights
-
-
-def agreement(title: str, programs: dict[str, Program]) -> Result:
-    failures = []
-    for name, program in programs.items():
-        try:
-            ours, theirs = program("npu"), program("cpu")
-            assert_close(ours, theirs, rtol=1e-4, atol=1e-5, equal_nan=True, check_device=False)
-        except (AssertionError, RuntimeError) as error:
-            print(f"{name} failed: {error}", file=sys.stderr)
-            failures.append(name)
-    return all_of(title, len(programs) - len(failures), failures)
 
 
 def measure() -> Iterator[Result]:

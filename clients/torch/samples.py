@@ -104,7 +104,10 @@ class Trial:
         self.is_repeatable = not drew and not entry.has_nondeterministic_output
 
     def answer(self, call: Call) -> Any:
-        return call.gradients(self.significant(call())) if self.backward else call()
+        if self.backward:
+            return call.gradients(self.significant(call()))
+        # The signs of singular vectors are arbitrary, and the samples know how to drop them.
+        return self.significant(call()) if call.entry.name.endswith("svd") else call()
 
     def judge(self, actual: Any) -> None:
         tolerance = TOLERANCES[self.dtype]

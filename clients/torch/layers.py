@@ -1,0 +1,76 @@
+"""Layers that `op_db` has no entry for, forward and backward, against the CPU."""
+
+import copy
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils import rnn
+from torch.utils._pytree import tree_leaves
+
+from clients.torch.agreement import Program, agreement
+from clients.torch.workload import publish
+
+DEEP = {"num_layers": 2, "bidirectional": True}
+
+
+def plain(layer: nn.Module, x: Tensor) -> Any:
+    return layer(x)
+
+
+def with_state(layer: nn.Module, x: Tensor) -> Any:
+    return layer(x, layer(x.flip(0))[1])
+
+
+def packed(layer: nn.Module, x: Tensor) -> Any:
+    output, state = layer(rnn.pack_padded_sequence(x, [5, 3, 2]))
+    return output.data, state
+
+
+def one_step(layer: nn.Module, x: Tensor) -> Any:
+    return layer(x[1], layer(x[0]))
+
+
+def inference(layer: nn.Module, x: Tensor) -> Any:
+    with torch.no_grad():
+        return layer.eval()(x)
+
+
+def self_attention(layer: nn.Module, x: Tensor) -> Any:
+    with torch.no_grad():
+        return layer.eval()(x, x, x)
+
+
+def run(layer: nn.Module, use: Callable[[nn.Module, Tensor], Any], device: str) -> list[Any]:
+    generator = torch.Generator().manual_seed(0)
+    layer = copy.deepcopy(layer).to(device)
+    x = torch.randn(5, 3, 16, generator=generator).to(device).requires_grad_()
+    outputs = tree_leaves(use(layer, x))
+    if not outputs[0].requires_grad:
+        return outputs
+    weights = [torch.randn(y.shape, generator=generator).to(device) for y in outputs]
+    return [*outputs, *torch.autograd.grad(outputs, [x, *layer.parameters()], weights)]
+
+
+def programs() -> Iterator[tuple[str, Program]]:
+    torch.manual_seed(0)
+    for kind in (nn.RNN, nn.LSTM, nn.GRU):
+        name = kind.__name__
+        yield name, partial(run, kind(16, 8), plain)
+        yield f"deep {name}", partial(run, kind(16, 8, batch_first=True, **DEEP), with_state)
+        yield f"{name} without bias", partial(run, kind(16, 8, bias=False), plain)
+        yield f"packed {name}", partial(run, kind(16, 8, **DEEP), packed)
+        yield f"{name} inference", partial(run, kind(16, 8, **DEEP), inference)
+    for cell in (nn.RNNCell, nn.LSTMCell, nn.GRUCell):
+        yield cell.__name__, partial(run, cell(16, 8), one_step)
+    encoder = nn.TransformerEncoderLayer(16, 2, 32, dropout=0, batch_first=True)
+    yield "encoder", partial(run, encoder, plain)
+    yield "encoder inference", partial(run, encoder, inference)
+    yield "attention", partial(run, nn.MultiheadAttention(16, 2, batch_first=True), self_attention)
+    yield "weight norm", partial(run, nn.utils.parametrizations.weight_norm(nn.Linear(16, 4)), plain)
+
+
+if __name__ == "__main__":
+    publish([agreement("recurrent and attention layers match the CPU", dict(programs()))])
