@@ -69,7 +69,10 @@ def programs() -> Iterator[tuple[str, Program]]:
     yield "encoder", partial(run, encoder, plain)
     yield "encoder inference", partial(run, encoder, inference)
     yield "attention", partial(run, nn.MultiheadAttention(16, 2, batch_first=True), self_attention)
-    yield "weight norm", partial(run, nn.utils.parametrizations.weight_norm(nn.Linear(16, 4)), plain)
+    yield (
+        "weight norm",
+        partial(run, nn.utils.parametrizations.weight_norm(nn.Linear(16, 4)), plain),
+    )
 
 
 if __name__ == "__main__":

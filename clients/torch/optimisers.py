@@ -34,7 +34,6 @@ OPTIMISERS: dict[str, Callable[..., optim.Optimizer]] = {
 }
 
 
-
 def tensors(device: str, seed: int) -> list[torch.Tensor]:
     generator = torch.Generator().manual_seed(seed)
     return [(torch.randn(shape, generator=generator) * 2).to(device) for shape in SHAPES]

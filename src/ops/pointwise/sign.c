@@ -7,8 +7,7 @@ static dtype real_part_of(dtype type)
     return type == DT_C64 ? DT_F32 : type == DT_C128 ? DT_F64 : type == DT_C32 ? DT_F16 : type;
 }
 
-/* Part 0 is the real one and 1 the imaginary. A real tensor is its own part 0. */
-static const view *part_of(plan *p, const view *v, int which)
+const view *complex_part(plan *p, const view *v, int which)
 {
     view *part = view_edit(p, view_as(p, v, real_part_of(v->dtype)));
     if (!part || part->dtype == v->dtype)
@@ -36,7 +35,7 @@ void op_abs(plan *p, const view *self, const view *out)
 void op_real(plan *p, const view *self, const view *out)
 {
     want_real_part(p, out, self);
-    op_copy(p, part_of(p, self, 0), out);
+    op_copy(p, complex_part(p, self, 0), out);
 }
 
 void op_complex(plan *p, const formula *rule, const view *first, const view *second,
@@ -51,8 +50,8 @@ void op_complex(plan *p, const formula *rule, const view *first, const view *sec
         map_as(p, rule, DT_C128, out, first, second);
         return;
     }
-    op_copy(p, first, part_of(p, out, 0));
-    op_copy(p, second, part_of(p, out, 1));
+    op_copy(p, first, complex_part(p, out, 0));
+    op_copy(p, second, complex_part(p, out, 1));
 }
 
 void op_round_decimals(plan *p, const view *self, int64_t decimals, const view *out)

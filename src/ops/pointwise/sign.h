@@ -5,6 +5,9 @@
 #include "formulas/sign.h"
 #include "ops/operator.h"
 
+/* Part 0 is the real one and 1 the imaginary. A real tensor is its own part 0. */
+const view *complex_part(plan *p, const view *v, int which);
+
 void op_abs(plan *p, const view *self, const view *out);
 void op_real(plan *p, const view *self, const view *out);
 void op_complex(plan *p, const formula *rule, const view *first, const view *second,

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "formulas/activation.h"
 #include "formulas/arithmetic.h"
 #include "formulas/sampling.h"
 #include "ops/shape/rearrange.h"
@@ -94,6 +95,21 @@ void op_bernoulli(plan *p, generator source, const view *chance, const view *out
     if (source.offset % 4 != 0)
         plan_refuse(p, "offset is %" PRIu64 ", but must be a multiple of 4", source.offset);
     map_as(p, &formula_bernoulli_sample, DT_F32, out, random_like(p, source, DT_F32, out), chance);
+}
+
+void op_random_relu(plan *p, generator source, const view *self, const view *noise, double lower,
+                    double upper, bool training, const view *out)
+{
+    want_same_shape(p, out, self);
+    if (!training) {
+        leave_untouched(p, noise);
+        op_map(p, &formula_leaky_relu, out, self, constant(p, (lower + upper) / 2));
+        return;
+    }
+    want_same_shape(p, noise, self);
+    op_uniform(p, source, lower, upper, noise);
+    op_map(p, &formula_slope_at, noise, self, noise);
+    op_map(p, &formula_multiply, out, self, noise);
 }
 
 void op_randperm(plan *p, generator source, int64_t count, const view *out)

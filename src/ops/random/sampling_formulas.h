@@ -25,6 +25,11 @@ static inline real real_bernoulli_sample(real unit, real chance)
     return unit < chance ? 1 : 0;
 }
 
+static inline real real_slope_at(real x, real negative_slope)
+{
+    return x <= 0 ? negative_slope : 1;
+}
+
 static inline real real_dropped_out(real x, real kept, real scale)
 {
     return kept != 0 ? x * scale : 0;

@@ -164,3 +164,20 @@ case("DropoutGenMaskV2Tensor", mask_of, *MASKS, *DEVICE_SEED, CHANCE_TYPE)
 case("DropoutDoMask", masked, T(ROWS, 47), MASK, CHANCE)
 case("DropoutBackward", scaled, T(3, 47), MASK, vary(1.25, 0.0, 1.0))
 case("Dropout", dropout, T(*SHAPE, low=1), vary(0.25, 0.5, 1.0), vary(True, False), *HOST_SEED)
+
+
+def random_relu(x, lower, upper, training, *_):
+    """The noise and the result."""
+    if not training:
+        return Out(x, check=lambda got: None), torch.rrelu(x, lower, upper)
+
+    def check_slopes(got):
+        assert (got[x > 0] == 1).all()
+        assert_uniform(((got - lower) / (upper - lower))[x < 0])
+
+    return Out(x, check=check_slopes), Out(x, check=lambda got: check_slopes(got / x))
+
+
+RRELU = (T(*SHAPE, nonzero=True), vary(0.1, 0.25), vary(0.3, 0.75), vary(True, False), *HOST_SEED)
+case("RReluWithNoise", random_relu, *RRELU)
+case("InplaceRReluWithNoise", lambda *arguments: random_relu(*arguments)[::-1], *RRELU)

@@ -1,0 +1,128 @@
+"""LSTM and GRU. Results and gradients are PyTorch's; the saved gates follow its documentation."""
+
+import torch
+
+from ops.case import Refused, T, case, gradients, vary
+
+STEPS, BATCH, INPUTS, HIDDEN = 4, 3, 6, 5
+
+
+def lstm_step(x, states, input_weight, hidden_weight, input_bias=0, hidden_bias=0):
+    h, c = states
+    i, f, g, o = (x @ input_weight.T + input_bias + h @ hidden_weight.T + hidden_bias).chunk(4, 1)
+    i, f, g, o = i.sigmoid(), f.sigmoid(), g.tanh(), o.sigmoid()
+    c = f * c + i * g
+    return [i, g, f, o, o * c.tanh(), c, c.tanh()]
+
+
+def gru_step(x, states, input_weight, hidden_weight, input_bias=0, hidden_bias=0):
+    xr, xz, xn = (x @ input_weight.T + input_bias).chunk(3, 1)
+    hr, hz, hn = (states[0] @ hidden_weight.T + hidden_bias).chunk(3, 1)
+    r, z = (xr + hr).sigmoid(), (xz + hz).sigmoid()
+    n = (xn + r * hn).tanh()
+    return [r, z, n, hn, (1 - z) * n + z * states[0]]
+
+
+class Network:
+    def __init__(self, is_lstm, bias, layers, directions, batch_first):
+        self.is_lstm = is_lstm
+        self.bias, self.layers, self.batch_first = bias, layers, batch_first
+        self.directions = directions
+        self.passes = layers * directions
+        self.state_count = 2 if is_lstm else 1
+
+    def sequence(self, width):
+        return T(*((BATCH, STEPS) if self.batch_first else (STEPS, BATCH)), width, low=-1, high=1)
+
+    def states(self):
+        return [T(self.passes, BATCH, HIDDEN, low=-1, high=1) for _ in range(self.state_count)]
+
+    def weights(self):
+        rows = (4 if self.is_lstm else 3) * HIDDEN
+        shapes = []
+        for number in range(self.passes):
+            inputs = INPUTS if number < self.directions else self.directions * HIDDEN
+            shapes += [(rows, inputs), (rows, HIDDEN)] + [(rows,)] * 2 * self.bias
+        return [T(*shape, low=-0.5, high=0.5) for shape in shapes]
+
+    def listed(self, hx):
+        if hx is None:
+            return [torch.zeros(self.passes, BATCH, HIDDEN)] * self.state_count
+        return hx if self.is_lstm else [hx]
+
+    def run(self, x, states, weights):
+        function, hx = (torch.lstm, states) if self.is_lstm else (torch.gru, states[0])
+        both = self.directions == 2
+        return function(x, hx, weights, self.bias, self.layers, 0.0, True, both, self.batch_first)
+
+    def history(self, x, states, weights):
+        """For each saved value, a tensor for each pass."""
+        step = lstm_step if self.is_lstm else gru_step
+        x = x.transpose(0, 1) if self.batch_first else x
+        each = len(weights) // self.passes
+        passes = []
+        for number in range(self.passes):
+            if number and number % self.directions == 0:
+                x = torch.cat([saved[4] for saved in passes[-self.directions :]], -1)
+            now, saved = [state[number] for state in states], [None] * STEPS
+            for time in range(STEPS)[:: -1 if number % self.directions else 1]:
+                saved[time] = step(x[time], now, *weights[number * each : (number + 1) * each])
+                now = saved[time][4:6]
+            passes.append([torch.stack(values) for values in zip(*saved, strict=True)])
+        return [list(values) for values in zip(*passes, strict=True)]
+
+    def forward(self, x, weights, hx, _sizes, _bias, _layers, _dropout, train, *_):
+        history = self.history(x, self.listed(hx), weights)
+        results = self.run(x, self.listed(hx), weights)
+        return *results, *(history if train else [None] * len(history))
+
+    def backward(self, x, hx, weights, flows):
+        count = self.state_count
+        found = gradients(
+            lambda x, *rest: self.run(x, rest[:count], rest[count:]),
+            flows,
+            *(x, *self.listed(hx), *weights),
+        )
+        return *found[: 1 + count], list(found[1 + count :])
+
+    def add_forward_case(self, with_state, train, dropout=0.0):
+        hx = self.states() if self.is_lstm else self.states()[0]
+        tensors = (self.sequence(INPUTS), self.weights(), hx if with_state else None, None)
+        settings = (self.bias, self.layers, dropout, train, self.directions == 2, self.batch_first)
+        case("LSTM" if self.is_lstm else "GRU", self.forward, *tensors, *settings)
+
+    def add_backward_case(self, dropout=0.0, train=True):
+        def saved(value, number):
+            def of(given):
+                x, hx, weights = given[:3] if self.is_lstm else (given[0], given[2], given[1])
+                return self.history(x, self.listed(hx), weights)[value][number]
+
+            return T(of=of)
+
+        x, flows = self.sequence(INPUTS), [self.sequence(self.directions * HIDDEN), *self.states()]
+        values = range(7 if self.is_lstm else 5)
+        history = [[saved(value, number) for number in range(self.passes)] for value in values]
+        depth, order = (self.bias, self.layers), (self.directions == 2, self.batch_first)
+        if self.is_lstm:
+            case(
+                "LstmBackward",
+                lambda x, hx, weights, *rest: self.backward(x, hx, weights, rest[:3]),
+                *(x, self.states(), self.weights(), *flows, *history, None),
+                *(*depth, dropout, train, *order, [True] * 4),
+            )
+        else:
+            case(
+                "GRUBackward",
+                lambda x, weights, hx, *rest: self.backward(x, hx, weights, rest[:2]),
+                *(x, self.weights(), *self.states(), *flows, *history, None, *depth, *order),
+            )
+
+
+for is_lstm in (True, False):
+    shallow = Network(is_lstm, bias=False, layers=1, directions=1, batch_first=False)
+    deep = Network(is_lstm, bias=True, layers=2, directions=2, batch_first=True)
+    shallow.add_forward_case(with_state=False, train=True, dropout=0.5)
+    deep.add_forward_case(with_state=True, train=True, dropout=vary(0.0, Refused(0.5)))
+    deep.add_forward_case(with_state=True, train=False, dropout=0.5)
+    shallow.add_backward_case()
+    deep.add_backward_case(dropout=0.5, train=False)

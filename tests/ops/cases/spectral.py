@@ -1,0 +1,38 @@
+import torch
+
+from ops.case import COMPLEXES, Refused, T, case, vary
+
+
+def stft(x, window, length, hop, window_length, normalised, one_sided, as_complex):
+    window = torch.ones(window_length) if window is None else window
+    options = {"normalized": normalised, "onesided": one_sided, "return_complex": True}
+    result = torch.stft(x, length, hop, window_length, window, center=False, **options)
+    return result if as_complex else torch.view_as_real(result)
+
+
+case(
+    "aclStft",
+    stft,
+    vary(T(50), T(3, 41)),
+    vary(None, T(7)),
+    vary(16, 12, Refused(51)),
+    vary(4, 5),
+    vary(16, 7),
+    vary(False, True),
+    vary(True, False),
+    vary(True, False),
+    dtypes=("float32", "float64"),
+)
+case(
+    "aclStft",
+    stft,
+    T(2, 30),
+    T(6),
+    9,
+    2,
+    6,
+    False,
+    vary(False, Refused(True)),
+    True,
+    dtypes=COMPLEXES,
+)
