@@ -21,7 +21,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
-from aclshim import environment
+from aclshim import environment, torch_setup
 from aclshim.checker.failures import Failure, parse_failures
 from aclshim.checker.findings import FORMAT_VERSION, Report
 from aclshim.checker.suppressions import Policy, shipped_names
@@ -249,6 +249,12 @@ def main(args: argparse.Namespace) -> int:
             json_file.writelines(finding.to_json() + "\n" for finding in shown)
         if trace_file:
             write_trace(events, trace_file)
+    if (
+        status == 1
+        and not report.events["tasks"]
+        and (hint := torch_setup.advice(words, variables))
+    ):
+        print(f"aclshim: {hint}", file=sys.stderr)
     print(*closing_lines(report, failures), sep="\n", file=sys.stderr)
     failed = any(finding.severity == "error" for finding in shown)
     return args.error_exitcode if status == 0 and failed else status

@@ -37,13 +37,12 @@ class Workload:
 def workloads(short: bool) -> list[Workload]:
     modes = zip(QUEUES, ALLOCATORS, strict=True) if short else itertools.product(QUEUES, ALLOCATORS)
     chosen = [Workload("device", queue | allocator) for queue, allocator in modes]
-    chosen += [Workload("training"), Workload("optimisers"), Workload("fused")]
-    traced = ("--trace", os.devnull)
+    chosen += [Workload("training"), Workload("optimisers"), Workload("layers"), Workload("fused")]
     if short:
         chosen.append(Workload("models gpt2 llama"))
-        return [*chosen, Workload("op_db float32 --samples 1", options=traced)]
+        return [*chosen, Workload("op_db float32 --samples 1", options=SAMPLE_BY_SAMPLE)]
     chosen += [Workload("models"), Workload("models gpt2 llama", NO_POOLS)]
-    chosen.append(Workload("op_db float32 float16 gradients --samples 8", options=traced))
+    chosen.append(Workload("op_db float32 float16 gradients --samples 8", options=SAMPLE_BY_SAMPLE))
     return [*chosen, Workload("speed")]
 
 

@@ -7,7 +7,6 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils import rnn
 from torch.utils._pytree import tree_leaves
 
 from clients.torch.agreement import Program, agreement
@@ -22,11 +21,6 @@ def plain(layer: nn.Module, x: Tensor) -> Any:
 
 def with_state(layer: nn.Module, x: Tensor) -> Any:
     return layer(x, layer(x.flip(0))[1])
-
-
-def packed(layer: nn.Module, x: Tensor) -> Any:
-    output, state = layer(rnn.pack_padded_sequence(x, [5, 3, 2]))
-    return output.data, state
 
 
 def one_step(layer: nn.Module, x: Tensor) -> Any:
@@ -56,14 +50,15 @@ def run(layer: nn.Module, use: Callable[[nn.Module, Tensor], Any], device: str) 
 
 def programs() -> Iterator[tuple[str, Program]]:
     torch.manual_seed(0)
-    for kind in (nn.RNN, nn.LSTM, nn.GRU):
+    for kind in (nn.RNN, nn.GRU):
         name = kind.__name__
-        yield name, partial(run, kind(16, 8), plain)
+        yield name, partial(run, kind(16, 8, bias=False), plain)
         yield f"deep {name}", partial(run, kind(16, 8, batch_first=True, **DEEP), with_state)
-        yield f"{name} without bias", partial(run, kind(16, 8, bias=False), plain)
-        yield f"packed {name}", partial(run, kind(16, 8, **DEEP), packed)
         yield f"{name} inference", partial(run, kind(16, 8, **DEEP), inference)
-    for cell in (nn.RNNCell, nn.LSTMCell, nn.GRUCell):
+    # For any other LSTM, torch-npu takes a legacy operator.
+    yield "LSTM", partial(run, nn.LSTM(16, 8, batch_first=True), with_state)
+    yield "LSTM inference", partial(run, nn.LSTM(16, 8), inference)
+    for cell in (nn.RNNCell, nn.GRUCell):
         yield cell.__name__, partial(run, cell(16, 8), one_step)
     encoder = nn.TransformerEncoderLayer(16, 2, 32, dropout=0, batch_first=True)
     yield "encoder", partial(run, encoder, plain)

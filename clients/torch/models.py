@@ -31,7 +31,8 @@ FAMILIES: dict[str, dict[str, Any]] = {
     "qwen3": GROUPED | {"head_dim": 16},
     "gemma2": GROUPED | {"head_dim": 16, "sliding_window": 8},
     "mixtral": GROUPED | {"num_local_experts": 4, "sliding_window": 8},
-    "gpt_neox": {"intermediate_size": 96},
+    # torch-npu computes every GELU by the tanh approximation, so the CPU must too.
+    "gpt_neox": {"intermediate_size": 96, "hidden_act": "gelu_pytorch_tanh"},
     "opt": {"ffn_dim": 96, "word_embed_proj_dim": 64, "dropout": 0},
     "bloom": {},
 }

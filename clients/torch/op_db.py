@@ -109,8 +109,11 @@ def run_entry(entry: OpInfo, sweep: Sweep, limit: int, trace: TextIO) -> Outcome
     return outcome
 
 
-def serve(entries: Sequence[OpInfo], sweep: Sweep, limit: int, results: Connection) -> None:
+def serve(
+    entries: Sequence[OpInfo], sweep: Sweep, limit: int, reader: Connection, results: Connection
+) -> None:
     """Returns early once the device has faulted, which only a new process can undo."""
+    reader.close()  # so that sending fails once the parent has gone
     with open(os.environ["ACLSHIM_TRACE"]) as trace:
         trace.seek(0, os.SEEK_END)
         for entry in entries:
@@ -133,7 +136,7 @@ def outcomes_of(entries: Sequence[OpInfo], sweep: Sweep, limit: int) -> Iterator
     waiting = deque(entries)
     while waiting:
         reader, writer = context.Pipe(duplex=False)
-        worker = context.Process(target=serve, args=(list(waiting), sweep, limit, writer))
+        worker = context.Process(target=serve, args=(list(waiting), sweep, limit, reader, writer))
         worker.start()
         writer.close()
         try:

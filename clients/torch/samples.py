@@ -11,6 +11,7 @@ from torch.utils._pytree import tree_leaves, tree_map
 
 # Relative and absolute. PyTorch's own comparison of a device with the CPU allows 1e-3 in float32.
 TOLERANCES = {torch.float32: 1e-4, torch.float16: 1e-2}
+WIDER = {torch.float32: torch.float64, torch.float16: torch.float32}
 
 # It would reseed each call, and so hide which samples draw random numbers.
 vars(common_methods_invocations)["wrapper_set_seed"] = lambda op, *args, **kwargs: op(
@@ -66,8 +67,8 @@ def to_npu(value: Any) -> Any:
 
 
 def widened(value: Any) -> Any:
-    if isinstance(value, torch.Tensor) and value.dtype == torch.float16:
-        return value.float()
+    if isinstance(value, torch.Tensor) and value.dtype in WIDER:
+        return value.to(WIDER[value.dtype])
     return value
 
 
@@ -75,7 +76,7 @@ def compare(actual: Any, expected: Any, tolerance: float, with_values: bool) -> 
     ours, theirs = tree_leaves(actual), tree_leaves(expected)
     if len(ours) != len(theirs):
         raise WrongValuesError(f"{len(ours)} results for {len(theirs)}")
-    for one, other in zip(ours, theirs, strict=True):
+    for number, (one, other) in enumerate(zip(ours, theirs, strict=True)):
         if isinstance(one, torch.Tensor):
             one = one.detach().cpu()
             if not with_values:
@@ -83,7 +84,7 @@ def compare(actual: Any, expected: Any, tolerance: float, with_values: bool) -> 
         try:
             torch.testing.assert_close(one, other, rtol=tolerance, atol=tolerance, equal_nan=True)
         except AssertionError as error:
-            raise WrongValuesError(" ".join(str(error).split())) from None
+            raise WrongValuesError(" ".join([f"result {number}:", *str(error).split()])) from None
 
 
 class Trial:
@@ -109,17 +110,21 @@ class Trial:
         # The signs of singular vectors are arbitrary, and the samples know how to drop them.
         return self.significant(call()) if call.entry.name.endswith("svd") else call()
 
+    def nearer_answer(self) -> list[Any]:
+        """The CPU's in the next wider type, rounded once."""
+        exact = tree_leaves(self.answer(self.on_cpu.mapped(widened)))
+        return [
+            wide.to(narrow.dtype) if isinstance(wide, torch.Tensor) else wide
+            for wide, narrow in zip(exact, tree_leaves(self.expected), strict=True)
+        ]
+
     def judge(self, actual: Any) -> None:
         tolerance = TOLERANCES[self.dtype]
         try:
             compare(actual, self.expected, tolerance, self.is_repeatable)
-        except WrongValuesError:
-            if self.dtype != torch.float16:
-                raise
-            # The CPU rounds at each step, so ours may be the nearer to the exact answer.
-            exact = self.answer(self.on_cpu.mapped(widened))
-            rounded = [
-                wide.to(narrow.dtype) if isinstance(wide, torch.Tensor) else wide
-                for wide, narrow in zip(tree_leaves(exact), tree_leaves(self.expected), strict=True)
-            ]
-            compare(actual, rounded, tolerance, self.is_repeatable)
+        except WrongValuesError as difference:
+            # The CPU rounds at each step, so ours may be the better answer.
+            try:
+                compare(actual, self.nearer_answer(), tolerance, self.is_repeatable)
+            except (WrongValuesError, RuntimeError):
+                raise difference from None

@@ -5,6 +5,8 @@ import torch
 from ops.case import Refused, T, case, gradients, vary
 
 STEPS, BATCH, INPUTS, HIDDEN = 4, 3, 6, 5
+# Autograd cannot be given saved gates that were rounded to 16 bits.
+EXACT_GATES = ("float32",)
 
 
 def lstm_step(x, states, input_weight, hidden_weight, input_bias=0, hidden_bias=0):
@@ -109,12 +111,14 @@ class Network:
                 lambda x, hx, weights, *rest: self.backward(x, hx, weights, rest[:3]),
                 *(x, self.states(), self.weights(), *flows, *history, None),
                 *(*depth, dropout, train, *order, [True] * 4),
+                dtypes=EXACT_GATES,
             )
         else:
             case(
                 "GRUBackward",
                 lambda x, weights, hx, *rest: self.backward(x, hx, weights, rest[:2]),
                 *(x, self.weights(), *self.states(), *flows, *history, None, *depth, *order),
+                dtypes=EXACT_GATES,
             )
 
 
