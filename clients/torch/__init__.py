@@ -22,6 +22,8 @@ VARIABLES = {
     "PYTHONDONTWRITEBYTECODE": "",  # else each workload compiles PyTorch's sources anew
     "TORCH_CPP_LOG_LEVEL": "FATAL",  # else torch-npu logs each refusal and each use of the CPU
 }
+# The trace counts launches. With no queue, a refusal is raised by the sample that caused it.
+SAMPLE_BY_SAMPLE = ("--trace", os.devnull, "--python-lines")
 QUEUES = [{"TASK_QUEUE_ENABLE": setting} for setting in "012"]
 NO_POOLS = {"PYTORCH_NO_NPU_MEMORY_CACHING": "1"}
 ALLOCATORS = [NO_POOLS, {}, {"PYTORCH_NPU_ALLOC_CONF": "expandable_segments:True"}]
@@ -71,6 +73,12 @@ def run_workload(python: Path, workload: Workload, findings: Path) -> list[Resul
         return [Result(**row) for row in json_lines(Path(rows.name))] + ending
 
 
+def false_alarms(findings: Path) -> list[str]:
+    """A refused dtype is no false alarm: it raises too, and its workload answers for that."""
+    rows = [row for row in json_lines(findings) if row["kind"] != "unsupported-dtype"]
+    return [f"{row['kind']} in {row['call']}" for row in rows]
+
+
 def is_reported(python: Path, script: Path, findings: Path) -> bool:
     """The script is named for the kind of finding, and marks the line that must be blamed."""
     workshop.progress(f"torch: {script.name}")
@@ -89,9 +97,11 @@ def measure(short: bool) -> Iterator[Result]:
         alarms = []
         for workload in workloads(short):
             yield from run_workload(python, workload, findings)
-            alarms += [f"{row['kind']} in {row['call']}" for row in json_lines(findings)]
+            alarms += false_alarms(findings)
         detail = ", ".join(sorted(set(alarms)))
-        yield Result("checker: findings in all the above", len(alarms), "", 0, detail=detail)
+        yield Result(
+            "checker: false alarms in all the above", len(alarms), "", at_most=0, detail=detail
+        )
 
         unreported = [path.stem for path in MISTAKES if not is_reported(python, path, findings)]
         reported = len(MISTAKES) - len(unreported)

@@ -20,8 +20,8 @@ from torch.testing._internal.common_methods_invocations import op_db
 from torch.testing._internal.opinfo.core import OpInfo, SampleInput
 
 from benchmarks.harness import Result
-from clients.torch.known_failures import known_cause
-from clients.torch.samples import Trial, WrongValuesError
+from clients.torch.known_failures import is_known
+from clients.torch.samples import Trial
 from clients.torch.workload import publish
 
 ENTRY_SECONDS = 120
@@ -54,16 +54,7 @@ class Outcome:
     samples: int = 0
     launched: set[str] = field(default_factory=set)
     is_repeatable: bool = True
-    wrong: list[str] = field(default_factory=list)
-    raised: list[str] = field(default_factory=list)
-
-    @property
-    def failure(self) -> str | None:
-        if self.wrong:
-            return f"wrong in {len(self.wrong)} of {self.samples}: {self.wrong[0]}"
-        if self.raised:
-            return f"raised in {len(self.raised)} of {self.samples}: {self.raised[0]}"
-        return None
+    failures: list[str] = field(default_factory=list)
 
 
 def new_tasks(trace: TextIO) -> list[str]:
@@ -87,7 +78,7 @@ def sentence_of(error: Exception) -> str:
     """torch-npu puts ours under lines of its own."""
     lines = [line.strip() for line in str(error).splitlines() if line.strip()]
     ours = [line for line in lines if re.search(r"\bacl\w+: ", line)]
-    return (ours or lines or [type(error).__name__])[0][:300]
+    return (ours or lines or [type(error).__name__])[0]
 
 
 def run_entry(entry: OpInfo, sweep: Sweep, limit: int, trace: TextIO) -> Outcome:
@@ -102,10 +93,8 @@ def run_entry(entry: OpInfo, sweep: Sweep, limit: int, trace: TextIO) -> Outcome
             tasks = new_tasks(trace)
             outcome.launched.update(name for name in tasks if name.startswith("aclnn"))
             trial.judge(actual)
-        except WrongValuesError as error:
-            outcome.wrong.append(f"{error} {sample.summary()[:400]}")
         except Exception as error:
-            outcome.raised.append(f"{sentence_of(error)} {sample.summary()[:400]}")
+            outcome.failures.append(f"{sentence_of(error)} {sample.summary()}")
     return outcome
 
 
@@ -119,7 +108,7 @@ def serve(
         for entry in entries:
             outcome = run_entry(entry, sweep, limit, trace)
             results.send(outcome)
-            if outcome.raised and not device_works():
+            if outcome.failures and not device_works():
                 return
 
 
@@ -149,7 +138,7 @@ def outcomes_of(entries: Sequence[OpInfo], sweep: Sweep, limit: int) -> Iterator
         worker.join()
         if worker.exitcode and waiting:
             death = f"the process ended with status {worker.exitcode}"
-            yield Outcome(waiting.popleft().full_name, samples=1, raised=[death])
+            yield Outcome(waiting.popleft().full_name, samples=1, failures=[death])
 
 
 def kinds_of_pass(passes: Sequence[Outcome], sweep: Sweep, limit: int) -> Iterator[Result]:
@@ -157,7 +146,7 @@ def kinds_of_pass(passes: Sequence[Outcome], sweep: Sweep, limit: int) -> Iterat
     names = {outcome.entry for outcome in passes}
     entries = [entry for entry in op_db if entry.full_name in names]
     with mock.patch.dict(os.environ, TORCH_NPU_FALLBACK_CPU_DISABLE="1"):
-        on_cpu = {o.entry for o in outcomes_of(entries, sweep, min(limit, 3)) if o.raised}
+        on_cpu = {o.entry for o in outcomes_of(entries, sweep, min(limit, 3)) if o.failures}
     others = [outcome for outcome in passes if outcome.entry not in on_cpu]
     launching = [outcome for outcome in others if outcome.launched]
     operators = set().union(*(outcome.launched for outcome in passes))
@@ -173,14 +162,14 @@ def measure(sweep: Sweep, pattern: str, limit: int, verbose: bool) -> Iterator[R
     passes: list[Outcome] = []
     unexplained = []
     for done, outcome in enumerate(outcomes_of(entries, sweep, limit), start=1):
-        cause = known_cause(sweep.name, outcome.entry, bool(outcome.wrong))
-        if not outcome.failure:
-            passes.append(outcome)
-        elif not cause:
+        unknown = [text for text in outcome.failures if not is_known(outcome.entry, text)]
+        if unknown:
             unexplained.append(outcome.entry)
-        if outcome.failure and (verbose or not cause):
+        if not outcome.failures:
+            passes.append(outcome)
+        for text in outcome.failures if verbose else unknown[:1]:
             launched = " ".join(sorted(outcome.launched))
-            print(f"{sweep.name} {outcome.entry} [{launched}] {outcome.failure}", file=sys.stderr)
+            print(f"{sweep.name} {outcome.entry} [{launched}] {text}", file=sys.stderr)
         if done % PROGRESS_EVERY == 0:
             print(f"  {sweep.name}: {done} of {len(entries)} entries", file=sys.stderr)
 
@@ -192,7 +181,9 @@ def measure(sweep: Sweep, pattern: str, limit: int, verbose: bool) -> Iterator[R
     if sweep.target:
         yield from kinds_of_pass(passes, sweep, limit)
     detail = ", ".join(unexplained)
-    yield Result(f"{name}: failures with no listed cause", len(unexplained), "", 0, detail=detail)
+    yield Result(
+        f"{name}: failures with no listed cause", len(unexplained), "", at_most=0, detail=detail
+    )
 
 
 def main() -> None:

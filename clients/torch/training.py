@@ -2,6 +2,7 @@
 
 import copy
 import itertools
+import runpy
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
@@ -9,7 +10,8 @@ import torch
 from torch import nn
 
 from benchmarks.harness import Result
-from clients.torch.workload import publish
+from clients.torch.workload import publish, run_checks
+from clients.workshop import REPOSITORY
 
 STEPS = 30
 
@@ -63,7 +65,12 @@ def curve_gap(name: str, ours: torch.Tensor, theirs: torch.Tensor, limit: float)
     return Result(name, gap, "gap in loss", at_most=limit, detail=detail)
 
 
+def sample_learns() -> None:
+    assert runpy.run_path(str(REPOSITORY / "samples/pytorch/train.py"))["loss"].item() < 0.02
+
+
 def measure() -> Iterator[Result]:
+    yield run_checks("training: samples/pytorch/train.py", [sample_learns])
     for network, (name, optimiser) in itertools.product((mlp, convolutional), OPTIMISERS.items()):
         torch.manual_seed(0)
         model = network()

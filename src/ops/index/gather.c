@@ -1,5 +1,6 @@
 #include "ops/index/gather.h"
 
+#include "ops/index/combine.h"
 #include "ops/shape/rearrange.h"
 
 void op_take_along(plan *p, const view *self, int64_t dim, const view *index, const view *out)
@@ -91,6 +92,19 @@ void op_repeat_interleave(plan *p, const view *self, const view *repeats, int64_
     const view *positions = repeated_positions(p, repeats, size_at(self, axis), size_at(out, axis));
     const view *offsets = position_offsets(p, self, AXIS(axis), positions);
     read_selection(p, select_slices(p, self, axis, 1, offsets, 0), out);
+}
+
+void op_repeat_interleave_backward(plan *p, const view *grad, const view *repeats, int64_t dim,
+                                   const view *out)
+{
+    int axis = want_axis(p, grad, dim);
+    grad = view_with_rank(p, grad, 1);
+    out = view_with_rank(p, out, 1);
+    want_same_but_along(p, out, grad, axis);
+    const view *positions = repeated_positions(p, repeats, size_at(out, axis), size_at(grad, axis));
+    selection picked = select_lines(p, out, axis, positions, NEGATIVE_REFUSED);
+    op_fill(p, 0, out);
+    combine_into_selection(p, picked, grad, COMBINE_ADD);
 }
 
 void op_repeat_positions(plan *p, const view *repeats, int64_t output_size, const view *out)

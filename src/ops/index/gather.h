@@ -17,6 +17,8 @@ void op_take(plan *p, const view *self, const view *index, const view *out);
 /* `repeats` is a tensor or a constant. */
 void op_repeat_interleave(plan *p, const view *self, const view *repeats, int64_t dim,
                           int64_t output_size, const view *out);
+void op_repeat_interleave_backward(plan *p, const view *grad, const view *repeats, int64_t dim,
+                                   const view *out);
 void op_repeat_positions(plan *p, const view *repeats, int64_t output_size, const view *out);
 
 #endif

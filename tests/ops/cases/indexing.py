@@ -79,6 +79,15 @@ case(
     vary(T(values=[2, 0, 3]), T(values=[2])),
     vary(5, 2),
 )
+case(
+    "RepeatInterleaveGrad",
+    lambda grad, counts, dim: gradients(
+        lambda x: x.repeat_interleave(counts, dim), grad, torch.zeros(3, 2, 3)
+    ),
+    vary(T(5, 2, 3), T(3, 2, 6)),
+    COUNTS,
+    vary(0, -1),
+)
 for wrong in ([1, 1], [3, 3], [5, -1]):
     case("RepeatInterleave", blank(4), T(2), listed(wrong), 4, fault=True)
 
