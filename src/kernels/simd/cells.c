@@ -93,7 +93,7 @@ static void transpose_unaligned(const cell_transpose *job)
 {
     enum {
         STAGED_CELLS = STREAMS + CACHE_LINE / CELL,
-        STAGED_LINES = 16
+        STAGED_LINES = 4
     };
     _Alignas(CACHE_LINE) char stage[STAGED_LINES][STAGED_CELLS * CELL];
     const int64_t to_step = job->to_step;
