@@ -18,6 +18,17 @@ const view *counting_along(plan *p, int64_t count, int trailing)
     return numbers;
 }
 
+const view *stored_in(plan *p, const view *scalar, const view *target)
+{
+    if (target->dtype == DT_BOOL && dtype_in(scalar->dtype, FLOATS)) {
+        double epsilon = scalar->dtype == DT_F64 ? DBL_EPSILON : FLT_EPSILON;
+        return constant_integer(p, fabs(scalar_real(scalar)) >= epsilon);
+    }
+    if (dtype_in(scalar->dtype, COMPLEXES) && dtype_in(target->dtype, FLOATS | INTEGERS))
+        return constant_integer(p, 0);
+    return scalar;
+}
+
 void op_fill_with(plan *p, const view *value, const view *out)
 {
     want_elements(p, value, 1);

@@ -7,6 +7,10 @@
 /* 0, 1, 2... as int64, followed by `trailing` axes of size 1. */
 const view *counting_along(plan *p, int64_t count, int trailing);
 
+/* An aclScalar as the vendor reads it to store it in `target`: a float is true only from its
+ * epsilon up, so NaN is false; and a complex number is 0 in a real type. */
+const view *stored_in(plan *p, const view *scalar, const view *target);
+
 /* `value` is a scalar, or a tensor of one element. */
 void op_fill_with(plan *p, const view *value, const view *out);
 
