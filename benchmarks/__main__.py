@@ -10,9 +10,8 @@ from pathlib import Path
 
 from benchmarks.harness import row
 
-AREAS = sorted(
-    path.stem for path in Path(__file__).parent.glob("[a-z]*.py") if path.stem != "harness"
-)
+MODULES = {path.stem for path in Path(__file__).parent.glob("[a-z]*.py")}
+AREAS = sorted(MODULES - {"harness", "peer"})
 
 
 def run_area(area: str) -> None:

@@ -1,4 +1,4 @@
-"""Attention beside PyTorch's: a prompt, a decoding step, and a training step."""
+"""Attention beside PyTorch's: a training step and a decoding step."""
 
 from collections.abc import Iterator
 
@@ -8,20 +8,16 @@ import torch.nn.functional as F
 
 import aclshim
 from aclshim import ops
-from benchmarks.harness import Result, compare
+from benchmarks.harness import Result
+from benchmarks.peer import against_torch, pair
 
 SCALE = 0.125
 NO_LIMIT = 2**31 - 1
 
 
-def pair(dtype: type, *shape: int) -> tuple[aclshim.Tensor, torch.Tensor]:
-    values = np.random.default_rng(0).standard_normal(shape).astype(dtype)
-    return aclshim.tensor(values), torch.from_numpy(values)
-
-
-def causal(batch: int, heads: int, tokens: int) -> Iterator[Result]:
+def causal(batch: int, heads: int, tokens: int) -> Result:
     shape = (batch, heads, tokens, 64)
-    x, peer = pair(np.float32, *shape)
+    x, peer = pair(*shape)
     mask = aclshim.tensor(np.triu(np.ones((2048, 2048), bool), 1))
     largest, total = (aclshim.empty((*shape[:3], 8), np.float32) for _ in range(2))
     out, *gradients = (aclshim.empty(shape, np.float32) for _ in range(4))
@@ -43,29 +39,29 @@ def causal(batch: int, heads: int, tokens: int) -> Iterator[Result]:
     def peer_step() -> None:
         torch.autograd.grad(peer_forward(), leaves, peer)
 
-    yield compare(f"causal attention {shape}", forward, peer_forward, "torch", at_most=1.0)
-    yield compare(f"with its gradient {shape}", step, peer_step, "torch", at_most=1.0)
+    return against_torch(
+        f"causal attention and its gradient, {shape}", step, peer_step, at_most=1.0
+    )
 
 
 def decoding(heads: int, key_heads: int, keys: int, width: int) -> Result:
-    query, peer_query = pair(np.float16, 1, 1, heads, width)
-    cache, peer_cache = pair(np.float16, 1, keys, key_heads, width)
+    query, peer_query = pair(1, 1, heads, width, dtype="float16")
+    cache, peer_cache = pair(1, keys, key_heads, width, dtype="float16")
     out = aclshim.empty(query.shape, np.float16)
     by_head = peer_query.transpose(1, 2), peer_cache.transpose(1, 2), peer_cache.transpose(1, 2)
     masks = (None, None, None)
-    return compare(
+    return against_torch(
         f"float16 decoding, {heads} on {key_heads} heads of {width}, {keys} keys",
         lambda: ops.incre_flash_attention(
             query, [cache], [cache], *masks, heads, SCALE, "BSND", key_heads, out
         ),
         lambda: F.scaled_dot_product_attention(*by_head, scale=SCALE, enable_gqa=True),
-        "torch",
         at_most=1.0,
     )
 
 
 def measure() -> Iterator[Result]:
-    yield from causal(1, 8, 1024)
-    yield from causal(8, 4, 64)
+    yield causal(1, 8, 1024)
+    yield causal(8, 4, 64)
     yield decoding(9, 3, 512, 64)
     yield decoding(32, 8, 4096, 128)

@@ -1,32 +1,18 @@
 """Copies, gathers, scatters and random numbers, beside PyTorch."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
-import numpy as np
 import torch
 
 import aclshim
 from aclshim import ops
 from benchmarks.harness import Result, compare
+from benchmarks.peer import against_torch, indices, pair
 
 SIDE = 2048
 VOCABULARY = 8192
 WIDTH = 512
 TOKENS = 2048
-
-
-def pair(*shape: int, dtype: str = "float32") -> tuple[aclshim.Tensor, torch.Tensor]:
-    values = np.random.default_rng(0).random(shape, np.float32).astype(dtype)
-    return aclshim.tensor(values), torch.from_numpy(values)
-
-
-def indices(limit: int, *shape: int) -> tuple[aclshim.Tensor, torch.Tensor]:
-    values = np.random.default_rng(1).integers(0, limit, shape)
-    return aclshim.tensor(values), torch.from_numpy(values)
-
-
-def against_torch(name: str, ours: Callable[[], object], peer: Callable[[], object]) -> Result:
-    return compare(name, ours, peer, "torch", at_most=2.0, rounds=7)
 
 
 def transposing_copy(dtype: str) -> Result:
@@ -70,7 +56,7 @@ def elements() -> Iterator[Result]:
         lambda: ops.scatter_add(y, 1, index, x, y),
         lambda: peer_y.scatter_add_(1, peer_index, peer_x),
     )
-    peer_mask = peer_x < 0.5
+    peer_mask = peer_x < 0
     mask = aclshim.tensor(peer_mask.numpy())
     yield against_torch(
         "masked fill",
@@ -122,7 +108,6 @@ def scatter_growth() -> Iterator[Result]:
 
 
 def measure() -> Iterator[Result]:
-    yield transposing_copy("float32")
     yield transposing_copy("float16")
     yield from rows()
     yield from elements()

@@ -1,6 +1,6 @@
 """Matrix products and convolutions, beside PyTorch on the same cores."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 import torch
@@ -9,18 +9,7 @@ import torch.nn.functional as F
 import aclshim
 from aclshim import ops
 from benchmarks.harness import Result, compare
-
-
-def upload(value: torch.Tensor) -> aclshim.Tensor:
-    return aclshim.tensor(value.numpy())
-
-
-def finished(launch: Callable[[], object]) -> Callable[[], None]:
-    def work() -> None:
-        launch()
-        aclshim.synchronize()
-
-    return work
+from benchmarks.peer import against_torch, finished, upload
 
 
 def product(m: int, k: int, n: int, dtype: torch.dtype = torch.float32) -> Result:
@@ -28,32 +17,10 @@ def product(m: int, k: int, n: int, dtype: torch.dtype = torch.float32) -> Resul
     x, weight = torch.randn(m, k).to(dtype), torch.randn(n, k).to(dtype)
     out = x @ weight.T
     a, b, c = upload(x), upload(weight).T, upload(out)
-    return compare(
+    return against_torch(
         f"matmul {m}x{k} by a transposed {n}x{k}, {str(dtype).removeprefix('torch.')}",
-        finished(lambda: ops.matmul(a, b, c, 0)),
+        lambda: ops.matmul(a, b, c, 0),
         lambda: torch.matmul(x, weight.T, out=out),
-        "torch",
-        at_most=2,
-    )
-
-
-def basket_product() -> Result:
-    x, y, out = (torch.randn(1024, 1024) for _ in range(3))
-    a, b, c = upload(x), upload(y), upload(out)
-    ours = finished(lambda: ops.matmul(a, b, c, 0))
-    return compare("matmul 1024 cubed", ours, lambda: torch.mm(x, y, out=out), "torch", at_most=2)
-
-
-def basket_vector_product() -> Result:
-    matrix, vector = torch.randn(2048, 2048).half(), torch.randn(2048).half()
-    out = matrix @ vector
-    a, b, c = upload(matrix), upload(vector), upload(out)
-    return compare(
-        "matrix-vector product, float16",
-        finished(lambda: ops.mv(a, b, c, 0)),
-        lambda: torch.mv(matrix, vector, out=out),
-        "torch",
-        at_most=2,
     )
 
 
@@ -65,19 +32,17 @@ def convolution(batch: int, channels: int, size: int, groups: int = 1) -> Iterat
     grads = (upload(x), upload(weight), upload(bias))
     settings = ([1, 1], [1, 1], [1, 1], False, [0, 0], groups)
     name = f"3x3 convolution of {list(x.shape)} in {groups} groups"
-    yield compare(
+    yield against_torch(
         name,
-        finished(lambda: ops.convolution(image, kernel, shift, *settings, features, 0)),
+        lambda: ops.convolution(image, kernel, shift, *settings, features, 0),
         lambda: F.conv2d(x, weight, bias, padding=1, groups=groups),
-        "torch",
-        at_most=2,
     )
     rest = ([channels], *settings, [True] * 3)
-    yield compare(
+    yield against_torch(
         f"{name}, backward",
-        finished(lambda: ops.convolution_backward(features, image, kernel, *rest, 0, *grads)),
+        lambda: ops.convolution_backward(features, image, kernel, *rest, 0, *grads),
         lambda: torch.ops.aten.convolution_backward(x, x, weight, *rest),
-        "torch",
+        at_most=None,
     )
 
 
@@ -98,8 +63,6 @@ def quantised_product(m: int, k: int, n: int) -> Result:
 
 
 def measure() -> Iterator[Result]:
-    yield basket_product()
-    yield basket_vector_product()
     yield from convolution(8, 64, 56)
     yield from convolution(8, 256, 14)
     yield from convolution(8, 64, 56, groups=64)

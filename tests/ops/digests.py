@@ -21,7 +21,8 @@ def main(size):
                 if case.large or dtype == "float32" or (dtype == "float16" and layout == "special"):
                     digest = hashlib.sha256()
                     for result in check(name, case, arguments, dtype, layout):
-                        digest.update(result.contiguous().flatten().view(torch.uint8).numpy())
+                        dense = result.clone(memory_format=torch.contiguous_format)
+                        digest.update(dense.flatten().view(torch.uint8).numpy())
                     print(name, dtype, digest.hexdigest())
 
 
