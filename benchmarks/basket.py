@@ -14,7 +14,7 @@ import torch.nn.functional as F
 
 import aclshim
 from aclshim import ops
-from benchmarks.harness import Result, best_times, duration
+from benchmarks.harness import Result, compare
 from benchmarks.peer import Work, against_torch, finished, pair
 
 SIDE = 2048
@@ -22,8 +22,6 @@ TOKENS = 1024
 HEADS = 8
 HEAD_SIZE = 64
 GROWTH = 10
-# The larger tensors no longer fit the cache, so ten times the work may take somewhat longer.
-MAX_GROWTH = 25
 
 
 class Line(NamedTuple):
@@ -169,10 +167,12 @@ def beside_torch(name: str, line: Line) -> Result:
 
 
 def growth(name: str, make: Callable[[int], Line]) -> Result:
-    (small,), (large,) = (best_times(finished(make(n).launch), rounds=5) for n in (1, GROWTH))
-    detail = f"{duration(large)} against {duration(small)}"
+    """The small runs have tensors of their own, so that the cache helps neither side."""
+    small = [make(1).launch for _ in range(GROWTH)]
+    large = finished(make(GROWTH).launch)
+    in_turn = finished(lambda: [launch() for launch in small])
     name = f"{name}, ten times the work"
-    return Result(name, large / small, "x the time", at_most=MAX_GROWTH, detail=detail)
+    return compare(name, large, in_turn, "ten small runs", at_most=2, rounds=3)
 
 
 def measure() -> Iterator[Result]:

@@ -31,6 +31,7 @@ def floats() -> Iterator[Result]:
         ),
         "cube by pow": (lambda: ops.pow_tensor_scalar(x, 3.0, out), lambda: torch.pow(a, 3, out=c)),
         "pow": (lambda: ops.pow_tensor_tensor(base, y, out), lambda: torch.pow(positive, b, out=c)),
+        "clamp": (lambda: ops.clamp(x, -0.5, 0.5, out), lambda: torch.clamp(a, -0.5, 0.5, out=c)),
         "less": (lambda: ops.lt_tensor(x, y, mask), lambda: torch.lt(a, b, out=chosen)),
         "where": (lambda: ops.s_where(mask, x, y, out), lambda: torch.where(chosen, a, b, out=c)),
     }
@@ -56,16 +57,20 @@ def reductions() -> Iterator[Result]:
     x, a = pair(SIDE, SIDE)
     out, c = pair(SIDE)
     places = ops.arg_max(x, 1)
-    for axis in (0, 1):
-        yield against_torch(
-            f"sum along axis {axis}",
-            lambda: ops.reduce_sum(x, [axis], False, "float32", out),  # noqa: B023
-            lambda: torch.sum(a, axis, out=c),  # noqa: B023
-        )
-    yield against_torch(
-        "amax", lambda: ops.amax(x, [1], False, out), lambda: torch.amax(a, 1, out=c)
-    )
-    yield against_torch("argmax", lambda: ops.arg_max(x, 1, False, places), lambda: a.argmax(1))
+    lines = {
+        "sum along axis 0": (
+            lambda: ops.reduce_sum(x, [0], out=out),
+            lambda: torch.sum(a, 0, out=c),
+        ),
+        "sum along axis 1": (
+            lambda: ops.reduce_sum(x, [1], out=out),
+            lambda: torch.sum(a, 1, out=c),
+        ),
+        "amax": (lambda: ops.amax(x, [1], False, out), lambda: torch.amax(a, 1, out=c)),
+        "argmax": (lambda: ops.arg_max(x, 1, False, places), lambda: a.argmax(1)),
+    }
+    for name, (launch, peer) in lines.items():
+        yield against_torch(name, launch, peer)
 
 
 def max_pool() -> Result:
@@ -80,16 +85,12 @@ def max_pool() -> Result:
     )
 
 
-def with_temporaries() -> Iterator[Result]:
-    """Our operator needs scratch memory the size of its input."""
-    for rows in (SIDE, 4 * SIDE):
-        x, a = pair(rows, SIDE)
-        out = ops.reduce_sum(x)
-        yield against_torch(
-            f"mean squared error of {rows} rows",
-            lambda: ops.mse_loss(x, x, 1, out),  # noqa: B023
-            lambda: F.mse_loss(a, a),  # noqa: B023
-        )
+def mean_squared_error(rows: int) -> Result:
+    """It needs a temporary the size of its input."""
+    x, a = pair(rows, SIDE)
+    out = ops.reduce_sum(x)
+    name = f"mean squared error of {rows} rows"
+    return against_torch(name, lambda: ops.mse_loss(x, x, 1, out), lambda: F.mse_loss(a, a))
 
 
 def measure() -> Iterator[Result]:
@@ -98,4 +99,5 @@ def measure() -> Iterator[Result]:
     yield from integers(torch.int64)
     yield from reductions()
     yield max_pool()
-    yield from with_temporaries()
+    yield mean_squared_error(SIDE)
+    yield mean_squared_error(5 * SIDE)

@@ -30,7 +30,7 @@ static uint32_t mix(uint64_t value)
 /* ---- Adding ---- */
 
 /* The entry of the table that links to the record of these bytes, or the empty one for it. */
-static uint16_t *entry_for(const access_log *log, const footprint *bytes, unsigned use)
+static inline uint16_t *entry_for(const access_log *log, const footprint *bytes, unsigned use)
 {
     const unsigned vague = USE_SPARSE | USE_OPAQUE;
     const uint32_t mask = 2 * log->capacity - 1;
@@ -84,7 +84,7 @@ static bool grow(access_log *log)
     return true;
 }
 
-static bool make_room(access_log *log)
+__attribute__((noinline)) static bool make_room(access_log *log)
 {
     if (log->capacity >= SMALL_LOG) {
         drop_old_records(log);

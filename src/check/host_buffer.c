@@ -135,7 +135,7 @@ static bool is_pinned(const touch *use)
 }
 
 /* Ends the flights whose protection or checksum this access would run into. */
-static void make_way(const touch *use, const api_call *call)
+__attribute__((noinline)) static void make_way(const touch *use, const api_call *call)
 {
     const bool is_opaque = (use->view->use & USE_OPAQUE) != 0;
     const uintptr_t end = is_opaque ? block_end(use->block) : use->bytes.end;

@@ -54,10 +54,10 @@ static void add_history(finding *found, const pool_block *block)
     add_step(found, "returned to its pool", block->released);
 }
 
-bool check_pool_block(const actor *who, const touch *use)
+__attribute__((noinline)) static bool check_against_blocks(const actor *who, const touch *use)
 {
     const uintptr_t begin = use->bytes.begin;
-    const pool_block *block = pool_blocks != NULL ? block_within(begin, begin + 1) : NULL;
+    const pool_block *block = block_within(begin, begin + 1);
     if (block == NULL || (block->released.function == NULL && use->bytes.end <= block->end)) {
         return false;
     }
@@ -78,6 +78,11 @@ bool check_pool_block(const actor *who, const touch *use)
                    begin - block->begin, use->bytes.end - 1 - block->begin, size,
                    use->bytes.end - block->end);
     return true;
+}
+
+bool check_pool_block(const actor *who, const touch *use)
+{
+    return pool_blocks != NULL && check_against_blocks(who, use);
 }
 
 static int32_t declare_block(const api_call *call, const void *address, size_t size)

@@ -118,8 +118,9 @@ static void report_race(const actor *who, const touch *use, const conflict *race
                        .text);
 }
 
-static bool report_any_race(const actor *who, const touch *use, const allocation *block,
-                            const vector_clock *seen)
+__attribute__((noinline)) static bool report_any_race(const actor *who, const touch *use,
+                                                      const allocation *block,
+                                                      const vector_clock *seen)
 {
     const conflict race = find_conflict(block, use, seen);
     if (race.earlier != NULL) {

@@ -53,15 +53,17 @@ static inline real logistic(real x)
     return (x < 0 ? small : 1) / (1 + small);
 }
 
-/* Unlike fmax and fmin, these keep NaN. */
+/* Unlike fmax and fmin, these keep NaN. In one expression, GCC would not vectorise a clamp. */
 static inline real larger(real a, real b)
 {
-    return a > b || a != a ? a : b;
+    real ordered = a > b ? a : b;
+    return a != a ? a : ordered;
 }
 
 static inline real smaller(real a, real b)
 {
-    return a < b || a != a ? a : b;
+    real ordered = a < b ? a : b;
+    return a != a ? a : ordered;
 }
 
 #endif

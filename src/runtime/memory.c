@@ -270,32 +270,36 @@ static void widen_over_mappings(struct block *mapping, memory_span *span)
     span->after += mapping->run_after;
 }
 
-static inline memory_span span_at(const void *address)
+static inline void resolve_into(memory_span *span, const void *address)
 {
     const allocation *block = allocation_at(address);
-    if (!block && address && !is_device_address(address))
-        return (memory_span){MEMORY_HOST, (char *)address, (uintptr_t)address, SIZE_MAX};
-    if (!block || !block->live)
-        return (memory_span){.kind = MEMORY_INVALID};
-
+    if (!block && address && !is_device_address(address)) {
+        *span = (memory_span){MEMORY_HOST, (char *)address, (uintptr_t)address, SIZE_MAX};
+        return;
+    }
+    if (!block || !block->live) {
+        *span = (memory_span){.kind = MEMORY_INVALID};
+        return;
+    }
     size_t before = (size_t)((const char *)address - block->address);
     bool on_device = block->kind == ALLOCATION_DEVICE || block->kind == ALLOCATION_MAPPING;
-    memory_span span = {on_device ? MEMORY_DEVICE : MEMORY_PINNED, block->bytes + before, before,
-                        block->padded - before};
+    *span = (memory_span){on_device ? MEMORY_DEVICE : MEMORY_PINNED, block->bytes + before, before,
+                          block->padded - before};
     if (block->kind == ALLOCATION_MAPPING)
-        widen_over_mappings((struct block *)block, &span);
-    return span;
-}
-
-memory_span memory_resolve(const void *address)
-{
-    LOCK_SCOPE;
-    return span_at(address);
+        widen_over_mappings((struct block *)block, span);
 }
 
 void memory_resolve_each(memory_span *spans, const void *const *addresses, int count)
 {
     LOCK_SCOPE;
     for (int i = 0; i < count; i++)
-        spans[i] = span_at(addresses[i]);
+        resolve_into(&spans[i], addresses[i]);
+}
+
+memory_span memory_resolve(const void *address)
+{
+    memory_span span;
+    LOCK_SCOPE;
+    resolve_into(&span, address);
+    return span;
 }

@@ -142,7 +142,7 @@ static void settle_overlaps(plan *p, placed_tensor *tensors, int count)
     }
 }
 
-static const view_list *copy_list(plan *p, const view_list *list)
+__attribute__((noinline)) static const view_list *copy_list(plan *p, const view_list *list)
 {
     view_list *copy = plan_allocate(p, 1, sizeof *copy);
     const view **items = plan_allocate(p, list->count, sizeof(const view *));

@@ -114,7 +114,8 @@ static const view_list *bind_list(executor *work, int position, const array_desc
     return executor_copy(work, &(view_list){rule->name, count, items}, sizeof(view_list));
 }
 
-static const void *bind_array(executor *work, int position, const void *handle)
+__attribute__((noinline)) static const void *bind_array(executor *work, int position,
+                                                        const void *handle)
 {
     const parameter *rule = &work->info->parameters[position];
     const array_descriptor *array =
@@ -180,7 +181,8 @@ static const view *view_at(const executor *work, int position, int64_t member)
     return bound.list->items[member < bound.list->count ? member : 0];
 }
 
-static void check_each_demand(executor *work, const parameter *rule, const view *v, int64_t member)
+__attribute__((noinline)) static void check_each_demand(executor *work, const parameter *rule,
+                                                        const view *v, int64_t member)
 {
     plan *p = &work->checking;
     /* Clients pass an empty tensor of any type for an optional one that they do not want. */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "ops/order/ranking.h"
+#include "ops/order/real/extreme.h"
 
 typedef struct ranking {
     dtype type;
@@ -60,8 +61,7 @@ static void write_extreme(const line *work)
     uint64_t flip = how->which == CHOOSE_SMALLEST ? UINT64_MAX : 0;
     ranked best = {0, 0};
     for (int64_t i = 0; i < work->length[0]; i++) {
-        uint64_t key = key_at(work->at[0], how->type, i);
-        key = how->type == DT_F64 && key == NAN_KEY ? key : key ^ flip;
+        uint64_t key = key_at(work->at[0], how->type, i) ^ flip;
         if (key > best.key)
             best = (ranked){key, i};
     }
@@ -102,6 +102,18 @@ void op_sort(plan *p, const view *self, int64_t dim, bool descending, const view
     op_topk(p, self, size_at(self, want_axis(p, self, dim)), dim, descending, values, indices);
 }
 
+static void find_extreme_floats(plan *p, bool smallest, const view *self, axis_set axes,
+                                const view *values, const view *indices)
+{
+    dtype wide = wide_float(self);
+    each_line(p, &(line_job){.axes = axes,
+                             .body = REAL_PICK(extreme_line, dtype_lane(wide)),
+                             .settings = &smallest,
+                             .operands = {{self, wide, USE_READ},
+                                          {values, wide, USE_WRITE},
+                                          {indices, DT_I64, USE_WRITE}}});
+}
+
 static void pick_one(plan *p, line_body *body, ranking how, const view *self, axis_set axes,
                      bool keeps, const view *values, const view *indices)
 {
@@ -109,7 +121,10 @@ static void pick_one(plan *p, line_body *body, ranking how, const view *self, ax
     indices = want_reduced(p, indices, self, axes, keeps);
     if (element_count_over(self, axes) == 0 && element_count_over(self, ~axes) > 0)
         plan_refuse(p, "%s has no element to choose along the axis", describe(p, self));
-    rank_lines(p, body, how, self, axes, values, indices);
+    if (body == write_extreme && dtype_in(self->dtype, FLOATS))
+        find_extreme_floats(p, how.which == CHOOSE_SMALLEST, self, axes, values, indices);
+    else
+        rank_lines(p, body, how, self, axes, values, indices);
 }
 
 void op_choose(plan *p, choice which, const view *self, int64_t dim, bool keeps, const view *values,

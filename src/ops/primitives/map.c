@@ -8,7 +8,8 @@
 #include "tensor/want.h"
 
 enum {
-    BLOCK_BYTES = 2048
+    BLOCK_BYTES = 2048,
+    CACHE_LINE = 64,
 };
 
 /* Array 0 of the walk is the output. */
@@ -50,6 +51,17 @@ static void store(const map_job *job, char *to, int64_t step, const char *buffer
     convert(to, job->types[0], step, buffer, type, dtype_size(type), count);
 }
 
+/* A block is widened, computed and narrowed in turn, so memory would be idle for much of the time
+ * if the next were not asked for now. */
+static inline void prefetch_next_block(const walk_cursor *run, int array)
+{
+    int64_t bytes = run->count * run->steps[array];
+    if (run->left < run->count || bytes > BLOCK_BYTES)
+        return;
+    for (int64_t at = 0; at < bytes; at += CACHE_LINE)
+        __builtin_prefetch(run->at[array] + bytes + at);
+}
+
 static void map_range(void *context, int64_t begin, int64_t end)
 {
     const map_job *job = context;
@@ -68,6 +80,7 @@ static void map_range(void *context, int64_t begin, int64_t end)
             if (direct[array] || (held[array] == run.at[array] && held_count[array] >= run.count))
                 continue;
             load(job, array, buffers[array], run.at[array], run.steps[array], run.count);
+            prefetch_next_block(&run, array);
             held[array] = run.at[array];
             held_count[array] = run.count;
         }
