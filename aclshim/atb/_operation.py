@@ -115,7 +115,7 @@ class Operation:
             workspace.mark_used()
             address = address_of(workspace.pointer)
         pack = self._pack
-        pack.mark_used()
+        pack.use_on(device)
         check(atb.execute(self._pointer, pack.array, *pack.counts, address, size, self._context))
         if device.exiting:
             device.synchronize()

@@ -7,6 +7,7 @@ from typing import Self, TypeAlias
 import numpy as np
 
 from aclshim._create import tensor
+from aclshim._device import Device
 from aclshim._dtypes import Array, DTypeLike, Format, as_dtype, from_acl, to_acl
 from aclshim._tensor import Tensor
 from aclshim.atb._library import CTensor, CTensorDesc
@@ -74,6 +75,8 @@ class Pack:
         slot.dataSize = device.nbytes
         self._kept.append((device, host))
 
-    def mark_used(self) -> None:
-        for device, _ in self._kept:
-            device._storage.mark_used()
+    def use_on(self, device: Device) -> None:
+        storages = [kept._storage for kept, _ in self._kept]
+        device.require_own("execute", storages)
+        for storage in storages:
+            storage.mark_used()

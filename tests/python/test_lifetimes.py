@@ -103,8 +103,10 @@ def test_finalisers_and_exit_handlers_can_use_tensors(run):
 def test_a_tensor_of_another_device_is_refused_until_copied(run):
     body = """
         x = aclshim.tensor([[1, 2]], "int32")
+        half = x.astype("float16")
         aclshim.set_device(1)
-        for use in (lambda: x + x, x.copy, lambda: aclshim.to_nz(x)):
+        linear = aclshim.atb.Operation(aclshim.atb.LinearParam(hasBias=False))
+        for use in (lambda: x + x, x.copy, lambda: aclshim.to_nz(x), lambda: linear(half, half)):
             try:
                 use()
             except ValueError as error:
@@ -112,7 +114,7 @@ def test_a_tensor_of_another_device_is_refused_until_copied(run):
         here = aclshim.tensor(x)
         print(here.device, (here + here).tolist())
     """
-    assert run(body) == (["True", "True", "True", "1 [[2, 4]]"], [])
+    assert run(body) == (["True", "True", "True", "True", "1 [[2, 4]]"], [])
 
 
 def test_threads_and_devices(run):
