@@ -17,7 +17,8 @@ enum {
     /* Debuggers pass this signal on in silence, and few programs use it. */
     WATCH_SIGNAL = SIGVTALRM,
     GLANCE_NANOSECONDS = 4000000,
-    /* Glances at a core that touches no tensor: before any is suspected, and in a whole turn. */
+    /* Glances at a core that touches no tensor: before it is suspected, and before it must give
+     * way. Once one has, the order of turns is no longer fixed, and they may as well be short. */
     GLANCES_OF_GRACE = 25,
     GLANCES_PER_TURN = 64,
     RED_ZONE_BYTES = 128,
@@ -74,7 +75,7 @@ void core_has_written(core *self)
 typedef struct glance {
     uintptr_t instruction;
     const char *stack;
-    uint32_t registers; /* a digest */
+    uint32_t registers; /* a digest of those that hold data, so a loop has few */
 } glance;
 
 /* FNV-1a. It reads whole stack frames, red zones included. */
@@ -89,11 +90,13 @@ __attribute__((no_sanitize("address"))) static uint32_t digest(uint32_t sum, con
 static glance glance_at(const mcontext_t *machine)
 {
 #if defined(__x86_64__)
-    const uint32_t integers = digest(0, machine->gregs, sizeof machine->gregs);
+    const uint32_t integers = digest(0, machine->gregs, REG_RIP * sizeof(greg_t));
     return (glance){machine->gregs[REG_RIP], (const char *)machine->gregs[REG_RSP],
                     digest(integers, machine->fpregs->_xmm, sizeof machine->fpregs->_xmm)};
 #elif defined(__aarch64__)
-    return (glance){machine->pc, (const char *)machine->sp, digest(0, machine, sizeof *machine)};
+    const uint32_t integers = digest(0, machine->regs, sizeof machine->regs);
+    return (glance){machine->pc, (const char *)machine->sp,
+                    digest(integers, machine->__reserved, sizeof(struct fpsimd_context))};
 #else
     (void)machine;
     return (glance){0};
@@ -137,7 +140,7 @@ static void look_in(int number, siginfo_t *info, void *context)
     if (!was_here_before(self, now)) {
         owner->idle_polls = 0;
         /* It may be computing, or counting its polls. */
-        if (self->polling.quiet_glances % GLANCES_PER_TURN != 0)
+        if (!owner->has_spun && self->polling.quiet_glances < GLANCES_PER_TURN)
             return;
     }
 

@@ -44,7 +44,7 @@ def c_type(dtype):
 class Snippets:
     def __init__(self, prelude=PRELUDE, options=()):
         self.source = prelude
-        self._options = ["-O0", *options]
+        self._options = ["-O0", "-g0", *options]
         self._count = 0
 
     @functools.cached_property

@@ -32,7 +32,7 @@ void Sync()
     Duplicate(x, 1, 256); Duplicate(y, 2, 256); PipeBarrier<PIPE_ALL>(); \\
     TQue<TPosition::VECIN, 1> in; const int core = GetBlockIdx();
 """
-USUAL = Snippets(PRELUDE)
+USUAL = Snippets(PRELUDE, ["-g1"])  # A raw polling loop is found through the line table
 STRICT = Snippets(PRELUDE, ["--cce-auto-sync=off"])
 HANG, CORE_FAULT, VECTOR_FAULT = 507014, 507015, 507035
 
