@@ -8,7 +8,7 @@ import re
 import sys
 from pathlib import Path
 
-GCC_ONLY = re.compile(r" -(fvect-cost-model|mstringop-strategy)=\w+")
+GCC_ONLY = re.compile(r" -(fvect-cost-model|mstringop-strategy|fsingle-precision-constant)\S*")
 
 
 def for_clang(file: str, command: str) -> str:

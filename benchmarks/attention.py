@@ -1,6 +1,7 @@
 """Attention beside PyTorch's: a training step and a decoding step."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import torch
@@ -23,15 +24,17 @@ def causal(batch: int, heads: int, tokens: int) -> Result:
     out, *gradients = (aclshim.empty(shape, np.float32) for _ in range(4))
     masks = (None, None, None, mask)
     settings = (None, SCALE, 1.0, NO_LIMIT, 0, heads, "BNSD", 0, 2)
+    saved = (largest, total, None, out)
+    forward_arguments: list[Any] = [x, x, x, *masks, *settings, *saved]
+    backward_arguments: list[Any] = [x, x, x, x, *masks, *saved, *settings, *gradients, None]
     leaves = [peer.clone().requires_grad_() for _ in range(3)]
 
     def forward() -> None:
-        ops.flash_attention_score(x, x, x, *masks, *settings, largest, total, None, out)
+        ops.flash_attention_score(*forward_arguments)
 
     def step() -> None:
         forward()
-        saved = (largest, total, None, out)
-        ops.flash_attention_score_grad(x, x, x, x, *masks, *saved, *settings, *gradients, None)
+        ops.flash_attention_score_grad(*backward_arguments)
 
     def peer_forward() -> torch.Tensor:
         return F.scaled_dot_product_attention(leaves[0], leaves[1], leaves[2], is_causal=True)
