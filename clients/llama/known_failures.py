@@ -1,0 +1,50 @@
+"""Cases of test-backend-ops that the backend accepts, and would get wrong on any device."""
+
+import re
+
+# The cases, what their failure must say, and the cause in the backend's source.
+KNOWN = [
+    (
+        r"SET_ROWS\(type_src=f16,type_dst=f32,",
+        "ERR =|NaN|inf",
+        "it describes the float16 source as float32",
+    ),
+    (
+        r"GET_ROWS\(type=q8_0,.*vs0=1",
+        "ERR =|NaN|inf",
+        "it looks for a view's scales as if the view were the whole tensor",
+    ),
+    (
+        r"CONCAT\(type=q8_0,",
+        "ERR =|NaN|inf",
+        "it joins Q8_0 tensors as int8, with strides in blocks and without their scales",
+    ),
+    (r"CONCAT\(type=q4_0,", r"tensors\[0\] is int4", "aclnnCat takes no int4"),
+    (
+        r"CONCAT\(type=(q4_1|q5_0|q5_1),|ADD\(type=f8_e4m3,",
+        "has dtype -1",
+        "it passes ACL_DT_UNDEFINED for a type that it has no name for",
+    ),
+    (
+        r"TIMESTEP_EMBEDDING\(.*,dim=\d*[13579],",
+        "aclnnCatGetWorkspaceSize: out",
+        "it has nothing to put in the last column of an odd width",
+    ),
+    (
+        r"MUL_MAT_ID\(.*,skip=1",
+        "index holds -1",
+        "it passes the -1 of a skipped expert to aclnnIndexSelect",
+    ),
+    (
+        r"ROPE\(type=f32,ne_a=\[(256|512),8,512,1\],n_dims=(128|256),",
+        "ERR =",
+        "it keeps the rotary tables of an earlier, narrower case, and overruns them",
+    ),
+]
+
+
+def known_cause(case: str, notes: str) -> str | None:
+    for cases, symptom, cause in KNOWN:
+        if re.match(cases, case) and re.search(symptom, notes):
+            return cause
+    return None
