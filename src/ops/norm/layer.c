@@ -1,5 +1,7 @@
 #include "ops/norm/layer.h"
 
+#include "formulas/norm.h"
+
 static axis_set axes_of_shape(plan *p, const view *x, const int_list *shape)
 {
     want_count(p, shape->name, shape->count, 1, x->rank);
@@ -83,6 +85,42 @@ void op_add_layer_norm_backward(plan *p, const view *grad, const view *sum, cons
         op_map(p, &formula_add, grad_x, out.x, grad_sum);
 }
 
+void op_add_rms_norm_cast(plan *p, const view *sum, const view *gamma, double epsilon,
+                          const view *wide, const view *narrow, const view *rstd)
+{
+    op_rms_norm(p, sum, gamma, epsilon, wide, rstd);
+    want_same_shape(p, narrow, wide);
+    op_copy(p, wide, narrow);
+}
+
+static const view *deep_residual(plan *p, const view *x, const view *branch, double alpha)
+{
+    want_same_shape(p, branch, x);
+    return mapped(p, &formula_add_scaled, branch, x, constant(p, alpha));
+}
+
+void op_deep_norm(plan *p, const view *x, const view *branch, double alpha, const view *gamma,
+                  const view *beta, double epsilon, const view *y, norm_statistics statistics)
+{
+    want_same_shape(p, beta, gamma);
+    op_normalise(p, deep_residual(p, x, branch, alpha), axes_of_gamma(p, x, gamma), gamma, beta,
+                 epsilon, true, y, statistics);
+}
+
+void op_deep_norm_backward(plan *p, const view *grad, const view *x, const view *branch,
+                           double alpha, const view *gamma, norm_statistics saved,
+                           const view *grad_branch, norm_gradients out)
+{
+    want_same_shape(p, grad_branch, x);
+    want_same_shape(p, out.gamma, gamma);
+    want_same_shape(p, out.beta, gamma);
+    const view *grad_sum = temporary_like(p, DT_F32, x);
+    op_normalise_backward(p, grad, deep_residual(p, x, branch, alpha), axes_of_gamma(p, x, gamma),
+                          gamma, saved, (norm_gradients){grad_sum, out.gamma, out.beta});
+    op_copy(p, grad_sum, grad_branch);
+    op_map(p, &formula_multiply, out.x, grad_sum, constant(p, alpha));
+}
+
 grouping grouping_of(const view *x, int64_t groups)
 {
     return (grouping){size_at(x, 0), size_at(x, 1), element_count_over(x, axes_from(x, 2)), groups};
@@ -143,4 +181,33 @@ void op_group_norm_backward(plan *p, const view *grad, const view *x, const view
     copy_reshaped(p, grouped.x, out.x);
     copy_reshaped(p, grouped.gamma, out.gamma);
     copy_reshaped(p, grouped.beta, out.beta);
+}
+
+void op_group_norm_swish(plan *p, const view *x, const view *gamma, const view *beta,
+                         int64_t groups, const char *format, double epsilon, bool activates,
+                         double slope, const view *y, norm_statistics statistics)
+{
+    want_choice(p, "dataFormat", format, "NCHW");
+    const view *normalised = activates ? temporary_like(p, DT_F32, x) : y;
+    op_group_norm(p, x, gamma, beta, grouping_of(x, groups), epsilon, NULL, normalised, statistics);
+    if (activates)
+        op_map(p, &formula_swish, y, normalised, constant(p, slope));
+}
+
+void op_group_norm_swish_backward(plan *p, const view *grad, const view *x, const view *gamma,
+                                  const view *beta, int64_t groups, const char *format,
+                                  double slope, norm_statistics saved, norm_gradients out)
+{
+    int64_t shape[4];
+    want_choice(p, "dataFormat", format, "NCHW");
+    want_same_shape(p, grad, x);
+    want_grouped_shape(p, x, grouping_of(x, groups), shape);
+    const int64_t per_group[] = {shape[0], shape[1], 1, 1};
+    const view *normalised = mapped(p, &formula_standardise, reshaped_input(p, x, 4, shape),
+                                    reshaped_input(p, saved.mean, 4, per_group),
+                                    reshaped_input(p, saved.rstd, 4, per_group),
+                                    per_channel(p, gamma, shape), per_channel(p, beta, shape));
+    const view *inner = mapped(p, &formula_swish_backward, reshaped_input(p, grad, 4, shape),
+                               normalised, constant(p, slope));
+    op_group_norm_backward(p, inner, x, gamma, grouping_of(x, groups), saved, out);
 }

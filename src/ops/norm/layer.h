@@ -28,6 +28,16 @@ const view *residual_sum(plan *p, const view *first, const view *second, const v
 void op_add_layer_norm_backward(plan *p, const view *grad, const view *sum, const view *grad_sum,
                                 const view *gamma, norm_statistics saved, norm_gradients out);
 
+void op_add_rms_norm_cast(plan *p, const view *sum, const view *gamma, double epsilon,
+                          const view *wide, const view *narrow, const view *rstd);
+
+/* DeepNet's norm: a layer norm of alpha * x + branch. */
+void op_deep_norm(plan *p, const view *x, const view *branch, double alpha, const view *gamma,
+                  const view *beta, double epsilon, const view *y, norm_statistics statistics);
+void op_deep_norm_backward(plan *p, const view *grad, const view *x, const view *branch,
+                           double alpha, const view *gamma, norm_statistics saved,
+                           const view *grad_branch, norm_gradients out);
+
 /* The sizes that a caller states for a tensor of [batch, channels, ...]. */
 typedef struct grouping {
     int64_t batch;
@@ -44,5 +54,13 @@ void op_group_norm(plan *p, const view *x, const view *gamma, const view *beta, 
                    norm_statistics statistics);
 void op_group_norm_backward(plan *p, const view *grad, const view *x, const view *gamma,
                             grouping sizes, norm_statistics saved, norm_gradients out);
+
+/* Followed by y * sigmoid(slope * y), if `activates`. `format` may be null. */
+void op_group_norm_swish(plan *p, const view *x, const view *gamma, const view *beta,
+                         int64_t groups, const char *format, double epsilon, bool activates,
+                         double slope, const view *y, norm_statistics statistics);
+void op_group_norm_swish_backward(plan *p, const view *grad, const view *x, const view *gamma,
+                                  const view *beta, int64_t groups, const char *format,
+                                  double slope, norm_statistics saved, norm_gradients out);
 
 #endif

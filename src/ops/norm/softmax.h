@@ -8,4 +8,9 @@ void op_softmax(plan *p, const view *self, int64_t dim, bool logarithm, const vi
 void op_softmax_backward(plan *p, const view *grad, const view *result, int64_t dim, bool logarithm,
                          const view *out);
 
+/* Along the last axis of x * scale, where a true in `mask` puts -10000 in place of the score. */
+void op_masked_softmax(plan *p, const view *x, const view *mask, double scale, const view *out);
+void op_masked_softmax_backward(plan *p, const view *grad, const view *result, const view *mask,
+                                double scale, const view *out);
+
 #endif

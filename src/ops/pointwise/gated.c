@@ -76,3 +76,12 @@ void op_geglu_backward(plan *p, const view *grad, const view *self, const view *
     op_map(p, want_gelu(p, approximate).backward, result.gate,
            mapped(p, &formula_multiply, grad, x.linear), x.gate);
 }
+
+void op_fatrelu_mul(plan *p, const view *self, const view *threshold, const view *out)
+{
+    halves x = halve(p, self, -1, true);
+    want_elements(p, threshold, 1);
+    const view *gate =
+        mapped(p, &formula_threshold, x.gate, scalar_in(p, threshold, 0), constant(p, 0));
+    op_map(p, &formula_multiply, out, gate, x.linear);
+}

@@ -16,4 +16,7 @@ void op_geglu(plan *p, const view *self, int64_t dim, int64_t approximate, bool 
 void op_geglu_backward(plan *p, const view *grad, const view *self, const view *activated,
                        int64_t dim, int64_t approximate, bool gate_first, const view *out);
 
+/* The first half of the last axis, where it is above the threshold, times the second. */
+void op_fatrelu_mul(plan *p, const view *self, const view *threshold, const view *out);
+
 #endif

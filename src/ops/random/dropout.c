@@ -1,9 +1,9 @@
 #include "ops/random/dropout.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "formulas/sampling.h"
+#include "ops/pointwise/bits.h"
 
 enum {
     MASK_BITS_MULTIPLE = 128
@@ -52,24 +52,6 @@ double dropout_scale(plan *p, double chance)
     return chance < 1 ? 1 / (1 - chance) : 0;
 }
 
-/* A uint8 for each element of `model`, which is zero where its bit is. */
-static const view *unpacked(plan *p, const view *mask, const view *model)
-{
-    int64_t count = element_count(model);
-    int64_t bytes = (count + 7) / 8;
-    const view *bits = dense_input(p, mask, DT_U8);
-    const view *flags = temporary(p, DT_U8, 1, (int64_t[]){8 * bytes});
-    if (computing(p)) {
-        const uint8_t *from = (const uint8_t *)bits->data;
-        char *to = flags->data;
-        for (int64_t i = 0; i < bytes; i++) {
-            uint64_t eight = from[i] * 0x0101010101010101U & 0x8040201008040201U;
-            memcpy(to + 8 * i, &eight, sizeof eight);
-        }
-    }
-    return reshaped_input(p, view_narrow(p, flags, 0, 0, count), model->rank, model->shape);
-}
-
 void op_apply_mask(plan *p, const view *self, const view *mask, double scale, const view *out)
 {
     want_same_shape(p, out, self);
@@ -78,7 +60,7 @@ void op_apply_mask(plan *p, const view *self, const view *mask, double scale, co
     if (scale == 0)
         op_fill(p, 0, out);
     else
-        map_as(p, &formula_dropped_out, DT_F32, out, self, unpacked(p, mask, self),
+        map_as(p, &formula_dropped_out, DT_F32, out, self, unpacked_bits(p, mask, self),
                constant(p, scale));
 }
 

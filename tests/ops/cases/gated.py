@@ -40,3 +40,16 @@ case("GeGlu", geglu, X, DIM, vary(0, 1))
 case("GeGluV3", geglu, X, DIM, vary(0, 1), LEFT)
 case("GeGluBackward", geglu_backward, HALF, X, ACTIVATED, DIM, vary(0, 1))
 case("GeGluV3Backward", geglu_backward, HALF, X, ACTIVATED, DIM, vary(0, 1), LEFT)
+
+case(
+    "GeluMul",
+    lambda x, mode: geglu(x, -1, mode == "tanh", left=True)[0],
+    X,
+    vary("none", "tanh", None, Refused("erf")),
+)
+case(
+    "FatreluMul",
+    lambda x, threshold: F.threshold(x[..., :19], threshold.item(), 0) * x[..., 19:],
+    X,
+    vary(T(1), T()),
+)

@@ -349,3 +349,68 @@ batch_case(
     statistic(lambda grad, x, mean, variance: (grad * (x - mean)).sum(0)),
     T(values=[4, 5], dtype="int32"),
 )
+
+
+def masked_softmax(x, mask, scale, _triangular=False):
+    return (x * scale).masked_fill(mask, -10000).softmax(-1)
+
+
+SCORES = T(2, 3, 4, 32)
+HIDDEN = vary(T(2, 1, 4, 32, dtype="bool"), T(1, 3, 4, 1, dtype="bool"))
+SCALING = (vary(1.0, 0.3), vary(False, False, Refused(True)))
+case("ScaledMaskedSoftmax", masked_softmax, SCORES, HIDDEN, *SCALING)
+case(
+    "ScaledMaskedSoftmaxBackward",
+    lambda grad, y, mask, scale, _: (
+        torch._softmax_backward_data(grad, y, -1, y.dtype).masked_fill(mask, 0) * scale
+    ),
+    SCORES,
+    T(of=lambda given: masked_softmax(given[0].flip(-1), given[2], given[3])),
+    HIDDEN,
+    *SCALING,
+)
+
+
+def deep_norm(x, branch, beta, gamma, alpha, eps=1e-5):
+    y, mean, rstd = torch.native_layer_norm(alpha * x + branch, gamma.shape, gamma, beta, eps)
+    return mean, rstd, y
+
+
+def deep_norm_backward(grad, x, branch, gamma, mean, rstd, alpha):
+    return gradients(lambda *t: deep_norm(*t, alpha)[2], grad, x, branch, gamma, gamma)
+
+
+DEEP_GAMMA, ALPHA = vary(T(37), T(4, 37)), vary(0.3, 2.0)
+DEEP_MOMENTS = [
+    T(of=lambda given, i=i: deep_norm(*given[1:3], None, given[3], given[6])[i]) for i in (0, 1)
+]
+case("DeepNorm", deep_norm, FULL, FULL, DEEP_GAMMA, DEEP_GAMMA, ALPHA, EPS)
+case("DeepNormGrad", deep_norm_backward, FULL, FULL, FULL, DEEP_GAMMA, *DEEP_MOMENTS, ALPHA)
+
+
+def group_norm_swish(x, gamma, beta, groups, _format, eps, activates, slope):
+    y, mean, rstd = group_norm(x, gamma, beta, groups, eps)
+    return y * torch.sigmoid(slope * y) if activates else y, mean, rstd
+
+
+def group_norm_swish_backward(grad, mean, rstd, x, gamma, beta, groups, _format, slope, *wanted):
+    def forward(*tensors):
+        return group_norm_swish(*tensors, groups, None, 1e-5, True, slope)[0]
+
+    return picked([True, *wanted], gradients(forward, grad, x, gamma, beta))
+
+
+SWISHED = (IMAGES, vary(T(6), T(4)), vary(T(6), T(4)), GROUPS, vary("NCHW", None, Refused("NHWC")))
+SLOPE = vary(1.0, 1.702)
+case("GroupNormSwish", group_norm_swish, *SWISHED, EPS, vary(True, True, False, False), SLOPE)
+case(
+    "GroupNormSwishGrad",
+    group_norm_swish_backward,
+    IMAGES,
+    *[T(of=lambda given, i=i: group_norm(given[3], None, None, given[6], 1e-5)[i]) for i in (1, 2)],
+    *SWISHED,
+    SLOPE,
+    vary(True, False),
+    vary(True, True, False, False),
+    dtypes=("float32",),
+)

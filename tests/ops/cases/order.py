@@ -164,3 +164,20 @@ case(
     vary(1000, 0, 1),
     dtypes=REALS,
 )
+
+
+def top_k_top_p(logits, mass, k):
+    values, order = logits.sort(stable=True)
+    if k is not None:
+        lowest = values.gather(1, (logits.shape[1] - k[:, None]).clamp(0, logits.shape[1] - 1))
+        values = values.masked_fill(values < lowest, -math.inf)
+    if mass is not None:
+        dropped = values.softmax(-1).cumsum(-1) <= 1 - mass[:, None]
+        dropped[:, -1] = False
+        values = values.masked_fill(dropped, -math.inf)
+    return values.scatter(1, order, values)
+
+
+MASS, KEPT = T(values=[0, 0.3, 0.9, 1]), T(values=[1, 200, 7, 30], dtype="int32")
+case("ApplyTopKTopP", top_k_top_p, T(4, 200), vary(MASS, None, MASS), vary(KEPT, KEPT, None))
+case("ApplyTopKTopP", top_k_top_p, T(4, 199), None, KEPT, fault=True)

@@ -1,0 +1,74 @@
+#include "ops/order/nucleus.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "ops/order/ranking.h"
+
+enum {
+    LOGITS,
+    MASS,
+    K,
+    FILTERED
+};
+
+/* The first place, from `first` on, that the nucleus holds. It always holds the last. */
+static int64_t nucleus_start(const double *x, const ranked *order, int64_t first, int64_t count,
+                             double mass)
+{
+    double top = x[order[count - 1].index];
+    double total = 0;
+    for (int64_t place = first; place < count; place++)
+        total += exp(x[order[place].index] - top);
+    double dropped = 0;
+    for (; first < count - 1; first++) {
+        dropped += exp(x[order[first].index] - top);
+        if (!(dropped <= (1 - mass) * total))
+            break;
+    }
+    return first;
+}
+
+static void filter_row(const line *work)
+{
+    const double *x = work->at[LOGITS];
+    double *out = work->at[FILTERED];
+    int64_t count = work->length[LOGITS];
+    ranked *order = work->scratch;
+    for (int64_t i = 0; i < count; i++)
+        order[i] = (ranked){key_at(x, DT_F64, i), i};
+    sort_ranked(order, order + count, count);
+    int64_t first = work->at[K] ? count - *(const int64_t *)work->at[K] : 0;
+    while (first > 0 && order[first - 1].key == order[first].key)
+        first--;
+    if (work->at[MASS])
+        first = nucleus_start(x, order, first, count, *(const double *)work->at[MASS]);
+    memcpy(out, x, (size_t)count * sizeof *out);
+    for (int64_t place = 0; place < first; place++)
+        out[order[place].index] = -INFINITY;
+}
+
+void op_top_k_top_p(plan *p, const view *logits, const view *mass, const view *k, const view *out)
+{
+    if (!mass && !k)
+        plan_refuse_as(p, STATUS_NULL_ARGUMENT, "p and k are both null");
+    int64_t rows = size_at(logits, 0);
+    int64_t count = size_at(logits, 1);
+    want_rank(p, logits, 2, 2);
+    want_shape(p, mass, 1, &rows);
+    want_shape(p, k, 1, &rows);
+    want_same_shape(p, out, logits);
+    k = dense_input(p, k, DT_I64);
+    for (int64_t row = 0; k && computing(p) && row < rows; row++) {
+        int64_t kept = ((const int64_t *)k->data)[row];
+        if (kept < 1 || kept > count)
+            fault_on_index(p, k, row, kept, 1, count);
+    }
+    each_line(p, &(line_job){.axes = AXIS(1),
+                             .body = filter_row,
+                             .scratch_bytes = 2 * count * (int64_t)sizeof(ranked),
+                             .operands = {[LOGITS] = {logits, DT_F64, USE_READ},
+                                          [MASS] = {view_unsqueeze(p, mass, 1), DT_F64, USE_READ},
+                                          [K] = {view_unsqueeze(p, k, 1), DT_I64, USE_READ},
+                                          [FILTERED] = {out, DT_F64, USE_WRITE}}});
+}
