@@ -174,12 +174,17 @@ def includes_of(path: Path) -> list[str]:
     return [line for line in lines if line.startswith("#include ")]
 
 
+def _cells(path: Path) -> Iterator[tuple[int, list[str]]]:
+    """Each row's line number and cells. An indented line continues the row above it."""
+    text = path.read_text(encoding="utf-8")
+    for row in re.finditer(r"^[^#\s].*(\n[ \t].*)*", text, re.MULTILINE):
+        yield text.count("\n", 0, row.start()) + 1, re.split(r"\t+", row[0])
+
+
 def _read(path: Path, found: dict[str, Row]) -> None:
     shared: list[str] = []
-    for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), start=1):
-        if not line.strip() or line.startswith("#"):
-            continue
-        name, call, amendments, *_ = [*re.split(r"\t+", line), "", ""]
+    for number, cells in _cells(path):
+        name, call, amendments, *_ = [*cells, "", ""]
         if name == "*":
             shared = call.split()
             continue

@@ -5,6 +5,7 @@
 
 #include "kernels/parallel.h"
 #include "kernels/simd/cells.h"
+#include "kernels/pieces.h"
 
 /* An output this large would push itself out of the cache before anyone read it. */
 enum {
@@ -41,11 +42,6 @@ typedef struct tile {
     int64_t panel_begin;
     int64_t panel_end;
 } tile;
-
-static int64_t least(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
 
 static int64_t divide_up(int64_t count, int64_t unit)
 {

@@ -140,6 +140,15 @@ void op_integer_product(plan *p, integer_product terms)
     }
 }
 
+void want_plain_scales(plan *p, const view *out_scale, const view *x1_offset,
+                       const view *out_offset, int64_t group_size)
+{
+    want_absent(p, out_scale);
+    want_absent(p, x1_offset);
+    want_absent(p, out_offset);
+    want_range(p, "groupSize", group_size, 0, 0);
+}
+
 const view *scales_for_columns(plan *p, const view *scales, const view *out)
 {
     want_shape(p, scales, 1, (int64_t[]){(size_at(out, -1) + 15) / 16 * 16});

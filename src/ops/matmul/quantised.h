@@ -45,6 +45,10 @@ void want_absent(plan *p, const view *v);
  */
 const view *scales_for_columns(plan *p, const view *scales, const view *out);
 
+/* Refuses the arguments of the newer integer products that are not implemented. */
+void want_plain_scales(plan *p, const view *out_scale, const view *x1_offset,
+                       const view *out_offset, int64_t group_size);
+
 void op_pack_int4_weight(plan *p, const view *weight, const view *packed);
 
 #endif

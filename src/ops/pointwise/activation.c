@@ -1,6 +1,6 @@
 #include "ops/pointwise/activation.h"
 
-#include "formulas/arithmetic.h"
+#include "ops/pointwise/arithmetic.h"
 #include "ops/reduce/reduce.h"
 
 activation want_gelu(plan *p, int64_t approximate)
@@ -68,4 +68,10 @@ void op_leaky_relu_backward(plan *p, const view *grad, const view *saved, const 
 {
     want_invertible(p, slope, is_result);
     op_map(p, &formula_leaky_relu_backward, out, grad, saved, slope);
+}
+
+void op_add_relu(plan *p, const view *self, const view *other, const view *alpha, const view *out)
+{
+    op_add(p, self, other, alpha, out);
+    op_map(p, &formula_relu, out, out);
 }

@@ -27,4 +27,6 @@ void op_elu_backward(plan *p, const view *grad, const view *alpha, const view *s
 void op_leaky_relu_backward(plan *p, const view *grad, const view *saved, const view *slope,
                             bool is_result, const view *out);
 
+void op_add_relu(plan *p, const view *self, const view *other, const view *alpha, const view *out);
+
 #endif

@@ -224,3 +224,11 @@ void op_multinomial(plan *p, generator source, const view *weights, int64_t samp
                                  [SAMPLES] = {out, DT_I64, USE_WRITE}}};
     each_line(p, &job);
 }
+
+void op_bernoulli_like(plan *p, generator source, const view *chance, const view *model,
+                       const view *out)
+{
+    leave_untouched(p, model);
+    want_same_shape(p, out, model);
+    op_bernoulli(p, source, chance, out);
+}

@@ -20,4 +20,8 @@ void op_randperm(plan *p, generator source, int64_t count, const view *out);
 void op_multinomial(plan *p, generator source, const view *weights, int64_t samples,
                     bool replacement, const view *out);
 
+/* `model` gives only its shape. */
+void op_bernoulli_like(plan *p, generator source, const view *chance, const view *model,
+                       const view *out);
+
 #endif

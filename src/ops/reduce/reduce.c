@@ -3,6 +3,7 @@
 #include <stdalign.h>
 
 #include "formulas/arithmetic.h"
+#include "kernels/pieces.h"
 
 enum {
     BLOCK_BYTES = 2048,
@@ -25,11 +26,6 @@ typedef struct reduce_job {
     char *partials; /* [chunks, outputs] */
 } reduce_job;
 
-static int64_t fewer(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
 static void combine(const reduce_job *job, char *totals, const char *values, int64_t count)
 {
     job->loop(totals, (const void *[]){totals, values}, count);
@@ -40,7 +36,7 @@ static void take(const reduce_job *job, char *totals, int64_t *filled, const cha
                  int64_t step, int64_t count)
 {
     int size = dtype_size(job->wide);
-    int64_t old = fewer(*filled, count);
+    int64_t old = least(*filled, count);
     if (old > 0 && job->type == job->wide && step == size) {
         combine(job, totals, from, old);
     } else if (old > 0) {
@@ -58,7 +54,7 @@ static void take(const reduce_job *job, char *totals, int64_t *filled, const cha
 static void seek_chunk(const reduce_job *job, walk_cursor *terms, int64_t chunk, const char *first)
 {
     int64_t begin = chunk * job->chunk;
-    walk_seek(terms, &job->reduced, begin, fewer(begin + job->chunk, job->terms));
+    walk_seek(terms, &job->reduced, begin, least(begin + job->chunk, job->terms));
     terms->at[0] += first - job->reduced.data[0];
 }
 
@@ -89,7 +85,7 @@ static void reduce_across(void *context, int64_t begin, int64_t end)
     while (begin < end) {
         int64_t first = begin % job->outputs;
         walk_cursor outputs;
-        walk_seek(&outputs, &job->kept, first, fewer(first + end - begin, job->outputs));
+        walk_seek(&outputs, &job->kept, first, least(first + end - begin, job->outputs));
         for (int64_t chunk = begin / job->outputs; walk_next(&outputs, job->block);) {
             char *totals = job->partials + begin * dtype_size(job->wide);
             int64_t filled = 0;
@@ -130,7 +126,7 @@ static const view *partial_results(plan *p, formula_loop *loop, dtype wide, cons
     int64_t shape[] = {(job.terms - 1) / job.chunk + 1, job.outputs};
     const view *partials = temporary(p, wide, 2, shape);
     job.partials = partials->data;
-    int64_t grain = parallel_grain(fewer(job.terms, job.chunk)) * (across ? 4 : 1);
+    int64_t grain = parallel_grain(least(job.terms, job.chunk)) * (across ? 4 : 1);
     if (computing(p))
         parallel_for(shape[0] * shape[1], grain, across ? reduce_across : reduce_along, &job);
     return partials;

@@ -75,6 +75,12 @@ void op_log_sum_exp(plan *p, const view *self, axis_set axes, const view *out)
     op_map(p, &formula_add, out, mapped(p, &formula_log, total), top);
 }
 
+void op_min_and_max(plan *p, const view *self, reduction over, const view *min, const view *max)
+{
+    reduce_with(p, op_min, self, over, min);
+    reduce_with(p, op_max, self, over, max);
+}
+
 void op_moments(plan *p, const view *self, reduction over, int64_t correction, bool takes_root,
                 const view *spread, const view *mean)
 {

@@ -30,6 +30,8 @@ void reduce_as(plan *p, reducer *function, const view *self, reduction over, dty
 
 reducer op_product, op_all, op_any, op_nan_sum, op_log_sum, op_log_sum_exp;
 
+void op_min_and_max(plan *p, const view *self, reduction over, const view *min, const view *max);
+
 /* Either output may be null. */
 void op_moments(plan *p, const view *self, reduction over, int64_t correction, bool takes_root,
                 const view *spread, const view *mean);

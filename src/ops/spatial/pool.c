@@ -199,3 +199,9 @@ void op_global_pool(plan *p, reducer *function, const view *x, const view *out)
     want_rank(p, x, 3, VIEW_MAX_RANK);
     reduce_with(p, function, x, (reduction){axes_from(x, 2), true}, out);
 }
+
+void want_triples(plan *p, const int_list *stride, const int_list *padding)
+{
+    want_count(p, stride->name, stride->count, 3, 3);
+    want_count(p, padding->name, padding->count, 3, 3);
+}

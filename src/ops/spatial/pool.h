@@ -25,4 +25,6 @@ void op_max_unpool_backward(plan *p, const view *grad, const view *x, const view
 
 void op_global_pool(plan *p, reducer *function, const view *x, const view *out);
 
+void want_triples(plan *p, const int_list *stride, const int_list *padding);
+
 #endif

@@ -1,9 +1,6 @@
 #include "ops/spatial/windows.h"
 
-static int64_t lesser(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
+#include "kernels/pieces.h"
 
 window window_at(const window_axis *axis, int64_t position)
 {
@@ -16,9 +13,9 @@ window window_at(const window_axis *axis, int64_t position)
     int64_t start = position * axis->stride - axis->before;
     int64_t skipped = start < 0 ? (axis->dilation - 1 - start) / axis->dilation : 0;
     int64_t inside = (axis->input - start + axis->dilation - 1) / axis->dilation;
-    int64_t count = lesser(axis->kernel, inside) - skipped;
+    int64_t count = least(axis->kernel, inside) - skipped;
     return (window){start + skipped * axis->dilation, count > 0 ? count : 0,
-                    lesser(axis->kernel, axis->input + axis->after - start)};
+                    least(axis->kernel, axis->input + axis->after - start)};
 }
 
 static int64_t item_for(plan *p, const int_list *list, int axis, int axes, int64_t absent,
