@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "kernels/parallel.h"
-#include "kernels/simd/cells.h"
 #include "kernels/pieces.h"
+#include "kernels/simd/cells.h"
 
 /* An output this large would push itself out of the cache before anyone read it. */
 enum {

@@ -129,7 +129,9 @@ void op_rotary_embedding_backward(plan *p, const view *grad, const view *cos, co
     op_rope(p, grad, cos, minus_sin, pieces, result);
     if (regroups)
         op_copy(p, regrouped(p, result, 2), x_gradient);
-    if (!is_given(x)) {
+    /* An empty x stands for none, unless the batch is empty: then the tables' gradients are 0. */
+    bool batch_is_empty = x && has_shape(x, grad->rank, grad->shape) && is_given(cos_gradient);
+    if (!is_given(x) && !batch_is_empty) {
         leave_untouched(p, cos_gradient);
         leave_untouched(p, sin_gradient);
         return;

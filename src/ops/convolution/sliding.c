@@ -21,7 +21,7 @@ static int64_t item_for(const int_list *list, int axis)
 static int64_t want_result_size(plan *p, const sliding *slide, int at, int64_t input,
                                 bool transposed, int64_t extra)
 {
-    __int128 span = (__int128)slide->dilation[at] * (slide->kernel[at] - 1) + 1;
+    __int128 span = ((__int128)slide->kernel[at] - 1) * slide->dilation[at] + 1;
     int64_t padding = slide->before[at] + slide->after[at];
     __int128 size = (__int128)(input - 1) * slide->stride[at] + span + extra - padding;
     if (!transposed)

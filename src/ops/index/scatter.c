@@ -59,7 +59,7 @@ void op_index_add(plan *p, const view *self, int64_t dim, const view *index, con
 {
     selection picked = select_lines(p, out, dim, index, NEGATIVE_REFUSED);
     const view *values = shaped_as_selection(p, source, picked);
-    if (scalar_real(alpha) != 1) {
+    if (dtype_in(alpha->dtype, COMPLEXES) || scalar_real(alpha) != 1) {
         dtype wide = lane_dtype(dtype_lane(out->dtype));
         const view *scaled = temporary_like(p, wide, values);
         map_as(p, &formula_multiply, wide, scaled, values, alpha);

@@ -81,9 +81,11 @@ static tap_list resizing_taps(plan *p, const resizing *how, int spatial, int64_t
                               int64_t output)
 {
     resized_axis axis = {.how = how, .input = input, .step = (double)input / (double)output};
+    /* As in PyTorch, these two modes copy an axis whose size stays, whatever its scale. */
+    bool copies = input == output && (how->mode == NEAREST || how->mode == LINEAR);
     if (how->aligns_corners)
         axis.step = output > 1 ? (double)(input - 1) / (double)(output - 1) : 0;
-    else if (how->scales[spatial] > 0 && (input != output || how->mode > LINEAR))
+    else if (how->scales[spatial] > 0 && !copies)
         axis.step = 1 / how->scales[spatial];
     double widest = how->mode > CUBIC ? fmin(2 * support_of(&axis) + 2, (double)input) : 4;
     axis.taps.items = plan_allocate(p, output, (int64_t)widest * (int64_t)sizeof(tap));

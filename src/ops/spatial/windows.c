@@ -63,11 +63,20 @@ windows want_windows(plan *p, const view *x, int axes, const int_list *kernel,
     return pool;
 }
 
+void want_undilated(plan *p, const int_list *dilation)
+{
+    for (int64_t i = 0; i < dilation->count; i++)
+        want_range(p, dilation->name, dilation->items[i], 1, 1);
+}
+
 windows want_onnx_windows(plan *p, const view *x, const int_list *kernel, const int_list *stride,
                           const int_list *padding, const int_list *dilation, int64_t ceil_mode)
 {
     want_images(p, x, 2);
     want_range(p, "ceilMode", ceil_mode, 0, 1);
+    want_undilated(p, dilation);
+    if (dilation->count != 4)
+        want_count(p, dilation->name, dilation->count, 0, 2);
     int sides = padding->count == 4 ? 4 : 2;
     windows pool = {.axes = 2};
     for (int i = 0; i < 2; i++) {
@@ -75,10 +84,9 @@ windows want_onnx_windows(plan *p, const view *x, const int_list *kernel, const 
         axis->input = size_at(x, i - 2);
         axis->kernel = item_for(p, kernel, i, 2, 0, 1);
         axis->stride = item_for(p, stride, i, 2, 1, 1);
-        axis->dilation = item_for(p, dilation, i, dilation->count == 4 ? 4 : 2, 1, 1);
+        axis->dilation = 1;
         axis->before = item_for(p, padding, i, sides, 0, 0);
         axis->after = item_for(p, padding, i + sides - 2, sides, 0, 0);
-        want_range(p, dilation->name, axis->dilation, 1, 1);
         count_windows(p, axis, ceil_mode);
     }
     return pool;

@@ -39,6 +39,9 @@ windows want_windows(plan *p, const view *x, int axes, const int_list *kernel,
 windows want_onnx_windows(plan *p, const view *x, const int_list *kernel, const int_list *stride,
                           const int_list *padding, const int_list *dilation, int64_t ceil_mode);
 
+/* A 910B has no dilated form of some pools. */
+void want_undilated(plan *p, const int_list *dilation);
+
 windows want_adaptive_windows(plan *p, const view *x, int axes, const int_list *sizes);
 
 /* The adaptive windows that give a tensor of this shape. */

@@ -64,7 +64,7 @@ for axes, image in (
     name = "MaxPool2dWithIndices" if axes == 2 else "MaxPool3dWithArgmax"
     attributes = (kernel, stride, padding, dilation, CEIL)
     case(name, max_pool, image, *attributes)
-    case(name, max_pool, image, [2], [1], [0], [2], False)
+    case(name, max_pool, image, [2], [1], [0], vary([1], [2] if axes == 3 else Refused([2])), False)
     backward(
         f"{name}Backward",
         lambda *given, pool=max_pool: pool(*given)[0],
@@ -154,7 +154,7 @@ case(
     vary([], [2, 2]),
     vary(0, 0, 0, Refused(1)),
     vary([1, 0, 2, 1], [], [1, 1]),
-    vary([1, 1], []),
+    vary([1, 1], [], [1, 1, 1, 1], [], Refused([1, 1, 2, 2])),
     vary(0, 1),
 )
 case("GlobalAveragePool", lambda x: x.mean((2, 3), True), IMAGE)

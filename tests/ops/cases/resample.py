@@ -83,3 +83,12 @@ case(
     vary([2, 1, 4, 5], [2, 3, 2, 4, 3]),
     vary(False, True, True, False),
 )
+
+case(
+    "UpsampleNearestExact2d",
+    lambda x, _, *scales: F.interpolate(x, scale_factor=scales, mode="nearest-exact"),
+    T(1, 2, 7, 7),
+    [7, 7],
+    1.1,
+    1.1,
+)

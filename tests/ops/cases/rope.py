@@ -33,6 +33,7 @@ GRAD = T(2, 3, 2, 20)
 TABLES = [T(1, 3, 1, 20)] * 2
 X_OR_NONE = vary(GRAD, GRAD, GRAD, GRAD, None)
 case("RotaryPositionEmbeddingGrad", rope_backward, GRAD, *TABLES, X_OR_NONE, vary(0, 1, 2, 3))
+case("RotaryPositionEmbeddingGrad", rope_backward, T(0, 3, 2, 20), *TABLES, T(0, 3, 2, 20), 0)
 BY_TOKEN = T(2, 3, 4, 128), T(2, 3, 2, 128), T(2, 3, 1, 128), T(2, 3, 1, 128)
 BY_HEAD = T(2, 4, 3, 128), T(2, 2, 3, 128), T(2, 1, 3, 128), T(2, 1, 3, 128)
 case("ApplyRotaryPosEmb", in_place, *BY_TOKEN, vary(1, Refused(0)))
