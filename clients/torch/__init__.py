@@ -7,7 +7,9 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +20,10 @@ from clients.torch.workload import RESULTS_VARIABLE, all_of
 REQUIREMENTS = [workshop.CPU_TORCH, "torch-npu==2.13.0", "transformers==5.27.*", "expecttest"]
 MISTAKES = sorted((Path(__file__).parent / "mistakes").glob("*.py"))
 
+MAX_AT_ONCE = 4
+
 VARIABLES = {
+    "PYTHONWARNINGS": "ignore::UserWarning",  # torch-npu's, about its own code
     "PYTHONDONTWRITEBYTECODE": "",  # else each workload compiles PyTorch's sources anew
     "TORCH_CPP_LOG_LEVEL": "FATAL",  # else torch-npu logs each refusal and each use of the CPU
 }
@@ -36,73 +41,92 @@ class Workload:
     options: Sequence[str] = ()  # of `aclshim run`
 
 
-def workloads(short: bool) -> list[Workload]:
-    modes = zip(QUEUES, ALLOCATORS, strict=True) if short else itertools.product(QUEUES, ALLOCATORS)
-    chosen = [Workload("device", queue | allocator) for queue, allocator in modes]
-    chosen += [Workload("training"), Workload("optimisers"), Workload("layers"), Workload("fused")]
+@dataclass
+class Outcome:
+    results: list[Result]
+    findings: list[dict[str, Any]]
+
+
+def untimed_workloads(short: bool) -> list[Workload]:
+    """The longest come first, so that the cores finish together."""
     if short:
+        chosen = [Workload("op_db float32 --samples 1", options=SAMPLE_BY_SAMPLE)]
         chosen.append(Workload("models gpt2 llama"))
-        return [*chosen, Workload("op_db float32 --samples 1", options=SAMPLE_BY_SAMPLE)]
-    chosen += [Workload("models"), Workload("models gpt2 llama", NO_POOLS)]
-    chosen.append(Workload("op_db float32 float16 gradients --samples 8", options=SAMPLE_BY_SAMPLE))
-    return [*chosen, Workload("speed")]
+    else:
+        chosen = [
+            Workload(f"op_db {sweep} --samples 8", options=SAMPLE_BY_SAMPLE)
+            for sweep in ("float32", "float16", "gradients")
+        ]
+        chosen += [Workload("models"), Workload("models gpt2 llama", NO_POOLS)]
+    chosen += map(Workload, ("training", "optimisers", "layers", "fused"))
+    modes = zip(QUEUES, ALLOCATORS, strict=True) if short else itertools.product(QUEUES, ALLOCATORS)
+    return chosen + [Workload("device", queue | allocator) for queue, allocator in modes]
 
 
 def json_lines(path: Path) -> list[dict[str, Any]]:
     return [json.loads(line) for line in path.read_text().splitlines()]
 
 
-def checked(findings: Path, *options: str) -> list[str | Path]:
+def checked(findings: str, *options: str) -> list[str]:
     run = [sys.executable, "-m", "aclshim", "run", "--suppress", "torch-npu"]
     return [*run, "--json", findings, "--error-exitcode", "0", *options]
 
 
-def run_workload(python: Path, workload: Workload, findings: Path) -> list[Result]:
-    """Its rows, and one that is missed if it did not exit cleanly."""
+def run_workload(python: Path, workload: Workload) -> Outcome:
+    """One that does not exit cleanly gets a missed row."""
     settings = [f"{name}={value}" for name, value in workload.variables.items()]
     workshop.progress(" ".join(["torch:", workload.words, *settings]))
     module, *arguments = workload.words.split()
     program: workshop.Command = [python, "-m", f"{__name__}.{module}", *arguments]
-    with tempfile.NamedTemporaryFile() as rows:
+    with tempfile.NamedTemporaryFile() as rows, tempfile.NamedTemporaryFile() as findings:
         variables = {**VARIABLES, **workload.variables, RESULTS_VARIABLE: rows.name}
         ending = []
         try:
-            workshop.run([*checked(findings, *workload.options), *program], variables)
+            workshop.run([*checked(findings.name, *workload.options), *program], variables)
         except workshop.ClientError as error:
             ending.append(all_of(f"{workload.words}: exits cleanly", 0, [str(error)]))
-        return [Result(**row) for row in json_lines(Path(rows.name))] + ending
+        results = [Result(**row) for row in json_lines(Path(rows.name))]
+        return Outcome(results + ending, json_lines(Path(findings.name)))
 
 
-def false_alarms(findings: Path) -> list[str]:
-    """A refused dtype is no false alarm: it raises too, and its workload answers for that."""
-    rows = [row for row in json_lines(findings) if row["kind"] != "unsupported-dtype"]
-    return [f"{row['kind']} in {row['call']}" for row in rows]
-
-
-def is_reported(python: Path, script: Path, findings: Path) -> bool:
+def is_reported(python: Path, script: Path) -> bool:
     """The script is named for the kind of finding, and marks the line that must be blamed."""
     workshop.progress(f"torch: {script.name}")
-    command = [*checked(findings, "--python-lines"), python, script]
-    subprocess.run(command, cwd=workshop.REPOSITORY, capture_output=True)
+    with tempfile.NamedTemporaryFile() as findings:
+        command = [*checked(findings.name, "--python-lines"), str(python), str(script)]
+        subprocess.run(command, cwd=workshop.REPOSITORY, capture_output=True)
+        rows = json_lines(Path(findings.name))
     lines = enumerate(script.read_text().splitlines(), start=1)
     marked = next(number for number, text in lines if text.endswith("# reported here"))
-    found = [(row["kind"], row.get("file"), row["line"]) for row in json_lines(findings)]
+    found = [(row["kind"], row.get("file"), row["line"]) for row in rows]
     return found == [(script.stem.replace("_", "-"), str(script), marked)]
+
+
+def false_alarms(outcomes: Sequence[Outcome]) -> Result:
+    """A refused dtype is no false alarm: it raises too, and its workload answers for that."""
+    alarms = [
+        f"{row['kind']} in {row['call']}"
+        for outcome in outcomes
+        for row in outcome.findings
+        if row["kind"] != "unsupported-dtype"
+    ]
+    name = "checker: false alarms in all the above"
+    return Result(name, len(alarms), "", at_most=0, detail=", ".join(sorted(set(alarms))))
 
 
 def measure(short: bool) -> Iterator[Result]:
     python = workshop.python_environment("torch", REQUIREMENTS)
-    with tempfile.NamedTemporaryFile() as file:
-        findings = Path(file.name)
-        alarms = []
-        for workload in workloads(short):
-            yield from run_workload(python, workload, findings)
-            alarms += false_alarms(findings)
-        detail = ", ".join(sorted(set(alarms)))
-        yield Result(
-            "checker: false alarms in all the above", len(alarms), "", at_most=0, detail=detail
-        )
-
-        unreported = [path.stem for path in MISTAKES if not is_reported(python, path, findings)]
-        reported = len(MISTAKES) - len(unreported)
-        yield all_of("checker: mistakes reported at their Python line", reported, unreported)
+    outcomes = []
+    with ThreadPoolExecutor(min(len(os.sched_getaffinity(0)), MAX_AT_ONCE)) as pool:
+        running = pool.map(partial(run_workload, python), untimed_workloads(short))
+        verdicts = pool.map(partial(is_reported, python), MISTAKES)
+        for outcome in running:
+            outcomes.append(outcome)
+            yield from outcome.results
+    if not short:
+        outcomes.append(run_workload(python, Workload("speed")))
+        yield from outcomes[-1].results
+    yield false_alarms(outcomes)
+    unreported = [path.stem for path, seen in zip(MISTAKES, verdicts, strict=True) if not seen]
+    reported = len(MISTAKES) - len(unreported)
+    yield all_of("checker: mistakes reported at their Python line", reported, unreported)

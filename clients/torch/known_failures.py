@@ -12,7 +12,7 @@ class Cause(NamedTuple):
     symptom: str  # a regular expression
 
 
-CASTS = "bfloat16 bool byte cdouble cfloat char double float half int long short to"
+CASTS = "bfloat16 bool byte cdouble cfloat chalf char double float half int long short to"
 JITERATORS = """jiterator_unary jiterator_binary jiterator_binary_return_by_ref
 jiterator_2inputs_2outputs jiterator_4inputs_with_extra_args"""
 SOFTMAXES = "softmax.with_dtype log_softmax.with_dtype nn.functional.softmin.with_dtype"

@@ -2,6 +2,7 @@
 
 import argparse
 import copy
+import os
 from collections.abc import Iterator
 from typing import Any
 
@@ -110,7 +111,9 @@ def measure(families: list[str]) -> Iterator[Result]:
     for family in families:
         twins = Twins(family)
         checks = [twins.forward, twins.bfloat16, twins.greedy, twins.beams, twins.sampling]
-        yield run_checks(f"{family}: forward, generate, training", [*checks, twins.training])
+        pools = ", no pools" if "PYTORCH_NO_NPU_MEMORY_CACHING" in os.environ else ""
+        name = f"{family}: forward, generate, training{pools}"
+        yield run_checks(name, [*checks, twins.training])
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """SmolLM2's tokens, and the time and memory of decoding and of training, against `cpu`."""
 
-import copy
 import resource
+import timeit
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -10,64 +10,56 @@ from typing import Any
 import torch
 import transformers
 
-from benchmarks.harness import Result, best_times, ratio
+from benchmarks.harness import Result, ratio
 from clients.torch.models import training_step
 from clients.torch.workload import publish
 
 SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
 NEW_TOKENS = 32
 SLOWDOWN = 1.5
-STEPS_A_ROUND = 5
 SETTLING_STEPS, MEMORY_STEPS = 100, 1000
 
 
-def greedy(model: Any, prompt: torch.Tensor) -> list[int]:
-    lengths = {"min_new_tokens": NEW_TOKENS, "max_new_tokens": NEW_TOKENS}
-    tokens = model.generate(prompt.to(model.device), do_sample=False, **lengths)
-    return list(tokens[0, prompt.shape[1] :].tolist())
-
-
-def decoding() -> Iterator[Result]:
+def decoder(device: str) -> Callable[[], list[int]]:
     tokenizer = transformers.AutoTokenizer.from_pretrained(SMOLLM2)
     chat = [{"role": "user", "content": "Why is the sky blue?"}]
     prompt = tokenizer.apply_chat_template(chat, add_generation_prompt=True, return_tensors="pt")
-    on_cpu = transformers.AutoModelForCausalLM.from_pretrained(SMOLLM2, dtype=torch.float32)
-    on_npu = copy.deepcopy(on_cpu).to("npu")
-    ours, theirs = (partial(greedy, model, prompt["input_ids"]) for model in (on_npu, on_cpu))
+    model = transformers.AutoModelForCausalLM.from_pretrained(SMOLLM2, dtype=torch.float32)
+    generate = partial(model.to(device).generate, **prompt.to(device), do_sample=False)
 
-    tokens = ours()
-    same = sum(one == other for one, other in zip(tokens, theirs(), strict=True))
-    name = "SmolLM2-135M: greedy tokens that are the CPU's"
-    text = repr(tokenizer.decode(tokens[:8]))
-    yield Result(name, same, f"of {NEW_TOKENS}", at_least=NEW_TOKENS, detail=text)
-    our_time, their_time = (time / NEW_TOKENS for time in best_times(ours, theirs, rounds=4))
-    yield ratio("SmolLM2-135M: time for a token", our_time, their_time, "cpu", SLOWDOWN)
+    def decode() -> list[int]:
+        tokens = generate(min_new_tokens=NEW_TOKENS, max_new_tokens=NEW_TOKENS)
+        return list(tokens[0, -NEW_TOKENS:].tolist())
+
+    return decode
 
 
-def trainer(device: str, batch: tuple[int, int], **sizes: int) -> Callable[[int], float]:
-    """A function that takes so many steps, and waits for the last loss."""
+def trainer(device: str, batch: tuple[int, int], **sizes: int) -> Callable[[], float]:
     torch.manual_seed(0)
     config = transformers.GPT2Config(n_head=4, bos_token_id=0, eos_token_id=0, **sizes)
     model = transformers.GPT2LMHeadModel(config).to(device).train()
     tokens = torch.randint(config.vocab_size, batch).to(device)
     optimiser = torch.optim.AdamW(model.parameters())
-
-    def train(steps: int) -> float:
-        losses = [training_step(model, optimiser, tokens).detach() for _ in range(steps)]
-        return float(losses[-1])
-
-    return train
+    return lambda: float(training_step(model, optimiser, tokens).item())
 
 
 SMALL = partial(trainer, batch=(4, 128), n_layer=4, n_embd=256, n_positions=128, vocab_size=4096)
 TINY = partial(trainer, batch=(2, 32), n_layer=2, n_embd=64, n_positions=32, vocab_size=512)
 
 
-def training() -> Iterator[Result]:
-    for name, make in (("4 layers of 256", SMALL), ("2 layers of 64", TINY)):
-        rounds = [partial(make(device), STEPS_A_ROUND) for device in ("npu", "cpu")]
-        ours, theirs = (time / STEPS_A_ROUND for time in best_times(*rounds, rounds=6))
-        yield ratio(f"GPT-2, {name}: time for a training step", ours, theirs, "cpu", SLOWDOWN)
+def best_time(work: Callable[[], Any], calls: int, rounds: int) -> float:
+    work()
+    return min(timeit.repeat(work, number=calls, repeat=rounds)) / calls
+
+
+def observe(device: str) -> tuple[list[int], dict[str, float]]:
+    """The tokens, and the seconds that each thing takes."""
+    decode = decoder(device)
+    return decode(), {
+        "SmolLM2-135M: time for a token": best_time(decode, 1, 3) / NEW_TOKENS,
+        "GPT-2, 4 layers of 256: time for a training step": best_time(SMALL(device), 2, 8),
+        "GPT-2, 2 layers of 64: time for a training step": best_time(TINY(device), 20, 8),
+    }
 
 
 def resident_mebibytes() -> float:
@@ -75,19 +67,32 @@ def resident_mebibytes() -> float:
     return pages * resource.getpagesize() / 2**20
 
 
-def memory() -> Iterator[Result]:
-    train = TINY("npu")
-    train(SETTLING_STEPS)
+def memory_growth() -> Result:
+    step = TINY("npu")
+    for _ in range(SETTLING_STEPS):
+        step()
     before = resident_mebibytes()
     for _ in range(MEMORY_STEPS):
-        train(1)
+        step()
     growth = resident_mebibytes() - before
     name = f"GPT-2: resident memory's growth over {MEMORY_STEPS} steps"
-    yield Result(name, growth, "MiB", at_most=4, detail=f"from {before:.0f} MiB")
+    return Result(name, growth, "MiB", at_most=4, detail=f"from {before:.0f} MiB")
+
+
+def measure() -> Iterator[Result]:
+    # They do not take turns: once the device is in use, a thread of torch-npu polls all the time,
+    # which would slow the CPU's run.
+    their_tokens, their_times = observe("cpu")
+    our_tokens, our_times = observe("npu")
+    same = sum(one == other for one, other in zip(our_tokens, their_tokens, strict=True))
+    name = "SmolLM2-135M: greedy tokens that are the CPU's"
+    yield Result(name, same, f"of {NEW_TOKENS}", at_least=NEW_TOKENS)
+    for name, seconds in our_times.items():
+        yield ratio(name, seconds, their_times[name], "cpu", SLOWDOWN)
+    yield memory_growth()
 
 
 if __name__ == "__main__":
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    for measure in (memory, training, decoding):
-        publish(measure())
+    publish(measure())

@@ -78,12 +78,18 @@ static module_role role_of_caller(uintptr_t address)
 {
     enum {
         ROLE_BITS = 2,
-        REMEMBERED = 4093
+        REMEMBERED = 4093,
+        PROBES = 8
     };
     static _Atomic uintptr_t remembered[REMEMBERED];
 
+    /* Two busy callers must not take turns in one entry, since a miss walks every library. */
     _Atomic uintptr_t *entry = &remembered[address % REMEMBERED];
     uintptr_t known = atomic_load_explicit(entry, memory_order_relaxed);
+    for (int probe = 1; probe < PROBES && known != 0 && known >> ROLE_BITS != address; probe++) {
+        entry = &remembered[(address + probe) % REMEMBERED];
+        known = atomic_load_explicit(entry, memory_order_relaxed);
+    }
     if (known >> ROLE_BITS != address) {
         known = address << ROLE_BITS | module_at(address).role;
         atomic_store_explicit(entry, known, memory_order_relaxed);

@@ -409,7 +409,9 @@ void op_recur_backward(plan *p, const recurrence *net, const view *output_gradie
     if (!computing(p))
         return;
 
-    const view *above = time_first(p, net, output_gradient);
+    const int64_t shape[] = {size.steps, size.batch, size.directions * size.hidden};
+    const view *above = output_gradient ? time_first(p, net, output_gradient)
+                                        : view_expand(p, constant(p, 0), 3, shape);
     for (int64_t first = size.passes - size.directions; first >= 0; first -= size.directions) {
         const view *input = layer_input(p, net, &size, first);
         const view *below = temporary_like(p, DT_F32, input);

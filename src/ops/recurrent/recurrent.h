@@ -46,6 +46,7 @@ typedef struct recurrent_gradients {
     const view_list *weights;
 } recurrent_gradients;
 
+/* A null `output_gradient` stands for zeros. */
 void op_recur_backward(plan *p, const recurrence *net, const view *output_gradient,
                        recurrent_states final_gradients, recurrent_gradients out);
 

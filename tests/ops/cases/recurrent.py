@@ -80,6 +80,8 @@ class Network:
 
     def backward(self, x, hx, weights, flows):
         count = self.state_count
+        if flows[0] is None:
+            flows = (torch.zeros(*x.shape[:2], self.directions * HIDDEN), *flows[1:])
         found = gradients(
             lambda x, *rest: self.run(x, rest[:count], rest[count:]),
             flows,
@@ -101,7 +103,8 @@ class Network:
 
             return T(of=of)
 
-        x, flows = self.sequence(INPUTS), [self.sequence(self.directions * HIDDEN), *self.states()]
+        x = self.sequence(INPUTS)
+        flows = [vary(self.sequence(self.directions * HIDDEN), None), *self.states()]
         values = range(7 if self.is_lstm else 5)
         history = [[saved(value, number) for number in range(self.passes)] for value in values]
         depth, order = (self.bias, self.layers), (self.directions == 2, self.batch_first)
