@@ -29,6 +29,12 @@ def pytest_addoption(parser):
         help="build those programs with -fsanitize=LIST, to match a sanitized toolkit",
     )
     parser.addoption(
+        "--emulator",
+        default="",
+        metavar="COMMAND",
+        help="run those programs with this command, for a toolkit of another processor",
+    )
+    parser.addoption(
         "--every-header",
         action="store_true",
         help="compile each operator header alone, not just one of each kind",
@@ -48,7 +54,8 @@ def pytest_configure(config):
 def toolkit(pytestconfig, tmp_path_factory):
     sanitizers = pytestconfig.getoption("--sanitize")
     flags = [f"-fsanitize={sanitizers}", "-fno-sanitize-recover=all"] if sanitizers else []
-    return Toolkit(pytestconfig.getoption("--toolkit-root").resolve(), tmp_path_factory, flags)
+    root = pytestconfig.getoption("--toolkit-root").resolve()
+    return Toolkit(root, tmp_path_factory, flags, pytestconfig.getoption("--emulator"))
 
 
 @pytest.fixture(scope="session")

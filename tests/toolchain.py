@@ -11,11 +11,12 @@ VENDOR_LIBRARIES = ("ascendcl", "nnopbase", "opapi")
 
 
 class Toolkit:
-    def __init__(self, root, scratch, flags=()):
+    def __init__(self, root, scratch, flags=(), emulator=""):
         self.root = root
         self.include = root / "include"
         self.lib = root / "lib64"
         self.flags = list(flags)
+        self.emulator = shlex.split(emulator)
         self._scratch = scratch
         self._programs = {}
 
@@ -49,6 +50,8 @@ class Toolkit:
 
     def run(self, *command, env=None, check=True, timeout=120, **options):
         """Runs a command with `env` added to the environment; `check` demands status 0."""
+        if command[0] in self._programs.values() or Path(command[0]).parent == self.root / "bin":
+            command = [*self.emulator, *command]
         command = [str(word) for word in command]
         result = subprocess.run(
             command,
