@@ -2,18 +2,33 @@
 
 import pytest
 
+from aclshim.checker.suppressions import Policy
+from aclshim.pytest_plugin import Watch
 from ops.calling import IMPLEMENTED
 from ops.case import cases
 from ops.harness import check, input_parameters, runs
 
+EXCUSED = {"index-out-of-range", "unsupported-dtype", "non-contiguous"}
+
+
+@pytest.fixture
+def checker(tmp_path):
+    watch = Watch(tmp_path / "findings.jsonl", Policy.load([], [], tmp_path), EXCUSED)
+    yield watch
+    watch.close()
+
 
 @pytest.mark.parametrize("name", IMPLEMENTED)
-def test_operator(name):
+def test_operator(name, checker):
     count = 0
     for case in cases()[name]:
         for run in runs(name, case):
-            check(name, case, *run)
+            earlier = len(checker.findings)
+            outputs = check(name, case, *run)
             count += 1
+            # A fault or a refusal gives no outputs, and is the only excuse for a finding.
+            for finding in checker.findings[earlier:]:
+                assert not outputs and finding.kind in EXCUSED, finding.text
     assert count > 0, "it has no case"
 
 
