@@ -23,8 +23,8 @@ static const view *indexed_part(plan *p, const view *source, const view *index)
     return source;
 }
 
-void op_scatter_reduce(plan *p, const view *self, int64_t dim, const view *index,
-                       const view *source, combination how, bool includes_self, const view *out)
+void op_scatter(plan *p, const view *self, int64_t dim, const view *index, const view *source,
+                combination how, const view *out)
 {
     want_axis(p, self, dim);
     if (!is_given(index)) {
@@ -35,15 +35,7 @@ void op_scatter_reduce(plan *p, const view *self, int64_t dim, const view *index
     const view *values = source->is_scalar ? dense_input(p, source, out->dtype)
                                            : indexed_part(p, source, picked.window);
     copy_same_shape(p, self, out);
-    if (!includes_self)
-        write_selection(p, picked, constant_integer(p, how == COMBINE_MULTIPLY));
     combine_into_selection(p, picked, values, how);
-}
-
-void op_scatter(plan *p, const view *self, int64_t dim, const view *index, const view *source,
-                combination how, const view *out)
-{
-    op_scatter_reduce(p, self, dim, index, source, how, true, out);
 }
 
 void op_index_copy(plan *p, const view *self, int64_t dim, const view *index, const view *source,

@@ -11,10 +11,6 @@ combination want_combination(plan *p, int64_t reduce, const view *index);
 void op_scatter(plan *p, const view *self, int64_t dim, const view *index, const view *source,
                 combination how, const view *out);
 
-/* Without `includes_self`, an element that receives values loses its own first. */
-void op_scatter_reduce(plan *p, const view *self, int64_t dim, const view *index,
-                       const view *source, combination how, bool includes_self, const view *out);
-
 void op_index_copy(plan *p, const view *self, int64_t dim, const view *index, const view *source,
                    const view *out);
 void op_index_add(plan *p, const view *self, int64_t dim, const view *index, const view *source,

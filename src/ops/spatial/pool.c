@@ -31,9 +31,16 @@ static void average(plan *p, const view *from, const windows *pool, bool counts_
     resample(p, from, pool->axes, taps, transposed, to);
 }
 
+static void want_channels_first(plan *p, const view *x)
+{
+    if (channels_first(p, x) != x)
+        plan_refuse(p, "%s has its channels last, which this pool does not take", describe(p, x));
+}
+
 void op_average_pool(plan *p, const view *x, windows pool, bool counts_padding, int64_t divisor,
                      const view *out)
 {
+    want_channels_first(p, x);
     want_pooled_shape(p, out, x, &pool);
     average(p, x, &pool, counts_padding, divisor, false, out);
 }
@@ -197,6 +204,7 @@ void op_max_unpool_backward(plan *p, const view *grad, const view *x, const view
 void op_global_pool(plan *p, reducer *function, const view *x, const view *out)
 {
     want_rank(p, x, 3, VIEW_MAX_RANK);
+    want_channels_first(p, x);
     reduce_with(p, function, x, (reduction){axes_from(x, 2), true}, out);
 }
 

@@ -92,13 +92,11 @@ for wrong in ([1, 1], [3, 3], [5, -1]):
     case("RepeatInterleave", blank(4), T(2), listed(wrong), 4, fault=True)
 
 
-def scatter(x, dim, index, source, reduce=1, include_self=True):
+def scatter(x, dim, index, source, reduce=1, _include_self=True):
     if not torch.is_tensor(source):
         source = torch.full(index.shape, source, dtype=x.dtype)
     if reduce == 0:
         return x.scatter(dim, index, source)
-    if not include_self:
-        return x.scatter_reduce(dim, index, source, ["sum", "prod"][reduce - 1], include_self=False)
     return x.scatter(dim, index, source, reduce=["add", "multiply"][reduce - 1])
 
 
@@ -116,8 +114,8 @@ case(
     scatter,
     *PLACES,
     SOURCE,
-    vary(1, 2, 0, Refused(3), 1, 2),
-    vary(*[True] * 4, False, False),
+    vary(1, 2, 0, Refused(3), 1),
+    vary(*[True] * 4, Refused(False)),
     dtypes=("float32", "float16", "int32"),
 )
 
