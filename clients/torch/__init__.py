@@ -57,7 +57,11 @@ def untimed_workloads(short: bool) -> list[Workload]:
             Workload(f"op_db {sweep} --samples 8", options=SAMPLE_BY_SAMPLE)
             for sweep in ("float32", "float16", "gradients")
         ]
-        chosen += [Workload("models"), Workload("models gpt2 llama", NO_POOLS)]
+        chosen += [
+            Workload("models"),
+            Workload("encoders"),
+            Workload("models gpt2 llama", NO_POOLS),
+        ]
     chosen += map(Workload, ("training", "optimisers", "layers", "fused"))
     modes = zip(QUEUES, ALLOCATORS, strict=True) if short else itertools.product(QUEUES, ALLOCATORS)
     return chosen + [Workload("device", queue | allocator) for queue, allocator in modes]
