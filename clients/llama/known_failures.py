@@ -36,6 +36,11 @@ KNOWN = [
         "it passes the -1 of a skipped expert to aclnnIndexSelect",
     ),
     (
+        r"FLASH_ATTN_EXT\(.*,mask_ne23=\[2,2\]",
+        "pseShiftOptional .* does not cover",
+        "it passes two masks for four sequences, and drops the mask of the second head",
+    ),
+    (
         r"ROPE\(type=f32,ne_a=\[(256|512),8,512,1\],n_dims=(128|256),",
         "ERR =",
         "it keeps the rotary tables of an earlier, narrower case, and overruns them",
