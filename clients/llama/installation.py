@@ -13,7 +13,7 @@ from clients import workshop
 
 VERSION = "0.3.38"
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-BUILDERS = ["scikit-build-core", "ninja"]
+BUILDERS = ["scikit-build-core", "cmake", "ninja"]
 CONVERTERS = [workshop.CPU_TORCH, "transformers==5.27.*", "sentencepiece", "protobuf"]
 
 HOME = workshop.HOME / "llama"

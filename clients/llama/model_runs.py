@@ -19,6 +19,9 @@ TIMED_KINDS = ("F16", "Q8_0")
 WEIGHT_MATRICES = 7 * 30 + 1
 WEIGHT_PRODUCTS = ("aclnnMm", "aclnnWeightQuantBatchMatmulV2")
 
+# It captures a new graph every 256 tokens. If it keeps only the last, any growth is a leak.
+GRAPHS = {GRAPHS_VARIABLE: "on", "GGML_CANN_GRAPH_CACHE_CAPACITY": "1"}
+
 
 @dataclass(frozen=True)
 class Setup:
@@ -49,7 +52,7 @@ def do(
     if job == "speed":
         # A passive policy would slow the CPU backend, which is the peer.
         program = ["env", "-u", "OMP_WAIT_POLICY", *program]
-    variables = {GRAPHS_VARIABLE: "on"} if graphs else {}
+    variables = GRAPHS if graphs else {}
     process = runs.capture([*program, *arguments], variables, options)
     if process.returncode:
         raise workshop.ClientError(f"llama: {job} in {kind} failed:\n{process.stderr}")
