@@ -54,8 +54,8 @@ def untimed_workloads(short: bool) -> list[Workload]:
         chosen.append(Workload("models gpt2 llama"))
     else:
         chosen = [
-            Workload(f"op_db {sweep} --samples 8", options=SAMPLE_BY_SAMPLE)
-            for sweep in ("float32", "float16", "gradients")
+            Workload(f"op_db {sweep}", options=SAMPLE_BY_SAMPLE)
+            for sweep in ("float32", "float16", "gradients --samples 8")
         ]
         chosen += [
             Workload("models"),

@@ -36,7 +36,8 @@ CAUSES = [
     Cause(SOFTMAXES, "is float64, but here a 910B"),
     # torch-npu gives a result another dtype or shape.
     Cause("to double float_power", "torch.float32 != torch.float64"),
-    Cause("nn.functional.adaptive_max_pool3d", "torch.int32 != torch.int64"),
+    Cause("nn.functional.adaptive_max_pool3d nn.functional.max_pool3d", "result 1: .*torch.int32"),
+    Cause("nn.functional.max_pool1d nn.functional.max_pool2d", "result 1: .* 'shape' do not match"),
     Cause(f"native_layer_norm {BATCH_NORMS}", "result 1: .* torch.float32 != torch.float16"),
     Cause(f"native_layer_norm {BATCH_NORMS}", "result 1: .* 'shape' do not match"),
     # Other numbers, by torch-npu's choice or a 910B's.
@@ -45,6 +46,9 @@ CAUSES = [
     Cause("_native_batch_norm_legit", r"result 0: .* not close.* args=\(None,None,True,"),
     Cause("native_dropout_backward", r"not close.*torch.bool\],1.0\)"),
     Cause("nn.functional.binary_cross_entropy_with_logits", "result 1: .* not close"),
+    # Equal values may come in any order, and among so many float16 there are some.
+    Cause("sort", r"result 1: .*\(8000,\).*float16.*kwargs=\{\}"),
+    Cause("argsort", r"not close.*\(8000,\).*float16.*kwargs=\{\}"),
     # Ill-conditioned samples, whose gradients are off by less than a thousandth.
     Cause("native_layer_norm", r"Greatest absolute difference: 0\.000"),
     Cause("linalg.householder_product", r"Greatest relative difference: 0\.000"),
