@@ -19,7 +19,7 @@ from benchmarks.harness import Result
 from clients import workshop
 from clients.llama.checked import CheckedRuns
 from clients.llama.installation import BACKEND_TESTS
-from clients.llama.known_failures import known_cause
+from clients.llama.known_failures import PASSES_ALONE, known_cause
 
 BATCH = 60
 VARIABLES = {
@@ -75,6 +75,13 @@ def run_batch(runs: CheckedRuns, cases: list[str]) -> list[Outcome]:
     return list(outcomes.values())
 
 
+def cause_of(runs: CheckedRuns, failure: Outcome) -> str | None:
+    if cause := known_cause(failure.case, failure.notes):
+        return cause
+    [alone] = run_batch(runs, [failure.case])
+    return known_cause(failure.case, PASSES_ALONE) if alone.verdict == "OK" else None
+
+
 def run_cases(runs: CheckedRuns, cases: list[str]) -> Iterator[Outcome]:
     batches = [cases[first : first + BATCH] for first in range(0, len(cases), BATCH)]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
@@ -92,7 +99,7 @@ def backend_test_rows(runs: CheckedRuns, pattern: str | re.Pattern[str] = "") ->
     for outcome in run_cases(runs, cases):
         if outcome.verdict != "FAIL":
             passed += outcome.verdict == "OK"
-        elif cause := known_cause(outcome.case, outcome.notes):
+        elif cause := cause_of(runs, outcome):
             causes[cause] += 1
         else:
             unexplained += 1

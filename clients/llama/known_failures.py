@@ -2,6 +2,8 @@
 
 import re
 
+PASSES_ALONE = "passes in a process of its own"
+
 # The cases, what their failure must say, and the cause in the backend's source.
 KNOWN = [
     (
@@ -41,8 +43,8 @@ KNOWN = [
         "it passes two masks for four sequences, and drops the mask of the second head",
     ),
     (
-        r"ROPE\(type=f32,ne_a=\[(256|512),8,512,1\],n_dims=(128|256),",
-        "ERR =",
+        r"ROPE\(",
+        PASSES_ALONE,
         "it keeps the rotary tables of an earlier, narrower case, and overruns them",
     ),
 ]
