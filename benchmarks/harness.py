@@ -10,6 +10,8 @@ from pathlib import Path
 from aclshim import compiler
 
 ROUND_SECONDS = 0.005
+# Thread pools spin for a while after their work, and would take a core from the next turn.
+REST_SECONDS = 0.02
 
 
 @dataclass(frozen=True)
@@ -59,12 +61,18 @@ def _seconds_per_call(work: Callable[[], object], calls: int) -> float:
     return (time.perf_counter() - start) / calls
 
 
+def _turn(work: Callable[[], object], calls: int) -> float:
+    time.sleep(REST_SECONDS)
+    work()
+    return _seconds_per_call(work, calls)
+
+
 def best_times(*works: Callable[[], object], rounds: int = 15) -> list[float]:
     """The least seconds per call of each. They take turns, so all meet the same machine."""
     for work in works:
         work()
     calls = [math.ceil(ROUND_SECONDS / _seconds_per_call(work, 1)) for work in works]
-    samples = [list(map(_seconds_per_call, works, calls)) for _ in range(rounds)]
+    samples = [list(map(_turn, works, calls)) for _ in range(rounds)]
     return [min(column) for column in zip(*samples, strict=True)]
 
 

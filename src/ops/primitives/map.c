@@ -3,8 +3,10 @@
 #include <stdalign.h>
 #include <stdarg.h>
 
+#include "formulas/arithmetic.h"
 #include "kernels/isa.h"
 #include "kernels/parallel.h"
+#include "ops/primitives/simd/halves.h"
 #include "tensor/want.h"
 
 enum {
@@ -85,8 +87,10 @@ static void map_range(void *context, int64_t begin, int64_t end)
             held_count[array] = run.count;
         }
         job->loop(direct[0] ? run.at[0] : buffers[0], in, run.count);
-        if (!direct[0])
+        if (!direct[0]) {
             store(job, run.at[0], run.steps[0], buffers[0], run.count);
+            prefetch_next_block(&run, 0);
+        }
     }
 }
 
@@ -133,15 +137,25 @@ static bool input_rounds(const map_job *job, const formula *rule, const view *in
 }
 
 /* In what follows, `views` is the output and then the inputs. */
+static formula_loop *half_loop_for(const formula *rule, const view *const *views)
+{
+    if (views[0]->dtype != DT_F16 || (rule != &formula_add && rule != &formula_multiply))
+        return NULL;
+    if (views[1]->dtype != DT_F16 || views[2]->dtype != DT_F16)
+        return NULL;
+    return rule == &formula_add ? ISA_PICK(add_halves) : ISA_PICK(multiply_halves);
+}
+
 static void compute_map(const formula *rule, formula_loop *loop, dtype type,
                         const view *const *views)
 {
     map_job job;
     int64_t elements = walk_together(&job.route, rule->arity + 1, views);
     const int64_t *steps = job.route.steps[job.route.rank - 1];
-    job.loop = loop;
+    formula_loop *half_loop = half_loop_for(rule, views);
+    job.loop = half_loop ? half_loop : loop;
     job.promoted = type;
-    job.wide = lane_dtype(dtype_lane(type));
+    job.wide = half_loop ? DT_F16 : lane_dtype(dtype_lane(type));
     job.result = rule->is_test ? DT_BOOL : job.wide;
     job.types[0] = views[0]->dtype;
     /* An integer wraps in its own type before it goes into a wider output. */

@@ -4,6 +4,7 @@
 
 #include "formulas/arithmetic.h"
 #include "kernels/pieces.h"
+#include "ops/reduce/simd/sum.h"
 
 enum {
     BLOCK_BYTES = 2048,
@@ -58,6 +59,18 @@ static void seek_chunk(const reduce_job *job, walk_cursor *terms, int64_t chunk,
     terms->at[0] += first - job->reduced.data[0];
 }
 
+/* Starts the totals of a dense float32 sum with all its whole rows. Returns how many it filled. */
+static int64_t start_sum(const reduce_job *job, char *totals, walk_cursor *terms)
+{
+    bool is_dense = job->reduced.rank == 1 && terms->steps[0] == sizeof(float);
+    if (job->loop != formula_add.on_float[isa_current] || job->type != DT_F32 || !is_dense ||
+        terms->left < SUM_TOTALS)
+        return 0;
+    walk_next(terms, terms->left - terms->left % SUM_TOTALS);
+    ISA_PICK(sum_columns)((float *)totals, (const float *)terms->at[0], terms->count / SUM_TOTALS);
+    return SUM_TOTALS;
+}
+
 /* The reduced elements are the near ones: a block of totals for one output, folded at the end. */
 static void reduce_along(void *context, int64_t begin, int64_t end)
 {
@@ -66,11 +79,12 @@ static void reduce_along(void *context, int64_t begin, int64_t end)
     int64_t block = job->terms < 2 * job->block ? 64 : job->block;
     for (int64_t item = begin; item < end; item++) {
         alignas(64) char totals[BLOCK_BYTES];
-        int64_t filled = 0;
         walk_cursor output;
         walk_cursor terms;
         walk_seek(&output, &job->kept, item % job->outputs, job->outputs);
-        for (seek_chunk(job, &terms, item / job->outputs, output.at[0]); walk_next(&terms, block);)
+        seek_chunk(job, &terms, item / job->outputs, output.at[0]);
+        int64_t filled = start_sum(job, totals, &terms);
+        while (walk_next(&terms, block))
             take(job, totals, &filled, terms.at[0], terms.steps[0], terms.count);
         for (; filled > 1; filled -= filled / 2)
             combine(job, totals, totals + (filled - filled / 2) * size, filled / 2);
