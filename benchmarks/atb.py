@@ -34,7 +34,12 @@ def measure_step(name: str, layer: Layer, positions: range) -> Result:
     """Ours includes Setup, since the lengths change at every step of a real run."""
     x = noise(7, (len(positions), SIZES.hidden))
     graph = layer.decode if positions.start else layer.prefill
-    inputs, y = layer.inputs(x, [positions]), aclshim.empty(x.shape, x.dtype)
+    # PyTorch's arrays are on its device already, so ours are too. The lengths stay on the host.
+    inputs = [
+        aclshim.tensor(given) if isinstance(given, np.ndarray) else given
+        for given in layer.inputs(x, [positions])
+    ]
+    y = aclshim.empty(x.shape, x.dtype)
 
     def ours() -> None:
         graph(*inputs, out=y)

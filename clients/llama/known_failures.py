@@ -43,6 +43,11 @@ KNOWN = [
         "it passes two masks for four sequences, and drops the mask of the second head",
     ),
     (
+        r"SWIGLU_CLAMP\(type=bf16,",
+        r"ERR = 0\.000000\d",
+        "it rounds the SiLU to bfloat16 before the product, where its CPU backend rounds once",
+    ),
+    (
         r"ROPE\(",
         PASSES_ALONE,
         "it keeps the rotary tables of an earlier, narrower case, and overruns them",
