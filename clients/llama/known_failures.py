@@ -1,4 +1,4 @@
-"""Cases of test-backend-ops that the backend accepts, and would get wrong on any device."""
+"""Cases of test-backend-ops that the backend accepts, and then gets wrong itself."""
 
 import re
 
