@@ -14,6 +14,11 @@ static inline int64_t pieces_of(int64_t size, int64_t piece)
     return (size + piece - 1) / piece;
 }
 
+static inline int64_t round_up(int64_t size, int64_t multiple)
+{
+    return pieces_of(size, multiple) * multiple;
+}
+
 /* The size that cuts `size` evenly into pieces of at most `limit`, rounded up to a multiple of
  * `step`. All three must be positive. */
 static inline int64_t even_piece(int64_t size, int64_t limit, int64_t step)

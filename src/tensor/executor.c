@@ -5,6 +5,7 @@
 
 #include "check/finding.h"
 #include "kernels/blocked.h"
+#include "kernels/pieces.h"
 #include "tensor/executor_state.h"
 
 /* Most executors are released before the next is made, and are too large for malloc's quick path.
@@ -133,11 +134,6 @@ static int64_t copy_layout(view *v, const tensor_descriptor *tensor)
     if (is_empty)
         return 0;
     return tensor->offset >= 0 && last < limit - tensor->offset ? last + 1 : -1;
-}
-
-static int64_t round_up(int64_t size, int64_t multiple)
-{
-    return (size + multiple - 1) / multiple * multiple;
 }
 
 /* With a storage shape of one number, the bytes are the NZ form of the view, or of the matrix

@@ -10,11 +10,6 @@ enum {
     FORMAT_PANELS = -FORMAT_FRACTAL_NZ
 };
 
-static int64_t round_up(int64_t size, int64_t multiple)
-{
-    return pieces_of(size, multiple) * multiple;
-}
-
 static bool is_transposed(const view *v)
 {
     return v->rank >= 2 && v->strides[v->rank - 2] == 1 && v->strides[v->rank - 1] > 1;
