@@ -43,6 +43,8 @@ typedef enum finding_kind {
     FINDING_HOST_DEREF,
     FINDING_DEADLOCK,
     FINDING_KERNEL_TRAP,
+    FINDING_IGNORED_ARGUMENT,
+    FINDING_REFUSED,
     FINDING_KINDS
 } finding_kind;
 

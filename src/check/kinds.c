@@ -117,4 +117,10 @@ const kind_text kind_texts[FINDING_KINDS] = {
     [FINDING_KERNEL_TRAP] = {"kernel-trap", SEVERITY_WARNING,
                              "the core stops, and the next synchronisation returns 507035",
                              "find out why the kernel's own check failed"},
+    [FINDING_IGNORED_ARGUMENT] =
+        {"ignored-argument", SEVERITY_WARNING,
+         "the call succeeds, and silently ignores or misreads the argument",
+         "pass what the operator's page asks for, or leave it out"},
+    [FINDING_REFUSED] = {"refused", SEVERITY_WARNING, "the call fails, and the program may go on",
+                         "check the status of the call; aclGetRecentErrMsg gives this sentence"},
 };
