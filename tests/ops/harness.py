@@ -24,7 +24,7 @@ TOLERANCES = {
     "complex128": 1e-11,
 }
 LAYOUTS = ("dense", "transposed", "gapped", "offset", "broadcast", "in place")
-INVALID_ARGUMENT = (161002, 561002)
+INVALID_ARGUMENT = (161002, 561002, 561103)
 
 
 def takes_value(name, position, parameter):

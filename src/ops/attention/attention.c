@@ -55,6 +55,11 @@ static void forward(score_tile *tile)
     for (int64_t row = 0; row < tile->rows; row++) {
         loops->scale(sums + row * width, width, reciprocal_or_zero(total[row]));
         lse[row] = job->lse ? largest[row] + logf(total[row]) : 0;
+        if (total[row] == 0 && job->empty) {
+            largest[row] = job->empty->largest;
+            total[row] = job->empty->total;
+            lse[row] = job->empty->lse;
+        }
     }
     store_rows(tile, job->out, sums);
     store_rows(tile, job->largest, largest);
@@ -86,16 +91,6 @@ static void load_out_gradient(const score_tile *tile, float *gradient, float *me
                 sum += tile->spare[j] * gradient[row * width + first + j];
         }
         means[row] = sum;
-    }
-}
-
-static void store_bias_gradient(const score_tile *tile, const float *gradients)
-{
-    const attention *job = tile->job;
-    for (int64_t row = 0; job->bias_gradient && row < tile->rows; row++) {
-        float *to = (float *)row_start(tile, job->bias_gradient, row) + tile->first_key;
-        for (int64_t j = 0; j < tile->keys; j++)
-            to[j] = (float)job->bias_factor * gradients[row * SCORE_COLUMNS + j];
     }
 }
 
@@ -133,7 +128,6 @@ static void backward(score_tile *tile)
             add_into_keys(tile, job->key_rope_gradient, scale, gradients, tile->query_rope);
             add_into_rows(tile, rope_gradient, scale, gradients, job->key_rope);
         }
-        store_bias_gradient(tile, gradients);
     }
     store_rows(tile, job->query_gradient, query_gradient);
     store_rows(tile, job->query_rope_gradient, rope_gradient);

@@ -5,6 +5,13 @@
 
 #include "ops/operator.h"
 
+/* The statistics of a query that sees no key, which differ from one operator to another. */
+typedef struct empty_row {
+    float largest;
+    float total;
+    float lse;
+} empty_row;
+
 /* One sequence. Views have any strides; queries, keys and values are float32, float16, bfloat16
  * or int8. Only query, key, value, scale and out are required. With query i and key j,
  *
@@ -12,7 +19,7 @@
  *             + slope * (first_position + i - j)
  *     out = dropout(softmax(score)) @ value
  *
- * A query that sees no key gives zeros, and an lse of minus infinity. */
+ * A query that sees no key gives zeros. */
 typedef struct attention {
     const view *query; /* [H, Lq, D] */
     const view *key;   /* [Hk, Lk, D]; consecutive query heads share a key head */
@@ -54,6 +61,7 @@ typedef struct attention {
     const view *largest;
     const view *total;
     const view *lse;
+    const empty_row *empty; /* null for minus infinity, 0 and minus infinity */
 
     /* For op_attention_backward, which reads out, largest and total, and takes no pages or clamp.
      * Each is shaped as what it is the gradient of. Those of keys and values are float32, and are
@@ -64,7 +72,6 @@ typedef struct attention {
     const view *key_gradient;
     const view *key_rope_gradient;
     const view *value_gradient;
-    const view *bias_gradient; /* optional: float32 [H, Lq, Lk] with dense rows, and zeroed */
 } attention;
 
 /* The sequences share the thread pool, so many short ones are best passed together. */

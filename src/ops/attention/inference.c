@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "formulas/arithmetic.h"
+#include "ops/primitives/ignored.h"
 #include "ops/quant/quantise.h"
 
 #define LAYOUTS                                                                                    \
@@ -13,14 +14,19 @@
 enum {
     PROMPT_WIDTH_STEP = 16,
     PROMPT_WIDEST = 512,
+    CORRECTS_HIDDEN_ROWS = 2, /* a bit of innerPrecise */
 };
+
+static const empty_row EMPTY_IN_PROMPT = {.largest = -INFINITY, .lse = INFINITY};
+static const empty_row EMPTY_IN_DECODING = {.largest = -INFINITY, .lse = -3.4e38F};
 
 /* The call's tensors as [B, N, S, ...], or for paged caches as [blocks, block size, N, D]. */
 typedef struct arranged {
     attention whole;
     const view **keys;
     const view **values;
-    bool packed; /* the sequences lie end to end */
+    bool packed;  /* the sequences lie end to end */
+    bool decodes; /* each has one query, and they do not */
     int64_t batch;
     int64_t longest_query;
     int64_t longest_key;
@@ -49,26 +55,64 @@ static const view *arrange_cache(plan *p, const inference *call, const view *cac
     return cache;
 }
 
-/* A scale or an offset, so that it broadcasts to `model`, which is [B, N, S, D]. */
-static const view *arrange_factor(plan *p, const view *factor, const view *model, bool per_token)
+static void want_block_size(plan *p, const inference *call, const arranged *all)
+{
+    int64_t step = 128;
+    int64_t largest = 512;
+    const char *when = "with several queries";
+    if (all->packed || call->query_rope) {
+        step = 16;
+        largest = 1024;
+        when = "for packed sequences or with a rope part";
+    } else if (all->decodes) {
+        step = call->keys->items[0]->dtype == DT_I8 ? 32 : 16;
+        when = "for one query and this type of cache";
+    }
+    int64_t size = call->block_size;
+    if (size < step || size > largest || size % step != 0)
+        plan_refuse(p,
+                    "blockSize is %" PRId64 ", but %s a 910B takes a multiple of %" PRId64
+                    ", up to %" PRId64,
+                    size, when, step, largest);
+}
+
+/* A scale or an offset, so that it broadcasts to `model`, which is [B or blocks, N, S, D]. */
+static const view *arrange_factor(plan *p, const view *factor, const view *model, int64_t mode)
 {
     if (!factor || refused(p))
         return factor;
-    if (per_token) {
-        const int64_t tokens[] = {model->shape[0], 1, model->shape[2], 1};
-        return reshaped_input(p, factor, 4, tokens);
+    const int64_t *shape = model->shape;
+    if (mode == SCALE_PER_CHANNEL) {
+        const int64_t channels[] = {shape[1], 1, shape[3]};
+        return reshaped_input(p, factor, element_count(factor) == 1 ? 0 : 3, channels);
     }
-    const int64_t channels[] = {model->shape[1], 1, model->shape[3]};
-    return reshaped_input(p, factor, element_count(factor) == 1 ? 0 : 3, channels);
+    if (mode == SCALE_PER_HEAD)
+        return reshaped_input(p, factor, 3, (int64_t[]){shape[1], 1, 1});
+    int64_t heads = mode == SCALE_PER_TOKEN || mode == SCALE_PER_SLOT ? 1 : shape[1];
+    return reshaped_input(p, factor, 4, (int64_t[]){shape[0], heads, shape[2], 1});
+}
+
+static void want_scaling_modes(plan *p, const inference *call, const arranged *all)
+{
+    int64_t key = call->key_scaling.mode;
+    int64_t value = call->value_scaling.mode;
+    bool is_scaled = is_given(call->key_scaling.scale) || is_given(call->value_scaling.scale);
+    int64_t highest = all->decodes || !is_scaled ? SCALE_PER_SLOT_AND_HEAD : SCALE_PER_TOKEN;
+    want_range(p, "antiquantMode", call->both.mode, SCALE_PER_CHANNEL, SCALE_PER_TOKEN);
+    want_range(p, "keyAntiquantMode", key, SCALE_PER_CHANNEL, highest);
+    want_range(p, "valueAntiquantMode", value, SCALE_PER_CHANNEL, highest);
+    if (is_scaled && key != value && !(key == SCALE_PER_CHANNEL && value == SCALE_PER_TOKEN))
+        plan_refuse(p,
+                    "keyAntiquantMode is %" PRId64 " and valueAntiquantMode %" PRId64
+                    ", but they must be equal, or 0 and 1",
+                    key, value);
 }
 
 static cache_scaling scaling_for(plan *p, const inference *call, int which)
 {
     cache_scaling own = which == 0 ? call->key_scaling : call->value_scaling;
-    if (is_given(own.scale) || !is_given(call->both.scale)) {
-        want_range(p, "antiquantMode", call->both.mode, 0, 1);
+    if (is_given(own.scale) || !is_given(call->both.scale))
         return (cache_scaling){if_given(own.scale), if_given(own.offset), own.mode};
-    }
     want_size(p, call->both.scale, 0, 2);
     want_same_shape(p, if_given(call->both.offset), call->both.scale);
     return (cache_scaling){view_select(p, call->both.scale, 0, which),
@@ -79,17 +123,19 @@ static const view *usable_cache(plan *p, const inference *call, const view *give
 {
     cache_scaling scaling = scaling_for(p, call, which);
     const view *cache = arrange_cache(p, call, given);
-    want_range(p, which == 0 ? "keyAntiquantMode" : "valueAntiquantMode", scaling.mode, 0, 1);
     if (!scaling.scale) {
         want_same_dtype(p, given, call->query);
         if (scaling.offset || is_given(call->both.offset))
             plan_refuse(p, "an antiquant offset needs its scale");
     } else {
         want_dtype(p, given, ONLY(DT_I8) | ONLY(DT_I4));
-        if (scaling.mode == 1 && (call->block_table || call->keys->count > 1))
-            plan_refuse(p, "scales per token are implemented only for one unpaged cache");
-        const view *scale = arrange_factor(p, scaling.scale, cache, scaling.mode == 1);
-        const view *offset = arrange_factor(p, scaling.offset, cache, scaling.mode == 1);
+        bool by_token = scaling.mode == SCALE_PER_TOKEN || scaling.mode == SCALE_PER_TOKEN_AND_HEAD;
+        if (by_token && (call->block_table || call->keys->count > 1))
+            plan_refuse(p, "antiquant modes 1 and 3 are implemented only for one unpaged cache");
+        if (scaling.mode >= SCALE_PER_SLOT && !call->block_table)
+            plan_refuse(p, "antiquant modes 4 and 5 need a block table");
+        const view *scale = arrange_factor(p, scaling.scale, cache, scaling.mode);
+        const view *offset = arrange_factor(p, scaling.offset, cache, scaling.mode);
         const view *wide = temporary_like(p, DT_F32, cache);
         op_dequantise(p, cache, scale, offset, wide);
         cache = wide;
@@ -105,6 +151,9 @@ static void arrange_caches(plan *p, const inference *call, arranged *all)
                     "key holds %" PRId64 " tensors, but must hold one, or one for each batch "
                     "of an unpaged layout with a B",
                     count);
+    want_scaling_modes(p, call, all);
+    if (call->block_table && !refused(p))
+        want_block_size(p, call, all);
     all->keys = plan_allocate(p, count, sizeof(view *));
     all->values = plan_allocate(p, count, sizeof(view *));
     for (int64_t i = 0; i < count && !refused(p); i++) {
@@ -191,27 +240,77 @@ static int64_t want_key_lengths(plan *p, const inference *call, const arranged *
                         call->keys->count > 1 ? all->keys : NULL);
 }
 
-static void arrange_masks(plan *p, inference *call, arranged *all, bool decodes)
+/* A mask or a shift as [B or 1, N or 1, at least Sq, at least Skv]. */
+static const view *want_covering(plan *p, const view *mask, const int64_t scores[4])
+{
+    want_rank(p, mask, 2, 4);
+    const view *wide = view_with_rank(p, mask, 4);
+    if (!mask || refused(p))
+        return wide;
+    const int64_t *shape = wide->shape;
+    bool fits = (shape[0] == 1 || shape[0] == scores[0]) &&
+                (shape[1] == 1 || shape[1] == scores[1]) && shape[2] >= scores[2] &&
+                shape[3] >= scores[3];
+    if (!fits)
+        plan_refuse(p, "%s does not cover scores of shape %s", describe(p, mask),
+                    shape_text(p, 4, scores));
+    return wide;
+}
+
+/* In this one arrangement, a card takes preTokens as how many of the last keys a query sees. */
+static bool slides(const inference *call, const arranged *all)
+{
+    const view *value = call->values->items[0];
+    return all->decodes && strcmp(call->layout, "BSH") == 0 && call->block_table &&
+           value->rank == 3 && value->dtype == call->query->dtype && !call->query_rope &&
+           call->sparse.before > 0 && call->sparse.before < all->longest_key;
+}
+
+static void arrange_window(plan *p, inference *call)
+{
+    want_range(p, "sparseMode", call->sparse.mode, SPARSE_BAND_AND_MASK, SPARSE_BAND_FROM_END);
+    if (call->mask || call->shift)
+        plan_refuse(p,
+                    "a window of preTokens with a mask or a shift is not implemented in aclshim");
+    call->sparse = (sparsity){SPARSE_BAND_FROM_END, .before = call->sparse.before - 1};
+}
+
+/* A single query has no sparse mode, unless it has a rope part and the modes' triangle. */
+static const view *decoding_mask(plan *p, inference *call, const int64_t scores[4])
 {
     const view *mask = call->mask;
-    if (decodes) {
-        /* A single query has no sparse mode, and so no use for the modes' triangle. */
-        want_range(p, "sparseMode", call->sparse.mode, SPARSE_BAND_AND_MASK, SPARSE_BAND_FROM_END);
-        if (call->sparse.mode > SPARSE_MASK && is_triangle(mask))
-            mask = NULL;
-        call->sparse.mode = SPARSE_MASK;
-        if (mask && mask->rank == 2 && mask->shape[0] == all->batch)
-            mask = view_unsqueeze(p, mask, 1);
+    sparsity *sparse = &call->sparse;
+    want_range(p, "sparseMode", sparse->mode, SPARSE_BAND_AND_MASK, SPARSE_BAND_FROM_END);
+    if (sparse->mode > SPARSE_MASK && is_triangle(mask)) {
+        if (call->query_rope)
+            return mask;
+        mask = want_sparsity(p, sparse, mask, scores);
     }
-    mask = want_sparsity(p, &call->sparse, mask);
+    if (!mask && scores[3] > 1 &&
+        (sparse->mode == SPARSE_CAUSAL_FROM_START ||
+         (sparse->mode == SPARSE_BAND_FROM_END && sparse->before < scores[3] - 1)))
+        warn_ignored(p, "with one query, sparseMode has no effect, and the query sees every key");
+    sparse->mode = SPARSE_MASK;
+    bool is_by_batch = mask && mask->rank == 2 && mask->shape[0] == scores[0];
+    return is_by_batch ? view_unsqueeze(p, mask, 1) : mask;
+}
+
+static void arrange_masks(plan *p, inference *call, arranged *all)
+{
+    const int64_t scores[] = {all->batch, call->heads, all->longest_query, all->longest_key};
+    const view *mask = all->decodes ? decoding_mask(p, call, scores) : call->mask;
+    mask = want_sparsity(p, &call->sparse, mask, scores);
     if (mask && mask->rank == 3)
         mask = view_unsqueeze(p, mask, 1);
-    const int64_t scores[] = {all->batch, call->heads, all->longest_query, all->longest_key};
-    all->whole.hidden = want_score_mask(p, mask, scores);
-    all->whole.bias = want_score_mask(p, call->shift, scores);
-    all->whole.sinks = call->sinks;
-    want_dtype(p, call->sinks, FLOATS);
-    want_shape(p, call->sinks, 1, &call->heads);
+    all->whole.hidden = want_covering(p, mask, scores);
+    if (all->whole.hidden && !all->decodes && !(call->precision & CORRECTS_HIDDEN_ROWS))
+        all->whole.largest = temporary(p, DT_F32, 3, all->whole.query->shape);
+    want_same_dtype(p, call->shift, call->query);
+    want_rank(p, call->shift, 4, 4);
+    if (call->shift && size_at(call->shift, 1) != call->heads)
+        plan_refuse(p, "%s must have all %" PRId64 " heads, as a 910B does not broadcast them",
+                    describe(p, call->shift), call->heads);
+    all->whole.bias = want_covering(p, call->shift, scores);
 }
 
 static const view *arrange_lse(plan *p, const inference *call, const arranged *all)
@@ -222,6 +321,7 @@ static const view *arrange_lse(plan *p, const inference *call, const arranged *a
     }
     if (!want_given(p, call->lse, "softmaxLse"))
         return NULL;
+    want_dtype(p, call->lse, ONLY(DT_F32));
     const view *lse = by_heads(p, call->lse, all->packed ? "TND" : "BNSD", call->heads);
     const int64_t *shape = all->whole.query->shape;
     want_shape(p, lse, 4, (int64_t[]){shape[0], shape[1], shape[2], 1});
@@ -241,6 +341,8 @@ static void arrange_queries(plan *p, inference *call, arranged *all)
         return;
     int64_t length = query->shape[2];
     int64_t width = query->shape[3];
+    all->decodes = !all->packed && length == 1;
+    all->whole.empty = all->decodes ? &EMPTY_IN_DECODING : &EMPTY_IN_PROMPT;
     if (call->only_decodes && length != 1)
         plan_refuse(p, "%s must hold one token a batch", describe(p, call->query));
     if (length > 1 && (width % PROMPT_WIDTH_STEP != 0 || width > PROMPT_WIDEST))
@@ -255,6 +357,11 @@ static void arrange_queries(plan *p, inference *call, arranged *all)
     } else if (want_given(p, call->query_lengths, "the list of query lengths")) {
         all->batch = call->query_lengths->count;
         all->longest_query = want_running_totals(p, call->query_lengths, length);
+        int64_t last = call->query_lengths->items[all->batch - 1];
+        if (last != length)
+            plan_refuse(p,
+                        "%s ends with %" PRId64 ", but must end with the %" PRId64 " tokens of %s",
+                        call->query_lengths->name, last, length, name_of(p, call->query));
     }
 }
 
@@ -273,6 +380,7 @@ static attention cut_sequence(plan *p, const inference *call, const arranged *al
     one.query_rope = sequence_of(p, one.query_rope, queries);
     one.out = sequence_of(p, one.out, queries);
     one.lse = sequence_of(p, one.lse, queries);
+    one.largest = sequence_of(p, one.largest, queries);
     int64_t member = call->keys->count > 1 ? index : 0;
     one.key = all->keys[member];
     one.value = all->values[member];
@@ -296,14 +404,15 @@ static void attend(plan *p, const inference *call, const arranged *all)
     for (int64_t i = 0; i < all->batch && !refused(p); i++)
         sequences[i] = cut_sequence(p, call, all, i);
     op_attention(p, all->batch, sequences);
+    if (all->whole.largest)
+        warn_of_hidden_rows(p, all->batch, sequences);
     /* Rows past a sequence's length see no keys. */
-    for (int64_t i = all->packed ? all->batch - 1 : 0; i < all->batch && !refused(p); i++) {
-        extent rest = query_extent(call, all, i);
-        rest.start += rest.length;
-        rest.length = all->whole.query->shape[2] - rest.start;
+    for (int64_t i = 0; !all->packed && i < all->batch && !refused(p); i++) {
+        int64_t used = query_extent(call, all, i).length;
+        extent rest = {i, used, all->whole.query->shape[2] - used};
         if (rest.length > 0) {
             op_fill(p, 0, sequence_of(p, all->whole.out, rest));
-            op_fill(p, -INFINITY, sequence_of(p, all->whole.lse, rest));
+            op_fill(p, all->whole.empty->lse, sequence_of(p, all->whole.lse, rest));
         }
     }
 }
@@ -350,11 +459,17 @@ void op_inference_attention(plan *p, inference call)
     if (refused(p))
         return;
     all.longest_key = want_key_lengths(p, &call, &all);
-    arrange_masks(p, &call, &all, !all.packed && all.whole.query->shape[2] == 1);
+    if (slides(&call, &all))
+        arrange_window(p, &call);
+    else
+        arrange_masks(p, &call, &all);
+    all.whole.sinks = call.sinks;
+    want_dtype(p, call.sinks, FLOATS);
+    want_shape(p, call.sinks, 1, &call.heads);
     all.whole.lse = arrange_lse(p, &call, &all);
     const view *out = all.whole.out;
-    const view *scale = arrange_factor(p, call.out_scale, out, false);
-    const view *offset = arrange_factor(p, call.out_offset, out, false);
+    const view *scale = arrange_factor(p, call.out_scale, out, SCALE_PER_CHANNEL);
+    const view *offset = arrange_factor(p, call.out_offset, out, SCALE_PER_CHANNEL);
     if (scale)
         all.whole.out = temporary_like(p, DT_F32, out);
     if (computing(p))

@@ -3,12 +3,23 @@
 #define ACLSHIM_OPS_ATTENTION_INFERENCE_H
 
 #include "ops/attention/batch.h"
+#include "ops/attention/masks.h"
+
+/* What an antiquant mode has one scale for. The last two are 1 and 3, paged as the cache is. */
+enum {
+    SCALE_PER_CHANNEL, /* or one for all */
+    SCALE_PER_TOKEN,
+    SCALE_PER_HEAD,
+    SCALE_PER_TOKEN_AND_HEAD,
+    SCALE_PER_SLOT,
+    SCALE_PER_SLOT_AND_HEAD,
+};
 
 /* An integer cache stands for (cache + offset) * scale. */
 typedef struct cache_scaling {
     const view *scale;
     const view *offset;
-    int64_t mode; /* 0: one for all, or one a channel; 1: one a token */
+    int64_t mode;
 } cache_scaling;
 
 typedef struct inference {

@@ -2,17 +2,19 @@
 
 #include "formulas/arithmetic.h"
 #include "formulas/sign.h"
+#include "ops/primitives/ignored.h"
 #include "ops/reduce/reduce.h"
 
 enum {
     MODE_HALVES,
     MODE_INTERLEAVED,
-    MODE_QUARTERS,
-    MODE_EVENS_FIRST, /* moves the even elements before the odd ones, then turns halves */
+    MODE_HIGHEST = 3, /* of those that other chips have */
 };
 
 enum {
-    IN_PLACE_WIDTH = 128
+    LAYOUT_BSND = 1,
+    LAYOUT_TND = 4,
+    UNIFIED_BUFFER_BYTES = 192 << 10,
 };
 
 static inline void turn_pair(float *restrict out, const float *x, const float *cos,
@@ -67,16 +69,12 @@ void op_rope(plan *p, const view *x, const view *cos, const view *sin, int64_t p
                                           {out, DT_F32, USE_WRITE}}});
 }
 
-static int64_t pieces_in(int64_t mode, const view *x)
+static int64_t want_mode(plan *p, int64_t mode, const view *x)
 {
-    return mode == MODE_INTERLEAVED ? size_at(x, -1) : mode == MODE_QUARTERS ? 4 : 2;
-}
-
-/* The last axis, read as [rows, size / rows], in column-major order. */
-static const view *regrouped(plan *p, const view *x, int64_t rows)
-{
-    const view *grid = view_split(p, x, x->rank - 1, rows);
-    return reshaped_input(p, view_transpose(p, grid, x->rank - 1, x->rank), x->rank, x->shape);
+    want_range(p, "mode", mode, MODE_HALVES, MODE_HIGHEST);
+    if (mode > MODE_INTERLEAVED)
+        warn_ignored(p, plan_text(p, "mode is %" PRId64 ", which a 910B computes as mode 0", mode));
+    return mode == MODE_INTERLEAVED ? size_at(x, -1) : 2;
 }
 
 static void want_tables(plan *p, const view *x, const view *cos, const view *sin)
@@ -91,12 +89,10 @@ static void want_tables(plan *p, const view *x, const view *cos, const view *sin
 void op_rotary_embedding(plan *p, const view *x, const view *cos, const view *sin, int64_t mode,
                          const view *out)
 {
-    want_range(p, "mode", mode, MODE_HALVES, MODE_EVENS_FIRST);
+    int64_t pieces = want_mode(p, mode, x);
     want_same_dtype(p, out, x);
     want_tables(p, x, cos, sin);
-    if (mode == MODE_EVENS_FIRST)
-        x = regrouped(p, x, size_at(x, -1) / 2);
-    op_rope(p, x, cos, sin, pieces_in(mode, x), out);
+    op_rope(p, x, cos, sin, pieces, out);
 }
 
 /* r(x), as a temporary. */
@@ -115,20 +111,15 @@ void op_rotary_embedding_backward(plan *p, const view *grad, const view *cos, co
                                   const view *x, int64_t mode, const view *x_gradient,
                                   const view *cos_gradient, const view *sin_gradient)
 {
-    want_range(p, "mode", mode, MODE_HALVES, MODE_EVENS_FIRST);
+    int64_t pieces = want_mode(p, mode, grad);
     want_tables(p, grad, cos, sin);
     want_same_shape(p, x_gradient, grad);
-    int64_t pieces = pieces_in(mode, grad);
     /* The transpose of a rotation is one by the opposite angle, with each pair's sines swapped. */
     const view *minus_sin = turned(p, sin, pieces);
     const view *pairs = view_split(p, minus_sin, sin->rank - 1, pieces / 2);
     const view *seconds = view_select(p, view_split(p, pairs, sin->rank, 2), sin->rank, 1);
     op_map(p, &formula_negate, seconds, seconds);
-    bool regroups = mode == MODE_EVENS_FIRST;
-    const view *result = regroups ? temporary_like(p, DT_F32, grad) : x_gradient;
-    op_rope(p, grad, cos, minus_sin, pieces, result);
-    if (regroups)
-        op_copy(p, regrouped(p, result, 2), x_gradient);
+    op_rope(p, grad, cos, minus_sin, pieces, x_gradient);
     /* An empty x stands for none, unless the batch is empty: then the tables' gradients are 0. */
     bool batch_is_empty = x && has_shape(x, grad->rank, grad->shape) && is_given(cos_gradient);
     if (!is_given(x) && !batch_is_empty) {
@@ -141,10 +132,29 @@ void op_rotary_embedding_backward(plan *p, const view *grad, const view *cos, co
     want_same_shape(p, x, grad);
     want_same_shape(p, cos_gradient, cos);
     want_same_shape(p, sin_gradient, sin);
-    if (regroups)
-        x = regrouped(p, x, size_at(x, -1) / 2);
     op_sum_to(p, mapped(p, &formula_multiply, grad, x), cos_gradient);
     op_sum_to(p, mapped(p, &formula_multiply, grad, turned(p, x, pieces)), sin_gradient);
+}
+
+static void want_in_place_width(plan *p, const view *v)
+{
+    if (size_at(v, -1) != 64 && size_at(v, -1) != 128)
+        plan_refuse(p, "the last size of %s must be 64 or 128", describe(p, v));
+}
+
+/* A card holds five copies of all the heads of a token, and widens bfloat16. */
+static void want_token_fits(plan *p, const view *query, const view *key, int64_t width)
+{
+    int64_t size = dtype_size(query->dtype);
+    bool widens = query->dtype == DT_BF16;
+    int64_t tables = width * (4 * size + (widens ? 8 : 0));
+    int64_t most = (UNIFIED_BUFFER_BYTES - tables) / (5 * width * (widens ? 4 : size));
+    int64_t heads = size_at(query, -2) + size_at(key, -2);
+    if (heads > most)
+        plan_refuse(p,
+                    "queryRef and keyRef have %" PRId64 " heads together, but a 910B has room for "
+                    "%" PRId64 " of this size and type",
+                    heads, most);
 }
 
 void op_rotate_in_place(plan *p, const view *query, const view *key, const view *cos,
@@ -153,17 +163,29 @@ void op_rotate_in_place(plan *p, const view *query, const view *key, const view 
     int choice = want_choice(p, "rotaryMode", mode, "half|interleave|quarter");
     want_same_dtype(p, key, query);
     want_tables(p, query, cos, sin);
-    want_range(p, "layout", layout, 1, 3);
-    want_rank(p, query, 4, 4);
-    want_rank(p, key, 4, 4);
-    want_rank(p, cos, 4, 4);
-    want_size(p, query, -1, IN_PLACE_WIDTH);
-    int head_axis = layout == 3 ? 1 : 2;
-    want_size(p, cos, head_axis, 1);
-    for (int axis = 0; axis < 4; axis++) {
-        if (axis != head_axis)
-            want_size(p, key, axis, size_at(query, axis));
+    if (layout != LAYOUT_BSND && layout != LAYOUT_TND)
+        plan_refuse(p, "layout is %" PRId64 ", but a 910B takes 1 (BSND) or 4 (TND)", layout);
+    int rank = layout == LAYOUT_TND ? 3 : 4;
+    const view *const operands[] = {query, key, cos};
+    for (int i = 0; i < 3; i++) {
+        want_rank(p, operands[i], rank, rank);
+        want_nonempty(p, operands[i]);
+        want_in_place_width(p, operands[i]);
+        for (int axis = 0; axis < rank - 2; axis++)
+            want_size(p, operands[i], axis, size_at(query, axis));
     }
-    op_rope(p, query, cos, sin, pieces_in(choice, query), query);
-    op_rope(p, key, cos, sin, pieces_in(choice, key), key);
+    int64_t width = size_at(cos, -1);
+    want_size(p, cos, -2, 1);
+    want_size(p, key, -1, size_at(query, -1));
+    want_range(p, "the last size of cos", width, 0, size_at(query, -1));
+    if (refused(p))
+        return;
+    want_token_fits(p, query, key, width);
+    if (choice != MODE_HALVES)
+        warn_ignored(p,
+                     plan_text(p, "rotaryMode is \"%s\", which a 910B computes as \"half\"", mode));
+    for (int i = 0; i < 2; i++) {
+        const view *part = view_narrow(p, operands[i], rank - 1, 0, width);
+        op_rope(p, part, cos, sin, 2, part);
+    }
 }

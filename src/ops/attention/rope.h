@@ -18,6 +18,7 @@ void op_rotary_embedding_backward(plan *p, const view *grad, const view *cos, co
                                   const view *x, int64_t mode, const view *x_gradient,
                                   const view *cos_gradient, const view *sin_gradient);
 
+/* Turns the halves of as much of each head as `cos` is wide. */
 void op_rotate_in_place(plan *p, const view *query, const view *key, const view *cos,
                         const view *sin, int64_t layout, const char *mode);
 

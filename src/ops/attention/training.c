@@ -1,20 +1,28 @@
 #include "ops/attention/training.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
 #include "formulas/arithmetic.h"
-#include "ops/reduce/reduce.h"
+#include "ops/primitives/ignored.h"
 
 enum {
-    STATISTIC_COPIES = 8
+    STATISTIC_COPIES = 8,
+    WIDEST_HEAD = 768,
+    COMPRESSED_SHIFT_ROWS = 1024,
+    CORRECTS_HIDDEN_ROWS = 2, /* an innerPrecise */
 };
+
+static const empty_row HIDDEN_ROW = {.largest = -FLT_MAX, .total = FLT_MAX};
+static const empty_row ROW_WITHOUT_KEYS = {0};
 
 /* The call's tensors as [B, N, S, ...]. */
 typedef struct arranged {
     attention whole;
     int64_t key_heads;
-    int64_t scores[4]; /* sequences, heads, and the longest query and key */
+    int64_t scores[4];   /* sequences, heads, and the longest query and key */
+    bool has_joint_mask; /* one mask over all the packed queries and keys */
 } arranged;
 
 static void settle_arguments(plan *p, training *call)
@@ -23,7 +31,7 @@ static void settle_arguments(plan *p, training *call)
     call->mask = if_given(call->mask);
     want_same_dtype(p, call->key, call->query);
     want_same_dtype(p, call->value, call->query);
-    p->refusal_status = STATUS_LATE_CHECK;
+    want_same_dtype(p, call->shift, call->query);
     if (want_given(p, call->layout, "inputLayout"))
         want_choice(p, "inputLayout", call->layout, call->packed ? "TND" : "BSH|SBH|BSND|BNSD");
     if (call->statistics_layout && *call->statistics_layout)
@@ -31,10 +39,12 @@ static void settle_arguments(plan *p, training *call)
     want_range(p, "headNum", call->heads, 1, INT32_MAX);
     want_range(p, "innerPrecise", call->precision, 0, 3);
     want_range(p, "pseType", call->shift_type, 0, 1);
-    want_real_range(p, "keepProb", call->keep_probability, 0, 1);
     want_no_offsets(p, call->prefix);
     want_no_offsets(p, call->query_starts);
     want_no_offsets(p, call->key_starts);
+    leave_untouched(p, call->padding_mask);
+    if (is_given(call->padding_mask))
+        warn_ignored(p, "paddingMaskOptional is never read; padding belongs in attenMaskOptional");
 }
 
 static int64_t count_key_heads(plan *p, const training *call, const view *query)
@@ -63,22 +73,107 @@ static const view *arranged_like(plan *p, const training *call, const view *v, c
     return v;
 }
 
-static void count_sequences(plan *p, const training *call, arranged *all)
+/* The totals must reach the last token, unless zeros at their end mark the rest as padding. Returns
+ * them with those zeros as empty sequences. */
+static const int_list *without_padding(plan *p, const int_list *totals, int64_t tokens)
+{
+    int64_t used = totals->count;
+    while (used > 0 && totals->items[used - 1] == 0)
+        used--;
+    if (used == totals->count) {
+        if (totals->items[used - 1] != tokens)
+            plan_refuse(p,
+                        "%s ends with %" PRId64 ", but must end with the number of tokens, %" PRId64
+                        ", or with 0 if the rest are padding",
+                        totals->name, totals->items[used - 1], tokens);
+        return totals;
+    }
+    int_list *settled = plan_allocate(p, 1, sizeof *settled);
+    int64_t *items = plan_allocate(p, totals->count, sizeof *items);
+    if (!settled || !items)
+        return totals;
+    for (int64_t i = 0; i < totals->count; i++)
+        items[i] = i < used || used == 0 ? totals->items[i] : items[used - 1];
+    *settled = (int_list){totals->name, totals->count, items};
+    return settled;
+}
+
+static int64_t last_of(const int_list *totals)
+{
+    return totals->items[totals->count - 1];
+}
+
+static void count_sequences(plan *p, training *call, arranged *all)
 {
     const int64_t *shape = all->whole.query->shape;
     int64_t keys = all->whole.key->shape[2];
     memcpy(all->scores, (int64_t[]){shape[0], shape[1], shape[2], keys}, sizeof all->scores);
     if (!call->packed || !want_given(p, if_listed(call->query_totals), "actualSeqQLenOptional") ||
-        !want_given(p, call->key_totals, "actualSeqKvLenOptional"))
+        !want_given(p, if_listed(call->key_totals), "actualSeqKvLenOptional"))
         return;
     int64_t count = call->query_totals->count;
     want_count(p, call->key_totals->name, call->key_totals->count, count, count);
+    call->query_totals = without_padding(p, call->query_totals, shape[2]);
+    call->key_totals = without_padding(p, call->key_totals, keys);
     all->scores[0] = count;
     all->scores[2] = want_running_totals(p, call->query_totals, shape[2]);
     all->scores[3] = want_running_totals(p, call->key_totals, keys);
-    if (call->query_totals->items[count - 1] != shape[2])
-        plan_refuse(p, "%s must end with the %" PRId64 " tokens of query", call->query_totals->name,
-                    shape[2]);
+}
+
+static void arrange_shift(plan *p, const training *call, arranged *all)
+{
+    const view *shift = call->shift;
+    const int64_t *scores = all->scores;
+    if (!shift) {
+        if (call->shift_type != 1)
+            plan_refuse(p, "pseType is %" PRId64 ", but without a shift it must be 1",
+                        call->shift_type);
+        return;
+    }
+    int64_t rows = size_at(shift, 2);
+    if (call->packed || (rows == COMPRESSED_SHIFT_ROWS && scores[2] > rows))
+        plan_refuse(p,
+                    "a shift for packed sequences, or compressed to its last %d rows, is not "
+                    "implemented in aclshim",
+                    COMPRESSED_SHIFT_ROWS);
+    int64_t batch = size_at(shift, 0) == 1 ? 1 : scores[0];
+    if (!has_shape(shift, 4, (int64_t[]){batch, scores[1], rows == 1 ? 1 : scores[2], scores[3]}))
+        plan_refuse(p, "%s must be [B or 1, N, Sq or 1, Skv], for scores of shape %s",
+                    describe(p, shift), shape_text(p, 4, scores));
+    all->whole.bias = shift;
+    all->whole.bias_factor = call->shift_type == 1 ? call->scale : 1;
+}
+
+static void drop_sparsity(plan *p, sparsity *sparse, const int64_t scores[4])
+{
+    bool is_narrow = sparse->before < scores[2] - 1 || sparse->after < scores[3] - 1;
+    if (sparse->mode > SPARSE_MASK || (sparse->mode == SPARSE_BAND_AND_MASK && is_narrow))
+        warn_ignored(p, "attenMaskOptional is null, so sparseMode, preTokens and nextTokens have "
+                        "no effect, and each query sees every key");
+    sparse->mode = SPARSE_MASK;
+}
+
+static void arrange_mask(plan *p, training *call, arranged *all)
+{
+    const int64_t *scores = all->scores;
+    want_range(p, "sparseMode", call->sparse.mode, SPARSE_BAND_AND_MASK, SPARSE_BAND_FROM_END);
+    if (!call->mask)
+        drop_sparsity(p, &call->sparse, scores);
+    const view *mask = want_sparsity(p, &call->sparse, call->mask, scores);
+    if (!mask || refused(p))
+        return;
+    bool fits = has_shape(mask, 2, scores + 2) || has_shape(mask, 4, scores) ||
+                has_shape(mask, 4, (int64_t[]){scores[0], 1, scores[2], scores[3]}) ||
+                has_shape(mask, 4, (int64_t[]){1, 1, scores[2], scores[3]});
+    all->has_joint_mask =
+        !fits && call->packed &&
+        has_shape(mask, 2, (int64_t[]){last_of(call->query_totals), last_of(call->key_totals)});
+    if (!fits && !all->has_joint_mask)
+        plan_refuse(p,
+                    "%s must be [B, N, Sq, Skv], [B, 1, Sq, Skv], [1, 1, Sq, Skv] or [Sq, Skv], "
+                    "for scores of shape %s",
+                    describe(p, mask), shape_text(p, 4, scores));
+    all->whole.hidden = view_with_rank(p, mask, 4);
 }
 
 static extent extent_of(const int_list *totals, int64_t index, int64_t length)
@@ -88,6 +183,9 @@ static extent extent_of(const int_list *totals, int64_t index, int64_t length)
 
 static void arrange_dropout(plan *p, const training *call, arranged *all)
 {
+    if (!(call->keep_probability > 0 && call->keep_probability <= 1))
+        plan_refuse(p, "keepProb is %g, but must be above 0, and at most 1",
+                    call->keep_probability);
     if (call->keep_probability == 1) {
         leave_untouched(p, call->drop_mask);
         return;
@@ -122,6 +220,8 @@ static void arrange_inputs(plan *p, training *call, arranged *all)
     want_size(p, whole->key, 0, whole->query->shape[0]);
     want_size(p, whole->key, -1, whole->query->shape[3]);
     whole->value = arranged_like(p, call, call->value, whole->key, size_at(whole->value, -1));
+    want_range(p, "the head size of query", size_at(whole->query, -1), size_at(whole->value, -1),
+               WIDEST_HEAD);
     if (call->query_rope) {
         int64_t width = size_at(call->query_rope, -1);
         whole->query_rope = arranged_like(p, call, call->query_rope, whole->query, width);
@@ -129,12 +229,13 @@ static void arrange_inputs(plan *p, training *call, arranged *all)
     }
     if (refused(p))
         return;
-    count_sequences(p, call, all);
     whole->scale = call->scale;
-    whole->bias = want_score_mask(p, call->shift, all->scores);
-    whole->bias_factor = call->shift_type == 1 ? call->scale : 1;
-    whole->hidden = want_score_mask(p, want_sparsity(p, &call->sparse, call->mask), all->scores);
+    p->refusal_status = STATUS_INTERNAL_NULL; /* as a failure in the vendor's tiling comes out */
+    count_sequences(p, call, all);
+    arrange_shift(p, call, all);
+    arrange_mask(p, call, all);
     arrange_dropout(p, call, all);
+    p->refusal_status = STATUS_INVALID_ARGUMENT;
 }
 
 /* The shape of a statistic: [B, N, S, 8], or for packed sequences [1, N, T, 8]. */
@@ -144,8 +245,13 @@ static void shape_statistic(const arranged *all, int64_t shape[4])
     shape[3] = STATISTIC_COPIES;
 }
 
-/* A packed statistic lies as [N, T, 8] unless it is asked for by token, though callers give it the
- * shape [T, N, 8] either way. Returns it in that shape, if it lies so. */
+static bool lies_in_blocks(const training *call)
+{
+    return call->packed && !(call->statistics_layout && *call->statistics_layout);
+}
+
+/* Packed statistics lie as one [N, length, 8] block a sequence unless they are asked for by token,
+ * though callers give them the shape [T, N, 8] either way. Returns that shape, if they lie so. */
 static const view *by_token(plan *p, const training *call, const arranged *all, const view *v)
 {
     int64_t shape[4];
@@ -154,8 +260,7 @@ static const view *by_token(plan *p, const training *call, const arranged *all, 
         want_shape(p, v, 4, shape);
     else if (!has_shape(v, 3, shape + 1))
         want_shape(p, v, 3, (int64_t[]){shape[2], shape[1], STATISTIC_COPIES});
-    bool is_asked = call->statistics_layout && *call->statistics_layout;
-    return is_asked ? by_heads(p, v, "TND", call->heads) : NULL;
+    return call->packed && !lies_in_blocks(call) ? by_heads(p, v, "TND", call->heads) : NULL;
 }
 
 static const view *read_statistic(plan *p, const training *call, const arranged *all, const view *v)
@@ -163,7 +268,8 @@ static const view *read_statistic(plan *p, const training *call, const arranged 
     int64_t shape[4];
     shape_statistic(all, shape);
     const view *turned = by_token(p, call, all, v);
-    return view_select(p, turned ? turned : reshaped_input(p, v, 4, shape), 3, 0);
+    const view *copies = turned ? turned : reshaped_input(p, v, 4, shape);
+    return dense_input(p, view_select(p, copies, 3, 0), DT_F32);
 }
 
 static void write_statistic(plan *p, const training *call, const arranged *all, const view *values,
@@ -176,26 +282,37 @@ static void write_statistic(plan *p, const training *call, const arranged *all, 
     copy_reshaped(p, copies, turned ? turned : v);
 }
 
+/* A sequence's [N, length] part of a dense statistic. */
+static const view *statistic_of(plan *p, const training *call, const view *v, extent queries)
+{
+    if (!lies_in_blocks(call))
+        return sequence_of(p, v, queries);
+    const view *flat = reshaped_input(p, v, 1, (int64_t[]){element_count(v)});
+    const view *block =
+        view_narrow(p, flat, 0, call->heads * queries.start, call->heads * queries.length);
+    return view_split(p, block, 0, call->heads);
+}
+
 static attention cut_sequence(plan *p, const training *call, const arranged *all, int64_t index)
 {
     attention one = all->whole;
     extent queries = extent_of(call->query_totals, index, all->scores[2]);
     extent keys = extent_of(call->key_totals, index, all->scores[3]);
-    const view **by_query[] = {&one.query,
-                               &one.query_rope,
-                               &one.out,
-                               &one.largest,
-                               &one.total,
-                               &one.out_gradient,
-                               &one.query_gradient,
-                               &one.query_rope_gradient};
+    const view **by_query[] = {&one.query,        &one.query_rope,     &one.out,
+                               &one.out_gradient, &one.query_gradient, &one.query_rope_gradient};
     const view **by_key[] = {&one.key,          &one.key_rope,          &one.value,
                              &one.key_gradient, &one.key_rope_gradient, &one.value_gradient};
     for (size_t i = 0; i < sizeof by_query / sizeof *by_query; i++)
         *by_query[i] = sequence_of(p, *by_query[i], queries);
     for (size_t i = 0; i < sizeof by_key / sizeof *by_key; i++)
         *by_key[i] = sequence_of(p, *by_key[i], keys);
-    one.bias_gradient = view_select(p, one.bias_gradient, 0, index);
+    one.largest = statistic_of(p, call, one.largest, queries);
+    one.total = statistic_of(p, call, one.total, queries);
+    one.empty = keys.length > 0 ? &HIDDEN_ROW : &ROW_WITHOUT_KEYS;
+    if (all->has_joint_mask) {
+        one.hidden = view_narrow(p, one.hidden, 2, queries.start, queries.length);
+        one.hidden = view_narrow(p, one.hidden, 3, keys.start, keys.length);
+    }
     place_masks(p, &one, call->sparse, index, queries.length, keys.length);
     return one;
 }
@@ -215,12 +332,25 @@ static void attend(plan *p, const training *call, const arranged *all,
             bits += call->heads * one->query->shape[1] * one->key->shape[1];
     }
     pass(p, count, sequences);
+    if (pass == op_attention && call->precision != CORRECTS_HIDDEN_ROWS)
+        warn_of_hidden_rows(p, count, sequences);
+}
+
+/* The packed rows after the last sequence, in a view of [1, N, T, D]. */
+static void zero_padding(plan *p, const training *call, const view *v)
+{
+    if (!call->packed || !v || refused(p))
+        return;
+    int64_t used = last_of(call->query_totals);
+    op_fill(p, 0, view_narrow(p, v, 2, used, v->shape[2] - used));
 }
 
 static void make_statistics(plan *p, attention *whole)
 {
     whole->largest = temporary(p, DT_F32, 3, whole->query->shape);
     whole->total = temporary(p, DT_F32, 3, whole->query->shape);
+    op_fill(p, 0, whole->largest);
+    op_fill(p, 0, whole->total);
 }
 
 void op_training_attention(plan *p, training call)
@@ -233,6 +363,7 @@ void op_training_attention(plan *p, training call)
     whole->out = arranged_like(p, &call, call.out, whole->query, whole->value->shape[3]);
     make_statistics(p, whole);
     attend(p, &call, &all, op_attention);
+    zero_padding(p, &call, whole->out);
     write_statistic(p, &call, &all, whole->largest, call.largest);
     write_statistic(p, &call, &all, whole->total, call.total);
 }
@@ -260,16 +391,6 @@ static const view *start_sum(plan *p, const view *gradient, const view *input)
     return sum;
 }
 
-static void finish_shift_gradient(plan *p, const training *call, const arranged *all)
-{
-    const view *gradient = view_with_rank(p, call->shift_gradient, 4);
-    want_same_shape(p, call->shift_gradient, call->shift);
-    op_fill(p, 0, gradient);
-    if (size_at(gradient, 2) != 1)
-        gradient = view_narrow(p, gradient, 2, 0, all->scores[2]);
-    op_sum_to(p, all->whole.bias_gradient, view_narrow(p, gradient, 3, 0, all->scores[3]));
-}
-
 void op_training_attention_backward(plan *p, training call)
 {
     arranged all = {0};
@@ -290,17 +411,12 @@ void op_training_attention_backward(plan *p, training call)
     whole->key_gradient = by_heads(p, key_sum, call.layout, all.key_heads);
     whole->key_rope_gradient = by_heads(p, rope_sum, call.layout, all.key_heads);
     whole->value_gradient = by_heads(p, value_sum, call.layout, all.key_heads);
-    if (call.shift && is_given(call.shift_gradient))
-        whole->bias_gradient = temporary(p, DT_F32, 4, all.scores);
-    else
-        leave_untouched(p, call.shift_gradient);
-    op_fill(p, 0, whole->bias_gradient);
     attend(p, &call, &all, op_attention_backward);
     op_copy(p, key_sum, call.key_gradient);
     op_copy(p, rope_sum, call.key_rope_gradient);
     op_copy(p, value_sum, call.value_gradient);
-    if (whole->bias_gradient)
-        finish_shift_gradient(p, &call, &all);
+    zero_padding(p, &call, whole->query_gradient);
+    zero_padding(p, &call, whole->query_rope_gradient);
 }
 
 void op_split_heads(plan *p, const view *joined, const view *bias, int64_t heads, const view *query,

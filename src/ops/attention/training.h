@@ -3,6 +3,7 @@
 #define ACLSHIM_OPS_ATTENTION_TRAINING_H
 
 #include "ops/attention/batch.h"
+#include "ops/attention/masks.h"
 
 typedef struct training {
     const view *query;
@@ -13,6 +14,7 @@ typedef struct training {
     const view *shift;
     int64_t shift_type; /* 0: added after scaling; 1: before */
     const view *mask;
+    const view *padding_mask; /* which a card never reads */
     const view *drop_mask;
     double keep_probability;
     bool packed;
@@ -38,7 +40,6 @@ typedef struct training {
     const view *value_gradient;
     const view *query_rope_gradient;
     const view *key_rope_gradient;
-    const view *shift_gradient;
 } training;
 
 void op_training_attention(plan *p, training call);

@@ -1,7 +1,10 @@
 #include "ops/recurrent/recurrent.h"
 
+#include <string.h>
+
 #include "formulas/arithmetic.h"
 #include "ops/matmul/multiply.h"
+#include "ops/primitives/ignored.h"
 #include "ops/reduce/reduce.h"
 
 /* The order of a pass's weights. */
@@ -83,8 +86,8 @@ static sizes want_network(plan *p, const recurrence *net)
     if (is_given(settings->batch_sizes))
         plan_refuse(p, "batchSizes is given, but packed sequences are not implemented");
     if (settings->dropout != 0 && settings->layers > 1)
-        plan_refuse(p, "dropout is %g, but dropout between layers is not implemented",
-                    settings->dropout);
+        warn_ignored(p, plan_text(p, "dropout is %g, but a 910B drops nothing between layers",
+                                  settings->dropout));
     want_rank(p, net->input, 3, 3);
     want_nonempty(p, net->input);
     want_count(p, net->weights->name, net->weights->count, 2, INT32_MAX);
@@ -406,6 +409,9 @@ void op_recur_backward(plan *p, const recurrence *net, const view *output_gradie
     want_same_shape(p, out.input, net->input);
     want_states(p, &size, out.initial);
     want_weights(p, net, &size, out.weights);
+    if (out.wanted && out.wanted->count > 0 &&
+        memchr(out.wanted->items, false, (size_t)out.wanted->count))
+        warn_ignored(p, "outputMask leaves a gradient out, but a 910B writes them all");
     if (!computing(p))
         return;
 

@@ -10,7 +10,7 @@ typedef struct recurrent_settings {
     int64_t layers;
     bool bidirectional;
     bool batch_first;        /* of the input and the output alone */
-    double dropout;          /* between layers; not implemented */
+    double dropout;          /* between layers; a card ignores it */
     const view *batch_sizes; /* of a packed sequence; not implemented */
 } recurrent_settings;
 
@@ -44,6 +44,7 @@ typedef struct recurrent_gradients {
     const view *input;
     recurrent_states initial;
     const view_list *weights;
+    const bool_list *wanted; /* a card ignores it */
 } recurrent_gradients;
 
 /* A null `output_gradient` stands for zeros. */

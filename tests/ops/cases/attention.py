@@ -1,7 +1,7 @@
 """Arguments are given by name, and a case goes to each version that has those names."""
 
 import math
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import torch
 
@@ -14,6 +14,7 @@ DEFAULTS = {"scaleValue": 0.25, "keepProb": 1.0, "pseType": 1, "softmaxLseFlag":
 DEFAULTS |= {"preTokens": 2**31 - 1, "nextTokens": 2**31 - 1, "inputLayout": "BNSD", "numHeads": 4}
 TRIANGLE = T(values=torch.ones(2048, 2048, dtype=torch.bool).triu(1), dtype="bool", layout="dense")
 BAND = {"preTokens": 3, "nextTokens": 1}
+FLOAT_MAX = torch.finfo(torch.float32).max
 
 
 def small(*shape):
@@ -44,8 +45,7 @@ def hidden_keys(a, batch, queries, keys):
         return outside if mode == 4 else distance > 0
     if mask is None:
         return torch.tensor(False)
-    mask = (mask[batch] if mask.dim() > 2 else mask)[..., :queries, :keys]
-    return mask | outside if mode == 0 else mask
+    return (mask[batch] if mask.dim() > 2 else mask)[..., :queries, :keys]
 
 
 def attend(a, batch, query, key, value, shift_factor, kept=1):
@@ -65,7 +65,7 @@ def attend(a, batch, query, key, value, shift_factor, kept=1):
 
 def spans(packed, lengths, batch, size):
     if packed:
-        return [(0, slice(*ends)) for ends in pairwise([0, *lengths])]
+        return [(0, slice(*ends)) for ends in pairwise(accumulate([0, *lengths], max))]
     return [(b, slice(0, lengths[b % len(lengths)] if lengths else size)) for b in range(batch)]
 
 
@@ -77,8 +77,9 @@ def cache_of(a, name, layout):
     if a.get("antiquantScale") is not None:
         which = int(name == "value")
         cache = (cache + a["antiquantOffset"][which]) * a["antiquantScale"][which]
-    if a.get(f"{name}AntiquantScale") is not None:
-        cache = cache * a[f"{name}AntiquantScale"][0, :, None, :, None]
+    if (scale := a.get(f"{name}AntiquantScale")) is not None:
+        axes = {0: "nd", 1: "xbs", 2: "n", 3: "bns", 4: "bs", 5: "bns"}[a[f"{name}AntiquantMode"]]
+        cache = torch.einsum(f"bnsd,{axes}->bnsd", cache, scale)
     return cache if table is None else cache[table % len(cache)].transpose(1, 2).flatten(2, 3)
 
 
@@ -89,7 +90,10 @@ def infer(name, a):
     if a.get("queryRope") is not None:
         query = torch.cat([query, by_heads(a["queryRope"], layout, a["numHeads"])], -1)
         key = torch.cat([key, cache_of(a, "keyRope", layout)], -1)
-    if query.shape[2] == 1:
+    decodes = query.shape[2] == 1
+    if decodes and layout == "BSH" and a.get("blockTable") is not None:
+        a |= {"sparseMode": 4, "preTokens": a["preTokens"] - 1}
+    elif decodes and a.get("queryRope") is None:
         a["sparseMode"] = 1
     packed = "T" in layout
     rows = spans(packed, a.get("actualSeqLengths"), len(query), query.shape[2])
@@ -100,12 +104,13 @@ def infer(name, a):
     for n, ((b, i), (c, j)) in enumerate(zip(rows, columns, strict=True)):
         out[b, :, i], scores = attend(a, n, query[b, :, i], key[c, :, j], value[c, :, j], 1)
         lse[b, :, i] = scores.logsumexp(-1, keepdim=True)
+    lse[lse == -math.inf] = -3.4e38 if decodes else math.inf
     out = in_layout(out, out_layout)
     if a.get("quantScale2") is not None:
         out = (out * a["quantScale2"] + a["quantOffset2"]).round().clamp(-128, 127)
         out = Out(out, "int8", steps=1)
-    lse = in_layout(lse, "TND" if packed else "BNSD") if a["softmaxLseFlag"] else None
-    return (out, lse) if "Fused" in name else out
+    lse = Out(in_layout(lse, "TND" if packed else "BNSD"), "float32")
+    return (out, lse if a["softmaxLseFlag"] else None) if "Fused" in name else out
 
 
 def train(a):
@@ -122,6 +127,8 @@ def train(a):
     largest, total = torch.zeros(2, *query.shape[:3], 8)
     used = 0
     for n, ((b, i), (c, j)) in enumerate(zip(rows, columns, strict=True)):
+        if j.start == j.stop:
+            continue
         kept = 1
         if a["keepProb"] < 1:
             bits = (a["dropMask"][:, None] >> torch.arange(8) & 1).flatten()[used:]
@@ -135,21 +142,28 @@ def train(a):
         top = scores.detach().amax(-1, keepdim=True)
         largest[b, :, i] = top
         total[b, :, i] = (scores.detach() - top).exp().nan_to_num().sum(-1, keepdim=True)
-    if layout == "TND":
-        by_token = a.get("softmaxOutLayout")
-        largest, total = (in_layout(x, "TND") if by_token else x[0] for x in (largest, total))
+        blind = top == -math.inf
+        largest[b, :, i] = largest[b, :, i].masked_fill(blind, -FLOAT_MAX)
+        total[b, :, i] = total[b, :, i].masked_fill(blind, FLOAT_MAX)
+    if layout == "TND" and a.get("softmaxOutLayout"):
+        largest, total = (in_layout(x, "TND") for x in (largest, total))
+    elif layout == "TND":
+        blocks = [i for _, i in rows] + [slice(rows[-1][1].stop, None)]
+        largest, total = (
+            torch.cat([x[0, :, i].flatten() for i in blocks]).view(-1, heads, 8)
+            for x in (largest, total)
+        )
     return largest, total, None, in_layout(out, layout)
 
 
 def train_backward(a):
-    order = ("query", "queryRope", "key", "keyRope", "value", "pseShift")
+    order = ("query", "queryRope", "key", "keyRope", "value")
     given = [name for name in order if a.get(name) is not None]
 
     def forward(*leaves):
         return train(a | dict(zip(given, leaves, strict=True)))[3]
 
-    found = gradients(forward, a["dy"], *(a[name] for name in given))
-    return found if "pseShift" in given else (*found, None)
+    return *gradients(forward, a["dy"], *(a[name] for name in given)), None
 
 
 def add_case(operator, named, options):
@@ -208,6 +222,16 @@ def mask(*shape):
     return T(*shape, dtype="bool")
 
 
+def band_mask(*shape, hidden_row=None):
+    """Hides what BAND does, and every third key besides, but not a query's own."""
+    distance = torch.arange(shape[-1]) - torch.arange(shape[-2])[:, None]
+    hidden = (torch.arange(math.prod(shape)).view(shape) % 3 == 0) & (distance != 0)
+    hidden |= (distance < -BAND["preTokens"]) | (distance > BAND["nextTokens"])
+    if hidden_row is not None:
+        hidden[..., hidden_row, :] = True
+    return T(values=hidden, dtype="bool")
+
+
 HALVES = ("float16", "bfloat16")
 LARGE = {"large": True}
 prompt = cases_of("FusedInferAttentionScore", "PromptFlashAttention", dtypes=HALVES)
@@ -216,7 +240,9 @@ PROMPT = tensors((2, 4, 5, 16), (2, 2, 7, 16)) | {"numKeyValueHeads": 2}
 STEP = tensors((2, 4, 1, 24), (2, 2, 21, 24)) | {"numKeyValueHeads": 2}
 BY_WIDTH = {"numHeads": 2, "inputLayout": "BSH", "scaleValue": 0.1}
 
-prompt(**PROMPT, **BAND, pseShift=small(2, 4, 6, 9), attenMask=mask(2, 5, 8))
+prompt(**PROMPT, **BAND, pseShift=small(2, 4, 6, 9), attenMask=band_mask(2, 5, 8))
+prompt(**PROMPT, attenMask=band_mask(5, 7, hidden_row=1), innerPrecise=2, softmaxLseFlag=True)
+prompt(**PROMPT, actualSeqLengths=[5, 2], actualSeqLengthsKv=[0, 6], softmaxLseFlag=True)
 prompt(**tensors((2, 5, 32), (2, 7, 32)), **BY_WIDTH, actualSeqLengths=[5, 2])
 prompt(**PROMPT, actualSeqLengthsKv=[0, 6], inputLayout="BNSD_BSND", sparseMode=vary(1, Refused(2)))
 prompt(LARGE, **PROMPT, **BAND, attenMask=TRIANGLE, sparseMode=vary(2, 3, 4), innerPrecise=2)
@@ -229,7 +255,7 @@ prompt(
 prompt(
     **tensors((9, 4, 16), (12, 4, 16)),
     inputLayout="TND",
-    actualSeqLengths=[2, 2, 9],
+    actualSeqLengths=vary([2, 2, 9], Refused([2, 2, 8])),
     actualSeqLengthsKv=[4, 5, 12],
     softmaxLseFlag=True,
 )
@@ -254,6 +280,12 @@ TABLE = T(values=[[3, 0, 2], [1, -1, -1]])
 decode(**tensors((2, 4, 1, 16), (4, 16, 32)), **PAGED, blockTable=TABLE)
 decode(only="V4", **tensors((2, 4, 1, 16), (4, 2, 16, 16)), **PAGED, blockTable=TABLE)
 decode({"fault": True}, **tensors((2, 4, 1, 16), (3, 16, 32)), **PAGED, blockTable=TABLE)
+decode(**STEP, actualSeqLengthsKv=[0, 3], softmaxLseFlag=True)
+decode(
+    **tensors((2, 1, 64), (4, 16, 32)), **PAGED, blockTable=TABLE, inputLayout="BSH", preTokens=19
+)
+ROPE = {"queryRope": small(2, 4, 1, 8), "keyRope": small(2, 2, 21, 8)}
+decode(LARGE, **STEP, **ROPE, **BAND, attenMask=TRIANGLE, sparseMode=4)
 INT8 = STEP | tensors((2, 4, 1, 24), (2, 2, 21, 24), "int8")
 BY_CHANNEL = T(2, 2, 1, 24, low=0.1, high=0.2)
 BY_TOKEN = T(1, 2, 21, low=0.1, high=0.2, dtype="float32")
@@ -268,6 +300,18 @@ decode(
     actualSharedPrefixLen=vary([0], Refused([3])),
 )
 
+INT8_PAGED = tensors((2, 4, 1, 16), (4, 32, 32), "int8") | PAGED | {"blockSize": 32}
+INT8_PAGED |= {"blockTable": TABLE}
+for mode, shape in {2: (2,), 3: (2, 2, 21), 4: (4, 32), 5: (4, 2, 32)}.items():
+    scale = T(*shape, low=0.1, high=0.2, dtype=None if mode == 2 else "float32")
+    decode(
+        **(INT8 if mode < 4 else INT8_PAGED),
+        keyAntiquantScale=scale,
+        valueAntiquantScale=scale,
+        keyAntiquantMode=mode,
+        valueAntiquantMode=vary(mode, Refused(0)),
+    )
+
 # A gradient in float32 gets the forward results; in the other types it must find them again.
 FLOAT = {"dtypes": ("float32",)}
 batched = cases_of("FlashAttentionScore", "FlashAttentionScoreGrad", dtypes=HALVES)
@@ -278,7 +322,10 @@ PACKED = tensors((9, 4, 8), (12, 2, 8)) | {"inputLayout": "TND"}
 PACKED |= {"actualSeqQLen": [2, 9], "actualSeqKvLen": [5, 12]}
 REFUSED = vary(None, Refused([1]))
 
-batched(FLOAT, **BATCH, **BAND, **DROPOUT, pseShift=small(2, 4, 5, 7), attenMask=mask(2, 1, 5, 7))
+batched(
+    FLOAT, **BATCH, **BAND, **DROPOUT, pseShift=small(2, 4, 5, 7), attenMask=band_mask(2, 1, 5, 7)
+)
+batched(FLOAT, **BATCH, attenMask=band_mask(5, 7, hidden_row=2), innerPrecise=2)
 batched(**tensors((5, 2, 16), (7, 2, 8)), numHeads=2, inputLayout="SBH", scaleValue=0.5)
 batched(
     FLOAT | LARGE,
@@ -288,10 +335,13 @@ batched(
     prefix=[0],
 )
 batched(**BATCH, pseType=0, pseShift=small(2, 4, 1, 7), qStartIdx=[0], kvStartIdx=[0])
-packed(**PACKED, **BAND, **DROPOUT, attenMask=mask(7, 7), prefix=REFUSED)
+packed(**PACKED, **BAND, **DROPOUT, attenMask=band_mask(7, 7), prefix=REFUSED)
 OTHER = PACKED | {"actualSeqQLen": [9], "actualSeqKvLen": [12], "scaleValue": 0.5}
 packed(LARGE, **OTHER, attenMask=TRIANGLE, sparseMode=3)
-packed(**PACKED, pseType=0, qStartIdx=[0], kvStartIdx=[0])
+packed(**PACKED, pseType=vary(1, Refused(0)), qStartIdx=[0], kvStartIdx=[0])
+PADDED = {"actualSeqQLen": [2, 7, 0], "actualSeqKvLen": vary([5, 9, 0], Refused([5, 9, 9]))}
+packed(FLOAT, **PACKED | PADDED)
+packed(**PACKED | {"actualSeqQLen": vary([9, 0], Refused([2, 7]))})
 packed(FLOAT, **PACKED, softmaxOutLayout=vary("same_as_input", ""))
 packed(LARGE, **PACKED, numHeads=vary(4, Refused(2)))
 packed(LARGE, **PACKED | {"inputLayout": vary("TND", Refused("BSH"))})

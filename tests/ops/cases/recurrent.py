@@ -2,7 +2,7 @@
 
 import torch
 
-from ops.case import Refused, T, case, gradients, vary
+from ops.case import T, case, gradients, vary
 
 STEPS, BATCH, INPUTS, HIDDEN = 4, 3, 6, 5
 # Autograd cannot be given saved gates that were rounded to 16 bits.
@@ -113,7 +113,7 @@ class Network:
                 "LstmBackward",
                 lambda x, hx, weights, *rest: self.backward(x, hx, weights, rest[:3]),
                 *(x, self.states(), self.weights(), *flows, *history, None),
-                *(*depth, dropout, train, *order, [True] * 4),
+                *(*depth, dropout, train, *order, vary([True] * 4, None)),
                 dtypes=EXACT_GATES,
             )
         else:
@@ -129,7 +129,7 @@ for is_lstm in (True, False):
     shallow = Network(is_lstm, bias=False, layers=1, directions=1, batch_first=False)
     deep = Network(is_lstm, bias=True, layers=2, directions=2, batch_first=True)
     shallow.add_forward_case(with_state=False, train=True, dropout=0.5)
-    deep.add_forward_case(with_state=True, train=True, dropout=vary(0.0, Refused(0.5)))
+    deep.add_forward_case(with_state=True, train=True, dropout=0.0)
     deep.add_forward_case(with_state=True, train=False, dropout=0.5)
     shallow.add_backward_case()
     deep.add_backward_case(dropout=0.5, train=False)
