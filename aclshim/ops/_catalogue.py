@@ -49,6 +49,8 @@ class Parameter(NamedTuple):
     optional: bool
     dtypes: tuple[str, ...]
     default: object
+    default_labels: Mapping[int, str]  # by rank, for a tensor that has none
+    same_label: bool
 
     @property
     def kind(self) -> str:
@@ -127,7 +129,11 @@ def _parameter(row: Mapping[str, Any], everyday: Everyday | None) -> Parameter:
         default = 0
     optional = default is None or (row["optional"] and c_type.endswith("*"))
     dtypes = tuple(row["dtypes"] or ())
-    return Parameter(name, row["name"], c_type, row["direction"], optional, dtypes, default)
+    labels = {int(rank): label for rank, label in row["default_labels"].items()}
+    labelling = labels, "same_label" in row["flags"]
+    return Parameter(
+        name, row["name"], c_type, row["direction"], optional, dtypes, default, *labelling
+    )
 
 
 @functools.cache

@@ -41,6 +41,7 @@ class _Caller:
         self.results = operator.results
         self.inputs = [at for at in range(len(parameters)) if at not in self.results]
         self.inferred = [at for at, given in enumerate(parameters) if given.default is INFERRED]
+        self.labelled = [(at, given) for at, given in enumerate(parameters) if given.default_labels]
         # The library withholds a few missing operators, for clients that probe for them.
         self.plan = find_function(f"{operator.c_name}GetWorkspaceSize")
         self.launch = find_function(operator.c_name)
@@ -92,9 +93,28 @@ class _Caller:
             if values[position] is INFERRED:
                 values[position] = getattr(values[self.results[0]], "dtype", wanted[0][1])
 
+    def with_labels(self, values: Sequence[Any]) -> list[Any]:
+        """An ND tensor is passed with the label that its operator demands."""
+        labelled, shared = list(values), None
+        for position, parameter in self.labelled:
+            value = values[position]
+            if not isinstance(value, Tensor):
+                continue
+            label = value.format
+            if label is Format.ND:
+                label = Format[parameter.default_labels.get(value.ndim, "ND")]
+                if parameter.same_label and shared is not None:
+                    label = shared
+                labelled[position] = value._view(value._layout, label)
+            if parameter.same_label and shared is None:
+                shared = label
+        return labelled
+
     def run(self, values: Sequence[Any], stream: Stream | None, plan_only: bool = False) -> None:
         if self.plan is None or self.launch is None:
             raise AclError(lib.ACLNN_ERR_INNER, f"{self.operator.c_name}: not implemented.")
+        if self.labelled:
+            values = self.with_labels(values)
         used: Used = []
         made: Made = []
         converted: list[Any] = []

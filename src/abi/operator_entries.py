@@ -12,6 +12,7 @@ from output import write_if_changed
 
 PREAMBLE = """#include <aclnn/acl_meta.h>
 
+#include "ops/formats/labels.h"
 #include "ops/operator.h"
 #include "tensor/two_phase.h"
 """
@@ -24,6 +25,7 @@ MISSING_PREAMBLE = """#include <aclnn/acl_meta.h>
 """
 USES = {"in": "USE_READ", "out": "USE_WRITE", "inout": "USE_READ | USE_WRITE"}
 USE_FLAGS = {"sparse": "USE_SPARSE", "moved": "USE_MOVE"}
+NOT_IN_RULE = {"unused", "same_label", *USE_FLAGS}
 # For each kind: the type of the local variable, and the member of `argument`.
 LOCALS = {
     "tensor": ("const view *", "tensor"),
@@ -50,7 +52,7 @@ def local_of(parameter: Parameter) -> tuple[str, str]:
 
 def rule(row: Row, parameter: Parameter) -> str:
     unused = "unused" in parameter.flags
-    flags = [f"PARAMETER_{flag.upper()}" for flag in parameter.flags - {"unused", *USE_FLAGS}]
+    flags = [f"PARAMETER_{flag.upper()}" for flag in parameter.flags - NOT_IN_RULE]
     flags += ["PARAMETER_OPTIONAL"] * parameter.optional
     uses = []
     if parameter.holds_tensors and not unused:
@@ -65,6 +67,28 @@ def rule(row: Row, parameter: Parameter) -> str:
         str(names.index(parameter.same_dtype_as)),
     ]
     return f"    {{{', '.join(fields)}}},\n"
+
+
+def label_set(labels: list[str]) -> str:
+    return " | ".join(f"LABEL(ACL_FORMAT_{label})" for label in labels)
+
+
+def label_checks(row: Row, *, after_call: bool) -> str:
+    """An optional output waits for the call, which knows whether a mask switches it off."""
+    model = next((local_name(other) for other in row.parameters if other.same_label), "")
+    checks = []
+    for parameter in row.parameters:
+        if after_call != (parameter.optional and parameter.direction == "out"):
+            continue
+        name = f"if_touched({local_name(parameter)})" if after_call else local_name(parameter)
+        for rank, labels in parameter.labels_by_rank.items():
+            names = " or ".join(labels)
+            checks.append(f'want_label(p, {name}, {rank}, {label_set(labels)}, "{names}")')
+        if parameter.never_labels:
+            checks.append(f"want_no_label(p, {name}, {label_set(parameter.never_labels)})")
+        if parameter.same_label and name != model:
+            checks.append(f"want_same_label(p, {name}, {model})")
+    return "".join(f"    {check};\n" for check in checks)
 
 
 def body(row: Row) -> str:
@@ -82,7 +106,8 @@ def body(row: Row) -> str:
             outer += f"    {c_type}{name} = {value};\n"
     call = f'#line {row.place[1]} "{row.place[0]}"\n    {row.call};\n'
     if not row.each:
-        return outer + call
+        before, after = (label_checks(row, after_call=late) for late in (False, True))
+        return outer + before + call + after
     members = f"want_members(p, {len(lists)}, (const view_list *[]){{{', '.join(lists)}}})"
     return (
         f"{outer}    int64_t members = {members};\n"
@@ -151,6 +176,7 @@ def summary(row: Row) -> dict[str, object]:
             "optional": parameter.optional,
             "dtypes": [name for name in DTYPES if name in parameter.dtypes],
             "flags": sorted(parameter.flags),
+            "default_labels": parameter.default_labels,
         }
         for parameter in row.parameters
     ]

@@ -47,7 +47,19 @@ KINDS = {
     "aclBoolArray *": "bool_list",
     "char *": "text",
 }
-FLAGS = {"in_place", "blocked", "any_label", "contiguous", "nonempty", "sparse", "moved", "unused"}
+FLAGS = {
+    "in_place",
+    "blocked",
+    "any_label",
+    "contiguous",
+    "nonempty",
+    "sparse",
+    "moved",
+    "unused",
+    "same_label",
+}
+# Format labels, and the rank that each is for. The first of a rank is the one that PyTorch gives.
+LABEL_RANKS = {"NCL": 3, "NCHW": 4, "NHWC": 4, "HWCN": 4, "NCDHW": 5, "NDHWC": 5}
 
 
 class RowError(Exception):
@@ -64,6 +76,8 @@ class Parameter:
     same_dtype_as: str
     flags: set[str] = field(default_factory=set)
     max_rank: int = 0
+    labels: list[str] = field(default_factory=list)
+    never_labels: list[str] = field(default_factory=list)
 
     @property
     def kind(self) -> str:
@@ -72,6 +86,25 @@ class Parameter:
     @property
     def holds_tensors(self) -> bool:
         return self.kind in ("tensor", "tensor_list")
+
+    @property
+    def same_label(self) -> bool:
+        return "same_label" in self.flags
+
+    @property
+    def labels_by_rank(self) -> dict[int, list[str]]:
+        """The labels that it must choose from, at each rank that has a rule."""
+        ranks = sorted({LABEL_RANKS[label] for label in self.labels if label != "ND"})
+        return {
+            rank: [label for label in self.labels if LABEL_RANKS.get(label, rank) == rank]
+            for rank in ranks
+        }
+
+    @property
+    def default_labels(self) -> dict[int, str]:
+        """By rank, the label that Python gives to a tensor that has none."""
+        usual = {LABEL_RANKS[label]: label for label in reversed(LABEL_RANKS) if self.same_label}
+        return usual | {rank: labels[0] for rank, labels in self.labels_by_rank.items()}
 
     def amend(self, word: str) -> None:
         if word in ("in", "out", "inout"):
@@ -90,6 +123,10 @@ class Parameter:
             self.dtypes |= NUMBERS
         elif word[0] == "=":
             self.same_dtype_as = word[1:]
+        elif word.startswith("labels=") and set(word[7:].split("|")) <= {"ND", *LABEL_RANKS}:
+            self.labels = word[7:].split("|")
+        elif word.startswith("never=") and set(word[6:].split("|")) <= set(LABEL_RANKS):
+            self.never_labels = word[6:].split("|")
         elif word.startswith("rank="):
             self.max_rank = int(word[5:])
         else:

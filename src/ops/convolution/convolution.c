@@ -1,18 +1,14 @@
 #include "ops/convolution/convolution.h"
 
+#include <acl/acl_base.h>
+
 #include "ops/convolution/passes.h"
 #include "ops/convolution/sliding.h"
 #include "ops/reduce/reduce.h"
 
-enum {
-    FORMAT_NHWC = 1,
-    FORMAT_NDHWC = 27
-};
-
 static bool has_channels_last(const view *v)
 {
-    return (v->format == FORMAT_NHWC && v->rank == 4) ||
-           (v->format == FORMAT_NDHWC && v->rank == 5);
+    return v->format == ACL_FORMAT_NDHWC && v->rank == 5;
 }
 
 /* A tensor with its channels as axis 1. Its label must agree with the input's on where they are. */
@@ -117,13 +113,13 @@ void op_convolution_backward(plan *p, const view *grad_output, const view *input
         leave_untouched(p, input);
     convolution backward = terms;
     if (grad_input && settings.transposed) {
-        backward.features = channels_first(p, grad_input, input);
+        backward.features = grad_input;
         convolve_into_features(p, &backward, NULL);
     } else if (grad_input) {
-        backward.image = channels_first(p, grad_input, input);
+        backward.image = grad_input;
         convolve_into_image(p, &backward, NULL);
     }
-    terms.weight = channels_first(p, grad_weight, input);
+    terms.weight = grad_weight;
     if (grad_weight)
         convolve_into_weight(p, &terms);
     if (grad_bias)
@@ -135,11 +131,11 @@ void op_depthwise_convolution(plan *p, const view *self, const view *weight,
                               convolution_settings settings, const view *out)
 {
     want_rank(p, self, 4, 4);
+    want_rank(p, weight, 4, 4);
     want_count(p, kernel_size->name, kernel_size->count, 2, 2);
-    const view *filters = channels_first(p, weight, self);
     for (int axis = 0; axis < 2 && !refused(p); axis++)
-        want_size(p, filters, 2 + axis, kernel_size->items[axis]);
-    settings.groups = size_at(channels_first(p, self, self), 1);
+        want_size(p, weight, 2 + axis, kernel_size->items[axis]);
+    settings.groups = size_at(self, 1);
     op_convolution(p, self, weight, bias, settings, out);
 }
 

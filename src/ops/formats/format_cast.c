@@ -13,10 +13,11 @@ enum {
 static const dtype_set CASTABLE =
     HALVES | ONLY(DT_F32) | ONLY(DT_I8) | ONLY(DT_U8) | ONLY(DT_I32) | ONLY(DT_U32);
 
-/* With its internal formats off, torch-npu asks for ND where the user asked for FRACTAL_NZ. */
+/* With its internal formats off, torch-npu asks for ND where the user asked for FRACTAL_NZ. It
+ * then labels both tensors by their rank. */
 static bool is_plain_copy(int32_t from, int32_t to)
 {
-    return to == ACL_FORMAT_ND && find_format_pair(from, ACL_FORMAT_FRACTAL_NZ);
+    return (to == ACL_FORMAT_ND || to == from) && find_format_pair(from, ACL_FORMAT_FRACTAL_NZ);
 }
 
 static void refuse_pair(plan *p, int32_t status, int32_t from, int32_t to)

@@ -263,6 +263,7 @@ void op_inverse(plan *p, const view *self, const view *out)
 {
     want_square(p, self);
     want_same_shape(p, out, self);
+    want_castable(p, self->dtype, out);
     each_matrix(p, invert, (factoring){0}, 1, (const view *[MAX_OPERANDS]){self, out});
 }
 

@@ -7,36 +7,20 @@
 #include "formulas/norm.h"
 #include "ops/reduce/reduce.h"
 
-static int channel_axis(const view *x)
-{
-    bool is_last = x->format == ACL_FORMAT_NHWC || x->format == ACL_FORMAT_NDHWC;
-    return is_last && x->rank > 2 ? x->rank - 1 : 1;
-}
-
-/* The steps of a synchronised norm take no notice of the label. */
-static const view *unlabelled(plan *p, const view *x)
-{
-    view *plain = view_edit(p, x);
-    if (!plain)
-        return x;
-    plain->format = FORMAT_ND;
-    return plain;
-}
-
 static axis_set all_but_channels(plan *p, const view *x)
 {
     want_rank(p, x, 2, VIEW_MAX_RANK);
-    return axes_from(x, 0) & ~AXIS(channel_axis(x));
+    return axes_from(x, 0) & ~AXIS(1);
 }
 
 /* A vector, shaped to broadcast along the channels of `x`; NULL if it is not given. */
 static const view *by_channel(plan *p, const view *v, const view *x)
 {
-    int64_t channels = size_at(x, channel_axis(x));
+    int64_t channels = size_at(x, 1);
     if (!v || (element_count(v) == 0 && channels > 0))
         return NULL;
     want_shape(p, v, 1, &channels);
-    for (int axis = channel_axis(x) + 1; axis < x->rank; axis++)
+    for (int axis = 2; axis < x->rank; axis++)
         v = view_unsqueeze(p, v, v->rank);
     return view_with_rank(p, v, x->rank);
 }
@@ -121,14 +105,16 @@ void op_batch_norm_backward(plan *p, const view *grad, const view *x, batch_weig
 
 void op_batch_statistics(plan *p, const view *x, double epsilon, const view *mean, const view *rstd)
 {
-    x = unlabelled(p, x);
     op_normalise(p, x, all_but_channels(p, x), NULL, NULL, epsilon, true, NULL,
                  (norm_statistics){by_channel(p, mean, x), by_channel(p, rstd, x), NULL});
 }
 
 void op_batch_sums(plan *p, const view *x, const view *sum, const view *sum_of_squares)
 {
-    x = unlabelled(p, x);
+    /* Of the batch norms, a 910B heeds the label only here. */
+    want_rank(p, x, 4, 4);
+    if (x->format == ACL_FORMAT_NHWC)
+        x = view_move_axis(p, x, 3, 1);
     axis_set axes = all_but_channels(p, x);
     op_sum(p, x, axes, by_channel(p, sum, x));
     op_sum(p, mapped(p, &formula_square, x), axes, by_channel(p, sum_of_squares, x));
@@ -137,7 +123,6 @@ void op_batch_sums(plan *p, const view *x, const view *sum, const view *sum_of_s
 void op_batch_apply(plan *p, const view *x, const view *gamma, const view *beta, const view *mean,
                     const view *rstd, const view *y)
 {
-    x = unlabelled(p, x);
     all_but_channels(p, x);
     op_map(p, &formula_standardise, y, x, by_channel(p, mean, x), by_channel(p, rstd, x),
            by_channel_or(p, gamma, x, 1), by_channel_or(p, beta, x, 0));
@@ -147,10 +132,9 @@ void op_batch_pool_statistics(plan *p, const view *x, norm_statistics each, cons
                               batch_weights weights, double momentum, double epsilon,
                               norm_statistics pooled)
 {
-    x = unlabelled(p, x);
     all_but_channels(p, x);
     want_rank(p, counts, 1, 1);
-    want_shape(p, each.mean, 2, (int64_t[]){size_at(counts, 0), size_at(x, channel_axis(x))});
+    want_shape(p, each.mean, 2, (int64_t[]){size_at(counts, 0), size_at(x, 1)});
     want_same_shape(p, each.rstd, each.mean);
     counts = view_unsqueeze(p, counts, 1);
     const view *total = summed(p, counts, AXIS(0));
@@ -169,7 +153,6 @@ void op_batch_pool_statistics(plan *p, const view *x, norm_statistics each, cons
 void op_batch_gradient_sums(plan *p, const view *grad, const view *x, norm_statistics saved,
                             const bool wanted[4], const view *const out[4])
 {
-    x = unlabelled(p, x);
     axis_set axes = all_but_channels(p, x);
     want_same_shape(p, grad, x);
     const view *terms =
@@ -190,7 +173,6 @@ void op_batch_apply_backward(plan *p, const view *grad, const view *x, norm_stat
                              const view *gamma, const view *sum, const view *sum_of_products,
                              const view *counts, const view *out)
 {
-    x = unlabelled(p, x);
     all_but_channels(p, x);
     want_same_shape(p, grad, x);
     op_map(p, &formula_batch_gradient, out, grad, x, by_channel(p, saved.mean, x),

@@ -1,5 +1,6 @@
 #include "ops/spatial/grid.h"
 
+#include <acl/acl_base.h>
 #include <math.h>
 #include <string.h>
 
@@ -189,10 +190,17 @@ static void sample(plan *p, sampling how, const view *const views[GRID_GRADIENT 
     each_line(p, &job);
 }
 
+/* The input's label decides for every image. In two dimensions a 910B takes no notice of it. */
+static const view *ordered_as(plan *p, const view *v, const view *x)
+{
+    bool is_last = v && v->rank == 5 && x->format == ACL_FORMAT_NDHWC;
+    return is_last ? view_move_axis(p, v, 4, 1) : v;
+}
+
 void op_grid_sample(plan *p, const view *x, const view *grid, sampling how, const view *out)
 {
     sample(p, how,
-           (const view *[]){channels_first(p, x), grid, channels_first(p, out), NULL, NULL, NULL});
+           (const view *[]){ordered_as(p, x, x), grid, ordered_as(p, out, x), NULL, NULL, NULL});
 }
 
 void op_grid_sample_backward(plan *p, const view *grad, const view *x, const view *grid,
@@ -207,8 +215,8 @@ void op_grid_sample_backward(plan *p, const view *grad, const view *x, const vie
     /* PyTorch gives the grid's gradient whatever the mask says. */
     bool wants_grid = mask->items[1] || is_given(grad_grid);
     sample(p, how,
-           (const view *[]){channels_first(p, x), grid, NULL, channels_first(p, grad),
-                            mask->items[0] ? channels_first(p, grad_x) : NULL,
+           (const view *[]){ordered_as(p, x, x), grid, NULL, ordered_as(p, grad, x),
+                            mask->items[0] ? ordered_as(p, grad_x, x) : NULL,
                             wants_grid ? grad_grid : NULL});
 }
 

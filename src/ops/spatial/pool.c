@@ -31,16 +31,9 @@ static void average(plan *p, const view *from, const windows *pool, bool counts_
     resample(p, from, pool->axes, taps, transposed, to);
 }
 
-static void want_channels_first(plan *p, const view *x)
-{
-    if (channels_first(p, x) != x)
-        plan_refuse(p, "%s has its channels last, which this pool does not take", describe(p, x));
-}
-
 void op_average_pool(plan *p, const view *x, windows pool, bool counts_padding, int64_t divisor,
                      const view *out)
 {
-    want_channels_first(p, x);
     want_pooled_shape(p, out, x, &pool);
     average(p, x, &pool, counts_padding, divisor, false, out);
 }
@@ -167,13 +160,63 @@ void op_max_pool_backward(plan *p, const view *grad, const view *x, const view *
     want_pooled_shape(p, grad, x, &pool);
     want_same_shape(p, indices, grad);
     want_same_shape(p, out, x);
-    if (indices) {
-        leave_untouched(p, x);
-    } else {
-        indices = temporary_like(p, DT_I64, grad);
-        op_max_pool(p, x, pool, NULL, indices);
-    }
+    leave_untouched(p, x);
     move_by_index(p, ADD_AT_INDEX, grad, indices, pool.axes, out);
+}
+
+static bool has_windows_of_one(const windows *pool)
+{
+    return pool->along[0].kernel == 1 && pool->along[1].kernel == 1;
+}
+
+/* The shape is that of a bit for each element of each window, which older chips write. A 910B
+ * puts dense int32 indices at its start, unless the windows hold one element. */
+void op_max_pool_with_mask(plan *p, const view *x, windows pool, const view *out, const view *mask)
+{
+    want_pooled_shape(p, out, x, &pool);
+    if (refused(p))
+        return;
+    int64_t blocks = (size_at(out, -2) * size_at(out, -1) + 15) / 16 + 1;
+    int64_t window_size = pool.along[0].kernel * pool.along[1].kernel;
+    want_spatial_shape(p, mask, x, 2, (int64_t[]){window_size, blocks * 32});
+    if (has_windows_of_one(&pool)) {
+        op_max_pool(p, x, pool, out, NULL);
+        op_fill(p, -1, mask);
+        return;
+    }
+    const view *indices = temporary_like(p, DT_I32, out);
+    op_max_pool(p, x, pool, out, indices);
+    int64_t bytes = element_count(out) * dtype_size(DT_I32);
+    if (!refused(p))
+        touch_packed(p, mask, bytes);
+    if (computing(p))
+        memcpy(mask->data, indices->data, (size_t)bytes);
+}
+
+void op_max_pool_with_mask_backward(plan *p, const view *grad, const view *x, const view *mask,
+                                    windows pool, const view *out)
+{
+    want_rank(p, mask, 3, 4);
+    const view *indices = temporary_like(p, DT_I32, grad);
+    if (has_windows_of_one(&pool)) {
+        leave_untouched(p, mask);
+        want_pooled_shape(p, grad, x, &pool);
+        want_same_shape(p, out, x);
+        op_max_pool(p, x, pool, NULL, indices);
+        move_by_index(p, ADD_AT_INDEX, grad, indices, pool.axes, out);
+        return;
+    }
+    int64_t bytes = element_count(grad) * dtype_size(DT_I32);
+    if (element_count(mask) < bytes) {
+        plan_refuse(p, "%s is too small to hold an int32 for each element of %s", describe(p, mask),
+                    describe(p, grad));
+    }
+    if (!refused(p) && is_contiguous(mask))
+        touch_packed(p, mask, bytes);
+    mask = dense_input(p, mask, DT_I8);
+    if (computing(p))
+        memcpy(indices->data, mask->data, (size_t)bytes);
+    op_max_pool_backward(p, grad, x, indices, pool, out);
 }
 
 static void want_unpooled(plan *p, const view *x, const view *indices, int axes,
@@ -204,7 +247,6 @@ void op_max_unpool_backward(plan *p, const view *grad, const view *x, const view
 void op_global_pool(plan *p, reducer *function, const view *x, const view *out)
 {
     want_rank(p, x, 3, VIEW_MAX_RANK);
-    want_channels_first(p, x);
     reduce_with(p, function, x, (reduction){axes_from(x, 2), true}, out);
 }
 

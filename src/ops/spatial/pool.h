@@ -14,9 +14,13 @@ void op_average_pool_backward(plan *p, const view *grad, const view *x, windows 
 /* Either output may be null. */
 void op_max_pool(plan *p, const view *x, windows pool, const view *out, const view *indices);
 
-/* With null indices, it finds the maxima again. */
 void op_max_pool_backward(plan *p, const view *grad, const view *x, const view *indices,
                           windows pool, const view *out);
+
+/* Over two axes, with the indices inside an int8 tensor. */
+void op_max_pool_with_mask(plan *p, const view *x, windows pool, const view *out, const view *mask);
+void op_max_pool_with_mask_backward(plan *p, const view *grad, const view *x, const view *mask,
+                                    windows pool, const view *out);
 
 void op_max_unpool(plan *p, const view *x, const view *indices, int axes, const int_list *sizes,
                    const view *out);

@@ -1,5 +1,6 @@
 #include "ops/spatial/upsample.h"
 
+#include <acl/acl_base.h>
 #include <math.h>
 
 double cubic_weight(double distance, double sharpness)
@@ -81,11 +82,9 @@ static tap_list resizing_taps(plan *p, const resizing *how, int spatial, int64_t
                               int64_t output)
 {
     resized_axis axis = {.how = how, .input = input, .step = (double)input / (double)output};
-    /* As in PyTorch, these two modes copy an axis whose size stays, whatever its scale. */
-    bool copies = input == output && (how->mode == NEAREST || how->mode == LINEAR);
     if (how->aligns_corners)
         axis.step = output > 1 ? (double)(input - 1) / (double)(output - 1) : 0;
-    else if (how->scales[spatial] > 0 && !copies)
+    else if (how->scales[spatial] > 0)
         axis.step = 1 / how->scales[spatial];
     double widest = how->mode > CUBIC ? fmin(2 * support_of(&axis) + 2, (double)input) : 4;
     axis.taps.items = plan_allocate(p, output, (int64_t)widest * (int64_t)sizeof(tap));
@@ -94,14 +93,56 @@ static tap_list resizing_taps(plan *p, const resizing *how, int spatial, int64_t
     return axis.taps;
 }
 
+static bool scale_fits(double scale, double slack, int64_t input, int64_t output)
+{
+    return floor((double)input * (scale - slack)) <= (double)output &&
+           floor((double)input * (scale + slack)) >= (double)output;
+}
+
+static void want_scale(plan *p, double scale, unsigned rules, int64_t input, int64_t output)
+{
+    if (rules & NOT_NEGATIVE && scale < 0)
+        plan_refuse(p, "a scale is %g, but must not be negative", scale);
+    if ((rules & MUST_FIT && scale >= 0 && !scale_fits(scale, 0, input, output)) ||
+        (rules & MUST_NEARLY_FIT && scale > 0 && !scale_fits(scale, 1e-5, input, output))) {
+        plan_refuse(p,
+                    "a scale of %g does not turn a size of %" PRId64 " into %" PRId64
+                    "; -1 means that the sizes decide",
+                    scale, input, output);
+    }
+}
+
+/* Replaces the caller's scales by those that a 910B uses. */
+static void settle_scales(plan *p, const view *original, const int64_t *sizes, resizing *how)
+{
+    unsigned rules = how->scale_rules;
+    const int64_t *input = original->shape + 2;
+    bool ignored = rules & ONLY_ON_CORES && !dtype_in(original->dtype, HALVES | ONLY(DT_F32));
+    for (int i = 0; i < how->axes; i++) {
+        want_scale(p, how->scales[i], rules, input[i], sizes[i]);
+        ignored |= rules & ALL_OR_NONE && !(how->scales[i] > 0);
+        ignored |= rules & ONLY_FITTING && !scale_fits(how->scales[i], 0, input[i], sizes[i]);
+    }
+    bool doubles_exactly = rules & DOUBLING_IS_EXACT &&
+                           (sizes[0] + sizes[1] <= 128 ||
+                            (original->format == ACL_FORMAT_NHWC && original->shape[1] > 3));
+    for (int i = 0; i < how->axes; i++) {
+        if (ignored || (rules & SAME_SIZE_COPIES && sizes[i] == input[i]) ||
+            (doubles_exactly && sizes[i] == 2 * input[i]))
+            how->scales[i] = 0;
+    }
+}
+
 static void resize(plan *p, const view *original, const view *resized, const int_list *sizes,
-                   const resizing *how, bool backward)
+                   resizing *how, bool backward)
 {
     want_rank(p, original, how->axes + 2, how->axes + 2);
     want_images(p, original, how->axes);
     want_count(p, sizes->name, sizes->count, how->axes, how->axes);
     want_spatial_shape(p, resized, original, how->axes, sizes->items);
     want_same_dtype(p, resized, original);
+    if (!refused(p))
+        settle_scales(p, original, sizes->items, how);
     tap_list taps[MAX_SPATIAL_AXES];
     for (int i = 0; i < how->axes && !refused(p); i++) {
         want_range(p, sizes->name, sizes->items[i], 1, INT64_MAX);

@@ -13,11 +13,25 @@ typedef enum interpolation {
     CUBIC_ANTIALIASED,
 } interpolation;
 
+/* What each of the vendor's operators does with its scales on a 910B. A scale fits if the input's
+ * size times the scale, rounded down, is the output's size. */
+enum {
+    SAME_SIZE_COPIES = 1,  /* an axis whose size stays has the scale 1 */
+    DOUBLING_IS_EXACT = 2, /* an axis whose size doubles has the scale 2, in small images */
+    ALL_OR_NONE = 4,       /* they are ignored unless all are positive */
+    ONLY_FITTING = 8,      /* they are ignored unless all fit */
+    ONLY_ON_CORES = 16,    /* they are ignored for float64 and uint8, which the AI CPU computes */
+    NOT_NEGATIVE = 32,     /* a negative one is refused */
+    MUST_FIT = 64,         /* one that is not negative is refused unless it fits */
+    MUST_NEARLY_FIT = 128, /* a positive one is refused unless one within 1e-5 of it fits */
+};
+
 typedef struct resizing {
     interpolation mode;
     int axes;
     bool aligns_corners;
     double scales[MAX_SPATIAL_AXES]; /* 0 or less: from the sizes */
+    unsigned scale_rules;
 } resizing;
 
 void op_upsample(plan *p, const view *x, const int_list *sizes, resizing how, const view *out);

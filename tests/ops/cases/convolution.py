@@ -43,12 +43,12 @@ both_ways((3, 40, 20, 21), (16, 40, 3, 3), [1, 1], [1, 1], [1, 1], large=True)
 case(
     "Convolution",
     lambda x, weight, *rest: Out(
-        convolve(x.movedim(3, 1), weight.movedim(3, 1), *rest).movedim(1, 3), format="NHWC"
+        convolve(x.movedim(4, 1), weight.movedim(4, 1), *rest).movedim(1, 4), format="NDHWC"
     ),
-    T(2, 5, 6, 3, format="NHWC"),
-    T(4, 2, 3, 3, format="NHWC"),
+    T(2, 2, 5, 6, 3, format="NDHWC"),
+    T(4, 1, 2, 3, 3, format="NDHWC"),
     T(4),
-    *(vary([1, 2], Refused([0, 1])), [1], [1], False, [0, 0], 1, 0),
+    *(vary([1, 1, 2], Refused([1, 0, 1])), [1], [1], False, [0, 0, 0], 1, 0),
     dtypes=("float32",),
 )
 case(

@@ -224,9 +224,9 @@ def batch_norm(x, gamma, beta, mean, variance, training, momentum, eps):
     return mean, variance, y, *(batch_moments(x) if training else (None, None))
 
 
-def channels_last(x, *rest):
-    mean, variance, y, *statistics = batch_norm(x.movedim(-1, 1), *rest)
-    return mean, variance, Out(y.movedim(1, -1), format="NHWC"), *statistics
+def labelled_nhwc(x, *rest):
+    mean, variance, y, *statistics = batch_norm(x, *rest)
+    return mean, variance, Out(y, format="NHWC"), *statistics
 
 
 def batch_norm_backward(grad, x, gamma, mean, variance, _, __, training, eps, mask):
@@ -243,7 +243,7 @@ batch_case(
 )
 batch_case("BatchNorm", batch_norm, BATCH, C, C, None, None, True, 0.1, EPS)
 batch_case(
-    "BatchNorm", channels_last, T(2, 3, 5, 4, format="NHWC"), C, C, C, POSITIVE, TRAINING, 0.1, EPS
+    "BatchNorm", labelled_nhwc, T(2, 4, 5, 3, format="NHWC"), C, C, C, POSITIVE, TRAINING, 0.1, EPS
 )
 BATCH_MOMENTS = [
     T(dtype="float32", of=lambda given, i=i: batch_moments(given[1])[i]) for i in (0, 1)
@@ -312,6 +312,11 @@ batch_case(
     EPS,
 )
 batch_case("BatchNormReduce", lambda x: (channel_sum(x), channel_sum(x * x)), T(5, 4, 3, 2))
+batch_case(
+    "BatchNormReduce",
+    lambda x: (x.sum((0, 1, 2)), (x * x).sum((0, 1, 2))),
+    T(5, 2, 3, 4, format="NHWC"),
+)
 batch_case("BatchNormElemt", batch_apply, BATCH, OPTIONAL, OPTIONAL, C, POSITIVE, 1e-5)
 batch_case(
     "BatchNormGatherStatsWithCounts",

@@ -4,6 +4,7 @@ import torch
 import torch.nn.functional as F
 
 from ops.case import ROWS, Out, Refused, T, case, gradients, vary
+from ops.placing import FILLER
 
 CEIL = vary(False, True, True)
 
@@ -64,7 +65,7 @@ for axes, image in (
     name = "MaxPool2dWithIndices" if axes == 2 else "MaxPool3dWithArgmax"
     attributes = (kernel, stride, padding, dilation, CEIL)
     case(name, max_pool, image, *attributes)
-    case(name, max_pool, image, [2], [1], [0], vary([1], [2] if axes == 3 else Refused([2])), False)
+    case(name, max_pool, image, [2], [1], [0], vary([1], Refused([2])), False)
     backward(
         f"{name}Backward",
         lambda *given, pool=max_pool: pool(*given)[0],
@@ -96,15 +97,40 @@ WINDOWS = (
     vary([1], [1, 1]),
     vary(False, True),
 )
-MASK = Out(torch.zeros(3, 2, 4, 64), "int8")
-case("MaxPool2dWithMask", lambda *given: (F.max_pool2d(*given), MASK), T(3, 2, 7, 9), *WINDOWS)
-backward(
+
+
+def mask_of(x, kernel, *rest):
+    """The int32 indices, then the filler that the harness left in the rest."""
+    found = F.max_pool2d_with_indices(x, kernel, *rest)[1]
+    size = kernel[0] * kernel[-1]
+    shape = (*x.shape[:-2], size, 32 * (math.ceil(found.shape[-2:].numel() / 16) + 1))
+    mask = torch.full(shape, FILLER if size > 1 else -1, dtype=torch.int8)
+    if size > 1:
+        mask.view(-1)[: 4 * found.numel()] = found.int().flatten().view(torch.int8)
+    return mask
+
+
+def with_mask(*given):
+    return F.max_pool2d(*given), Out(mask_of(*given), "int8")
+
+
+for window in (WINDOWS, ([1], [2], [0], vary([1], Refused([2])), False)):
+    case("MaxPool2dWithMask", with_mask, vary(IMAGE, T(2, 7, 9)), *window)
+    backward(
+        "MaxPool2dWithMaskBackward",
+        F.max_pool2d,
+        IMAGE,
+        *window,
+        with_indices=mask_of,
+        index="int8",
+    )
+case(  # The mask decides, and not `self`.
     "MaxPool2dWithMaskBackward",
-    F.max_pool2d,
-    IMAGE,
-    *WINDOWS,
-    with_indices=lambda *_: MASK.value,
-    index="int8",
+    lambda *_: torch.tensor([[[0.0, 0.0], [7.0, 0.0]]]),
+    T(values=[[[7]]]),
+    T(values=[[[9, 1], [1, 1]]]),
+    T(values=mask_of(torch.tensor([[[0.0, 0], [1, 0]]]), [2]), dtype="int8"),
+    *([2], [], [0], [1], False),
 )
 case(
     "MaxPool2dWithIndices",
@@ -115,15 +141,6 @@ case(
     [0],
     [1],
     False,
-)
-case(
-    "MaxPool2dWithIndices",
-    lambda x, *rest: tuple(
-        Out(t.movedim(1, -1), format="NHWC")
-        for t in F.max_pool2d_with_indices(x.movedim(-1, 1), *rest)
-    ),
-    T(2, 7, 9, 3, format="NHWC"),
-    *WINDOWS,
 )
 case(
     "AvgPool2d",

@@ -1,4 +1,5 @@
 import re
+from functools import partial
 
 import torch
 import torch.nn.functional as F
@@ -7,6 +8,7 @@ from ops.calling import OPERATORS
 from ops.case import Out, Refused, T, case, gradients, vary
 
 ALIGNED = vary(False, True, False, False)
+ON_THE_AI_CPU = ("aclnnUpsampleNearest1dV2", "aclnnUpsampleNearest2dV2", "aclnnUpsampleBilinear2d")
 
 
 def upsampling(name, kind, axes, antialiased, is_backward):
@@ -17,8 +19,11 @@ def upsampling(name, kind, axes, antialiased, is_backward):
     prefix = "_" if antialiased or kind == "nearest_exact" else ""
     aten = getattr(torch.ops.aten, f"{prefix}upsample_{kind}{axes}d{'_aa' if antialiased else ''}")
 
-    def forward(x, size, *rest):
-        scales = [scale if scale > 0 else None for scale in rest[has_corners:]]
+    def forward(x, size, *rest, tested=None):
+        ignored = name == "aclnnUpsampleBilinear2dBackward" or (
+            name in ON_THE_AI_CPU and tested in ("float64", "uint8")
+        )
+        scales = [scale if scale > 0 and not ignored else None for scale in rest[has_corners:]]
         return aten(x.double(), size, *rest[:has_corners], *scales).to(x.dtype)
 
     def backward(grad, size, shape, *rest):
@@ -26,7 +31,8 @@ def upsampling(name, kind, axes, antialiased, is_backward):
 
     shape = [2, 2, *[3, 5, 7][-axes:]]
     sizes = vary(*(size[-axes:] for size in ([4, 8, 9], [6, 7, 16], [2, 3, 2], [5, 8, 12])))
-    rest = [ALIGNED] * has_corners + [vary(0.0, 0.0, 0.0, 1.75)] * (axes * has_scales)
+    unset = -1.0 if name == "aclnnUpsampleLinear1d" else 0.0
+    rest = [ALIGNED] * has_corners + [vary(unset, unset, unset, 1.75)] * (axes * has_scales)
     if is_backward:
         case(name, backward, vary(*(T(2, 2, *size) for size in sizes)), sizes, shape, *rest)
         case(
@@ -84,11 +90,71 @@ case(
     vary(False, True, True, False),
 )
 
+
+def from_sizes(mode):
+    return lambda x, size, *_: F.interpolate(x, size, mode=mode)
+
+
+def gradient_from_sizes(mode):
+    return lambda grad, size, shape, *_: gradients(
+        lambda x: F.interpolate(x, size, mode=mode), grad, torch.zeros(shape)
+    )
+
+
+# Scales that a 910B sets aside.
+scaled_case = partial(case, dtypes=("float32",))
+SQUARE, CUBE = T(1, 2, 7, 7), T(1, 1, 2, 7, 7)
+scaled_case("UpsampleNearestExact2d", lambda x, *_: x, SQUARE, [7, 7], 1.1, 1.1)
+for name in ("Bicubic2d", "Bicubic2dAA", "Bilinear2d", "Bilinear2dAA"):
+    scaled_case(f"Upsample{name}", lambda x, *_: x, SQUARE, [7, 7], False, 1.1, 1.1)
+scaled_case("UpsampleNearest2dV2", from_sizes("nearest"), SQUARE, [7, 14], 1.1, 2.14)
+scaled_case("UpsampleNearest2dV2", from_sizes("nearest"), SQUARE, [9, 12], 0.0, 1.85)
+scaled_case("UpsampleNearest3d", from_sizes("nearest"), CUBE, [2, 9, 12], 0.0, 1.4, 1.85)
+scaled_case("UpsampleNearestExact3d", from_sizes("nearest-exact"), CUBE, [2, 9, 12], 0.0, 1.4, 1.85)
+scaled_case("UpsampleTrilinear3d", from_sizes("trilinear"), CUBE, [2, 9, 12], False, 0.0, 1.4, 1.85)
+scaled_case(
+    "UpsampleBilinear2d",
+    from_sizes("bilinear"),
+    *(SQUARE, [9, 12], False, vary(1.0, 1.4, Refused(-1.0)), vary(1.0, 3.0)),
+)
+scaled_case(
+    "UpsampleBilinear2dBackwardV2",
+    gradient_from_sizes("bilinear"),
+    *(T(1, 2, 9, 12), [9, 12], [1, 2, 7, 7], False, 1.4, 3.0),
+)
+scaled_case(
+    "UpsampleLinear1dBackward",
+    gradient_from_sizes("linear"),
+    *(T(1, 2, 9), [9], [1, 2, 7], False, 3.0),
+)
+scaled_case(
+    "UpsampleNearest1dBackward", gradient_from_sizes("nearest"), T(1, 2, 9), [9], [1, 2, 7], 3.0
+)
+scaled_case(
+    "UpsampleLinear1d",
+    from_sizes("linear"),
+    *(T(1, 2, 7), [9], False, vary(-1.0, Refused(0.0), Refused(2.0))),
+)
+scaled_case(
+    "UpsampleBicubic2d", from_sizes("bicubic"), SQUARE, [9, 9], False, vary(0.0, Refused(2.0)), 0.0
+)
+
+# Scales that it keeps, though the size stays or doubles.
+for name, shape, size, scales in (
+    ("UpsampleNearest1dV2", (1, 2, 7), [7], [1.1]),
+    ("UpsampleNearest2dV2", (1, 1, 1, 64), [1, 128], [1.0, 2.01]),
+):
+    scaled_case(
+        name,
+        lambda x, size, *scales: x[..., (torch.arange(size[-1]) / scales[-1]).long()],
+        *(T(*shape), size, *scales),
+    )
 case(
-    "UpsampleNearestExact2d",
-    lambda x, _, *scales: F.interpolate(x, scale_factor=scales, mode="nearest-exact"),
-    T(1, 2, 7, 7),
-    [7, 7],
-    1.1,
-    1.1,
+    "GridSampler2D",
+    grid_sample,
+    T(2, 3, 4, 5, format="NHWC"),
+    T(2, 2, 3, 2, low=-1, high=1),
+    0,
+    0,
+    False,
 )
