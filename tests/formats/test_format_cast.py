@@ -116,10 +116,11 @@ def test_the_target_takes_the_view_of_the_source():
     np.testing.assert_array_equal(packed.read(), nz_storage(values))
 
 
-def test_nd_to_nd_copies_as_torch_npu_expects():
-    values = random_bits((3, 5), "float16")
-    source, target = Described(values, "float16"), Described(values * 0, "float16")
-    assert calculate(source.handle, ND) == (3, 5)
+@pytest.mark.parametrize(("label", "rank"), [(ND, 2), (NCL, 3), (0, 4), (30, 5)])
+def test_a_cast_to_the_same_label_copies_as_torch_npu_expects(label, rank):
+    values = random_bits((2, 1, 2, 3, 5)[-rank:], "float16")
+    source, target = (Described(v, "float16", format=label) for v in (values, values * 0))
+    assert calculate(source.handle, ND) == values.shape
     ops.npu_format_cast(source.handle, target.handle)
     np.testing.assert_array_equal(target.read(), values)
 
