@@ -31,7 +31,7 @@ static void unread_if_unscaled(plan *p, const view *self, const view *beta)
 
 /* A vector is a matrix of one row or column, which the result then lacks. */
 static void multiply_vectors(plan *p, const view *self, const view *a, const view *b, double beta,
-                             double alpha, const view *out)
+                             double alpha, bool in_half, const view *out)
 {
     bool has_rows = a->rank > 1;
     bool has_columns = b->rank > 1;
@@ -51,21 +51,28 @@ static void multiply_vectors(plan *p, const view *self, const view *a, const vie
         want_shape(p, out, given_rank, given);
     if (self)
         self = view_try_reshape(p, view_expand(p, self, given_rank, given), rank, shape);
-    op_multiply_add(p, a, b, alpha, self, beta, view_try_reshape(p, out, rank, shape));
+    op_multiplication(p, &(multiplication){.a = a,
+                                           .b = b,
+                                           .out = view_try_reshape(p, out, rank, shape),
+                                           .alpha = alpha,
+                                           .addend = self,
+                                           .beta = beta,
+                                           .in_half = in_half});
 }
 
-void op_matmul(plan *p, const view *self, const view *mat2, const view *out)
+void op_matmul(plan *p, const view *self, const view *mat2, bool in_half, const view *out)
 {
     want_rank(p, self, 1, MATMUL_MAX_RANK);
     want_rank(p, mat2, 1, MATMUL_MAX_RANK);
     if (self->rank > 1 && mat2->rank > 1)
-        op_multiply(p, self, mat2, out);
+        op_multiplication(
+            p, &(multiplication){.a = self, .b = mat2, .out = out, .alpha = 1, .in_half = in_half});
     else
-        multiply_vectors(p, NULL, as_matrices(p, self), as_matrices(p, mat2), 0, 1, out);
+        multiply_vectors(p, NULL, as_matrices(p, self), as_matrices(p, mat2), 0, 1, in_half, out);
 }
 
 void op_addmm(plan *p, int rank, const view *self, const view *mat1, const view *mat2,
-              const view *beta, const view *alpha, const view *out)
+              const view *beta, const view *alpha, bool in_half, const view *out)
 {
     want_rank(p, mat1, rank, rank);
     want_rank(p, mat2, rank, rank);
@@ -77,12 +84,18 @@ void op_addmm(plan *p, int rank, const view *self, const view *mat1, const view 
         view_expand(p, self, rank, shape);
         return;
     }
-    op_multiply_add(p, mat1, mat2, factor(alpha), self, factor(beta), out);
+    op_multiplication(p, &(multiplication){.a = mat1,
+                                           .b = mat2,
+                                           .out = out,
+                                           .alpha = factor(alpha),
+                                           .addend = self,
+                                           .beta = factor(beta),
+                                           .in_half = in_half});
 }
 
 /* The sum over the batch is one product, whose depth runs through every matrix. */
 void op_addbmm(plan *p, const view *self, const view *batch1, const view *batch2, const view *beta,
-               const view *alpha, const view *out)
+               const view *alpha, bool in_half, const view *out)
 {
     want_rank(p, batch1, 3, 3);
     want_rank(p, batch2, 3, 3);
@@ -95,18 +108,18 @@ void op_addbmm(plan *p, const view *self, const view *batch1, const view *batch2
     const view *b = view_expand(p, batch2, 3, (int64_t[]){shape[0], k, shape[2]});
     a = reshaped_input(p, view_transpose(p, a, 0, 1), 2, (int64_t[]){shape[1], shape[0] * k});
     b = reshaped_input(p, b, 2, (int64_t[]){shape[0] * k, shape[2]});
-    op_addmm(p, 2, self, a, b, beta, alpha, out);
+    op_addmm(p, 2, self, a, b, beta, alpha, in_half, out);
 }
 
 void op_addmv(plan *p, const view *self, const view *mat, const view *vec, const view *beta,
-              const view *alpha, const view *out)
+              const view *alpha, bool in_half, const view *out)
 {
     want_rank(p, mat, 2, 2);
     want_rank(p, vec, 1, 1);
     dtype type = want_promotion(p, self ? 3 : 2, (const view *[]){mat, vec, self}, out->dtype);
     want_castable(p, type, out);
     unread_if_unscaled(p, self, beta);
-    multiply_vectors(p, self, as_matrices(p, mat), vec, factor(beta), factor(alpha), out);
+    multiply_vectors(p, self, as_matrices(p, mat), vec, factor(beta), factor(alpha), in_half, out);
 }
 
 void op_ger(plan *p, const view *self, const view *vec2, const view *out)
@@ -156,12 +169,12 @@ void op_dot(plan *p, const view *self, const view *tensor, const view *out)
     want_rank(p, out, 0, 0);
     want_same_dtype(p, tensor, self);
     want_same_dtype(p, out, self);
-    multiply_vectors(p, NULL, self, tensor, 0, 1, out);
+    multiply_vectors(p, NULL, self, tensor, 0, 1, false, out);
 }
 
 void op_gemm(plan *p, const view *a, const view *b, const view *c, double alpha, double beta,
-             bool transposes_a, bool transposes_b, const view *out)
+             bool transposes_a, bool transposes_b, bool in_half, const view *out)
 {
     op_addmm(p, 2, c, transposed_if(p, a, transposes_a), transposed_if(p, b, transposes_b),
-             constant(p, beta), constant(p, alpha), out);
+             constant(p, beta), constant(p, alpha), in_half, out);
 }

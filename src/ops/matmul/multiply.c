@@ -8,6 +8,7 @@
 enum {
     /* From this many matrices on, threads take whole ones and not tiles of each. */
     MANY_MATRICES = 8,
+    CUBE_MATH_USE_FP16 = 2,
     MULTIPLICATIONS_PER_ELEMENT = 8, /* that take as long as an element of a pointwise operator */
 };
 
@@ -135,6 +136,17 @@ static void dot_doubles(const line *work)
     *(double *)work->at[2] = sum;
 }
 
+/* From a @ b, in a temporary, to the result. */
+static void finish_sums(plan *p, const multiplication *terms, const view *sums)
+{
+    if (terms->alpha != 1)
+        map_as(p, &formula_multiply, sums->dtype, sums, sums, constant(p, terms->alpha));
+    if (terms->addend && terms->beta != 0)
+        map_as(p, &formula_add_scaled, sums->dtype, sums, sums, terms->addend,
+               constant(p, terms->beta));
+    op_copy(p, sums, terms->out);
+}
+
 /* For the types that a float does not hold, which only small operators take. */
 static void multiply_wide(plan *p, const multiplication *terms)
 {
@@ -160,11 +172,22 @@ static void multiply_wide(plan *p, const multiplication *terms)
                                {view_expand(p, columns, pairs->rank, pairs->shape), wide, USE_READ},
                                {each, wide, USE_WRITE}}});
     }
-    if (terms->alpha != 1)
-        map_as(p, &formula_multiply, wide, sums, sums, constant(p, terms->alpha));
-    if (terms->addend && terms->beta != 0)
-        map_as(p, &formula_add_scaled, wide, sums, sums, terms->addend, constant(p, terms->beta));
-    op_copy(p, sums, out);
+    finish_sums(p, terms, sums);
+}
+
+static bool needs_halving(const multiplication *terms)
+{
+    dtype_set inputs = ONLY(terms->a->dtype) | ONLY(terms->b->dtype);
+    bool is_half_already = inputs == ONLY(DT_F16) && terms->out->dtype == DT_F16;
+    return terms->in_half && terms->alpha != 0 && (inputs & FLOATS) && inputs != ONLY(DT_BF16) &&
+           !is_half_already;
+}
+
+static void multiply_in_half(plan *p, const multiplication *terms)
+{
+    const view *sums = temporary_like(p, DT_F16, terms->out);
+    op_multiply(p, in_half_if(p, terms->a, true), in_half_if(p, terms->b, true), sums);
+    finish_sums(p, terms, dense_input(p, sums, wide_float(terms->out)));
 }
 
 int want_product_shape(plan *p, const view *a, const view *b, int64_t shape[VIEW_MAX_RANK])
@@ -211,7 +234,9 @@ void op_multiplication(plan *p, const multiplication *given)
     want_expandable(p, terms.addend, terms.out);
     if (refused(p))
         return;
-    if (!suits_product(&terms)) {
+    if (needs_halving(&terms)) {
+        multiply_in_half(p, &terms);
+    } else if (!suits_product(&terms)) {
         if (is_blocked_format(terms.a->format) || is_blocked_format(terms.b->format))
             plan_refuse(p, "%s and %s cannot be multiplied as FRACTAL_NZ into %s",
                         name_of(p, terms.a), name_of(p, terms.b), dtype_name(terms.out->dtype));
@@ -234,9 +259,16 @@ void op_multiply_add(plan *p, const view *a, const view *b, double alpha, const 
                .a = a, .b = b, .out = out, .alpha = alpha, .addend = addend, .beta = beta});
 }
 
-void want_cube_math(plan *p, int64_t cube_math_type)
+bool want_cube_math(plan *p, int64_t cube_math_type)
 {
     want_range(p, "cubeMathType", cube_math_type, 0, 4);
+    return cube_math_type == CUBE_MATH_USE_FP16;
+}
+
+void round_to_half_if(plan *p, const view *out, bool in_half)
+{
+    if (in_half && out && out->dtype != DT_F16)
+        op_copy(p, in_half_if(p, out, true), out);
 }
 
 void want_product_memory(plan *p, bool had_memory)

@@ -14,6 +14,7 @@ typedef struct multiplication {
     double alpha;
     const view *addend; /* may be null, or `out` */
     double beta;
+    bool in_half; /* a, b and a @ b become float16, unless both operands are bfloat16 */
     /* If there are scales, the integers in b stand for (b + offsets) * scales. Both broadcast to
      * [ceil(k / group), n], and the offsets may be null. */
     const view *scales;
@@ -43,8 +44,16 @@ const view *as_int4(plan *p, const view *v);
 /* The shape of a @ b, whose rank is returned. Refuses if they do not multiply. */
 int want_product_shape(plan *p, const view *a, const view *b, int64_t shape[VIEW_MAX_RANK]);
 
-/* It only permits a lower precision, so nothing else is done with it. */
-void want_cube_math(plan *p, int64_t cube_math_type);
+/* Whether it asks for float16. The other values only permit a lower precision. */
+bool want_cube_math(plan *p, int64_t cube_math_type);
+
+/* A float16 copy of a floating operand if asked for, FRACTAL_NZ too. Any other is returned as it
+ * is.
+ */
+const view *in_half_if(plan *p, const view *v, bool in_half);
+
+/* Rounds a result that is already written to the values of float16, if asked to. */
+void round_to_half_if(plan *p, const view *out, bool in_half);
 
 /* Takes the result of product_run. */
 void want_product_memory(plan *p, bool had_memory);

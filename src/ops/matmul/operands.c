@@ -67,6 +67,32 @@ const view *as_matrices(plan *p, const view *v)
     return is_transposed(v) ? view_transpose(p, panels, last - 1, last) : panels;
 }
 
+const view *in_half_if(plan *p, const view *v, bool in_half)
+{
+    if (!in_half || !v || v->dtype == DT_F16 || !dtype_in(v->dtype, FLOATS))
+        return v;
+    v = as_matrices(p, v);
+    if (v->format != FORMAT_PANELS)
+        return dense_input(p, v, DT_F16);
+    /* Panels are converted as they lie, up to the last element, and keep their strides. */
+    view *storage = view_edit(p, v);
+    view *halves = view_edit(p, v);
+    if (!halves)
+        return v;
+    matrix first = first_matrix(v);
+    int64_t count = matrix_position(&first, size_at(v, -2) - 1, size_at(v, -1) - 1) + 1;
+    for (int axis = 0; axis < v->rank - 2; axis++)
+        count += (v->shape[axis] - 1) * v->strides[axis];
+    storage->format = FORMAT_ND;
+    storage->rank = 1;
+    storage->shape[0] = element_count(v) > 0 ? count : 0;
+    storage->strides[0] = 1;
+    halves->data = dense_input(p, storage, DT_F16)->data;
+    halves->dtype = DT_F16;
+    halves->source = NULL;
+    return halves;
+}
+
 const view *transposed_if(plan *p, const view *v, bool transposes)
 {
     want_rank(p, v, 2, VIEW_MAX_RANK);

@@ -2,7 +2,7 @@ import torch
 
 from ops.case import FLOATS, ROWS, Number, Out, Refused, T, case, vary
 
-CUBE = vary(0, 1, 2, Refused(5))
+CUBE = vary(0, 1, 3, Refused(5))
 BETA = vary(1, Number(0.5, 2), 0)
 ALPHA = vary(1, Number(-1.5, 3), 2)
 
@@ -32,7 +32,7 @@ case(
     lambda a, b, _cube: Out(a @ b, "float32"),
     T(2, 48),
     vary(T(48, 21, dtype="float16"), T(48, 21, dtype="bfloat16")),
-    2,
+    1,
     dtypes=("float32",),
 )
 case("Matmul Mm MatmulWeightNz", product, vary(T(2, 37), T(9, 37)), nz(37, 43), CUBE)
@@ -74,6 +74,44 @@ case(
     vary(0, 1),
     vary(1, 0),
     CUBE,
+)
+
+
+def in_half(a, b):
+    return (a.half().double() @ b.half().double()).half().double()
+
+
+# The operands round, or the sums round, or the sums overflow. Every sum is exact in float32.
+LEFT = [[2049.0, -2048.0], [2048.0, 1.0], [4e4, 4e4]]
+RIGHT = [[1.0, 1 + 2**-12], [1.0, 3.0]]
+A, B = T(values=LEFT), vary(T(values=RIGHT), nz(values=RIGHT))
+SINGLE = {"dtypes": ("float32",)}
+case("Matmul Mm", lambda a, b, _cube: in_half(a, b), A, B, 2, **SINGLE)
+case("Mv Matmul", lambda a, b, _cube: in_half(a, b), A, T(values=RIGHT[0]), 2, **SINGLE)
+case("Mm", product, T(values=[[2.0**20]]), T(values=[[3.0]]), 2, dtypes=("bfloat16",))
+case(
+    "BatchMatMul",
+    lambda a, b, _cube: in_half(a, b),
+    *(T(values=[LEFT] * 2), vary(T(values=[RIGHT] * 2), nz(values=[RIGHT] * 2)), 2),
+    **SINGLE,
+)
+case(
+    "Addmm InplaceAddmm",
+    lambda self, a, b, beta, alpha, _cube: beta * self + alpha * in_half(a, b),
+    *(T(3, 2), A, B, BETA, ALPHA, 2),
+    **SINGLE,
+)
+case(
+    "Baddbmm",
+    lambda self, a, b, *_: self + in_half(a, b),
+    *(T(1, 3, 2), T(values=[LEFT]), T(values=[RIGHT]), 1, 1, 2),
+    **SINGLE,
+)
+case(
+    "Gemm",
+    lambda a, b, c, *_: in_half(a, b) + c,
+    *(A, T(values=RIGHT), T(3, 2), 1.0, 1.0, 0, 0, 2),
+    **SINGLE,
 )
 
 case("Dot", torch.dot, vary(T(37, low=0), T(ROWS, low=0)), vary(T(37, low=0), T(ROWS, low=0)))
