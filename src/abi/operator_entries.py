@@ -127,7 +127,7 @@ def implemented(row: Row) -> str:
     size, handle = (param.rsplit("*", 1)[1] for param in row.operator.params[-2:])
     info = (
         f'"{name}", {name}_body, {name}_parameters, {len(row.parameters)}, {row.null_status}, '
-        + str(row.empty_first).lower()
+        + f"{row.empty_first}, {row.no_workspace}".lower()
     )
     return f"""
 static void {name}_body(plan *p, const argument *arguments)

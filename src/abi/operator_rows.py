@@ -141,6 +141,7 @@ class Row:
     place: tuple[Path, int] | None = None
     each: bool = False
     empty_first: bool = False
+    no_workspace: bool = False
     null_status: int = 161001
 
     @property
@@ -148,7 +149,7 @@ class Row:
         return any(parameter.dtypes for parameter in self.parameters if parameter.holds_tensors)
 
     def amend(self, amendment: str, *, shared: bool) -> None:
-        if amendment in ("each", "empty_first"):
+        if amendment in ("each", "empty_first", "no_workspace"):
             setattr(self, amendment, True)
             return
         if amendment.startswith("null="):

@@ -235,6 +235,11 @@ static int32_t check(executor *work)
     return executor_check(work);
 }
 
+static bool needs_workspace(const executor *work)
+{
+    return !work->does_nothing && !work->info->no_workspace;
+}
+
 int32_t operator_plan(const api_call *call, const operator_info *info, const argument *given,
                       uint64_t *workspace_size, void **handle)
 {
@@ -256,7 +261,7 @@ int32_t operator_plan(const api_call *call, const operator_info *info, const arg
     status = check(work);
     void *made = status ? NULL : handle_create(call, HANDLE_EXECUTOR, work);
     if (made) {
-        *workspace_size = work->does_nothing ? 0 : WORKSPACE_BYTES;
+        *workspace_size = needs_workspace(work) ? WORKSPACE_BYTES : 0;
         *handle = made;
     }
     handles_unlock();
@@ -286,7 +291,7 @@ static void read_addresses(const api_call *call, executor *work)
 
 static void check_workspace(const api_call *call, const executor *work, uint64_t stated)
 {
-    if (stated >= WORKSPACE_BYTES || work->does_nothing)
+    if (stated >= WORKSPACE_BYTES || !needs_workspace(work))
         return;
     report_finding(&(finding){.kind = FINDING_WORKSPACE_TOO_SMALL, .call = *call},
                    "workspaceSize is %" PRIu64 " bytes, but %sGetWorkspaceSize asked for %d",
@@ -315,7 +320,7 @@ int32_t operator_launch(const api_call *call, void *workspace, uint64_t workspac
         status = STATUS_INTERNAL_NULL;
         check_workspace(call, work, workspace_size);
         read_addresses(call, work);
-        bool shown = workspace_size >= WORKSPACE_BYTES && !work->does_nothing;
+        bool shown = workspace_size >= WORKSPACE_BYTES && needs_workspace(work);
         queued =
             executor_task_create(work, call, NULL, workspace, shown ? WORKSPACE_BYTES : 0, is_last);
     }

@@ -12,6 +12,7 @@ typedef struct operator_info {
     int32_t null_status;
     /* An empty first tensor succeeds, and does nothing, before the function has checked a shape. */
     bool empty_first;
+    bool no_workspace;
 } operator_info;
 
 /* `given` holds the caller's handles and values. */
