@@ -6,8 +6,10 @@
 #include "ops/pointwise/logic.h"
 
 void op_adamw(plan *p, const adamw_settings *settings, const view *weight, const view *grad,
-              const view *first, const view *second, const view *peak, double step)
+              const view *first, const view *second, const view *peak, const view *steps_taken)
 {
+    want_elements(p, steps_taken, 1);
+    double step = scalar_real(scalar_in(p, steps_taken, 0)) + 1;
     if (settings->amsgrad)
         want_given(p, peak, "with amsgrad, the largest second moment");
     want_same_shape(p, grad, weight);
@@ -42,7 +44,7 @@ void op_fused_adamw(plan *p, const adamw_settings *settings, const view_list *we
     peaks = settings->amsgrad ? peaks : NULL;
     const view_list *lists[] = {weights, grads, firsts, seconds, peaks, steps};
     int64_t members = want_members(p, 6, lists);
-    if (is_given(found_inf) && scalar_real(found_inf) != 0)
+    if (is_given(found_inf) && scalar_real(found_inf) == 1)
         return;
     for (int64_t i = 0; i < members; i++) {
         arena mark = p->memory;
@@ -50,7 +52,7 @@ void op_fused_adamw(plan *p, const adamw_settings *settings, const view_list *we
         if (is_given(grad_scale))
             grad = mapped(p, &formula_divide, grad, scalar_in(p, grad_scale, 0));
         op_adamw(p, settings, weights->items[i], grad, firsts->items[i], seconds->items[i],
-                 peaks ? peaks->items[i] : NULL, scalar_real(scalar_in(p, steps->items[i], 0)));
+                 peaks ? peaks->items[i] : NULL, steps->items[i]);
         plan_rewind(p, mark);
     }
 }
@@ -58,6 +60,13 @@ void op_fused_adamw(plan *p, const adamw_settings *settings, const view_list *we
 void op_sgd(plan *p, const sgd_settings *settings, const view *weight, const view *grad,
             const view *velocity, const view *grad_scale)
 {
+    want_real_range(p, "lr", settings->rate, 0, INFINITY);
+    want_real_range(p, "weightDecay", settings->weight_decay, 0, INFINITY);
+    want_real_range(p, "momentum", settings->momentum, 0, INFINITY);
+    if (settings->nesterov && (settings->momentum == 0 || settings->dampening != 0))
+        plan_refuse(p, "nesterov needs a momentum, and a dampening of 0");
+    if (velocity && settings->momentum == 0)
+        plan_refuse(p, "momentum is 0, so %s must be null", velocity->name);
     want_same_shape(p, grad, weight);
     if (is_given(grad_scale))
         op_map(p, &formula_divide, grad, grad, scalar_in(p, grad_scale, 0));

@@ -24,9 +24,10 @@ typedef struct sgd_settings {
     bool is_first_step;
 } sgd_settings;
 
-/* `step` counts from 1. `peak` is the largest second moment so far, for amsgrad. */
+/* `steps_taken` does not count this one. `peak` is the largest second moment so far, for amsgrad.
+ */
 void op_adamw(plan *p, const adamw_settings *settings, const view *weight, const view *grad,
-              const view *first, const view *second, const view *peak, double step);
+              const view *first, const view *second, const view *peak, const view *steps_taken);
 
 void op_fused_adamw(plan *p, const adamw_settings *settings, const view_list *weights,
                     const view_list *grads, const view_list *firsts, const view_list *seconds,

@@ -4,7 +4,7 @@ import torch
 from torch.optim.adamw import adamw
 from torch.optim.sgd import sgd
 
-from ops.case import T, case, vary
+from ops.case import Refused, T, case, vary
 
 SHAPE = (3, 19)
 VALUES, SQUARES = T(*SHAPE), T(*SHAPE, low=0.1)
@@ -32,9 +32,9 @@ def apply_adamw(weight, first, second, peak, grad, step, *settings):
 
 
 def fused_adamw(weights, grads, firsts, seconds, peaks, steps, scale, found_inf, *settings):
-    if found_inf is None or not found_inf:
+    if found_inf is None or found_inf != 1:
         grads = [grad / (1 if scale is None else scale) for grad in grads]
-        adam_step(weights, grads, firsts, seconds, peaks, [step - 1 for step in steps], settings)
+        adam_step(weights, grads, firsts, seconds, peaks, steps, settings)
     return weights, firsts, seconds, peaks
 
 
@@ -42,7 +42,7 @@ def fused_sgd(
     weights, grads, velocities, scale, decay, momentum, lr, dampening, nesterov, maximize, first
 ):
     grads = [grad / (1 if scale is None else scale) for grad in grads]
-    buffers = [None] * len(grads) if first else velocities
+    buffers = [None] * len(grads) if first or not velocities else velocities
     sgd(
         weights,
         [grad.clone() for grad in grads],
@@ -54,7 +54,7 @@ def fused_sgd(
         nesterov=nesterov,
         maximize=maximize,
     )
-    return weights, grads, buffers
+    return weights, grads, velocities and buffers
 
 
 def unscale(grads, found_inf, inverse_scale):
@@ -75,15 +75,17 @@ case("ApplyAdamWV2", apply_adamw, VALUES, VALUES, SQUARES, SQUARES, VALUES, STEP
 case(
     "FusedAdamw",
     fused_adamw,
-    *([tensor] * 2 for tensor in (VALUES, VALUES, VALUES, SQUARES, SQUARES, STEP)),
+    *([tensor] * 2 for tensor in (VALUES, VALUES, VALUES, SQUARES, SQUARES)),
+    vary([STEP] * 2, [T(values=[0.0], dtype="float32")] * 2),
     vary(None, T(values=[4.0])),
-    vary(None, T(values=[0.0]), None, T(values=[1.0])),
+    vary(None, T(values=[0.0]), T(values=[2.0]), T(values=[1.0])),
     *ADAM,
 )
 case(
     "FusedSgd",
     fused_sgd,
-    *[[VALUES] * 2] * 3,
+    *[[VALUES] * 2] * 2,
+    vary(None, [VALUES] * 2, [VALUES] * 2),
     vary(None, T(values=[4.0])),
     vary(0.0, 0.25),
     vary(0.0, 0.875, 0.5),
@@ -92,6 +94,13 @@ case(
     vary(False, True, False),
     vary(False, False, True),
     vary(False, False, False, False, True),
+)
+case(
+    "FusedSgd",
+    fused_sgd,
+    *(*[[VALUES]] * 3, None, 0.0, vary(0.5, Refused(0.0), 0.5), 0.125),
+    *(vary(0.0, 0.0, Refused(0.25)), vary(False, False, True), False, False),
+    dtypes=("float32",),
 )
 case(
     "ForeachNonFiniteCheckAndUnscale",
