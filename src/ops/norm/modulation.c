@@ -59,7 +59,8 @@ void op_modulate_backward(plan *p, const view *grad, const view *x, const view *
 {
     want_same_shape(p, grad, x);
     leave_untouched(p, shift);
-    op_map(p, &formula_multiply, out.x, grad, factor_of(p, scale, x));
+    /* The vendor's kernel and page leave out the 1 that the forward operator adds. */
+    op_map(p, &formula_multiply, out.x, grad, scale ? for_all_tokens(p, scale, x) : constant(p, 1));
     if (!scale)
         leave_untouched(p, out.gamma);
     else if (want_given(p, out.gamma, "grad_scale"))

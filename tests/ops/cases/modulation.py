@@ -23,7 +23,8 @@ def modulate(x, scale, shift):
 
 
 def modulate_backward(grad, x, scale, shift):
-    rows = [torch.zeros(2, 37) if v is None else v for v in (scale, shift)]
+    """The gradients of x * scale + shift, as the vendor's page has it."""
+    rows = [torch.zeros(2, 37) if v is None else v - 1 for v in (scale, shift)]
     found = gradients(modulate, grad, x, *rows)
     return tuple(None if v is None else g for v, g in zip((x, scale, shift), found, strict=True))
 
