@@ -64,6 +64,19 @@ static const view *cut_part(plan *p, const view_list *list, group at, int axis)
     return list->items[refused(p) ? 0 : at.number];
 }
 
+static void want_scale_for_output(plan *p, const integer_product *terms)
+{
+    dtype type = terms->out->dtype;
+    want_dtype(p, terms->out, HALVES | ONLY(DT_I8) | ONLY(DT_I32));
+    want_dtype(p, terms->bias, ONLY(DT_I32) | ONLY(DT_BF16));
+    if (terms->offset)
+        plan_refuse(p, "%s is only for an int8 x with an int4 weight", terms->offset->name);
+    if (type == DT_I8)
+        want_dtype(p, terms->column_scale, ONLY(DT_I64) | ONLY(DT_U64));
+    else if (type != DT_I32)
+        want_dtype(p, terms->column_scale, ONLY(type == DT_F16 ? DT_F32 : DT_BF16));
+}
+
 static void multiply_group(plan *p, const grouped_product *terms, group at, const view *x,
                            const view *weight, const view *out)
 {
@@ -75,33 +88,37 @@ static void multiply_group(plan *p, const grouped_product *terms, group at, cons
     const view *weight_offset = stacked_part(p, terms->weight_offset, at, is_stacked);
     const view *row_scale =
         is_given(first_of(terms->row_scale)) ? cut_part(p, terms->row_scale, at, 0) : NULL;
-    bool is_integer = dtype_in(x->dtype, INTEGERS);
+    bool is_integer = !dtype_in(x->dtype, FLOATS);
     bool widens_weight = !is_integer && !dtype_in(weight->dtype, FLOATS);
     if (!is_integer && (scale || offset || row_scale))
         plan_refuse(p, "x is %s, which takes no scale or offset", dtype_name(x->dtype));
     if (!widens_weight && (weight_scale || weight_offset))
         plan_refuse(p, "antiquantScale and its offset are for a floating x and an integer weight");
-    if (is_integer) {
-        op_integer_product(p, (integer_product){.x1 = x,
-                                                .x2 = weight,
-                                                .column_scale = scale,
-                                                .row_scale = row_scale,
-                                                .offset = offset,
-                                                .bias = bias,
-                                                .out = out});
+    integer_product integers = {.x1 = x,
+                                .x2 = weight,
+                                .column_scale = scale,
+                                .row_scale = row_scale,
+                                .offset = offset,
+                                .bias = bias,
+                                .out = out};
+    if (is_integer && weight->dtype == DT_I4) {
+        op_int4_product(p, integers);
+    } else if (is_integer) {
+        want_scale_for_output(p, &integers);
+        op_integer_product(p, integers);
     } else if (!widens_weight) {
         want_same_dtype(p, weight, x);
         want_dtype(p, out, FLOATS);
         want_dtype(p, bias, FLOATS);
         op_multiply_add(p, x, weight, 1, bias, 1, out);
     } else if (want_given(p, weight_scale, "antiquantScaleOptional")) {
-        int64_t rows = size_at(weight_scale, -2);
+        int64_t depth = want_scale_groups(p, weight_scale, size_at(x, -1));
         op_weight_product(p, (weight_product){.x = x,
                                               .weight = weight,
                                               .scale = weight_scale,
                                               .offset = weight_offset,
                                               .bias = bias,
-                                              .group = rows > 1 ? size_at(x, -1) / rows : 0,
+                                              .group = depth,
                                               .out = out});
     }
 }
@@ -186,6 +203,48 @@ static group *lay_out_groups(plan *p, const grouped_product *terms, int64_t coun
     return groups;
 }
 
+static int64_t total_rows(const view_list *list)
+{
+    int64_t total = 0;
+    for (int64_t i = 0; i < list->count; i++)
+        total += size_at(list->items[i], 0);
+    return total;
+}
+
+/* What the groups cannot show while checking, when they may all be empty. */
+static void want_whole_sizes(plan *p, const grouped_product *terms)
+{
+    const view *x = terms->x->items[0];
+    int64_t wanted = total_rows(terms->out);
+    int64_t found = total_rows(terms->x);
+    if (terms->group_type == GROUPS_OF_DEPTH) {
+        want_count(p, "x", terms->x->count, 1, 1);
+        want_rank(p, x, 2, 2);
+        want_rank(p, terms->weight->items[0], 2, 2);
+        want_size(p, x, 1, total_rows(terms->weight));
+        if (is_given(first_of(terms->bias)))
+            plan_refuse(p, "groupType is 2, which takes no bias");
+    } else if (found != wanted) {
+        plan_refuse(p, "x has %" PRId64 " rows in all, but %s has %" PRId64, found,
+                    terms->out->name, wanted);
+    }
+    if (is_given(first_of(terms->row_scale))) {
+        want_count(p, "with perTokenScaleOptional, x", terms->x->count, 1, 1);
+        want_count(p, terms->row_scale->name, terms->row_scale->count, 1, 1);
+        want_elements(p, first_of(terms->row_scale), size_at(x, 0));
+    }
+}
+
+/* The first value only tunes speed. A second picks a kernel that reads int4 weights otherwise. */
+static void want_plain_tuning(plan *p, const grouped_product *terms)
+{
+    if (terms->tuning && terms->tuning->count > 1 && terms->x->items[0]->dtype == DT_I8 &&
+        terms->weight->items[0]->dtype != DT_I8) {
+        plan_refuse(p, "%s has several values, which is not implemented for an int4 weight",
+                    terms->tuning->name);
+    }
+}
+
 void op_grouped_product(plan *p, grouped_product terms)
 {
     want_range(p, "splitItem", terms.split_item, 0, 3);
@@ -197,10 +256,8 @@ void op_grouped_product(plan *p, grouped_product terms)
     const group *groups = count ? lay_out_groups(p, &terms, count) : NULL;
     if (!groups || refused(p))
         return;
-    if (terms.x->count == 1 && terms.out->count == 1 && terms.group_type != GROUPS_OF_DEPTH)
-        want_size(p, terms.out->items[0], 0, size_at(terms.x->items[0], 0));
-    if (terms.x->count == 1 && is_given(first_of(terms.row_scale)))
-        want_elements(p, first_of(terms.row_scale), size_at(terms.x->items[0], 0));
+    want_whole_sizes(p, &terms);
+    want_plain_tuning(p, &terms);
     for (int64_t i = 0; i < count && !refused(p); i++) {
         arena mark = p->memory;
         run_group(p, &terms, groups[i]);

@@ -26,6 +26,7 @@ typedef struct grouped_product {
     int64_t group_list_type; /* 0: running totals; 1: sizes */
     int64_t group_type;
     int64_t split_item; /* 2 and 3 ask for one output */
+    const int_list *tuning;
     const view_list *out;
 } grouped_product;
 

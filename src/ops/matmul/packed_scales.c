@@ -12,7 +12,7 @@ enum {
     MARK_SHIFT = 46,
 };
 
-static bool is_packed(const view *scales)
+bool is_packed_scale(const view *scales)
 {
     return scales && dtype_in(scales->dtype, ONLY(DT_I64) | ONLY(DT_U64));
 }
@@ -31,12 +31,12 @@ static const view *unpack(plan *p, const view *scales, bool wants_offsets)
 
 const view *unpacked_scales(plan *p, const view *scales)
 {
-    return is_packed(scales) ? unpack(p, scales, false) : scales;
+    return is_packed_scale(scales) ? unpack(p, scales, false) : scales;
 }
 
 const view *unpacked_offsets(plan *p, const view *scales)
 {
-    return is_packed(scales) ? unpack(p, scales, true) : constant(p, 0);
+    return is_packed_scale(scales) ? unpack(p, scales, true) : constant(p, 0);
 }
 
 static uint64_t pack(float scale, float offset, bool rounds)

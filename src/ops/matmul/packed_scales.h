@@ -5,6 +5,8 @@
 
 #include "ops/operator.h"
 
+bool is_packed_scale(const view *scales);
+
 /* The floats of packed scales. Scales of another type, and null, are returned as they are. */
 const view *unpacked_scales(plan *p, const view *scales);
 

@@ -3,9 +3,13 @@
 #include "formulas/arithmetic.h"
 #include "formulas/quantised_product.h"
 #include "kernels/blocked.h"
+#include "ops/pointwise/logic.h"
+#include "ops/primitives/ignored.h"
+#include "ops/reduce/reduce.h"
 
 enum {
-    GROUP_MULTIPLE = 32
+    GROUP_MULTIPLE = 32,
+    LOW_NIBBLE_SHIFT = 8,
 };
 
 static const view *if_given(const view *v)
@@ -32,13 +36,26 @@ static const view *one_or_each(plan *p, const view *v, int64_t size, const char 
     return reshaped_input(p, v, 1, &count);
 }
 
+/* The kernels read only the offsets in the packed scales. Callers often pass the same ones again.
+ */
+static void report_other_offsets(plan *p, const view *given, const view *packed)
+{
+    const view *differs = given ? mapped(p, &formula_packs_otherwise, given, packed) : NULL;
+    if (differs && holds_flag(p, differs, true)) {
+        warn_misread(p, plan_text(p,
+                                  "a 910B does not read %s, and adds the different offset that is "
+                                  "packed in the scale",
+                                  given->name));
+    }
+}
+
 static void requantise(plan *p, const view *sums, const view *scale, const view *offset,
                        const view *out)
 {
     scale = one_or_each(p, scale, size_at(out, -1), "columns");
-    offset = one_or_each(p, offset, size_at(out, -1), "columns");
-    map_as(p, &formula_requantise_sums, DT_F32, out, sums, unpacked_scales(p, scale),
-           offset ? offset : unpacked_offsets(p, scale));
+    const view *shift = unpacked_offsets(p, scale);
+    report_other_offsets(p, one_or_each(p, offset, size_at(out, -1), "columns"), shift);
+    map_as(p, &formula_requantise_sums, DT_F32, out, sums, unpacked_scales(p, scale), shift);
 }
 
 static const view *weight_factors(plan *p, const view *v, const view *weight, int64_t group)
@@ -95,15 +112,8 @@ static void scale_sums(plan *p, const view *sums, const integer_product *terms, 
     const view *out = terms->out;
     const view *columns = one_or_each(p, terms->column_scale, size_at(out, -1), "columns");
     const view *rows = one_or_each(p, if_given(terms->row_scale), size_at(out, -2), "rows");
-    const view *offset = one_or_each(p, if_given(terms->offset), size_at(out, -1), "columns");
-    if (rows && offset)
-        plan_refuse(p, "%s and %s cannot both be given", rows->name, offset->name);
-    if (offset && shift)
-        shift = mapped(p, &formula_add, shift, offset);
-    else if (!shift)
-        shift = offset ? offset : constant(p, 0);
     map_as(p, &formula_scale_sums, DT_F32, out, sums, unpacked_scales(p, columns),
-           rows ? view_unsqueeze(p, rows, 1) : constant(p, 1), shift);
+           rows ? view_unsqueeze(p, rows, 1) : constant(p, 1), shift ? shift : constant(p, 0));
 }
 
 void op_integer_product(plan *p, integer_product terms)
@@ -113,7 +123,12 @@ void op_integer_product(plan *p, integer_product terms)
     const view *x1 = transposed_if(p, as_int4(p, terms.x1), terms.transposes_x1);
     const view *x2 = transposed_if(p, as_int4(p, terms.x2), terms.transposes_x2);
     want_dtype(p, x1, ONLY(DT_I8) | ONLY(DT_I4));
-    want_dtype(p, x2, ONLY(DT_I8) | ONLY(DT_I4));
+    if (x2->dtype != x1->dtype) {
+        plan_refuse(p, "%s is %s and %s is %s, which is not implemented", name_of(p, x1),
+                    dtype_name(x1->dtype), name_of(p, x2), dtype_name(x2->dtype));
+    }
+    if (is_given(terms.offset) && out->dtype != DT_I8)
+        plan_refuse(p, "%s needs an int8 %s", terms.offset->name, out->name);
     if (dtype_in(out->dtype, INTEGERS)) {
         want_dtype(p, bias, ONLY(DT_I32));
         if (is_given(terms.row_scale))
@@ -129,7 +144,6 @@ void op_integer_product(plan *p, integer_product terms)
         bias = NULL;
     }
     if (out->dtype == DT_I32) {
-        want_absent(p, terms.offset);
         leave_untouched(p, terms.column_scale);
     } else if (!want_given(p, terms.column_scale, "the scale")) {
         return;
@@ -138,6 +152,85 @@ void op_integer_product(plan *p, integer_product terms)
     } else {
         scale_sums(p, sums, &terms, bias);
     }
+}
+
+void op_quant_matmul(plan *p, integer_product terms)
+{
+    const view *bias = if_given(terms.bias);
+    bool has_rows = is_given(terms.row_scale);
+    dtype type = terms.out->dtype;
+    if (type == DT_I8 || (type == DT_F16 && !has_rows)) {
+        if (!is_packed_scale(terms.column_scale)) {
+            plan_refuse(p,
+                        "%s is %s, but for this %s %s it must be packed by aclnnTransQuantParamV2",
+                        terms.column_scale->name, dtype_name(terms.column_scale->dtype),
+                        dtype_name(type), terms.out->name);
+        }
+        want_dtype(p, bias, ONLY(DT_I32));
+    } else {
+        want_dtype(p, terms.column_scale, ONLY(DT_F32) | ONLY(type == DT_F16 ? DT_U64 : DT_BF16));
+        want_dtype(p, bias, ONLY(DT_I32) | ONLY(DT_F32) | ONLY(type));
+    }
+    if (terms.x1->dtype != DT_I8)
+        want_dtype(p, terms.out, has_rows ? HALVES : ONLY(DT_F16));
+    op_integer_product(p, terms);
+}
+
+void op_int4_product(plan *p, integer_product terms)
+{
+    const view *out = terms.out;
+    const view *x = dense_input(p, as_int4(p, terms.x1), DT_F32);
+    bool is_split = terms.x1->dtype == DT_I8;
+    want_dtype(p, out, terms.offset ? ONLY(DT_F16) : HALVES);
+    if (!is_split && (terms.bias || terms.offset))
+        plan_refuse(p, "%s is int4, which takes no bias or offset", terms.x1->name);
+    if (!want_given(p, terms.column_scale, "the scale"))
+        return;
+    want_dtype(p, terms.column_scale, ONLY(DT_I64) | ONLY(DT_U64));
+    want_dtype(p, terms.bias, ONLY(DT_F32));
+    int64_t k = size_at(x, -1);
+    int64_t groups = size_at(terms.column_scale, -2);
+    int64_t group = want_scale_groups(p, terms.column_scale, k);
+    if (is_split && !terms.bias && (groups > 1 || terms.offset))
+        want_given(p, terms.bias, "the bias");
+    if (terms.offset && groups > 1)
+        plan_refuse(p, "%s needs one scale for each column", terms.offset->name);
+    const view *sums = temporary_like(p, DT_F32, out);
+    const view *shifted =
+        terms.bias ? mapped(p, &formula_subtract, x, constant(p, LOW_NIBBLE_SHIFT)) : x;
+    op_multiplication(
+        p, &(multiplication){.a = shifted,
+                             .b = terms.x2,
+                             .out = sums,
+                             .alpha = 1,
+                             .addend = one_or_each(p, terms.bias, size_at(out, -1), "columns"),
+                             .beta = 1,
+                             .scales = weight_factors(p, terms.column_scale, terms.x2, group),
+                             .group = group});
+    if (terms.offset) {
+        map_as(p, &formula_add_scaled, DT_F32, sums, sums, summed(p, x, AXIS(x->rank - 1)),
+               one_or_each(p, terms.offset, size_at(out, -1), "columns"));
+    }
+    const view *rows = one_or_each(p, terms.row_scale, size_at(out, -2), "rows");
+    map_as(p, &formula_multiply, DT_F32, out, sums,
+           rows ? view_unsqueeze(p, rows, 1) : constant(p, 1));
+}
+
+int64_t want_scale_groups(plan *p, const view *scales, int64_t depth)
+{
+    int64_t groups = size_at(scales, -2);
+    if (groups <= 1)
+        return 0;
+    if (depth % groups != 0) {
+        plan_refuse(p, "the rows of %s must divide the weight's %" PRId64, describe(p, scales),
+                    depth);
+    } else if (depth / groups % GROUP_MULTIPLE != 0) {
+        plan_refuse(p,
+                    "a row of %s serves %" PRId64
+                    " of the weight's, but only multiples of %d are implemented",
+                    describe(p, scales), depth / groups, GROUP_MULTIPLE);
+    }
+    return depth / groups;
 }
 
 void want_plain_scales(plan *p, const view *out_scale, const view *x1_offset,

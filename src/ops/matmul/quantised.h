@@ -7,7 +7,8 @@
 #include "ops/matmul/packed_scales.h"
 
 /* out = x @ ((weight + offset) * scale) + bias, where a scale serves `group` rows, or all for 0.
- * An int8 `out` gets round(that * out_scale + out_offset). */
+ * An int8 `out` gets that, times the packed `out_scale` plus its offset. `out_offset` is not added.
+ */
 typedef struct weight_product {
     const view *x;
     const view *weight;
@@ -22,8 +23,9 @@ typedef struct weight_product {
 
 void op_weight_product(plan *p, weight_product terms);
 
-/* out = (x1 @ x2 + an int32 bias) * column_scale * row_scale + a floating bias + offset.
- * An int32 `out` gets the sums before they are scaled. */
+/* out = (x1 @ x2 + an int32 bias) * column_scale * row_scale + a floating bias.
+ * An int32 `out` gets the sums before they are scaled. An int8 one gets the offset in the packed
+ * scale too, and not `offset`. */
 typedef struct integer_product {
     const view *x1;
     const view *x2;
@@ -37,6 +39,18 @@ typedef struct integer_product {
 } integer_product;
 
 void op_integer_product(plan *p, integer_product terms);
+
+/* The same, with the rules of aclnnQuantMatmulV3 and later on which types go together. */
+void op_quant_matmul(plan *p, integer_product terms);
+
+/* For an int4 x2, whose packed scales may have a row for each group of its rows. Null stands for
+ * what is not given. out = ((x1 - 8) @ (x2 * scales) + bias + x1's row sums * offset) * row_scale:
+ * a card cuts an int8 into two int4 by taking 8 off, and the bias is the caller's correction for
+ * that. With no bias, nothing is taken off. */
+void op_int4_product(plan *p, integer_product terms);
+
+/* How many of a weight's `depth` rows share a row of `scales`, or 0 if all do. */
+int64_t want_scale_groups(plan *p, const view *scales, int64_t depth);
 
 /* For an optional argument whose mode is not implemented. */
 void want_absent(plan *p, const view *v);

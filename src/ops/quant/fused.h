@@ -18,34 +18,58 @@ void op_dynamic_quantise(plan *p, const view *x, const view *smoothing, row_grou
 const view *rms_normalised(plan *p, const view *x, const view *gamma, const view *beta,
                            double epsilon);
 
-/* Each quantises a norm into one of an operator's outputs, or leaves that alone if not wanted. */
+/* Quantises a norm into one of an operator's outputs, or leaves that alone if there is no scale. */
 void op_quantise_norm(plan *p, const view *norm, const view *scale, const view *offset,
                       bool divides, const view *out);
-void op_quantise_norm_rows(plan *p, bool wanted, const view *norm, const view *smoothing,
-                           const view *out, const view *scales);
 
-/* Whether an outputMask, which may be null, asks for this one of two outputs. */
-bool asks_for(plan *p, const bool_list *mask, int which, bool otherwise);
+typedef struct row_quantisation {
+    const view *smoothing;
+    const view *out;
+    const view *scales;
+} row_quantisation;
+
+void op_quantise_norm_rows(plan *p, const view *norm, row_quantisation how);
+
+/* Those that the mask asks for. With none, the first, and the second if it has a smoothing. */
+void op_quantise_norm_twice(plan *p, const view *norm, const bool_list *mask,
+                            row_quantisation first, row_quantisation second);
 
 /* (x + an integer bias) * column scales * row scales + a floating bias, as a float32 temporary. */
 const view *dequantised(plan *p, const view *x, const view *column_scales, const view *row_scales,
                         const view *bias, row_groups groups);
 
+/* The vendor's numbers for swigluMode. */
+enum {
+    SWIGLU_PLAIN,
+    SWIGLU_CLAMPED_PAIRS, /* gates are the even columns */
+    SWIGLU_CLAMPED,
+    SWIGLU_CAPPED, /* the gate is limited after its activation, and not before */
+};
+
 typedef struct gating {
     bool gate_first;
-    int64_t dim;
-    int64_t mode; /* 0: plain; 1: clamped, on even and odd columns; 2: clamped, on halves */
+    int64_t mode;
     double limit;
     double alpha;
     double bias;
 } gating;
 
-/* The SwiGLU as a float32 temporary. */
-const view *gated(plan *p, const view *x, gating how);
+typedef struct group_quantisation {
+    const char *mode; /* "static" or "dynamic" */
+    const view *factors;
+    const view *offsets;
+    row_groups groups;
+    int64_t type;
+    const view *out;
+    const view *scales;
+} group_quantisation;
 
-/* `mode` is "static" or "dynamic". */
-void op_quantise_groups(plan *p, const view *x, const view *factors, const view *offsets,
-                        row_groups groups, const char *mode, int64_t type, const view *out,
-                        const view *scales);
+/* Static factors multiply. Dynamic `scales` are what the rows were multiplied by. */
+void op_swiglu_quantise(plan *p, const view *x, bool gate_first, group_quantisation how);
+
+/* Static factors divide. Dynamic `scales` are what the rows were divided by. */
+void op_dequantise_swiglu_quantise(plan *p, const view *x, const view *column_scales,
+                                   const view *row_scales, const view *bias, gating gate,
+                                   group_quantisation how);
 
 #endif

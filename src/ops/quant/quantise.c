@@ -7,6 +7,8 @@
 #include "formulas/sign.h"
 #include "ops/reduce/reduce.h"
 
+static const double SMALLEST_ASYMMETRIC_SCALE = 1e-12;
+
 static double lowest_of(dtype type)
 {
     return dtype_in(type, UNSIGNED) ? 0 : -ldexp(1, dtype_bits(type) - 1);
@@ -94,6 +96,7 @@ void op_quantise_rows(plan *p, const view *x, const view *out, const view *scale
         op_reduce(p, &formula_minimum, 0, DT_F32, x, row, scale);
         op_map(p, &formula_divide, scale, mapped(p, &formula_subtract, top, scale),
                constant(p, highest - lowest_of(value_type(x, out))));
+        op_map(p, &formula_maximum, scale, scale, constant(p, SMALLEST_ASYMMETRIC_SCALE));
         offset = mapped(p, &formula_subtract, constant(p, highest),
                         mapped(p, &formula_divide, top, scale));
     } else {

@@ -36,3 +36,8 @@ static inline real real_clamped_swiglu(real gate, real linear, real limit, real 
     real capped = smaller(gate, limit);
     return capped * logistic(alpha * capped) * (larger(smaller(linear, limit), -limit) + bias);
 }
+
+static inline real real_capped_swiglu(real gate, real linear, real limit)
+{
+    return smaller(gate * logistic(gate), limit) * larger(smaller(linear, limit), -limit);
+}

@@ -60,10 +60,13 @@ void op_route(plan *p, const view *x, const view *bias, routing how, const view 
         int64_t at = i / how.experts * width + ((const int64_t *)indices->data)[i];
         ((float *)picked->data)[i] = ((const float *)scores->data)[at];
     }
-    const view *total =
-        mapped(p, &formula_add, summed(p, picked, AXIS(1)), constant(p, how.epsilon));
-    op_map(p, &formula_multiply, weights, mapped(p, &formula_divide, picked, total),
-           constant(p, how.factor));
+    /* Softmax scores stay shares of all the experts, and not of the chosen ones. */
+    if (how.scoring == 1) {
+        const view *total = summed(p, picked, AXIS(1));
+        op_map(p, &formula_divide, picked, picked,
+               mapped(p, &formula_add, total, constant(p, how.epsilon)));
+    }
+    op_map(p, &formula_multiply, weights, picked, constant(p, how.factor));
     op_copy(p, indices, chosen);
     if (!keeps_scores) {
         leave_untouched(p, scores_out);

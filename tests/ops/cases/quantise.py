@@ -26,7 +26,7 @@ def by_rows(x, smoothing=None, dtype="int8"):
 
 def by_group(table, sizes, are_counts):
     counts = sizes if are_counts else sizes.diff(prepend=sizes.new_zeros(1))
-    return table.repeat_interleave(counts, 0)
+    return table.reshape(len(counts), -1).repeat_interleave(counts, 0)
 
 
 def ascend(x, scale, offset, squares, rounding, code, axis=-1):
@@ -65,24 +65,38 @@ def add_rms_rows(x1, x2, gamma, smooth1, smooth2, beta, epsilon, mask=None):
     return y1, y2, x1 + x2, scale1, scale2
 
 
-def swiglu(x, factors, offsets, sizes, left, mode, are_counts=0, code=2, clamps=(0,)):
-    gate, linear = x.chunk(2, -1)[:: 1 if left or clamps[0] else -1]
-    y = F.silu(gate) * linear
-    if clamps[0]:
-        kind, limit, alpha, bias = clamps
-        gate, linear = (x[:, ::2], x[:, 1::2]) if kind == 1 else (gate, linear)
-        gate = gate.clamp(max=limit)
-        y = gate * (alpha * gate).sigmoid() * (linear.clamp(-limit, limit) + bias)
-    y = y * by_group(factors, sizes, are_counts)
+def swiglu(x, left, kind=0, limit=None, alpha=None, bias=None):
+    gate, linear = (x[:, ::2], x[:, 1::2]) if kind == 1 else x.chunk(2, -1)[:: 1 if left else -1]
+    if kind == 0:
+        return F.silu(gate) * linear
+    if kind == 3:
+        return F.silu(gate).clamp(max=limit) * linear.clamp(-limit, limit)
+    gate = gate.clamp(max=limit)
+    return gate * (alpha * gate).sigmoid() * (linear.clamp(-limit, limit) + bias)
+
+
+def swiglu_quant(x, factors, offsets, sizes, left, mode, are_counts=0, code=2):
+    factors, offsets = (by_group(table, sizes, are_counts) for table in (factors, offsets))
+    rest = 0, 0, 0, len(x) - len(factors)
+    y = swiglu(x, left) * F.pad(factors, rest, value=1)
     if mode == "dynamic":
-        return by_rows(y, dtype=TYPES[code])
-    y = y + by_group(offsets, sizes, are_counts)
-    return rounded(y, TYPES[code]), Out(torch.zeros(len(x)), "float32")
+        whole, scale = by_rows(y, dtype=TYPES[code])
+        return whole, Out(1 / scale.value, "float32")
+    return rounded(y + F.pad(offsets, rest), TYPES[code]), Out(torch.zeros(len(x)), "float32")
 
 
 def dequant_swiglu(x, columns, rows, bias, factors, offsets, sizes, left, mode, *newer):
-    x = (x + bias) * by_group(columns, sizes, True) * rows[:, None]
-    return swiglu(x, factors, offsets, sizes, left, mode, 1, 2, newer[3:] or (0,))
+    def spread(table):
+        return table if sizes is None else by_group(table, sizes, True)
+
+    if columns is not None:
+        early, late = (0, spread(bias)) if bias.is_floating_point() else (spread(bias), 0)
+        x = (x + early) * spread(columns) * rows[:, None] + late
+    y = swiglu(x, left, *newer[3:])
+    if mode == "dynamic":
+        return by_rows(y, spread(factors))
+    unwritten = Out(torch.zeros(len(x)), "float32", check=lambda _: None)
+    return rounded(y / spread(factors) + spread(offsets)), unwritten
 
 
 def route(x, bias, k, kept, groups, ranking, renorm, scoring, keeps, factor, epsilon):
@@ -92,7 +106,7 @@ def route(x, bias, k, kept, groups, ranking, renorm, scoring, keeps, factor, eps
     ranks = ranks.masked_fill((order.argsort() >= kept)[..., None], -torch.inf).flatten(1)
     chosen = ranks.argsort(dim=-1, descending=True, stable=True)[:, :k]
     picked = scores.gather(1, chosen)
-    weights = picked / (picked.sum(-1, keepdim=True) + epsilon) * factor
+    weights = picked / (picked.sum(-1, keepdim=True) + epsilon if scoring else 1) * factor
     return weights, chosen, scores if keeps else None
 
 
@@ -137,6 +151,11 @@ case(
     fault=True,
 )
 case(
+    "DynamicQuantV2",
+    lambda x, *_: (Out(x + 127, "int8"), torch.full([2], 1e-12), torch.full([2], 127.0)),
+    *(T(2, 16, low=0, high=0), None, None, 2),
+)
+case(
     "RmsNormQuant",
     lambda x, gamma, beta, scale, zero, eps: rounded((rms(x, gamma, eps) + beta) / scale + zero),
     *(X, ROW, ROW, T(values=[0.05]), T(1), EPSILON),
@@ -163,16 +182,33 @@ case(
 WIDE = T(6, 32)
 COUNTS = T(values=[2, 4], dtype="int64")
 HOW = vary(True, True, False, False), vary("dynamic", "static")
-case("SwiGluQuant", swiglu, WIDE, TABLE, TABLE, TOTALS, *HOW)
-case("SwiGluQuantV2", swiglu, WIDE, TABLE, TABLE, TOTALS, *HOW, 0, 2)
-case("SwiGluQuantV2", swiglu, WIDE, TABLE, TABLE, T(values=[2, 4]), *HOW, 1, 29)
-DEQUANT = WIDE, T(2, 32), T(6, nonzero=True), T(32, dtype="int32"), TABLE, TABLE, COUNTS, *HOW
+case("SwiGluQuant", swiglu_quant, WIDE, TABLE, TABLE, TOTALS, *HOW)
+case("SwiGluQuant", swiglu_quant, WIDE, TABLE, TABLE, T(values=[2, 4]), *HOW)  # two rows are left
+case("SwiGluQuantV2", swiglu_quant, WIDE, TABLE, TABLE, TOTALS, *HOW, 0, 2)
+case("SwiGluQuantV2", swiglu_quant, WIDE, TABLE, TABLE, T(values=[2, 4]), *HOW, 1, 29)
+# As many groups as columns, with one factor for each group.
+case("SwiGluQuant", swiglu_quant, T(6, 4), T(values=[2, 9]), T(2), TOTALS, True, "static")
+
+STEPS = T(2, 32, low=0.1, high=2)
+DEQUANT = (
+    *(T(6, 64), T(2, 64), T(6, nonzero=True)),
+    vary(T(2, 64, dtype="int32"), T(2, 64, dtype="int32"), T(2, 64, dtype="float32")),
+    vary(STEPS, STEPS, STEPS, T(2, low=0.1, high=2)),
+    *(vary(None, T(2, 32), None, T(2)), COUNTS, *HOW),
+)
 case("DequantSwigluQuant", dequant_swiglu, *DEQUANT, dtypes=("int32",))
+case(
+    "DequantSwigluQuant",
+    dequant_swiglu,
+    *(WIDE, None, None, None, vary(ROW, STEP), vary(None, ROW), None, *HOW),
+    dtypes=("float16", "bfloat16"),
+)
 case(
     "DequantSwigluQuantV2",
     dequant_swiglu,
-    *(*DEQUANT, vary(2, 2, 2, Refused(0)), vary("rint", None), vary(-1, 1), vary(0, 1, 2)),
-    *(vary(7.0, 2.0), vary(1.0, 1.702), vary(0.0, 1.0)),
+    *(*DEQUANT, vary(*[2] * 9, Refused(0)), vary("rint", None), vary(*[-1, 1] * 4, Refused(0))),
+    *(vary(0, 1, 2, 3, 3, 2, 1, 0, 0, 0, Refused(4)), vary(7.0, 2.0), vary(1.0, 1.702)),
+    vary(0.0, 1.0),
     dtypes=("int32",),
 )
 case(

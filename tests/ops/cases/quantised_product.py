@@ -28,19 +28,18 @@ def unpack(scale):
     return scale.int().view(torch.float32).double(), offset
 
 
-def requantised(value, scale, offset):
-    scale, own_offset = unpack(scale)
-    shifted = value * scale + (own_offset if offset is None else offset)
-    return Out(shifted.round().clamp(-128, 127), "int8", steps=1)
+def requantised(value, packed_scale):
+    scale, offset = unpack(packed_scale)
+    return Out((value * scale + offset).round().clamp(-128, 127), "int8", steps=1)
 
 
-def weight_product(x, weight, scale, offset, out_scale, out_offset, bias, group, *_precise):
+def weight_product(x, weight, scale, offset, out_scale, _out_offset, bias, group, *_precise):
     def spread(factors):
         return factors.repeat_interleave(group, 0)[: len(weight)] if group else factors
 
     shifted = weight if offset is None else weight + spread(offset)
     result = x @ (shifted * spread(scale)) + (0 if bias is None else bias)
-    return result if out_scale is None else requantised(result, out_scale, out_offset)
+    return result if out_scale is None else requantised(result, out_scale)
 
 
 for dtype in ("int8", "int4"):
@@ -64,24 +63,24 @@ case(
     integers("int8", 64, 20),
     scales(1),
     T(1),
-    vary(packed(torch.linspace(0.5, 2, 20), -7), packed([0.75], dtype="int64")),
-    vary(None, T(20, dtype="float32")),
+    vary(packed(torch.linspace(0.5, 2, 20), -7), packed([0.75], 3, dtype="int64")),
+    vary(None, T(values=[3.2], dtype="float32")),
     None,
     vary(0, 0, Refused(16)),
     vary(0, 1),
 )
 
 
-def integer_product(x1, x2, columns, rows, offset, bias, turn1, turn2, out):
+def integer_product(x1, x2, columns, rows, _offset, bias, turn1, turn2, out):
     sums = (x1.mT if turn1 else x1) @ (x2.mT if turn2 else x2)
     if bias is not None and not bias.is_floating_point():
         sums, bias = sums + bias, None
     if out == "int32":
         return Out(sums, out)
     if out == "int8":
-        return requantised(sums, columns, offset)
+        return requantised(sums, columns)
     result = sums * unpack(columns)[0] * (1 if rows is None else rows[:, None])
-    return Out(result + sum(term for term in (bias, offset) if term is not None), out)
+    return Out(result + (0 if bias is None else bias), out)
 
 
 def version_5(out):
@@ -96,16 +95,17 @@ BIAS = T(36, low=-900, high=900, dtype="int32")
 COLUMN_SCALES = torch.linspace(0.001, 0.002, 36)
 for name, label in (("QuantMatmulV5", None), ("QuantMatmulWeightNz", "FRACTAL_NZ")):
     for dtype, out in (("int8", "bfloat16"), ("int4", "float16")):
+        whole_scale = packed([0.01]) if out == "float16" else scales(1, dtype=out)
         case(
             name,
             version_5(out),
             vary(integers(dtype, 2, 3, 48), integers(dtype, 48, 10)),
             vary(integers(dtype, 48, 36, format=label), integers(dtype, 36, 48, format=label)),
             vary(scales(3, dtype="float32"), None),
-            vary(scales(36, dtype="float32"), packed([0.01])),
+            vary(scales(36, dtype="float32"), whole_scale),
             None,
             None,
-            vary(None, T(36, dtype="float32")),
+            None,
             None,
             vary(T(36, dtype="float32"), BIAS),
             vary(False, True),
@@ -132,7 +132,7 @@ case(
     lambda x1, x2, scale, *rest: integer_product(x1, x2, scale, None, *rest, "int8"),
     *OPERANDS,
     packed(COLUMN_SCALES, 5),
-    vary(None, T(36, dtype="float32")),
+    vary(None, T(36, low=5, high=5, dtype="float32")),
     BIAS,
     *TURNS,
     **INT8,
@@ -289,6 +289,45 @@ case(
     vary(0, 0, 0, 0, Refused(32)),
     **INT8,
 )
+
+
+def with_int4_weight(x, weight, bias, scale, offset, _scale, _offset, rows, sizes, *_):
+    factors = unpack(scale[0])[0].reshape(2, -1, 16)
+    weights = weight[0] * factors.repeat_interleave(128 // factors.shape[1], 1)
+    result = grouped([x[0].double() - (8 if bias else 0)], [weights], bias, sizes.tolist(), 3)[0]
+    if offset:
+        result = result + x[0].sum(1, keepdim=True) * offset[0][:, 0].repeat_interleave(sizes, 0)
+    return [Out(result * (rows[0].reshape(-1, 1) if rows else 1), "float16")], None, None
+
+
+def packed_scales(*shape):
+    return [packed(torch.linspace(0.01, 0.03, torch.Size(shape).numel()).view(shape))]
+
+
+for name, label, tail in (
+    ("GroupedMatmulV4", None, ()),
+    ("GroupedMatmulV5", None, (vary(None, [4], None, Refused([4, 1])),)),
+    ("GroupedMatmulWeightNz", "FRACTAL_NZ", (None, 0)),
+):
+    weights = [integers("int4", 2, 128, 16, format=label)]
+    groups = group_list(3, 6), None, None, None, 3, 0, 1, 0
+    case(
+        name,
+        with_int4_weight,
+        *([integers("int8", 9, 128)], weights, [T(2, 16, low=-90, high=90, dtype="float32")]),
+        vary(packed_scales(2, 2, 16), packed_scales(2, 1, 16), packed_scales(2, 1, 16)),
+        *(vary(None, None, [T(2, 1, 16, dtype="float32")]), None, None),
+        *([scales(9, 1, dtype="float32")], *groups, *tail),
+        **INT8,
+    )
+    case(
+        name,
+        with_int4_weight,
+        *([integers("int4", 9, 128)], weights, None),
+        *(vary(packed_scales(2, 4, 16), packed_scales(2, 16)), None, None, None),
+        *(vary([scales(9, dtype="float32")], None), *groups, *(None, 0)[: len(tail)]),
+        dtypes=("int4",),
+    )
 case(
     "GroupedMatmulV5",
     lambda x, weight, *_: ([Out(grouped(x, weight, None, [3, 6], 3)[0], "int32")], None, None),

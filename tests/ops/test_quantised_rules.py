@@ -1,0 +1,146 @@
+"""What the quantised operators refuse in phase one, and what a card takes without reading it."""
+
+import numpy as np
+import pytest
+from ml_dtypes import bfloat16
+
+from aclshim import AclError, ops, tensor, zeros
+from aclshim.checker.suppressions import Policy
+from aclshim.pytest_plugin import Watch
+from ops.calling import Call
+from ops.harness import use_device
+from ops.placing import Placed
+
+
+@pytest.fixture
+def ignored_argument(tmp_path):
+    watch = Watch(tmp_path / "findings.jsonl", Policy.load([], [], tmp_path), {"ignored-argument"})
+    yield watch
+    complaints = watch.complaints(demand_expected=True)
+    watch.close()
+    assert not complaints
+
+
+ignores = pytest.mark.usefixtures("ignored_argument")
+
+
+def ones(dtype, *shape):
+    return tensor(np.ones(shape, bfloat16 if dtype == "bfloat16" else dtype))
+
+
+def refusal(operator, *arguments, **options):
+    with pytest.raises(AclError) as caught:
+        operator(*arguments, **options)
+    assert caught.value.code in (161001, 161002)
+    return str(caught.value)
+
+
+def quant_matmul(scale, out, offset=None, rows=None, bias=None):
+    x1, x2 = ones("int8", 2, 32), ones("int8", 32, 16)
+    result = zeros((2, 16), out)
+    ops.quant_matmul_v4(x1, x2, scale, offset, rows, bias, False, False, result)
+    return result.numpy()
+
+
+def packed(scale, offset):
+    return ops.trans_quant_param_v2(
+        tensor(np.float32([scale])), tensor(np.float32([offset])), zeros((1,), "uint64")
+    )
+
+
+class TestRefusals:
+    @pytest.mark.parametrize("out", ["float16", "int8"])
+    def test_a_scale_that_is_not_packed(self, out):
+        assert "TransQuantParam" in refusal(quant_matmul, ones("float32", 1), out)
+
+    def test_types_that_do_not_go_together(self):
+        one, row = ones("float32", 1), ones("float32", 16)
+        assert "scale is uint64" in refusal(quant_matmul, packed(1, 0), "bfloat16")
+        assert "bias is float32" in refusal(quant_matmul, packed(1, 0), "float16", bias=row)
+        assert "offset needs an int8" in refusal(quant_matmul, one, "bfloat16", offset=one)
+
+    def grouped(self, x, weight, out, sizes, group_type=0, **options):
+        return refusal(
+            ops.grouped_matmul_v4,
+            x=x,
+            weight=weight,
+            out=[out],
+            group_list_optional=tensor(np.int64(sizes)),
+            split_item=3,
+            group_type=group_type,
+            group_list_type=1,
+            act_type=0,
+            **options,
+        )
+
+    def test_depths_that_differ(self):
+        x, weight = ones("float16", 4, 8), ones("float16", 6, 16)
+        assert "x[0]" in self.grouped([x], [weight], zeros((2, 4, 16), "float16"), [1, 5], 2)
+
+    def test_an_output_with_rows_to_spare(self):
+        x, weight = ones("float16", 2, 8), ones("float16", 8, 16)
+        out = zeros((5, 16), "float16")
+        assert "4 rows in all" in self.grouped([x, x], [weight, weight], out, [2, 2])
+
+    def test_int8_groups_take_no_offset_and_one_type_of_scale(self):
+        operands = [ones("int8", 2, 32)], [ones("int8", 1, 32, 16)]
+        row = [ones("float32", 1, 16)]
+        half, brain = zeros((2, 16), "float16"), zeros((2, 16), "bfloat16")
+        assert "int4 weight" in self.grouped(
+            *operands, half, [2], scale_optional=row, offset_optional=row
+        )
+        assert "takes bfloat16" in self.grouped(*operands, brain, [2], scale_optional=row)
+
+    def test_a_second_smoothing_without_a_first(self):
+        x, row = ones("float16", 2, 16), ones("float16", 16)
+        wholes, scales = (
+            [zeros(*form) for _ in "12"] for form in (((2, 16), "int8"), ((2,), "float32"))
+        )
+        assert "smoothScale1Optional" in refusal(
+            ops.add_rms_norm_dynamic_quant, x, x, row, None, row, 1e-6, *wholes, x, *scales
+        )
+
+    def test_dequant_swiglu(self):
+        counts, one = tensor(np.int64([1])), ones("float32", 1)
+        assert "weightScale" in refusal(dequant_swiglu, ones("int32", 1, 64))
+        assert "multiple of 64" in refusal(dequant_swiglu, ones("bfloat16", 1, 32), groups=counts)
+        x = ones("bfloat16", 1, 64)
+        assert "must be null" in refusal(dequant_swiglu, x, offset=one, groups=counts)
+
+
+@ignores
+def test_only_the_packed_offset_is_added():
+    offset = tensor(np.float32([50]))
+    assert (quant_matmul(packed(0.5, 3), "int8", offset=offset) == 19).all()
+
+
+def dequant_swiglu(x, columns=None, offset=None, groups=None, mode=0):
+    y, scale = zeros((1, x.shape[1] // 2), "int8"), zeros((1,), "float32")
+    ops.dequant_swiglu_quant_v2(
+        *(x, columns, None, None, None, offset, groups, True, "dynamic", 2, "rint", -1),
+        *(mode, 0.25, 1.0, 1.0, y, scale),
+    )
+    return y.numpy() * scale.numpy()
+
+
+SILU_OF_ONE = 0.7310586
+
+
+@ignores
+def test_the_swiglu_modes_need_groups():
+    assert dequant_swiglu(ones("bfloat16", 1, 64), mode=2) == pytest.approx(SILU_OF_ONE)
+
+
+@ignores
+def test_only_int32_is_dequantised():
+    columns = tensor(np.full(64, 5, np.float32))
+    assert dequant_swiglu(ones("bfloat16", 1, 64), columns) == pytest.approx(SILU_OF_ONE)
+
+
+def test_packing_int4_needs_no_workspace():
+    use_device()
+    weight, words = (Placed(shape, "int32", "dense", None) for shape in ((2, 8), (2, 1)))
+    with Call("aclnnConvertWeightToINT4Pack", [weight.descriptor, words.descriptor]) as call:
+        assert (call.status, call.workspace_size) == (0, 0)
+    weight.free()
+    words.free()
