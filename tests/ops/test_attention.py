@@ -30,14 +30,16 @@ def counting(*shape):
     return tensor(np.broadcast_to(np.arange(shape[-2])[:, None], shape).astype(np.float16))
 
 
-def train(mask=None, mode=0, after=NO_LIMIT, precise=0, shift=None, padding=None, out=None):
+def train(
+    mask=None, mode=0, after=NO_LIMIT, precise=0, shift=None, padding=None, drop=None, out=None
+):
     """All scores are equal, so each of 4 queries gets the mean number of the keys that it sees."""
     x = zeros((2, 2, 4, 16), np.float16)
     largest, total = (zeros((2, 2, 4, 8), np.float32) for _ in range(2))
     out = zeros(x.shape, np.float16) if out is None else out
     mask = None if mask is None else tensor(mask)
     settings = (1.0, 1.0, NO_LIMIT, after, 2, "BNSD", precise, mode)
-    operands = (x, x, counting(*x.shape), shift, None, padding, mask, None)
+    operands = (x, x, counting(*x.shape), shift, drop, padding, mask, None)
     ops.flash_attention_score(*operands, *settings, largest, total, None, out)
     return out.numpy()[0, 0, :, 0].tolist()
 
@@ -109,6 +111,24 @@ def test_another_mask_than_the_triangle_faults(mode, row, column):
 def test_training_broadcasts_no_other_mask(shape):
     with pytest.raises(AclError, match="561103"):
         train(np.zeros(shape, bool))
+
+
+def test_training_takes_a_triangle_of_rank_2_and_a_band_that_is_not_empty():
+    with pytest.raises(AclError, match="561103"):
+        train(TRIANGLE[None, None], 2)
+    with pytest.raises(AclError, match="leave no key"):
+        train(TRIANGLE, 4, after=-(2**31))
+
+
+def test_the_forward_pass_obeys_a_drop_mask_though_it_keeps_everything():
+    assert train(drop=tensor(np.full(8, 0b1000_1000, np.uint8))) == [0.75] * 4
+
+
+def test_the_gradients_need_the_forward_results():
+    x, *gradients = (zeros((1, 1, 4, 16), np.float16) for _ in range(4))
+    settings = (1.0, 1.0, NO_LIMIT, NO_LIMIT, 1, "BNSD", 0, 0)
+    with pytest.raises(AclError, match="softmaxMaxOptional"):
+        ops.flash_attention_score_grad(x, x, x, x, *[None] * 9, *settings, *gradients, None)
 
 
 def test_a_shift_needs_every_head():

@@ -111,7 +111,7 @@ static void want_scaling_modes(plan *p, const inference *call, const arranged *a
 static cache_scaling scaling_for(plan *p, const inference *call, int which)
 {
     cache_scaling own = which == 0 ? call->key_scaling : call->value_scaling;
-    if (is_given(own.scale) || !is_given(call->both.scale))
+    if (is_given(own.scale) || is_given(own.offset) || !is_given(call->both.scale))
         return (cache_scaling){if_given(own.scale), if_given(own.offset), own.mode};
     want_size(p, call->both.scale, 0, 2);
     want_same_shape(p, if_given(call->both.offset), call->both.scale);

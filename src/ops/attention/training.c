@@ -153,14 +153,27 @@ static void drop_sparsity(plan *p, sparsity *sparse, const int64_t scores[4])
     sparse->mode = SPARSE_MASK;
 }
 
+static void want_band(plan *p, const sparsity *sparse)
+{
+    bool has_band = sparse->mode == SPARSE_BAND_AND_MASK || sparse->mode == SPARSE_BAND_FROM_END;
+    if (has_band && (__int128)sparse->before + sparse->after < 0)
+        plan_refuse(p,
+                    "preTokens is %" PRId64 " and nextTokens %" PRId64
+                    ", which leave no key between them",
+                    sparse->before, sparse->after);
+}
+
 static void arrange_mask(plan *p, training *call, arranged *all)
 {
     const int64_t *scores = all->scores;
     want_range(p, "sparseMode", call->sparse.mode, SPARSE_BAND_AND_MASK, SPARSE_BAND_FROM_END);
     if (!call->mask)
         drop_sparsity(p, &call->sparse, scores);
-    const view *mask = want_sparsity(p, &call->sparse, call->mask, scores);
-    if (!mask || refused(p))
+    else
+        want_band(p, &call->sparse);
+    const view *mask = call->mask;
+    const view *hidden = want_sparsity(p, &call->sparse, mask, scores);
+    if (!mask || (!hidden && mask->rank == 2) || refused(p))
         return;
     bool fits = has_shape(mask, 2, scores + 2) || has_shape(mask, 4, scores) ||
                 has_shape(mask, 4, (int64_t[]){scores[0], 1, scores[2], scores[3]}) ||
@@ -173,7 +186,7 @@ static void arrange_mask(plan *p, training *call, arranged *all)
                     "%s must be [B, N, Sq, Skv], [B, 1, Sq, Skv], [1, 1, Sq, Skv] or [Sq, Skv], "
                     "for scores of shape %s",
                     describe(p, mask), shape_text(p, 4, scores));
-    all->whole.hidden = view_with_rank(p, mask, 4);
+    all->whole.hidden = view_with_rank(p, hidden, 4);
 }
 
 static extent extent_of(const int_list *totals, int64_t index, int64_t length)
@@ -186,7 +199,10 @@ static void arrange_dropout(plan *p, const training *call, arranged *all)
     if (!(call->keep_probability > 0 && call->keep_probability <= 1))
         plan_refuse(p, "keepProb is %g, but must be above 0, and at most 1",
                     call->keep_probability);
-    if (call->keep_probability == 1) {
+    /* The forward kernels go by whether there is a mask, and the backward ones by keepProb. */
+    if (call->keep_probability == 1 && (!is_given(call->drop_mask) || call->out_gradient)) {
+        if (is_given(call->drop_mask))
+            warn_ignored(p, "keepProb is 1, so dropMaskOptional counts in the forward pass only");
         leave_untouched(p, call->drop_mask);
         return;
     }
@@ -368,18 +384,17 @@ void op_training_attention(plan *p, training call)
     write_statistic(p, &call, &all, whole->total, call.total);
 }
 
+/* Whatever their names say, a card's kernels read these three. */
 static void recall_forward(plan *p, const training *call, arranged *all)
 {
     attention *whole = &all->whole;
-    if (is_given(call->largest) && is_given(call->total) && is_given(call->out)) {
-        whole->out = arranged_like(p, call, call->out, whole->query, whole->value->shape[3]);
-        whole->largest = read_statistic(p, call, all, call->largest);
-        whole->total = read_statistic(p, call, all, call->total);
+    if (!want_given(p, call->largest, "softmaxMaxOptional") ||
+        !want_given(p, call->total, "softmaxSumOptional") ||
+        !want_given(p, call->out, "attentionInOptional"))
         return;
-    }
-    whole->out = temporary_like(p, DT_F32, whole->out_gradient);
-    make_statistics(p, whole);
-    attend(p, call, all, op_attention);
+    whole->out = arranged_like(p, call, call->out, whole->query, whole->value->shape[3]);
+    whole->largest = read_statistic(p, call, all, call->largest);
+    whole->total = read_statistic(p, call, all, call->total);
 }
 
 /* Zeroed float32 for the gradient of `input` to be summed in. */

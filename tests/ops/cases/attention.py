@@ -143,6 +143,11 @@ def train(a):
         largest[b, :, i] = top
         total[b, :, i] = (scores.detach() - top).exp().nan_to_num().sum(-1, keepdim=True)
         blind = top == -math.inf
+        if torch.is_tensor(a.get("attentionIn")):
+            # The softmax's gradient uses the result as it was saved, with its rounding.
+            rounding = out[b, :, i].detach() - by_heads(a["attentionIn"], layout, heads)[b, :, i]
+            lse = scores.masked_fill(blind, 0).logsumexp(-1, keepdim=True)
+            out[b, :, i] += rounding * (lse - lse.detach())
         largest[b, :, i] = largest[b, :, i].masked_fill(blind, -FLOAT_MAX)
         total[b, :, i] = total[b, :, i].masked_fill(blind, FLOAT_MAX)
     if layout == "TND" and a.get("softmaxOutLayout"):
@@ -191,7 +196,7 @@ def add_case(operator, named, options):
     if "Grad" in operator:
         saved = {"softmaxMax": 0, "softmaxSum": 1, "attentionIn": 3}
         named = named | {"dy": small(*named["query"].shape)}
-        for name, at in saved.items() if options.get("dtypes") == ("float32",) else ():
+        for name, at in saved.items():
             named[name] = T(of=lambda values, at=at: train(by_name(values))[at])
     arguments = []
     for name, parameter in zip(names, inputs, strict=True):
@@ -312,7 +317,6 @@ for mode, shape in {2: (2,), 3: (2, 2, 21), 4: (4, 32), 5: (4, 2, 32)}.items():
         valueAntiquantMode=vary(mode, Refused(0)),
     )
 
-# A gradient in float32 gets the forward results; in the other types it must find them again.
 FLOAT = {"dtypes": ("float32",)}
 batched = cases_of("FlashAttentionScore", "FlashAttentionScoreGrad", dtypes=HALVES)
 packed = cases_of("FlashAttentionVarLenScore", "FlashAttentionUnpaddingScoreGrad", dtypes=HALVES)
