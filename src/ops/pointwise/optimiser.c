@@ -57,23 +57,16 @@ void op_fused_adamw(plan *p, const adamw_settings *settings, const view_list *we
     }
 }
 
-void op_sgd(plan *p, const sgd_settings *settings, const view *weight, const view *grad,
-            const view *velocity, const view *grad_scale)
+static void sgd_step(plan *p, const sgd_settings *settings, const view *weight, const view *grad,
+                     const view *velocity, const view *grad_scale)
 {
-    want_real_range(p, "lr", settings->rate, 0, INFINITY);
-    want_real_range(p, "weightDecay", settings->weight_decay, 0, INFINITY);
-    want_real_range(p, "momentum", settings->momentum, 0, INFINITY);
-    if (settings->nesterov && (settings->momentum == 0 || settings->dampening != 0))
-        plan_refuse(p, "nesterov needs a momentum, and a dampening of 0");
-    if (velocity && settings->momentum == 0)
-        plan_refuse(p, "momentum is 0, so %s must be null", velocity->name);
     want_same_shape(p, grad, weight);
     if (is_given(grad_scale))
         op_map(p, &formula_divide, grad, grad, scalar_in(p, grad_scale, 0));
     grad = settings->maximize ? mapped(p, &formula_negate, grad) : grad;
     if (settings->weight_decay != 0)
         grad = mapped(p, &formula_add_scaled, grad, weight, constant(p, settings->weight_decay));
-    if (settings->momentum != 0 && want_given(p, velocity, "momentumBufferListOptionalRef")) {
+    if (velocity) {
         const view *momentum = constant(p, settings->momentum);
         const view *moving = grad;
         if (!settings->is_first_step) {
@@ -86,6 +79,30 @@ void op_sgd(plan *p, const sgd_settings *settings, const view *weight, const vie
         grad = settings->nesterov ? mapped(p, &formula_add_scaled, grad, moving, momentum) : moving;
     }
     op_map(p, &formula_subtract_scaled, weight, weight, grad, constant(p, settings->rate));
+}
+
+void op_fused_sgd(plan *p, const sgd_settings *settings, const view_list *weights,
+                  const view_list *grads, const view_list *velocities, const view *grad_scale)
+{
+    want_real_range(p, "lr", settings->rate, 0, INFINITY);
+    want_real_range(p, "weightDecay", settings->weight_decay, 0, INFINITY);
+    want_real_range(p, "momentum", settings->momentum, 0, INFINITY);
+    if (settings->nesterov && (settings->momentum == 0 || settings->dampening != 0))
+        plan_refuse(p, "nesterov needs a momentum, and a dampening of 0");
+    velocities = velocities && velocities->count > 0 ? velocities : NULL;
+    if (settings->momentum != 0)
+        want_given(p, velocities, "momentumBufferListOptionalRef");
+    else if (velocities)
+        plan_refuse(p, "momentum is 0, so %s must be null or empty", velocities->name);
+    int64_t members = want_members(p, 3, (const view_list *[]){weights, grads, velocities});
+    for (int64_t i = 0; i < members && !refused(p); i++) {
+        arena mark = p->memory;
+        const view *velocity = velocities ? velocities->items[i] : NULL;
+        if (velocities)
+            want_given(p, velocity, "a member of momentumBufferListOptionalRef");
+        sgd_step(p, settings, weights->items[i], grads->items[i], velocity, grad_scale);
+        plan_rewind(p, mark);
+    }
 }
 
 void op_unscale(plan *p, const view *grad, const view *found_inf, const view *inverse_scale)

@@ -34,8 +34,8 @@ void op_fused_adamw(plan *p, const adamw_settings *settings, const view_list *we
                     const view_list *peaks, const view_list *steps, const view *grad_scale,
                     const view *found_inf);
 
-void op_sgd(plan *p, const sgd_settings *settings, const view *weight, const view *grad,
-            const view *velocity, const view *grad_scale);
+void op_fused_sgd(plan *p, const sgd_settings *settings, const view_list *weights,
+                  const view_list *grads, const view_list *velocities, const view *grad_scale);
 
 void op_unscale(plan *p, const view *grad, const view *found_inf, const view *inverse_scale);
 

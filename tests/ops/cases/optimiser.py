@@ -85,7 +85,7 @@ case(
     "FusedSgd",
     fused_sgd,
     *[[VALUES] * 2] * 2,
-    vary(None, [VALUES] * 2, [VALUES] * 2),
+    vary(None, [VALUES] * 2, [VALUES] * 2, [], [VALUES] * 2, [VALUES] * 2),
     vary(None, T(values=[4.0])),
     vary(0.0, 0.25),
     vary(0.0, 0.875, 0.5),
