@@ -144,3 +144,13 @@ def test_packing_int4_needs_no_workspace():
         assert (call.status, call.workspace_size) == (0, 0)
     weight.free()
     words.free()
+
+
+def test_the_wide_result_of_add_rms_norm_cast_is_rounded():
+    x = tensor(np.float16([[1, 2, 4, 7]]))
+    wide, narrow, total = (zeros((1, 4), dtype) for dtype in ("float32", "float16", "float16"))
+    ops.add_rms_norm_cast(
+        x, x, ones("float16", 4), 0.0, wide, narrow, zeros((1, 1), "float32"), total
+    )
+    expected = (np.float64([[1, 2, 4, 7]]) / np.sqrt(17.5)).astype(np.float16)
+    assert np.array_equal(wide.numpy(), expected)

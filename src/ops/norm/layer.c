@@ -88,9 +88,10 @@ void op_add_layer_norm_backward(plan *p, const view *grad, const view *sum, cons
 void op_add_rms_norm_cast(plan *p, const view *sum, const view *gamma, double epsilon,
                           const view *wide, const view *narrow, const view *rstd)
 {
-    op_rms_norm(p, sum, gamma, epsilon, wide, rstd);
-    want_same_shape(p, narrow, wide);
-    op_copy(p, wide, narrow);
+    /* The kernel widens its rounded result, though its page has it the other way round. */
+    op_rms_norm(p, sum, gamma, epsilon, narrow, rstd);
+    want_same_shape(p, wide, narrow);
+    op_copy(p, narrow, wide);
 }
 
 static const view *deep_residual(plan *p, const view *x, const view *branch, double alpha)
