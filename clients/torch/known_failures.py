@@ -17,6 +17,8 @@ JITERATORS = """jiterator_unary jiterator_binary jiterator_binary_return_by_ref
 jiterator_2inputs_2outputs jiterator_4inputs_with_extra_args"""
 SOFTMAXES = "softmax.with_dtype log_softmax.with_dtype nn.functional.softmin.with_dtype"
 BATCH_NORMS = "native_batch_norm _native_batch_norm_legit"
+MAX_POOLS = """nn.functional.max_pool1d nn.functional.max_pool2d nn.functional.max_pool3d
+max_pool2d_with_indices_backward"""
 
 CAUSES = [
     # They fail on the CPU too.
@@ -34,6 +36,8 @@ CAUSES = [
     Cause("native_dropout_backward", "mask is bool, but here a 910B"),
     Cause("linalg.eig", "is complex64, but here a 910B"),
     Cause(SOFTMAXES, "is float64, but here a 910B"),
+    # A 910B refuses the attribute.
+    Cause(MAX_POOLS, r"dilation is \d, but must be 1"),
     # torch-npu gives a result another dtype or shape.
     Cause("to double float_power", "torch.float32 != torch.float64"),
     Cause("nn.functional.adaptive_max_pool3d nn.functional.max_pool3d", "result 1: .*torch.int32"),

@@ -58,3 +58,37 @@ def test_the_largest_attributes_compute_and_larger_ones_are_refused():
     assert out.numpy().ravel().tolist() == [0, 0, 0, 0, 1, 0, 0, 0, 0]
     with pytest.raises(AclError, match="padding"):
         ops.convolution(x, weight, None, huge, [2**62] * 2, huge, False, [0, 0], 1, out, 0)
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+@pytest.mark.parametrize(("cube", "expected"), [(0, 2049), (1, 2049), (2, 2048)])
+def test_cube_math_type_2_rounds_to_float16(transposed, cube, expected):
+    odd, one, *outputs = on_device(*(torch.full((1, 1, 1, 1), v) for v in (2049.0, 1.0, 0.0, 0.0)))
+    settings = ([1], [0], [1], transposed, [0], 1)
+    for x, weight in ((odd, one), (one, odd)):
+        ops.convolution(x, weight, None, *settings, outputs[0], cube)
+        assert outputs[0].numpy().item() == expected
+    ops.convolution_backward(odd, one, one, None, *settings, [True, True, False], cube, *outputs)
+    assert [output.numpy().item() for output in outputs] == [expected] * 2
+    ops.avg_pool2d(odd, [1], [1], [0], False, True, 0, cube, outputs[0])
+    assert outputs[0].numpy().item() == expected
+
+
+def test_a_sum_overflows_with_cube_math_type_2():
+    x, out = on_device(torch.full((1, 1, 1, 1), 300.0), torch.zeros(1, 1, 1, 1))
+    ops.convolution(x, x, None, [1], [0], [1], False, [0], 1, out, 2)
+    assert out.numpy().item() == float("inf")
+
+
+def test_gradients_that_a_910b_refuses():
+    x, weight = on_device(torch.ones(1, 2, 1, 1, 1), torch.ones(2, 1, 1, 1, 1))
+    settings = ([1], [0], [1], False, [0], 2)
+    with pytest.raises(AclError, match="grouped 3-D"):
+        ops.convolution_backward(
+            x, x, weight, None, *settings, [False, True, False], 2, None, weight
+        )
+    empty, bias = on_device(torch.ones(0, 2, 1, 1, 1), torch.ones(2))
+    with pytest.raises(AclError, match=r"biasSizes must be \[2\]"):
+        ops.convolution_backward(
+            empty, empty, weight, [3], *settings, [False, False, True], 0, None, None, bias
+        )

@@ -67,10 +67,16 @@ void op_convolution(plan *p, const view *input, const view *weight, const view *
                (int64_t[]){size_at(settings.transposed ? terms.image : terms.features, 1)});
     if (refused(p))
         return;
-    if (settings.transposed)
+    terms.weight = in_half_if(p, terms.weight, settings.in_half);
+    bias = in_half_if(p, bias, settings.in_half);
+    if (settings.transposed) {
+        terms.features = in_half_if(p, terms.features, settings.in_half);
         convolve_into_image(p, &terms, bias);
-    else
+    } else {
+        terms.image = in_half_if(p, terms.image, settings.in_half);
         convolve_into_features(p, &terms, bias);
+    }
+    round_to_half_if(p, output, settings.in_half);
 }
 
 /* An output that the mask switches off is left alone, and may be null. */
@@ -91,10 +97,30 @@ static void sum_over_positions(plan *p, const view *grad_output, const view *gra
     op_sum(p, grad_output, axes, want_reduced(p, grad_bias, grad_output, axes, false));
 }
 
+/* A 910B looks at the sizes only if a tensor is empty. */
+static void want_bias_sizes(plan *p, const int_list *sizes, const view *grad_output)
+{
+    int64_t channels = size_at(grad_output, 1);
+    if (!sizes || sizes->count != 1 || sizes->items[0] != channels)
+        plan_refuse(p, "with an empty operand, biasSizes must be [%" PRId64 "]", channels);
+}
+
+static void want_grouped_3d_gradient(plan *p, const convolution *terms, bool in_half,
+                                     const view *grad_weight)
+{
+    dtype type = terms->weight->dtype;
+    bool are_halves =
+        dtype_in(type, HALVES) && terms->image->dtype == type && terms->features->dtype == type;
+    if (grad_weight->dtype == DT_F32 && (in_half || are_halves)) {
+        plan_refuse(p, "gradWeight is float32, which a 910B cannot give for a grouped 3-D "
+                       "convolution of 16-bit operands or with cubeMathType 2");
+    }
+}
+
 void op_convolution_backward(plan *p, const view *grad_output, const view *input,
-                             const view *weight, convolution_settings settings,
-                             const bool_list *output_mask, const view *grad_input,
-                             const view *grad_weight, const view *grad_bias)
+                             const view *weight, const int_list *bias_sizes,
+                             convolution_settings settings, const bool_list *output_mask,
+                             const view *grad_input, const view *grad_weight, const view *grad_bias)
 {
     convolution terms = want_convolution(p, input, weight, &settings, grad_output);
     want_count(p, output_mask->name, output_mask->count, 3, 3);
@@ -105,12 +131,22 @@ void op_convolution_backward(plan *p, const view *grad_output, const view *input
     grad_bias = wanted_gradient(p, output_mask, 2, grad_bias, "gradBias");
     want_same_shape(p, grad_input, input);
     want_same_shape(p, grad_weight, weight);
+    if (grad_bias && !(is_given(input) && is_given(weight) && is_given(grad_output)))
+        want_bias_sizes(p, bias_sizes, grad_output);
+    if (is_given(grad_weight) && is_given(input) && input->rank == 5 && terms.groups > 1 &&
+        !settings.transposed)
+        want_grouped_3d_gradient(p, &terms, settings.in_half, grad_weight);
     if (refused(p))
         return;
     if (!grad_input)
         leave_untouched(p, weight);
     if (!grad_weight)
         leave_untouched(p, input);
+    const view *grad = in_half_if(p, grad_output, settings.in_half);
+    input = in_half_if(p, input, settings.in_half && grad_weight);
+    terms.image = settings.transposed ? grad : input;
+    terms.features = settings.transposed ? input : grad;
+    terms.weight = in_half_if(p, weight, settings.in_half && grad_input);
     convolution backward = terms;
     if (grad_input && settings.transposed) {
         backward.features = grad_input;
@@ -123,7 +159,8 @@ void op_convolution_backward(plan *p, const view *grad_output, const view *input
     if (grad_weight)
         convolve_into_weight(p, &terms);
     if (grad_bias)
-        sum_over_positions(p, settings.transposed ? terms.image : terms.features, grad_bias);
+        sum_over_positions(p, grad_output, grad_bias);
+    round_to_half_if(p, grad_input, settings.in_half);
 }
 
 void op_depthwise_convolution(plan *p, const view *self, const view *weight,
@@ -151,23 +188,23 @@ static const view *reversed(plan *p, const view *weight)
     return view_transpose(p, weight, 0, 2);
 }
 
-static convolution_settings tbc_settings(const int_list *padding)
+static convolution_settings tbc_settings(const int_list *padding, bool in_half)
 {
     static const int64_t one = 1;
     static const int_list ones = {"stride", 1, &one};
     return (convolution_settings){
-        .stride = &ones, .padding = padding, .dilation = &ones, .groups = 1};
+        .stride = &ones, .padding = padding, .dilation = &ones, .groups = 1, .in_half = in_half};
 }
 
 void op_convolution_tbc(plan *p, const view *self, const view *weight, const view *bias,
-                        int64_t pad, const view *output)
+                        int64_t pad, bool in_half, const view *output)
 {
     op_convolution(p, time_last(p, self), reversed(p, weight), bias,
-                   tbc_settings(&(int_list){"pad", 1, &pad}), time_last(p, output));
+                   tbc_settings(&(int_list){"pad", 1, &pad}, in_half), time_last(p, output));
 }
 
 void op_convolution_tbc_backward(plan *p, const view *grad_output, const view *input,
-                                 const view *weight, const view *bias, int64_t pad,
+                                 const view *weight, const view *bias, int64_t pad, bool in_half,
                                  const view *grad_input, const view *grad_weight,
                                  const view *grad_bias)
 {
@@ -175,6 +212,7 @@ void op_convolution_tbc_backward(plan *p, const view *grad_output, const view *i
     want_same_shape(p, grad_bias, bias);
     leave_untouched(p, bias);
     op_convolution_backward(p, time_last(p, grad_output), time_last(p, input), reversed(p, weight),
-                            tbc_settings(&(int_list){"pad", 1, &pad}), &all,
+                            &(int_list){"bias", bias->rank, bias->shape},
+                            tbc_settings(&(int_list){"pad", 1, &pad}, in_half), &all,
                             time_last(p, grad_input), reversed(p, grad_weight), grad_bias);
 }

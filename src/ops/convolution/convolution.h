@@ -12,15 +12,17 @@ typedef struct convolution_settings {
     int64_t groups;
     bool transposed;
     const int_list *output_padding; /* only read if transposed */
+    bool in_half; /* the operands and the results become float16, even from bfloat16 */
 } convolution_settings;
 
 void op_convolution(plan *p, const view *input, const view *weight, const view *bias,
                     convolution_settings settings, const view *output);
 
 void op_convolution_backward(plan *p, const view *grad_output, const view *input,
-                             const view *weight, convolution_settings settings,
-                             const bool_list *output_mask, const view *grad_input,
-                             const view *grad_weight, const view *grad_bias);
+                             const view *weight, const int_list *bias_sizes,
+                             convolution_settings settings, const bool_list *output_mask,
+                             const view *grad_input, const view *grad_weight,
+                             const view *grad_bias);
 
 void op_depthwise_convolution(plan *p, const view *self, const view *weight,
                               const int_list *kernel_size, const view *bias,
@@ -28,9 +30,9 @@ void op_depthwise_convolution(plan *p, const view *self, const view *weight,
 
 /* Over [time, batch, channel], with a weight of [time, in, out]. */
 void op_convolution_tbc(plan *p, const view *self, const view *weight, const view *bias,
-                        int64_t pad, const view *output);
+                        int64_t pad, bool in_half, const view *output);
 void op_convolution_tbc_backward(plan *p, const view *grad_output, const view *input,
-                                 const view *weight, const view *bias, int64_t pad,
+                                 const view *weight, const view *bias, int64_t pad, bool in_half,
                                  const view *grad_input, const view *grad_weight,
                                  const view *grad_bias);
 

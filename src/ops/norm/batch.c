@@ -76,6 +76,8 @@ void op_batch_norm(plan *p, const view *x, batch_weights weights, bool training,
     if (is_given(x)) {
         update_running(p, x, weights, momentum, batch.mean, batch.variance,
                        (double)element_count_over(x, axes));
+    } else {
+        op_fill(p, 0, saved_mean);
     }
 }
 

@@ -165,6 +165,8 @@ void op_group_norm(plan *p, const view *x, const view *gamma, const view *beta, 
                  per_channel(p, beta, shape), epsilon, true, result, statistics);
     if (activation)
         op_map(p, activation, result, result);
+    if (!is_given(x))
+        op_fill(p, 0, statistics.mean);
     copy_reshaped(p, result, y);
 }
 

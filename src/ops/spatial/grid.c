@@ -212,12 +212,12 @@ void op_grid_sample_backward(plan *p, const view *grad, const view *x, const vie
         return;
     if (!mask->items[0])
         leave_untouched(p, grad_x);
-    /* PyTorch gives the grid's gradient whatever the mask says. */
-    bool wants_grid = mask->items[1] || is_given(grad_grid);
+    if (!mask->items[1])
+        leave_untouched(p, grad_grid);
     sample(p, how,
            (const view *[]){ordered_as(p, x, x), grid, NULL, ordered_as(p, grad, x),
                             mask->items[0] ? ordered_as(p, grad_x, x) : NULL,
-                            wants_grid ? grad_grid : NULL});
+                            mask->items[1] ? grad_grid : NULL});
 }
 
 void op_affine_grid(plan *p, const view *theta, const int_list *size, bool aligns_corners,

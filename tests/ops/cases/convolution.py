@@ -30,7 +30,16 @@ def both_ways(x, weight, stride, padding, dilation, extra=None, groups=1, **opti
     case("Convolution", convolve, T(*x), T(*weight), bias, *settings, vary(0, 3), **options)
     masks = vary([True, True, True], [False, True, False])
     tensors = (T(x[0], *result[1:]), T(*x), T(*weight))
-    case("ConvolutionBackward", backward, *tensors, None, *settings, masks, vary(0, 3), **options)
+    case(
+        "ConvolutionBackward",
+        backward,
+        *tensors,
+        [result[1]] if ROWS in x else None,
+        *settings,
+        masks,
+        vary(0, 3),
+        **options,
+    )
 
 
 both_ways((ROWS, 4, 9, 13), (6, 4, 3, 3), [1, 1], [1, 1], [1, 1])

@@ -245,6 +245,19 @@ batch_case("BatchNorm", batch_norm, BATCH, C, C, None, None, True, 0.1, EPS)
 batch_case(
     "BatchNorm", labelled_nhwc, T(2, 4, 5, 3, format="NHWC"), C, C, C, POSITIVE, TRAINING, 0.1, EPS
 )
+NO_STATISTICS = (torch.zeros(4), torch.full([4], torch.nan))
+case(
+    "BatchNorm",
+    lambda x, *_: (None, None, x, *NO_STATISTICS),
+    *(T(0, 4), None, None, None, None, True, 0.1, 1e-5),
+    dtypes=("float32",),
+)
+case(
+    "GroupNorm",
+    lambda x, *_: (x, *(value[None] for value in NO_STATISTICS)),
+    *(T(1, 4, 0), None, None, 1, 4, 0, 4, 1e-5),
+    dtypes=("float32",),
+)
 BATCH_MOMENTS = [
     T(dtype="float32", of=lambda given, i=i: batch_moments(given[1])[i]) for i in (0, 1)
 ]

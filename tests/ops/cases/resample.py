@@ -62,11 +62,11 @@ def grid_sample(x, grid, interpolation, padding, aligned):
 
 def grid_sample_backward(grad, x, grid, *rest):
     by_input, by_grid = gradients(lambda *given: grid_sample(*given, *rest[:3]), grad, x, grid)
-    return by_input if rest[3][0] else by_input[:0], by_grid
+    return by_input if rest[3][0] else by_input[:0], by_grid if rest[3][1] else by_grid[:0]
 
 
 PADDINGS = vary(0, 1, 2)
-MASKS = vary([True, True], [True, True], [False, True])
+MASKS = vary([True, True], [True, False], [False, True])
 for axes, modes in (
     (2, vary(*[0] * 6, 1, 1, 1, 2, 2, 2)),
     (3, vary(*[0] * 6, 1, 1, 1, Refused(2))),
