@@ -2,6 +2,7 @@
 #include <atb/atb_acl.h>
 #include <atb/utils.h>
 
+#include "atb/entry.h"
 #include "atb/life_cycle.h"
 #include "tensor/descriptor.h"
 
@@ -60,7 +61,7 @@ struct PhaseOne {
     atb::Context *context;
 
     template <class Param>
-    Status run(const Param &param, const std::vector<Given> &in,
+    Status run(const char *kind, const Param &param, const std::vector<Given> &in,
                const std::vector<Given> &out) const
     {
         const api_call call = call_from(function, caller);
@@ -73,7 +74,7 @@ struct PhaseOne {
                 pack.outTensors.push_back(read_tensor(call, tensor));
         });
         if (status == atb::NO_ERROR && !*operation)
-            status = atb::CreateOperation(param, operation);
+            status = create_operation(caller, kind, &param, true, operation);
         return status != atb::NO_ERROR ? status
                                        : (*operation)->Setup(pack, *workspace_size, context);
     }
@@ -120,7 +121,7 @@ atb::Status AtbFusedAddTopkDivGetWorkspaceSize(
     std::vector<Given> in = {{"x", x}, {"addNum", addNum}};
     if (enableExpertMapping)
         in.insert(in.end(), {{"mappingNum", mappingNum}, {"mappingTable", mappingTable}});
-    return phase.run(param, in, {{"y", y}, {"indices", indices}});
+    return phase.run("FusedAddTopkDiv", param, in, {{"y", y}, {"indices", indices}});
 }
 
 atb::Status AtbFusedAddTopkDiv(void *workspace, uint64_t workspaceSize, atb::Operation *op,
@@ -156,7 +157,7 @@ atb::Status AtbMLAGetWorkspaceSize(const aclTensor *qNope, const aclTensor *qRop
                              {"contextLens", contextLens}};
     if (cacheMode == Param::INT8_NZCACHE)
         in.insert(in.end(), {{"qkDescale", qkDescale}, {"pvDescale", pvDescale}});
-    return phase.run(param, in, {{"attenOut", attenOut}});
+    return phase.run("MultiLatentAttention", param, in, {{"attenOut", attenOut}});
 }
 
 atb::Status AtbMLA(void *workspace, uint64_t workspaceSize, atb::Operation *op,
@@ -184,7 +185,7 @@ atb::Status AtbPagedCacheLoadGetWorkspaceSize(
                              {"value", value}};
     if (kvCacheCfg == PagedCacheLoadParam::K_CACHE_V_CACHE_ND)
         in.push_back({"seqStarts", seqStarts});
-    return phase.run(param, in, {{"key", key}, {"value", value}});
+    return phase.run("PagedCacheLoad", param, in, {{"key", key}, {"value", value}});
 }
 
 atb::Status AtbPagedCacheLoad(void *workspace, uint64_t workspaceSize, atb::Operation *op,
@@ -221,7 +222,7 @@ atb::Status AtbRingMLAGetWorkspaceSize(const aclTensor *querySplit1, const aclTe
                              {"seqLen", seqLen}};
     if (calcType == RingMLAParam::CALC_TYPE_DEFAULT)
         in.insert(in.end(), {{"prevOut", prevOut}, {"prevLse", prevLse}});
-    return phase.run(param, in, {{"output", output}, {"softmaxLse", softmaxLse}});
+    return phase.run("RingMLA", param, in, {{"output", output}, {"softmaxLse", softmaxLse}});
 }
 
 atb::Status AtbRingMLA(void *workspace, uint64_t workspaceSize, atb::Operation *op,
@@ -255,7 +256,7 @@ atb::Status AtbSelfAttentionPrefixEncoderGetWorkspaceSize(
     if (maskType == Param::MASK_TYPE_ALIBI_COMPRESS ||
         maskType == Param::MASK_TYPE_ALIBI_COMPRESS_SQRT)
         in.push_back({"slopes", slopes});
-    return phase.run(param, in, {{"attnOut", attnOut}});
+    return phase.run("SelfAttention", param, in, {{"attnOut", attnOut}});
 }
 
 atb::Status AtbSelfAttentionPrefixEncoder(void *workspace, uint64_t workspaceSize,

@@ -429,7 +429,12 @@ atb::Operation *create_graph(const api_call &call, const GraphSource &source)
     for (const atb::Node &node : source.nodes)
         nodes.push_back(read_node(call, node, nodes.size()));
     check_flow(source, nodes);
-    return publish(call, std::make_shared<Graph>(source, std::move(nodes)));
+    atb::Operation *graph = publish(call, std::make_shared<Graph>(source, std::move(nodes)));
+    for (const atb::Node &node : source.nodes) {
+        if (LifeCycle *life = life_cycle_of(node.operation); life && source.owns_nodes)
+            life->hand_over();
+    }
+    return graph;
 }
 
 } // namespace aclshim

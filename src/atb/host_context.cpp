@@ -1,7 +1,7 @@
 /* atb::Context. There are no tiling buffers here, so it is only a list of streams and two modes. */
 #include "atb/host_context.h"
 
-#include "atb/retired.h"
+#include "atb/lifetime.h"
 
 namespace aclshim
 {
@@ -14,7 +14,7 @@ thread_local atb::ExecuteType execute_type = atb::EXECUTE_NORMAL;
 class HostContext final : public atb::Context
 {
 public:
-    explicit HostContext(const api_call &created) : created_(created)
+    explicit HostContext(const api_call &created) : lifetime_(created, "atb::Context")
     {
     }
 
@@ -87,17 +87,15 @@ public:
         return launch_mode_;
     }
 
-    void check_alive(const api_call &call, finding_kind mistake = FINDING_USE_AFTER_FREE) const
+    void check_alive(const api_call &call) const
     {
-        if (destroyed_.function)
-            refuse_retired(mistake, call, "atb::Context", created_, destroyed_);
+        lifetime_.check(call);
     }
 
     void destroy(const api_call &call)
     {
         const std::lock_guard lock(mutex_);
-        check_alive(call, FINDING_DOUBLE_DESTROY);
-        destroyed_ = call;
+        lifetime_.end(call);
     }
 
 private:
@@ -111,8 +109,7 @@ private:
         });
     }
 
-    api_call created_;
-    api_call destroyed_ = {};
+    Lifetime lifetime_;
     mutable std::mutex mutex_;
     std::vector<aclrtStream> streams_ = {nullptr};
     atb::LaunchMode launch_mode_ = atb::KERNEL_LAUNCH_MODE;

@@ -4,7 +4,6 @@
 
 #include "atb/argument.h"
 #include "atb/host_context.h"
-#include "atb/retired.h"
 #include "check/finding.h"
 #include "runtime/resolve.h"
 
@@ -38,7 +37,7 @@ void report_workspace(const api_call &call, finding_severity severity, const Sen
 LifeCycle::LifeCycle(const api_call &created, RunnerPtr runner)
     : name_(runner->name), infer_name_(method_name(name_, "InferShape")),
       setup_name_(method_name(name_, "Setup")), execute_name_(method_name(name_, "Execute")),
-      created_(created), runner_(std::move(runner))
+      lifetime_(created, name_), runner_(std::move(runner))
 {
 }
 
@@ -66,19 +65,21 @@ uint32_t LifeCycle::output_count() const
 
 const RunnerPtr &LifeCycle::runner(const api_call &call) const
 {
-    if (!runner_)
-        refuse_retired(FINDING_USE_AFTER_FREE, call, name_, created_, destroyed_);
+    lifetime_.check(call);
     return runner_;
 }
 
 void LifeCycle::destroy(const api_call &call)
 {
     const std::lock_guard lock(mutex_);
-    if (!runner_)
-        refuse_retired(FINDING_DOUBLE_DESTROY, call, name_, created_, destroyed_);
-    destroyed_ = call;
+    lifetime_.end(call);
     step_.reset();
     std::exchange(runner_, nullptr)->destroy_nodes(call);
+}
+
+void LifeCycle::hand_over()
+{
+    lifetime_.hand_over();
 }
 
 void destroy_operation(const api_call &call, atb::Operation *operation)

@@ -4,6 +4,7 @@
 
 #include <mutex>
 
+#include "atb/lifetime.h"
 #include "atb/runner.h"
 
 namespace aclshim
@@ -29,6 +30,8 @@ public:
     /* Refuses once the operation has been destroyed. */
     const RunnerPtr &runner(const api_call &call) const;
     void destroy(const api_call &call);
+    /* To the graph that will destroy it. */
+    void hand_over();
 
 private:
     void check_pack(const Request &request) const;
@@ -40,8 +43,7 @@ private:
     const char *infer_name_;
     const char *setup_name_;
     const char *execute_name_;
-    api_call created_;
-    api_call destroyed_ = {};
+    Lifetime lifetime_;
     RunnerPtr runner_;
 
     std::mutex mutex_;

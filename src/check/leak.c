@@ -1,4 +1,6 @@
 /* What is still alive at exit, grouped by where it was made. */
+#include "check/leak.h"
+
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,6 +27,23 @@ typedef struct leak_list {
     leak **last;
     int count;
 } leak_list;
+
+static watched_object watched = {.next = &watched, .previous = &watched};
+
+void leak_watch(watched_object *object)
+{
+    handles_lock();
+    insque(object, watched.previous);
+    handles_unlock();
+}
+
+void leak_forget(watched_object *object)
+{
+    handles_lock();
+    remque(object);
+    object->next = object->previous = object;
+    handles_unlock();
+}
 
 static int compare_leaks(const void *left, const void *right)
 {
@@ -112,6 +131,9 @@ void check_leaks(void)
     leak_list leaks = {.last = &leaks.first};
     each_live_allocation(visit_allocation, &leaks);
     each_live_handle(visit_handle, &leaks);
+    for (const watched_object *object = watched.next; object != &watched; object = object->next) {
+        add_leak(&leaks, &(leak){.created = object->created, .noun = object->noun});
+    }
     if (leaks.count > 0 && checks_enabled()) {
         look_up_sites(&leaks);
     }

@@ -25,6 +25,12 @@ MISTAKES = {
     "slot_past_the_end": ("index-out-of-range", "warning", "slots[0] reaches slot 8"),
     "node_destroyed_twice": ("double-destroy", "error", "ElewiseOperation"),
     "destroyed_context": ("use-after-free", "error", "atb::Context"),
+    "builder_destroyed_twice": ("double-destroy", "error", "atb::GraphOpBuilder"),
+    "destroyed_builder": ("use-after-free", "error", "atb::GraphOpBuilder"),
+    "leaked_operation": ("leak", "warning", "2 ElewiseOperation handles"),
+    "leaked_graph": ("leak", "warning", "1 Layer handle"),
+    "leaked_context": ("leak", "warning", "1 atb::Context handle"),
+    "leaked_builder": ("leak", "warning", "1 atb::GraphOpBuilder handle"),
 }
 
 
@@ -50,7 +56,8 @@ def test_scenario(findings_of, scenario, abi):
 @pytest.mark.parametrize("scenario", [name for name in SCENARIOS if "mistake" in name])
 def test_mistake_is_reported(findings_of, scenario):
     kind, severity, words = MISTAKES[scenario.removeprefix("mistake_")]
-    first = findings_of(scenario)[0]
+    first, *others = findings_of(scenario)
+    assert "leak" not in [other["kind"] for other in others]
     assert (first["kind"], first["severity"]) == (kind, severity)
     assert words in json.dumps(first)
     assert "tests/atb/programs/" in json.dumps(first)

@@ -17,10 +17,14 @@ using Names = atb::SVector<std::string>;
 class Builder final : public atb::GraphOpBuilder
 {
 public:
+    explicit Builder(const api_call &created) : lifetime_(created, "atb::GraphOpBuilder")
+    {
+    }
+
     Status Init(const std::string &opName, const atb::InferShapeFunc &inferShapeFunc,
                 const Names &inTensorNames, const Names &outTensorNames) override
     {
-        return guarded(call_from("GraphOpBuilder::Init", __builtin_return_address(0)), [&] {
+        return change(call_from("GraphOpBuilder::Init", __builtin_return_address(0)), [&] {
             graph_.name = opName;
             graph_.inferShapeFunc = inferShapeFunc;
             graph_.inTensorNum = inTensorNames.size();
@@ -36,7 +40,7 @@ public:
     Status Reshape(const std::string &srcTensorName, const atb::ReshapeFunc &reshapeFunc,
                    const std::string &viewTensorName) override
     {
-        return guarded(call_from("GraphOpBuilder::Reshape", __builtin_return_address(0)), [&] {
+        return change(call_from("GraphOpBuilder::Reshape", __builtin_return_address(0)), [&] {
             check_room({srcTensorName}, {});
             tensors_[viewTensorName] = {tensor(srcTensorName).id, reshapeFunc};
         });
@@ -45,7 +49,7 @@ public:
     Status AddOperation(atb::Operation *operation, const Names &inTensorNames,
                         const Names &outTensorNames) override
     {
-        return guarded(call_from("GraphOpBuilder::AddOperation", __builtin_return_address(0)), [&] {
+        return change(call_from("GraphOpBuilder::AddOperation", __builtin_return_address(0)), [&] {
             require(operation != nullptr, PARAM, "operation is null");
             check_room(inTensorNames, outTensorNames);
             atb::Node &node = graph_.nodes.emplace_back();
@@ -64,7 +68,7 @@ public:
     {
         const api_call call = call_from("GraphOpBuilder::Build", __builtin_return_address(0));
         atb::Operation *graph = nullptr;
-        guarded(call, [&] {
+        change(call, [&] {
             graph =
                 create_graph(call, {graph_.name, graph_.inTensorNum, graph_.outTensorNum,
                                     graph_.internalTensorNum, graph_.nodes, graph_.inferShapeFunc});
@@ -79,11 +83,27 @@ public:
         return graph;
     }
 
+    void destroy(const api_call &call)
+    {
+        lifetime_.end(call);
+        graph_ = {};
+        tensors_.clear();
+    }
+
 private:
     struct NamedTensor {
         uint32_t id;
         atb::ReshapeFunc reshape;
     };
+
+    template <class Body>
+    Status change(const api_call &call, const Body &body)
+    {
+        return guarded(call, [&] {
+            lifetime_.check(call);
+            body();
+        });
+    }
 
     void check_room(const Names &inputs, const Names &outputs) const
     {
@@ -108,6 +128,7 @@ private:
         return entry->second;
     }
 
+    Lifetime lifetime_;
     atb::GraphParam graph_;
     std::map<std::string, NamedTensor> tensors_;
 };
@@ -129,14 +150,21 @@ Status CreateGraphOpBuilder(GraphOpBuilder **builder)
     const api_call call = THIS_CALL;
     return guarded(call, [&] {
         require(builder != nullptr, PARAM, "builder is null");
-        *builder = new Builder;
+        *builder = new Builder(call);
     });
 }
 
 Status DestroyGraphOpBuilder(GraphOpBuilder *builder)
 {
-    delete builder;
-    return NO_ERROR;
+    const api_call call = THIS_CALL;
+    return guarded(call, [&] {
+        if (auto *own = dynamic_cast<Builder *>(builder)) {
+            own->destroy(call);
+            retire(builder);
+        } else {
+            delete builder;
+        }
+    });
 }
 
 } // namespace atb

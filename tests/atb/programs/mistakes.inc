@@ -92,3 +92,50 @@ SCENARIO(mistake_destroyed_context)
     REFUSED(operation->Setup({}, size, context), ERROR_INVALID_PARAM, "already been destroyed");
     OK(DestroyOperation(operation));
 }
+
+inline GraphOpBuilder *destroyed_builder()
+{
+    GraphOpBuilder *builder = nullptr;
+    OK(CreateGraphOpBuilder(&builder));
+    OK(DestroyGraphOpBuilder(builder));
+    return builder;
+}
+
+SCENARIO(mistake_builder_destroyed_twice)
+{
+    REFUSED(DestroyGraphOpBuilder(destroyed_builder()), ERROR_INVALID_PARAM, "been destroyed");
+}
+
+SCENARIO(mistake_destroyed_builder)
+{
+    GraphOpBuilder *builder = destroyed_builder();
+    REFUSED(builder->Init("Late", nullptr, {"x"}, {"y"}), ERROR_INVALID_PARAM, "been destroyed");
+    REFUSED(builder->Reshape("x", nullptr, "z"), ERROR_INVALID_PARAM, "been destroyed");
+    REFUSED(builder->AddOperation(infer::WhereParam(), {"x"}, {"y"}), ERROR_INVALID_PARAM,
+            "been destroyed");
+    REFUSED(builder->Build(), nullptr, "been destroyed");
+}
+
+SCENARIO(mistake_leaked_operation)
+{
+    add();
+    add();
+    delete add();
+}
+
+SCENARIO(mistake_leaked_graph)
+{
+    scaled_sum();
+}
+
+SCENARIO(mistake_leaked_context)
+{
+    Context *context = nullptr;
+    OK(CreateContext(&context));
+}
+
+SCENARIO(mistake_leaked_builder)
+{
+    GraphOpBuilder *builder = nullptr;
+    OK(CreateGraphOpBuilder(&builder));
+}
