@@ -158,8 +158,10 @@ void add_attention(atb::GraphOpBuilder &graph, bool decoding)
     } else {
         auto packed = attention_param<SelfAttentionParam>();
         packed.calcType = SelfAttentionParam::PA_ENCODER;
-        packed.maskType = SelfAttentionParam::MASK_TYPE_CAUSAL_MASK;
-        check(graph.AddOperation(packed, {"queries", "keys", "values", "lengths"}, {"heads"}));
+        packed.maskType = SelfAttentionParam::MASK_TYPE_NORM_COMPRESS;
+        packed.isTriuMask = 1;
+        check(graph.AddOperation(packed, {"queries", "keys", "values", "triangle", "lengths"},
+                                 {"heads"}));
     }
     check(graph.Reshape("heads", merged, "attended"));
 }
@@ -178,8 +180,8 @@ atb::Operation *build_graph(bool decoding)
     atb::GraphOpBuilder *graph = nullptr;
     check(atb::CreateGraphOpBuilder(&graph));
     check(graph->Init(decoding ? "LlamaDecode" : "LlamaPrefill", nullptr,
-                      {"x", "cos", "sin", "slots", "lengths", "tables", "key_cache", "value_cache",
-                       "norm1", "w_qkv", "w_out", "norm2", "w_gate_up", "w_down"},
+                      {"x", "cos", "sin", "slots", "lengths", "tables", "triangle", "key_cache",
+                       "value_cache", "norm1", "w_qkv", "w_out", "norm2", "w_gate_up", "w_down"},
                       {"y"}));
     check(graph->AddOperation(norm, {"x", "norm1"}, {"normed"}));
     check(graph->AddOperation(linear, {"normed", "w_qkv"}, {"qkv"}));
@@ -203,15 +205,19 @@ int32_t block_of(int sequence, int index)
     return index * BATCH + sequence;
 }
 
-/* The inputs that every step shares: the block tables, the caches and the weights. */
+/* The inputs that every step shares: the block tables, the mask, the caches and the weights. */
 std::vector<atb::Tensor> make_state(Device &device)
 {
     Ints tables;
     for (int i = 0; i < BATCH * BLOCKS_EACH; i++)
         tables.push_back(block_of(i / BLOCKS_EACH, i % BLOCKS_EACH));
+    std::vector<float> triangle(size_t{128} * 128);
+    for (size_t i = 0; i < triangle.size(); i++)
+        triangle[i] = i % 128 > i / 128 ? -10000 : 0;
     const Sizes cache = {int64_t{BATCH} * BLOCKS_EACH, BLOCK, KV_HEADS, HEAD};
     const aclFormat nz = ACL_FORMAT_FRACTAL_NZ;
     return {device.upload(tables, ACL_INT32, {BATCH, BLOCKS_EACH}),
+            device.upload(triangle, ACL_FLOAT16, {128, 128}),
             device.noise(0, cache, 0),
             device.noise(0, cache, 0),
             device.noise(1, {HIDDEN}),

@@ -63,7 +63,7 @@ def build_graph(sizes: Sizes, decoding: bool) -> atb.Operation:
     split = atb.SplitParam(splitDim=1, splitNum=3, splitSizes=[sizes.hidden, kv_width, kv_width])
     scale = sizes.head**-0.5
 
-    inputs = f"x cos sin slots lengths tables key_cache value_cache {WEIGHTS}"
+    inputs = f"x cos sin slots lengths tables triangle key_cache value_cache {WEIGHTS}"
     graph = atb.GraphBuilder("LlamaDecode" if decoding else "LlamaPrefill", inputs, "y")
     graph.add(norm, "x norm1", "normed")
     graph.add(linear, "normed w_qkv", "qkv")
@@ -84,9 +84,10 @@ def build_graph(sizes: Sizes, decoding: bool) -> atb.Operation:
             kvHeadNum=sizes.kv_heads,
             qkScale=scale,
             calcType=atb.SelfAttentionParam.CalcType.PA_ENCODER,
-            maskType=atb.SelfAttentionParam.MaskType.MASK_TYPE_CAUSAL_MASK,
+            maskType=atb.SelfAttentionParam.MaskType.MASK_TYPE_NORM_COMPRESS,
+            isTriuMask=1,
         )
-        graph.add(packed, "queries keys values lengths", "heads")
+        graph.add(packed, "queries keys values triangle lengths", "heads")
     graph.reshape("heads", lambda shape: (shape[0], sizes.hidden), "attended")
     graph.add(linear, "attended w_out", "projected")
     graph.add(add, "x projected", "residual")
@@ -109,6 +110,7 @@ class Layer:
         self.tables = np.arange(blocks, dtype=np.int32).reshape(-1, batch).T  # interleaved
         shape = (blocks, BLOCK, sizes.kv_heads, sizes.head)
         self.caches = [aclshim.zeros(shape, "float16") for _ in range(2)]
+        self.triangle = aclshim.tensor(np.triu(np.full((128, 128), -10000, np.float16), 1))
         self.prefill = build_graph(sizes, decoding=False)
         self.decode = build_graph(sizes, decoding=True)
 
@@ -120,7 +122,17 @@ class Layer:
         angles = np.outer([p for _, p in places], np.tile(rates, 2))
         cos, sin = np.cos(angles).astype(np.float16), np.sin(angles).astype(np.float16)
         lengths = [own.stop for own in positions]
-        return [x, cos, sin, slots, lengths, self.tables, *self.caches, *self.weights]
+        return [
+            x,
+            cos,
+            sin,
+            slots,
+            lengths,
+            self.tables,
+            self.triangle,
+            *self.caches,
+            *self.weights,
+        ]
 
 
 def main() -> None:

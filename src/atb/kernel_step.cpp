@@ -176,6 +176,7 @@ std::unique_ptr<Step> make_kernel_step(RunnerPtr runner, const RulesPtr &rules,
         if (rules->access(in[i].name) == Access::host)
             job->lengths.items.push_back(read_lengths(in[i], request.in[i]));
     }
+    rules->check_lengths(in, job->lengths);
     return std::make_unique<KernelStep>(std::move(runner), request, std::move(job));
 }
 

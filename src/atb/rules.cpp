@@ -28,6 +28,10 @@ OutputCheck Rules::output_check() const
     return OutputCheck::none;
 }
 
+void Rules::check_lengths(const Arguments & /*in*/, const Named<Lengths> & /*lengths*/) const
+{
+}
+
 Access Rules::access(std::string_view /*input*/) const
 {
     return Access::dense;

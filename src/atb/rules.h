@@ -10,6 +10,7 @@ namespace aclshim
 {
 
 class Work;
+struct Lengths;
 
 /* How much of the outputs' shapes Setup compares with the inferred ones. */
 enum class OutputCheck {
@@ -45,6 +46,9 @@ public:
     /* Setup's rules, which a graph skips: by default those of `infer`, then `output_check`. */
     virtual void setup(const Arguments &in, const Arguments &given, Arguments &out) const;
     virtual OutputCheck output_check() const;
+
+    /* The rules that a kernel has for the lengths, which Setup reads on the host. */
+    virtual void check_lengths(const Arguments &in, const Named<Lengths> &lengths) const;
 
     virtual Access access(std::string_view input) const;
     virtual Access output_access() const;

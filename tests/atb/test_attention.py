@@ -15,6 +15,7 @@ from atb.comparing import (
     run,
     upload,
 )
+from atb_tables import enums
 
 pytestmark = pytest.mark.usefixtures("seeded")
 
@@ -47,6 +48,16 @@ def distances(scores):
     return torch.arange(keys - queries, keys)[:, None] - torch.arange(keys)
 
 
+def band(size, window=9999):
+    """True for the keys that a causal query does not see."""
+    distance = torch.arange(size)[:, None] - torch.arange(size)
+    return (distance < 0) | (distance >= window)
+
+
+def as_mask(hidden, dtype=torch.float16, multiplied=False):
+    return (hidden if multiplied or dtype == torch.bfloat16 else hidden * -10000.0).to(dtype)
+
+
 def causal(scores, window=9999):
     return scores.masked_fill((distances(scores) < 0) | (distances(scores) >= window), -torch.inf)
 
@@ -77,7 +88,7 @@ def check_packed(param, adjust, before=(), after=(), dtype=torch.float16, length
 def test_packed_sequences_of_unequal_query_and_key_lengths(dtype):
     q, (_, k, v) = draw(7, H, D, dtype=dtype), tokens(30, dtype, value_size=16)
     expected = attend_all(q, k.split([10, 20]), v.split([10, 20]), [3, 4])
-    ignored = changed(PACKED, qScale=9, clampType=1)
+    ignored = changed(PACKED, qScale=9, clampType=1, **PRECISE)
     got = run(ignored, q.flatten(1), k.flatten(1), v.flatten(1), [[3, 4], [10, 20]])
     assert_close(got, expected.flatten(1))
 
@@ -90,13 +101,13 @@ def test_tensor_masks(dtype, batch):
 
     hidden = torch.rand(*batch, 160, 160) < 0.5
     hidden[..., 0] = False
-    mask = (hidden if dtype == torch.bfloat16 else hidden * -10000.0).to(dtype)
-    check_packed(
-        changed(PACKED, maskType=Mask.MASK_TYPE_NORM),
-        lambda i, scores: scores - 1e4 * corner(own(hidden, i), scores),
-        [mask],
-        dtype=dtype,
-    )
+    for fields in ({}, PRECISE):
+        check_packed(
+            changed(PACKED, maskType=Mask.MASK_TYPE_NORM, **fields),
+            lambda i, scores: scores - 1e4 * corner(own(hidden, i), scores),
+            [as_mask(hidden, dtype, multiplied=bool(fields))],
+            dtype=dtype,
+        )
     bias = draw(*batch, H, 160, 160, dtype=dtype)
     check_packed(
         changed(PACKED, maskType=Mask.MASK_TYPE_ALIBI),
@@ -109,29 +120,103 @@ def test_tensor_masks(dtype, batch):
 @pytest.mark.parametrize(
     ("fields", "size"),
     [
-        ({"maskType": Mask.MASK_TYPE_CAUSAL_MASK}, None),
-        ({"maskType": Mask.MASK_TYPE_NORM_COMPRESS}, 128),
-        ({"maskType": Mask.MASK_TYPE_NORM, "isTriuMask": 1}, 160),
-        ({"maskType": Mask.MASK_TYPE_SLIDING_WINDOW_NORM, "windowSize": 7}, 160),
+        ({"maskType": Mask.MASK_TYPE_NORM_COMPRESS, "isTriuMask": 1}, 128),
+        ({"maskType": Mask.MASK_TYPE_NORM, "isTriuMask": 1}, 128),
+        ({"maskType": Mask.MASK_TYPE_NORM, "isTriuMask": 1}, 300),
+        ({"maskType": Mask.MASK_TYPE_SLIDING_WINDOW_NORM, "windowSize": 7}, 300),
+        ({"maskType": Mask.MASK_TYPE_SLIDING_WINDOW_NORM, "windowSize": 140}, 300),
         ({"maskType": Mask.MASK_TYPE_SLIDING_WINDOW_COMPRESS, "windowSize": 7}, 512),
+        ({"maskType": Mask.MASK_TYPE_SLIDING_WINDOW_COMPRESS, "windowSize": 300}, 512),
     ],
 )
-def test_causal_masks(fields, size):
-    masks = [torch.full((size, size), -1e4).triu(1).half()] if size else []
+@pytest.mark.parametrize("dtype", HALVES)
+def test_causal_masks(fields, size, dtype):
     window = fields.get("windowSize", 9999)
-    check_packed(changed(PACKED, **fields), lambda _, scores: causal(scores, window), masks)
+    check_packed(
+        changed(PACKED, **fields),
+        lambda _, scores: causal(scores, window),
+        [as_mask(band(size, window), dtype)],
+        dtype=dtype,
+        lengths=(5, 290, 1),
+    )
+
+
+@pytest.mark.parametrize(("size", "side"), [(32, 128), (160, 96), (256, 64)])
+def test_a_triangle_is_only_promised(size, side):
+    """Tiles past the diagonal are skipped, and in the rest a mask of zeros hides nothing."""
+    q, k, v = draw(3, 140, 1, size, low=-1, high=1)
+    tile = torch.arange(140) // side
+    expected = attend(q, k, v, lambda s: s.masked_fill(tile > tile[:, None], -torch.inf))
+    param = changed(PACKED, headNum=1, kvHeadNum=1, maskType=1, isTriuMask=1)
+    assert_close(run(param, q, k, v, torch.zeros(140, 140).half(), [140]), expected)
+
+
+@pytest.mark.parametrize(
+    ("fields", "size"),
+    [
+        ({"maskType": Mask.MASK_TYPE_NORM_COMPRESS, "isTriuMask": 1}, 128),
+        ({"maskType": Mask.MASK_TYPE_NORM, "isTriuMask": 1}, 16),
+        ({"maskType": Mask.MASK_TYPE_SLIDING_WINDOW_NORM, "windowSize": 2}, 16),
+        ({"maskType": Mask.MASK_TYPE_SLIDING_WINDOW_COMPRESS, "windowSize": 2}, 512),
+    ],
+)
+def test_with_more_keys_than_queries_masks_start_at_the_top_left(fields, size):
+    q, (_, k, v) = draw(3, H, D), tokens(9)
+    window = fields.get("windowSize", 9999)
+    caches = [x.flatten(1)[None, None] for x in (k, v)]
+    param = Self(kvcacheCfg=1, **HEADS, **fields)
+    got = run(param, q.flatten(1), *caches, as_mask(band(size, window)), [9], [3], [0])
+    assert_close(got, attend(q, k[:3], v[:3], lambda scores: causal(scores, window)).flatten(1))
+
+
+@pytest.mark.parametrize(
+    ("fields", "mask", "lengths", "status", "words"),
+    [
+        ({"maskType": 3}, (128, 128), [129], "RT_FAIL", "needs isTriuMask 1"),
+        ({"maskType": 1}, (1, 9), [9], "RT_FAIL", "does not cover 9 queries"),
+        ({"maskType": 1}, (1, 9, 9), [4, 5], "RT_FAIL", r"\[2, 9, 9\]"),
+        ({"maskType": 2}, (1, 1, 9, 9), [9], "RT_FAIL", r"\[1, 4, 9, 9\]"),
+        ({"maskType": 7, "windowSize": 2}, (9, 9), [1, 1], "RT_FAIL", "needs DECODER"),
+        ({"maskType": 1}, (1, H, 9, 9), [9], "INVALID_PARAM", "rank 4"),
+        ({"maskType": 2}, (9, 9), [9], "INVALID_PARAM", "256 wide"),
+        ({"maskType": 1, "isTriuMask": 2}, (9, 9), [9], "INVALID_PARAM", "0 or 1"),
+        ({"maskType": 9}, None, [9], "INVALID_IN_TENSOR_NUM", "only PREFIX_ENCODER"),
+        ({}, None, [[2], [9]], "INVALID_PARAM", "as many of each"),
+        (PRECISE, None, [0, 9], "INVALID_PARAM", "neither may be 0"),
+        ({}, None, [-1, 3], "INVALID_PARAM", "negative"),
+    ],
+)
+def test_what_the_kernels_do_not_take(fields, mask, lengths, status, words):
+    masks = [torch.zeros(mask).half()] if mask else []
+    with pytest.raises(AclError, match=words) as refusal:
+        run(changed(PACKED, **fields), *tokens(129), *masks, lengths)
+    assert refusal.value.code == enums()["ErrorType"].values[f"ERROR_{status}"]
+
+
+@pytest.mark.parametrize(("window", "stored"), [(256, 192), (270, 142)])
+def test_a_long_window_is_compressed_to_its_edges(window, stored):
+    q, k, v = draw(3, 400, 1, 256, low=-0.5, high=0.5)  # heads this wide have tiles of 64
+    param = changed(PACKED, headNum=1, kvHeadNum=1, maskType=8, windowSize=window)
+    got = run(param, q, k, v, as_mask(band(512, stored)), [400])
+    assert_close(got, attend(q, k, v, lambda scores: causal(scores, window)))
 
 
 def compressed_alibi(kind):
     """The mask type, the mask, the slopes, and what they do to the scores."""
     slopes = -draw(H, dtype=torch.float32, low=0.01, high=0.3)
-    mask = draw(H, 100, 128) if kind == "tiled" else draw(256, 256)
+    power = 0.5 if kind == "root" else 1
+    if kind == "tiled":
+        mask = draw(H, 300, 128) + as_mask(band(300)[:, :128])
+    else:
+        mask = (
+            (distances(torch.empty(1, 256, 256)).abs() ** power).masked_fill(band(256), 6e4).half()
+        )
 
     def adjust(_, scores):
         distance, key = distances(scores).clamp(min=0), torch.arange(scores.shape[2])
         if kind == "tiled":
-            return causal(scores + mask[:, (distance + key % 128).clamp(max=99), key % 128])
-        return causal(scores + slopes[:, None, None] * distance ** (0.5 if kind == "root" else 1))
+            return causal(scores + mask[:, distance + key % 128, key % 128])
+        return causal(scores + slopes[:, None, None] * distance**power)
 
     mask_type = (
         Mask.MASK_TYPE_ALIBI_COMPRESS_SQRT if kind == "root" else Mask.MASK_TYPE_ALIBI_COMPRESS
@@ -142,7 +227,8 @@ def compressed_alibi(kind):
 @pytest.mark.parametrize("kind", ["linear", "root", "tiled"])
 def test_compressed_alibi(kind):
     mask_type, mask, slopes, adjust = compressed_alibi(kind)
-    check_packed(changed(PACKED, maskType=mask_type, **PRECISE), adjust, [mask], [slopes])
+    param = changed(PACKED, maskType=mask_type, isTriuMask=1, **PRECISE)
+    check_packed(param, adjust, [mask], [slopes], lengths=(5, 290, 1))
 
 
 def test_logn_by_position():
@@ -197,7 +283,7 @@ def test_cached_then_bypassed(dtype):
     assert_close(got, expected.flatten(1))
 
 
-@pytest.mark.parametrize("variant", ["mask", "window", "logn", "batch"])
+@pytest.mark.parametrize("variant", ["mask", "triangle", "window", "logn", "batch"])
 def test_cached_decoding(variant):
     lengths, ends = [1, 1, 1], [9, 2, 5]
     q, k, v = tokens(3)
@@ -205,6 +291,12 @@ def test_cached_decoding(variant):
     mask, logn = draw(3, 1, 9), draw(3, dtype=torch.float32)
     fields, before, after, adjust = {
         "mask": ({"maskType": 1}, [mask], [], lambda i, scores: scores + corner(mask[i], scores)),
+        "triangle": (
+            {"maskType": 1, "isTriuMask": 1, **PRECISE},  # the decoder takes notice of neither
+            [mask],
+            [],
+            lambda i, scores: scores + corner(mask[i], scores),
+        ),
         "window": ({"maskType": 7, "windowSize": 3}, [], [], lambda _, scores: causal(scores, 3)),
         "logn": ({"scaleType": 1}, [], [logn], lambda i, scores: scores * logn[i]),
         "batch": ({"batchRunStatusEnable": True}, [], [[1, 0, 1]], lambda _, scores: scores),
@@ -219,14 +311,32 @@ def test_cached_decoding(variant):
     assert_close(run(param, *inputs, out=upload(torch.zeros(3, H * D).half())), expected)
 
 
-class Pages:
-    """Caches of 16-token blocks, in a shuffled order."""
+@pytest.mark.parametrize("end", [2, 4, 50])
+def test_a_ring_cache_holds_its_window_in_its_first_rows(end):
+    q, (_, k, v) = draw(1, H, D), tokens(4)
+    param = Self(calcType=2, kvcacheCfg=1, maskType=7, windowSize=3, cacheType=1, **HEADS)
+    got = run(param, q.flatten(1), *[x.flatten(1)[None, None] for x in (k, v)], [end], [1], [0])
+    assert_close(got, attend(q, k[: min(end, 3)], v[: min(end, 3)]).flatten(1))
 
-    def __init__(self, contexts, sizes=((HK, D), (HK, D)), dtype=torch.float16):
+
+def test_an_encoder_attends_for_a_sequence_of_status_0_but_stores_nothing():
+    (q, k, v), caches = tokens(4), draw(2, 2, 2, HK * D)
+    on_device = [upload(cache) for cache in caches]
+    caches[:, 1] = torch.stack([k[2:], v[2:]]).flatten(2)
+    inputs = *[x.flatten(1) for x in (q, k, v)], *on_device, [2, 2], [2, 2], [0], [0, 1]
+    got = run(Self(calcType=1, batchRunStatusEnable=True, **HEADS), *inputs)
+    assert_close(got, attend_all(q, *caches.unflatten(3, (HK, D)), [2, 2]).flatten(1))
+    assert_equal([download(cache) for cache in on_device], list(caches))
+
+
+class Pages:
+    """Caches of blocks, in a shuffled order."""
+
+    def __init__(self, contexts, sizes=((HK, D), (HK, D)), dtype=torch.float16, block=16):
         self.contexts = contexts
-        blocks = -(-max(contexts) // 16)
+        blocks = -(-max(contexts) // block)
         self.tables = torch.randperm(len(contexts) * blocks).view(-1, blocks).int()
-        self.caches = [draw(self.tables.numel(), 16, *size, dtype=dtype) for size in sizes]
+        self.caches = [draw(self.tables.numel(), block, *size, dtype=dtype) for size in sizes]
 
     def seen(self):
         pairs = list(zip(self.tables, self.contexts, strict=True))
@@ -235,12 +345,12 @@ class Pages:
 
 @pytest.mark.parametrize("kind", ["causal", "triangle", "linear", "tiled"])
 def test_prefix(kind):
-    pages, lengths = Pages([200, 17]), [140, 3]
+    pages, lengths = Pages([268, 3], block=128), [140, 3]
     mask_type, mask, slopes, adjust = compressed_alibi(kind)
     before, after, caches = [mask], [slopes], pages.caches
     if kind in ("causal", "triangle"):
         mask_type = Mask.MASK_TYPE_CAUSAL_MASK if kind == "causal" else Mask.MASK_TYPE_NORM_COMPRESS
-        before, after = [draw(128, 128)] * (kind == "triangle"), []
+        before, after = [as_mask(band(128))] * (kind == "triangle"), []
         caches, adjust = [cache.flatten(2) for cache in caches], lambda _, scores: causal(scores)
     q = draw(143, H, D)
     param = Self(calcType=4, isTriuMask=1, maskType=mask_type, **PRECISE, **HEADS)
@@ -248,8 +358,18 @@ def test_prefix(kind):
     assert_close(got, attend_all(q, *pages.seen(), lengths, adjust))
 
 
+@pytest.mark.parametrize(
+    ("block", "keys", "words"), [(16, 3, "block size .* 128"), (128, 19, "multiple of 128")]
+)
+def test_a_prefix_is_whole_blocks_of_128(block, keys, words):
+    pages = Pages([keys], block=block)
+    param = Self(calcType=4, isTriuMask=1, maskType=9, **PRECISE, **HEADS)
+    with pytest.raises(AclError, match=words):
+        run(param, draw(3, H, D), *pages.caches, pages.tables, [3], [keys])
+
+
 @pytest.mark.parametrize("dtype", HALVES)
-@pytest.mark.parametrize("variant", ["plain", "norm", "alibi", "logn", "bnsd"])
+@pytest.mark.parametrize("variant", ["plain", "shared", "norm", "alibi", "logn", "bnsd"])
 def test_paged(dtype, variant):
     pages = Pages([40, 1, 17], dtype=dtype)
     q, logn = draw(3, H, D, dtype=dtype), draw(3, dtype=torch.float32)
@@ -257,6 +377,7 @@ def test_paged(dtype, variant):
     fields, extra, adjust = {
         "plain": ({"qScale": 0.5}, [], lambda _, scores: scores * 0.5),
         "norm": ({"maskType": 1}, [norm], lambda i, scores: scores + corner(norm[i], scores)),
+        "shared": ({"maskType": 1}, [norm[:, 0]], lambda _, s: s + corner(norm[0], s)),
         "alibi": ({"maskType": 2}, [alibi], lambda i, scores: scores + corner(alibi[i], scores)),
         "logn": ({"scaleType": 1}, [logn], lambda i, scores: scores * logn[i]),
         "bnsd": ({"inputLayout": 1}, [], lambda _, scores: scores),
@@ -266,15 +387,20 @@ def test_paged(dtype, variant):
     assert_close(got, attend_all(q, *pages.seen(), [1, 1, 1], adjust))
 
 
-def test_paged_sequences_that_are_skipped():
-    pages, q = Pages([40, 9, 17]), draw(3, H, D)
-    expected = attend_all(q, *pages.seen(), [1, 1, 1])
+def test_an_empty_paged_sequence_takes_no_row():
+    pages, q = Pages([40, 0, 17]), draw(3, H, D)
+    expected = attend_all(q[:2], *[seen[::2] for seen in pages.seen()], [1, 1])
     out = upload(torch.zeros_like(q))
-    got = run(Paged(**HEADS), q, *pages.caches, pages.tables, [40, 0, 17], out=out)
-    assert_close(got, expected * torch.tensor([1, 0, 1]).view(3, 1, 1))
+    got = run(Paged(**HEADS), q, *pages.caches, pages.tables, pages.contexts, out=out)
+    assert_close(got[:2], expected)
+    assert not got[2].any()
+
+
+def test_paged_attention_takes_a_run_status_and_never_reads_it():
+    pages, q = Pages([40, 9, 17]), draw(3, H, D)
     param = Paged(batchRunStatusEnable=True, **HEADS)
-    got = run(param, q[::2], *pages.caches, pages.tables, pages.contexts, [1, 0, 1])
-    assert_close(got, expected[::2])
+    got = run(param, q, *pages.caches, pages.tables, pages.contexts, [1, 0, 1])
+    assert_close(got, attend_all(q, *pages.seen(), [1, 1, 1]))
 
 
 @pytest.mark.parametrize(
@@ -301,6 +427,15 @@ def test_paged_values_that_are_part_of_the_keys():
     assert_close(got, attend_all(q, keys, [k[..., :32] for k in keys], [1, 1]))
 
 
+@pytest.mark.parametrize("dtype", HALVES)
+def test_paged_speculation_with_latent_values_multiplies_a_bfloat16_mask(dtype):
+    pages, q = Pages([9], sizes=[(1, 48)], dtype=dtype), draw(3, H, 48, dtype=dtype)
+    ((keys,),) = pages.seen()
+    param = Paged(headNum=H, kvHeadNum=1, qkScale=SCALE, mlaVHeadSize=32, calcType=1, maskType=3)
+    got = run(param, q, *pages.caches, pages.tables, [9], as_mask(band(9)[6:], dtype), [3])
+    assert_close(got, attend(q, keys, keys[..., :32], causal))
+
+
 @pytest.mark.parametrize("entry", [-1, 6])
 def test_a_block_table_outside_its_cache_is_a_device_fault(entry):
     pages, q = Pages([40, 9]), draw(2, H, D)
@@ -312,7 +447,7 @@ def test_a_block_table_outside_its_cache_is_a_device_fault(entry):
     assert fault.value.code == 507035
 
 
-@pytest.mark.parametrize("lengths", [[5, 5], [-1, 3], [2**31 - 1] * 2])
+@pytest.mark.parametrize("lengths", [[5, 5], [2**31 - 1] * 2])
 def test_lengths_that_do_not_fit_are_a_device_fault(lengths):
     with pytest.raises(AclError, match="query|seqLen") as fault:
         run(PACKED, *tokens(9), lengths)
@@ -353,6 +488,15 @@ def test_multi_latent_attention(dtype, mode):
     assert_close(run(param, q, q_rope, *caches, pages.tables, pages.contexts, *scales), expected)
 
 
+def test_an_empty_latent_sequence_keeps_its_row():
+    pages = Pages([0, 1], sizes=[(1, 512), (1, 64)])
+    param = atb.MultiLatentAttentionParam(headNum=8, kvHeadNum=1, cacheMode=1)
+    inputs = draw(2, 8, 512), draw(2, 8, 64), *pages.caches, pages.tables, pages.contexts
+    got = run(param, *inputs, out=upload(torch.zeros(2, 8, 512).half()))
+    assert not got[0].any()
+    assert_close(got[1], pages.seen()[0][1][0].expand(8, 512))
+
+
 @pytest.mark.parametrize("dtype", HALVES)
 def test_ring_mla_over_two_rings_is_attention_over_both(dtype):
     q = draw(7, H, 192, dtype=dtype, low=-1, high=1)
@@ -360,7 +504,7 @@ def test_ring_mla_over_two_rings_is_attention_over_both(dtype):
 
     def ring(rows, key_lengths, *previous, **fields):
         parts = [*q.split([128, 64], -1), *k[rows].split([128, 64], -1), v[rows]]
-        inputs = *parts, draw(512, 512, dtype=dtype), [[3, 4], key_lengths], *previous
+        inputs = *parts, as_mask(band(512), dtype), [[3, 4], key_lengths], *previous
         param = atb.RingMLAParam(calcType=0 if previous else 1, **HEADS, **fields)
         return run(param, *inputs, out=previous or None)
 
@@ -381,6 +525,20 @@ def test_ring_mla_over_two_rings_is_attention_over_both(dtype):
     y, lse = ring(slice(0, 11), [0, 11])
     assert not y[:3].any()
     assert not lse[:, :3].any()
+
+
+def test_ring_mla_reads_its_mask_on_the_diagonal():
+    q, k = draw(2, 140, 1, 192, low=-1, high=1)
+    v, corner_mask = draw(140, 1, 128), draw(512, 512)
+    bias = torch.full((140, 140), -torch.inf)
+    bias[128:], bias[:128, :128] = 0, corner_mask[:128, :128]
+    bias[128:, 128:] = corner_mask[:12, :12]
+    corner_mask[128:] = 0
+    param = atb.RingMLAParam(calcType=1, headNum=1, qkScale=SCALE)
+    y, _ = run(param, *q.split([128, 64], -1), *k.split([128, 64], -1), v, corner_mask, [140])
+    assert_close(y, attend(q, k, v, lambda scores: scores + bias))
+    with pytest.raises(AclError, match="not 512 wide is not implemented"):
+        run(param, *q.split([128, 64], -1), *k.split([128, 64], -1), v, draw(140, 140), [140])
 
 
 def test_fa_update():

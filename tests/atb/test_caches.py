@@ -70,8 +70,12 @@ def test_reshape_and_cache(dtype):
     on_device = list(map(upload, caches))
     in_place = run(atb.ReshapeAndCacheParam(), key, value, *on_device, SLOTS, out=on_device)
     assert_equal(in_place, expected)
-    assert_equal(run(atb.ReshapeAndCacheParam(), key, value, *caches, SLOTS), expected)
-    assert_equal(run(atb.ReshapeAndCacheParam(kvCacheCfg=1), key, caches[0], SLOTS), expected[0])
+
+    # The tokens go to the output, whatever is given as the cache.
+    other = upload(torch.zeros_like(caches[0]))
+    got = run(atb.ReshapeAndCacheParam(kvCacheCfg=1), key, other, SLOTS, out=upload(caches[0]))
+    assert_equal(got, expected[0])
+    assert not download(other).any()
 
     value, caches[1], expected[1] = value.half(), caches[1].half(), expected[1].half()
     packed = [labelled_nz(as_nz(cache)) for cache in caches]
@@ -81,7 +85,7 @@ def test_reshape_and_cache(dtype):
 
 def test_a_slot_past_the_end_is_skipped():
     key, cache, slots = draw(3, 1, 8), draw(2, 4, 1, 8), [7, 8, 0]
-    got = run(atb.ReshapeAndCacheParam(kvCacheCfg=1), key, cache, slots)
+    got = run(atb.ReshapeAndCacheParam(kvCacheCfg=1), key, cache, slots, out=upload(cache))
     assert_equal(got, stored_at(cache, slots, key))
 
 
@@ -94,7 +98,17 @@ def test_head_compression_keeps_each_heads_last_tokens():
         tokens = key[end - window : end, entry % 2]
         expected = stored_at(expected, range(slot, slot + window), tokens)
     param = atb.ReshapeAndCacheParam(compressType=1)
-    got = run(param, key, -key, cache, -cache, slots, windows, lengths)
+    got = run(
+        param,
+        key,
+        -key,
+        cache,
+        -cache,
+        slots,
+        windows,
+        lengths,
+        out=[upload(cache), upload(-cache)],
+    )
     assert_equal(got, [expected, -expected])
 
 

@@ -14,6 +14,7 @@ from atb.comparing import (
     labelled_nz,
     pack,
     run,
+    upload,
 )
 from atb_tables import variants
 
@@ -117,6 +118,18 @@ def test_quant_rounds_to_even_and_clamps():
     assert_equal(run(param, x), (x.double() * 0.5 + 3).round().clamp(-128, 127).to(torch.int8))
 
 
+@pytest.mark.parametrize(("setting", "lowest"), [("1", -127), ("0", -128), ("true", -128)])
+def test_the_environment_sets_the_lowest_quantised_value(monkeypatch, setting, lowest):
+    monkeypatch.setenv("ASDOPS_QUANT_MIN_NEG_127", setting)
+    x, zeros = torch.full((1, 32), -500.0).half(), torch.zeros(1, 32).half()
+    quant = torch.ones(1).half(), torch.zeros(1, dtype=torch.int8)
+    assert run(elewise("QUANT"), x).unique() == lowest
+    assert run(elewise("QUANT_PER_CHANNEL"), x, *quant).unique() == lowest
+    for kind, least in ((atb.RmsNormParam, lowest), (atb.LayerNormParam, -128)):
+        param = kind(layerType=1, normParam=kind.NormParam(quantType=atb.QuantType.QUANT_INT8))
+        assert run(param, x, zeros, x, *quant).unique() == least
+
+
 @pytest.mark.parametrize("has_offset", [True, False])
 def test_per_channel_quantisation(has_offset):
     offset = draw(5, 7, dtype=torch.int8, low=-9, high=9) if has_offset else None
@@ -200,7 +213,9 @@ def test_sums(dtype):
     total = atb.ReduceParam.ReduceType.REDUCE_SUM
     assert_close(run(atb.ReduceParam(reduceType=total, axis=[2, 0]), x), x.double().sum((0, 2)))
     everything = atb.ReduceParam(reduceType=total, axis=[0, 1, 2])
-    assert_close(run(everything, x), x.double().sum().reshape(1))
+    assert atb.Operation(everything).infer_shape(upload(x))[0].shape == ()
+    got = run(everything, x, out=upload(draw(1, dtype=dtype)))
+    assert_close(got, x.double().sum().reshape(1))
 
 
 @pytest.mark.parametrize("dtype", [torch.int32, torch.bfloat16])

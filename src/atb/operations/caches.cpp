@@ -59,7 +59,7 @@ public:
     Access access(std::string_view input) const override
     {
         if (is_one_of(input, {"keyCache", "valueCache"}))
-            return Access::updated;
+            return Access::unused; // the tokens go to the outputs, which should be the caches
         return is_one_of(input, {"key", "value"}) ? Access::moved : Access::dense;
     }
 
@@ -77,13 +77,11 @@ public:
     void compute(Work &work) const override
     {
         for (int i = 0; i < work.out.size(); i++) {
-            const PagedCache cache(work, work.out[i].name);
+            const PagedCache cache(work, work.out[i].name, work.out[i]);
             if (is_compressed_)
                 store_windows(work, work.in[i], cache);
             else
                 store_tokens(work, work.in[i], cache);
-            // Nothing, when the output is the cache itself.
-            op_copy(work.p, work.in[work.out[i].name], work.out[i]);
         }
     }
 

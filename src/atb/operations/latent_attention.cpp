@@ -21,6 +21,7 @@ namespace
 constexpr int64_t LATENT_SIZE = 512;
 constexpr int64_t ROPE_SIZE = 64;
 constexpr int64_t RING_HEAD_SIZE = 128;
+constexpr int64_t RING_TILE = 128;
 
 class MultiLatentAttention final : public RulesOf<MultiLatentAttentionParam>
 {
@@ -77,12 +78,9 @@ public:
     void compute(Work &work) const override
     {
         const Lengths &contexts = work.lengths["contextLens"];
-        const bool skipped_have_rows = contexts.batch() <= work.in["q"][0];
-        for (int64_t i = 0, token = 0; i < contexts.batch(); i++) {
-            if (contexts[i] > 0)
-                attend_to_context(work, i, token);
-            if (contexts[i] > 0 || skipped_have_rows)
-                token++;
+        for (int64_t i = 0; i < contexts.batch(); i++) {
+            if (contexts[i] > 0) // unlike PagedAttention's, an empty sequence keeps its row
+                attend_to_context(work, i);
         }
     }
 
@@ -96,10 +94,10 @@ private:
         return keys.unsqueeze(0);
     }
 
-    void attend_to_context(const Work &work, int64_t i, int64_t token) const
+    void attend_to_context(const Work &work, int64_t i) const
     {
         const Scope scope(work);
-        const auto own = [&](const View &tokens) { return tokens.select(0, token).unsqueeze(1); };
+        const auto own = [&](const View &tokens) { return tokens.select(0, i).unsqueeze(1); };
         attention sequence = {};
         sequence.query = own(work.in["q"]);
         sequence.query_rope = own(work.in["qRope"]);
@@ -137,7 +135,8 @@ public:
     {
         want_head_counts(param.headNum, param.kvHeadNum);
         want_between("calcType", param.calcType, 0, Param::CALC_TYPE_FIRST_RING);
-        want_between("kernelType", param.kernelType, 0, Param::KERNELTYPE_HIGH_PRECISION);
+        require(param.kernelType == Param::KERNELTYPE_HIGH_PRECISION, PARAM,
+                "kernelType must be KERNELTYPE_HIGH_PRECISION");
         want_between("maskType", param.maskType, 0, Param::MASK_TYPE_TRIU);
         require(param.inputLayout == TYPE_BSND, PARAM, "inputLayout must be TYPE_BSND");
     }
@@ -170,7 +169,15 @@ public:
 
     Access access(std::string_view input) const override
     {
-        return input == "seqLen" ? Access::host : input == "mask" ? Access::unused : Access::dense;
+        if (input == "mask")
+            return param_.maskType == Param::MASK_TYPE_TRIU ? Access::sparse : Access::unused;
+        return input == "seqLen" ? Access::host : Access::dense;
+    }
+
+    const char *missing(const Arguments &in) const override
+    {
+        const bool is_other = param_.maskType == Param::MASK_TYPE_TRIU && in["mask"][-1] != 512;
+        return is_other ? "a mask that is not 512 wide" : nullptr;
     }
 
     void compute(Work &work) const override
@@ -192,8 +199,6 @@ public:
             sequence.key_rope = keys_of(work.in["kRope"]);
             sequence.value = keys_of(work.in["v"]);
             sequence.scale = param_.qkScale;
-            if (param_.maskType == Param::MASK_TYPE_TRIU)
-                make_causal(sequence, 0);
             const Result result = {queries_of(work.out[0]),
                                    work.out[1].narrow(1, first_query, lengths[i])};
             if (param_.calcType == Param::CALC_TYPE_DEFAULT)
@@ -220,7 +225,24 @@ private:
     {
         sequence.out = result.y;
         sequence.lse = result.lse;
-        attend(work, {sequence});
+        const View mask = work.optional("mask");
+        if (!mask)
+            return attend(work, {sequence});
+
+        // The mask's top left corner is laid on each tile of the diagonal, and later tiles are
+        // skipped.
+        const int64_t queries = result.y[1];
+        const MaskStrip strip(work, RING_TILE, queries);
+        strip.place(0, mask_window(mask.as(mask.shape().from(-2)), 0, RING_TILE, RING_TILE));
+        sequence.bias_factor = mask->dtype == DT_BF16 ? HIDING_FACTOR : 1;
+        std::vector<attention> tiles;
+        for (int64_t first = 0; first < queries; first += RING_TILE) {
+            const int64_t count = std::min(RING_TILE, queries - first);
+            const int64_t end = std::min(first + RING_TILE, sequence.key->shape[1]);
+            tiles.push_back(tile_of(work, sequence, first, count, 0, end));
+            tiles.back().bias = strip.bias(first, count, 0, end);
+        }
+        attend(work, tiles);
     }
 
     /* Each part counts by its share of the joint softmax's denominator. */

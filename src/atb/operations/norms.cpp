@@ -2,6 +2,7 @@
 #include <atb/train_op_params.h>
 #include <cmath>
 
+#include "atb/operations/quantising.h"
 #include "atb/rules.h"
 #include "atb/work.h"
 
@@ -246,6 +247,8 @@ public:
         const View &gamma = work.in["gamma"];
         normalise(work, sum, has_rstd_ ? -gamma.rank() : -1,
                   is_gemma_ ? work.mapped(formula_add, gamma, work.constant(1)) : gamma, false);
+        if (is_quantised_) // LayerNorm's kernels have no such setting
+            limit_quantised(work, work.out["q"]);
     }
 
 private:

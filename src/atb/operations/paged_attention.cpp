@@ -109,22 +109,14 @@ public:
     void compute(Work &work) const override
     {
         const Lengths &contexts = work.lengths["contextLen"];
-        const auto queries_of = [&](int64_t i) {
-            return is_spec_ ? work.lengths["qSeqLen"][i] : 1;
-        };
-        int64_t all_queries = 0;
-        for (int64_t i = 0; i < contexts.batch(); i++)
-            all_queries += queries_of(i);
-        // Sequences that are skipped have rows too, if the query has room for them.
-        const bool skipped_have_rows = all_queries <= work.in["query"][0];
-
         std::vector<attention> sequences;
         for (int64_t i = 0, first = 0; i < contexts.batch(); i++) {
-            const bool runs = is_running(work, i) && contexts[i] > 0;
-            if (runs)
-                sequences.push_back(find_sequence(work, i, first, queries_of(i)));
-            if (runs || skipped_have_rows)
-                first += queries_of(i);
+            // An empty sequence has no rows. No kernel looks at batchRunStatus.
+            if (contexts[i] == 0)
+                continue;
+            const int64_t queries = is_spec_ ? work.lengths["qSeqLen"][i] : 1;
+            sequences.push_back(find_sequence(work, i, first, queries));
+            first += queries;
         }
         attend(work, sequences);
     }
@@ -147,16 +139,31 @@ private:
         sequence.scale = double{param_.qkScale} * (param_.qScale == 0 ? 1 : param_.qScale);
         if (has_mask_) {
             const View &mask = work.in["mask"];
-            const bool is_by_head = mask.rank() == 3 && param_.maskType == Param::MASK_TYPE_ALIBI &&
-                                    mask[0] == query[0];
-            const bool has_batch = mask.rank() > 2 && !is_by_head;
-            const int64_t first_row =
-                param_.maskType == Param::MASK_TYPE_SPEC ? first : sequence.paged_length - queries;
-            sequence.bias = mask_window(has_batch ? mask_of_sequence(mask, i) : mask, first_row,
-                                        queries, sequence.paged_length);
-            sequence.bias_factor = 1;
+            sequence.bias = own_mask(mask, i, first, queries, sequence.paged_length);
+            sequence.bias_factor =
+                is_mla_ && is_spec_ && mask->dtype == DT_BF16 ? HIDING_FACTOR : 1;
         }
         return sequence;
+    }
+
+    View own_mask(const View &mask, int64_t i, int64_t first, int64_t queries, int64_t keys) const
+    {
+        const int64_t width = mask[-1];
+        if (param_.maskType == Param::MASK_TYPE_SPEC)
+            return mask_window(mask.as({mask[0], mask[1]}), first, queries, keys);
+        if (param_.maskType == Param::MASK_TYPE_ALIBI && mask.rank() > 2) {
+            // The kernel takes each head to have one row.
+            const View rows = mask.as(mask.shape().before(-2) + Shape{1, width});
+            const bool has_batch = mask.rank() == 4 || mask[0] != param_.headNum;
+            return mask_window(has_batch ? rows.select(0, i) : rows, 0, 1, keys);
+        }
+        if (mask.rank() == 3)
+            return mask_window((is_spec_ ? mask : mask.as({mask[0], 1, width})).select(0, i), 0,
+                               queries, keys);
+        // Only a square is read at the queries' positions. Otherwise all share its first rows.
+        const bool is_square = mask.rank() == 2 && mask[0] == width;
+        return mask_window(mask.as({mask[-2], width}), is_square ? keys - queries : 0, queries,
+                           keys);
     }
 
     void check_combinations() const

@@ -7,9 +7,13 @@ extern "C" {
 namespace aclshim
 {
 
+PagedCache::PagedCache(const Work &work, const char *input, const View &cache)
+    : work_(work), rows_(work.described[input].is_nz() ? cache.transpose(1, 2) : cache)
+{
+}
+
 PagedCache::PagedCache(const Work &work, const char *input)
-    : work_(work),
-      rows_(work.described[input].is_nz() ? work.in[input].transpose(1, 2) : work.in[input])
+    : PagedCache(work, input, work.in[input])
 {
 }
 

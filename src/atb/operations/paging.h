@@ -12,6 +12,8 @@ namespace aclshim
 class PagedCache
 {
 public:
+    /* `cache` is laid out as that input is. */
+    PagedCache(const Work &work, const char *input, const View &cache);
     PagedCache(const Work &work, const char *input);
 
     int64_t block_size() const;

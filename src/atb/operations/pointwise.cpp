@@ -1,4 +1,5 @@
 /* Activation, Elewise, Fill and Where. */
+#include "atb/operations/quantising.h"
 #include "atb/rules.h"
 #include "atb/work.h"
 
@@ -197,10 +198,12 @@ public:
         case Param::ELEWISE_GREATER:
             return work.map(formula_less, x->dtype, y, work.in[1], x);
         case Param::ELEWISE_QUANT:
-            return op_quantise(work.p, x, work.constant(param_.quantParam.inputScale),
-                               work.constant(param_.quantParam.inputOffset), false, y);
+            op_quantise(work.p, x, work.constant(param_.quantParam.inputScale),
+                        work.constant(param_.quantParam.inputOffset), false, y);
+            return limit_quantised(work, y);
         case Param::ELEWISE_QUANT_PER_CHANNEL:
-            return op_quantise(work.p, x, work.in["scale"], offset, true, y);
+            op_quantise(work.p, x, work.in["scale"], offset, true, y);
+            return limit_quantised(work, y);
         case Param::ELEWISE_DEQUANT_PER_CHANNEL:
             return work.map(formula_multiply, DT_F32, y,
                             offset ? work.mapped(formula_subtract, x, offset) : x,

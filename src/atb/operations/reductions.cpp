@@ -65,7 +65,13 @@ public:
             if (!is_reduced(axis))
                 out[0].shape.push_back(x[axis]);
         }
-        if (out[0].rank() == 0) // ATB has no tensors of rank 0
+    }
+
+    /* InferShape can give rank 0, but no tensor may have it. */
+    void setup(const Arguments &in, const Arguments & /*given*/, Arguments &out) const override
+    {
+        infer(in, out);
+        if (out[0].rank() == 0)
             out[0].shape = {1};
     }
 

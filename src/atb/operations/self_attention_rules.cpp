@@ -1,5 +1,7 @@
 #include "atb/operations/self_attention.h"
 
+#include <algorithm>
+
 namespace aclshim
 {
 
@@ -119,6 +121,9 @@ void SelfAttention::infer(const Arguments &in, Arguments &out) const
 {
     if (const Argument *cache = in.find("cacheK"))
         require(!cache->is_nz(), DTYPE, "cacheK is FRACTAL_NZ, but on a 910B the caches are ND");
+    require(param_.maskType != Param::MASK_TYPE_CAUSAL_MASK || is_prefix_, IN_NUM,
+            "only PREFIX_ENCODER takes MASK_TYPE_CAUSAL_MASK; use MASK_TYPE_NORM_COMPRESS with "
+            "isTriuMask 1");
     check_scales(in);
     if (is_bnsd_) {
         check_bnsd(in);
@@ -310,6 +315,74 @@ void SelfAttention::check_bnsd(const Arguments &in) const
     require(keys[-3] == key_heads_, DIM, "{} must have {} heads", keys, key_heads_);
     want_equal(query, 0, in["seqLen"], -1, "batch size");
     require(query[3] <= 256, DIM, "the head size of {} may be at most 256", query);
+}
+
+/* A 910B gives RT_FAIL for what its kernel's shape rules refuse, and PARAM for its tiling. */
+void SelfAttention::check_lengths(const Arguments &in, const Named<Lengths> &lengths) const
+{
+    const int64_t batch = lengths["seqLen"].batch();
+    int64_t most_queries = 0;
+    int64_t most_keys = 0;
+    for (int64_t i = 0; i < batch; i++) {
+        most_queries = std::max(most_queries, lengths["seqLen"][i]);
+        most_keys = std::max(most_keys, key_count(lengths, i));
+    }
+    if (has_mask_tensor_ && !in["mask"].is_nz())
+        check_mask_covers(in["mask"], batch, most_queries, most_keys);
+
+    require(param_.isTriuMask <= 1, PARAM, "isTriuMask is {}, but must be 0 or 1",
+            param_.isTriuMask);
+    require(!is_mla_ || !has_window_, PARAM, "mlaVHeadSize does not go with a sliding window");
+    require(!is_prefix_ || in["key"][1] == 128, PARAM,
+            "with PREFIX_ENCODER, the block size of {} must be 128", in[1]);
+    for (int64_t i = 0; i < batch; i++)
+        check_sequence(i, lengths["seqLen"][i], key_count(lengths, i));
+}
+
+void SelfAttention::check_mask_covers(const Argument &mask, int64_t batch, int64_t queries,
+                                      int64_t keys) const
+{
+    require(queries > 0 && queries <= keys, RT_FAIL,
+            "with a mask, the most queries in a sequence ({}) must be from 1 to the most keys ({})",
+            queries, keys);
+    if (is_compressed(mask.shape) && !is_triangle(mask.shape))
+        return;
+    require(!has_window_ || queries > 1, RT_FAIL,
+            "where every seqLen is 1, MASK_TYPE_SLIDING_WINDOW_NORM needs DECODER");
+    want_rank(mask, {2, 3, 4}, RT_FAIL);
+    const Shape leading =
+        mask.rank() == 4 ? Shape{batch, heads_} : Shape{is_alibi_ ? heads_ : batch};
+    if (mask.rank() > 2)
+        want_shape(mask, leading + mask.shape.from(-2), RT_FAIL);
+    require(is_triangle(mask.shape) || (mask[-2] >= queries && mask[-1] >= keys), RT_FAIL,
+            "{} does not cover {} queries and {} keys{}", mask, queries, keys,
+            mask[-1] == 128 && !is_alibi_ && !has_window_
+                ? "; a [128, 128] triangle needs isTriuMask 1"
+                : "");
+    require(is_alibi_ || mask.rank() < 4, PARAM, "{} has rank 4, which only an ALIBI mask may have",
+            mask);
+    require(!is_alibi_ || mask.rank() > 2 || mask[-1] == 256, PARAM,
+            "{} has rank 2, so as an ALIBI mask it must be 256 wide", mask);
+    require(!has_window_ || mask[0] <= mask[1], PARAM, "{} has more rows than columns", mask);
+}
+
+void SelfAttention::check_sequence(int64_t sequence, int64_t queries, int64_t keys) const
+{
+    const auto want = [&](bool holds, const char *rule) {
+        require(holds, PARAM, "sequence {} has {} queries and {} keys, but {}", sequence, queries,
+                keys, rule);
+    };
+    const bool is_plain_encoder = is_packed_ && !is_precise_ && !is_mla_;
+    if (is_prefix_)
+        want(queries <= keys && (keys - queries) % 128 == 0,
+             "the keys before the queries must be a multiple of 128");
+    else if (is_plain_encoder || (is_dynamic_batch_ && !is_decoder_))
+        want(is_bnsd_ || queries == keys || queries == 1,
+             is_packed_ ? "without KERNELTYPE_HIGH_PRECISION it must have as many of each, or one "
+                          "query"
+                        : "with batchRunStatusEnable it must have as many of each, or one query");
+    else
+        want(queries > 0 && (keys > 0 || is_dynamic_batch_), "here neither may be 0");
 }
 
 } // namespace aclshim

@@ -19,26 +19,46 @@ View mask_window(const View &mask, int64_t first_row, int64_t queries, int64_t k
 {
     want_rank({mask.name, ACL_DT_UNDEFINED, ACL_FORMAT_ND, mask.shape()}, {2, 3}, DIM);
     const int row_axis = mask.rank() - 2;
-    const View rows = mask[row_axis] == 1 ? mask : mask.narrow(row_axis, first_row, queries);
-    return rows.narrow(row_axis + 1, 0, keys);
+    return mask.narrow(row_axis, first_row, queries).narrow(row_axis + 1, 0, keys);
 }
 
-View mask_of_sequence(const View &mask, int64_t sequence)
+attention tile_of(const Work &work, const attention &whole, int64_t first, int64_t count,
+                  int64_t start, int64_t end)
 {
-    return mask.select(0, mask[0] == 1 ? 0 : sequence);
+    attention tile = whole;
+    for (const view **rows : {&tile.query, &tile.query_rope, &tile.out, &tile.lse}) {
+        if (*rows)
+            *rows = work.wrap(*rows).narrow(1, first, count);
+    }
+    tile.paged_length = end;
+    for (const view **rows : {&tile.key, &tile.key_rope, &tile.value}) {
+        if (*rows && !tile.pages)
+            *rows = work.wrap(*rows).narrow(1, start, end - start);
+    }
+    return tile;
 }
 
-void make_causal(attention &sequence, int64_t first_position, int64_t window)
+MaskStrip::MaskStrip(const Work &work, int64_t side, int64_t longest)
+    : work_(work), side_(side), reach_(longest / side * side),
+      values_(work.temporary(DT_F32, {side, reach_ + side}))
 {
-    sequence.banded = true;
-    sequence.band_low = first_position - window + 1;
-    sequence.band_high = first_position;
+    op_fill(work.p, 0, values_);
 }
 
-bool is_running(const Work &work, int64_t sequence)
+int64_t MaskStrip::tiles() const
 {
-    const Lengths *status = work.lengths.find("batchRunStatus");
-    return !status || (*status)[sequence] != 0;
+    return reach_ / side_ + 1;
+}
+
+void MaskStrip::place(int64_t distance, const View &part) const
+{
+    op_copy(work_.p, part,
+            values_.narrow(0, 0, part[0]).narrow(1, reach_ - distance * side_, part[1]));
+}
+
+View MaskStrip::bias(int64_t diagonal, int64_t count, int64_t start, int64_t end) const
+{
+    return values_.narrow(0, 0, count).narrow(1, reach_ - diagonal + start, end - start);
 }
 
 void attend(const Work &work, const std::vector<attention> &sequences)

@@ -14,17 +14,39 @@ namespace aclshim
 /* [T, hidden], [T, heads, size] or [b, s, heads, size] as [heads, T, size]. */
 View by_head(const View &tokens, int64_t heads, int64_t size);
 
-/* What one sequence reads of a mask [rows, S] or [H, rows, S]. A single row serves every query. */
+/* What one sequence reads of a mask [rows, S] or [H, rows, S]. */
 View mask_window(const View &mask, int64_t first_row, int64_t queries, int64_t keys);
 
-/* One sequence's part of a mask whose first axis is the batch, or is 1. */
-View mask_of_sequence(const View &mask, int64_t sequence);
+/* Some kernels multiply a mask by this, so that it holds 1 for a hidden key. The rest add it. */
+constexpr double HIDING_FACTOR = -3e38;
 
-/* Query i sees the keys up to position `first_position` + i, and at most `window` of them. */
-void make_causal(attention &sequence, int64_t first_position, int64_t window = INT32_MAX);
+/* `count` queries from `first` on, against the keys from `start` to `end`. Pages start at 0. */
+attention tile_of(const Work &work, const attention &whole, int64_t first, int64_t count,
+                  int64_t start, int64_t end);
 
-/* Whether batchRunStatus, if there is one, lets the sequence run. */
-bool is_running(const Work &work, int64_t sequence);
+/* A compressed mask, spelt out. The vendor's encoders work in square tiles, and pick the part of
+ * the mask for a tile by its distance from the diagonal, so one row of tiles serves all queries. */
+class MaskStrip
+{
+public:
+    /* All zeros, for sequences of up to `longest` tokens. */
+    MaskStrip(const Work &work, int64_t side, int64_t longest);
+
+    /* How many tiles a row can have. */
+    int64_t tiles() const;
+
+    /* Fills the top left of the tile that is `distance` tiles before the diagonal. */
+    void place(int64_t distance, const View &part) const;
+
+    /* For `count` queries, the first of which is at position `diagonal`. */
+    View bias(int64_t diagonal, int64_t count, int64_t start, int64_t end) const;
+
+private:
+    const Work &work_;
+    int64_t side_;
+    int64_t reach_; // the column at which the diagonal's tile starts
+    View values_;
+};
 
 void attend(const Work &work, const std::vector<attention> &sequences);
 
