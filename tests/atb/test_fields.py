@@ -1,0 +1,160 @@
+"""Every field of every implemented operation's parameters is honoured, refused or excused.
+
+A field counts as tested if some case fails once the field is put back to its default.
+"""
+
+import dataclasses
+import functools
+import itertools
+
+import pytest
+import torch
+
+from aclshim import AclError, atb, synchronize
+from atb import test_attention, test_caches, test_linear, test_norms, test_simple_operations
+from atb.comparing import draw, run
+from atb_tables import is_implemented, structs
+
+IGNORED_BY_A_CARD = {
+    "LayerNorm.normParam.beginParamsAxis": "gamma and beta span the axes from beginNormAxis",
+    "MultiLatentAttention.windowSize": "only MASK_TYPE_SWA_NORM has a window, and that is refused",
+}
+LATENT = atb.MultiLatentAttentionParam(headNum=8, kvHeadNum=1, cacheMode=1)
+QUANTISED = atb.PagedAttentionParam(headNum=1, quantType=3, outDataType="float16")
+LAYER_NORM = atb.LayerNormParam
+
+# Parameters that are accepted, and a change to them that is not.
+REFUSALS = [
+    (atb.ActivationParam(activationType=1), "dim", 0),
+    (atb.CumsumParam(axes=[0]), "exclusive", True),
+    (atb.CumsumParam(axes=[0]), "reverse", True),
+    (atb.ElewiseParam(elewiseType=19), "quantParam.asymmetric", True),
+    (atb.FaUpdateParam(), "faUpdateType", 1),
+    (atb.FusedAddTopkDivParam(), "activationType", 1),
+    (LAYER_NORM(layerType=2), "preNormParam.opMode", 1),
+    (LAYER_NORM(layerType=2), "preNormParam.quantType", 2),
+    (LAYER_NORM(layerType=3), "postNormParam.opMode", 1),
+    (LATENT, "calcType", 1),
+    (LATENT, "maskType", 1),
+    (LATENT, "maskUseStatusType", 1),
+    (QUANTISED, "hasQuantOffset", True),
+    (atb.RingMLAParam(headNum=1), "inputLayout", 1),
+    (atb.RingMLAParam(headNum=1), "kernelType", 0),
+    (atb.RmsNormParam(layerType=1), "normParam.layerNormEps", 0),
+]
+
+
+def field_paths(struct):
+    for field in struct.fields:
+        if field.type in structs():
+            yield from (f"{field.name}.{path}" for path in field_paths(structs()[field.type]))
+        elif field.name != "rsv":
+            yield field.name
+
+
+def read(param, path):
+    return functools.reduce(getattr, path.split("."), param)
+
+
+def replaced(param, path, value):
+    name, _, rest = path.partition(".")
+    value = replaced(getattr(param, name), rest, value) if rest else value
+    return dataclasses.replace(param, **{name: value})
+
+
+def name_of(param, path):
+    return f"{type(param).__name__.removesuffix('Param')}.{path}"
+
+
+@pytest.mark.parametrize(("param", "path", "value"), REFUSALS)
+def test_refusal(param, path, value):
+    atb.Operation(param)
+    with pytest.raises(AclError):
+        atb.Operation(replaced(param, path, value))
+
+
+def test_quantised_attention_is_refused_by_name():
+    x, scale = draw(1, 1, 32, dtype=torch.int8), draw(1, dtype=torch.float32)
+    packed = atb.SelfAttentionParam(headNum=1, calcType=3, quantType=3, outDataType="float16")
+    with pytest.raises(AclError, match="quantType.* not implemented"):
+        run(packed, x, x, x, [1], scale, scale.int(), scale, scale.int())
+    with pytest.raises(AclError, match="quantType.* not implemented"):
+        run(QUANTISED, x, x[None], x[None], [[0]], [1], scale, scale)
+
+
+def test_the_fast_rms_norm_takes_only_float16():
+    param = replaced(atb.RmsNormParam(layerType=1), "normParam.precisionMode", 1)
+    with pytest.raises(AclError, match="HIGH_PERFORMANCE_MODE needs float16"):
+        run(param, *draw(2, 1, 16, dtype=torch.bfloat16))
+
+
+def cases():
+    """Each test of an operation that needs no fixture, with each set of its arguments."""
+    yield test_quantised_attention_is_refused_by_name
+    yield test_the_fast_rms_norm_takes_only_float16
+    for module in (test_simple_operations, test_norms, test_linear, test_caches, test_attention):
+        for name, test in vars(module).items():
+            if not name.startswith("test_") or "monkeypatch" in test.__code__.co_varnames:
+                continue
+            choices = [
+                [
+                    {names: row} if isinstance(names, str) else dict(zip(names, row, strict=True))
+                    for row in rows
+                ]
+                for names, rows in (mark.args for mark in getattr(test, "pytestmark", []))
+            ]
+            for chosen in itertools.product(*choices):
+                yield functools.partial(test, **{k: v for part in chosen for k, v in part.items()})
+
+
+def run_case(case, reset=None):
+    """Runs it with one field at its default, and returns the fields that it sets."""
+    create, varied = atb.Operation, set()
+
+    def spy(param):
+        default = type(param)()
+        for path in field_paths(structs()[param._c_name]):
+            if read(param, path) != read(default, path):
+                varied.add(name_of(param, path))
+            if name_of(param, path) == reset:
+                param = replaced(param, path, read(default, path))
+        return create(param)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(atb, "Operation", spy)
+        torch.manual_seed(0)
+        case()
+    return varied
+
+
+def fails_without(case, field):
+    try:
+        run_case(case, reset=field)
+        synchronize()
+    except (Exception, pytest.fail.Exception):
+        return True
+    return False
+
+
+def test_a_field_that_is_set_but_ignored_does_not_count():
+    test = test_attention.test_packed_sequences_of_unequal_query_and_key_lengths
+    case = functools.partial(test, torch.float16)
+    assert "SelfAttention.qScale" in run_case(case)
+    assert not fails_without(case, "SelfAttention.qScale")
+    assert fails_without(case, "SelfAttention.qkScale")
+
+
+@pytest.mark.aclshim_only
+def test_every_field_matters_to_some_case():
+    operations = [s for s in structs().values() if "create" in s.functions and is_implemented(s)]
+    fields = {
+        f"{struct.operation}.{path}"
+        for struct in operations
+        if struct.scope != "common"  # Event and IfCond hold pointers, and have cases in programs/
+        for path in field_paths(struct)
+    }
+    assert set(IGNORED_BY_A_CARD) <= fields
+    left = fields - set(IGNORED_BY_A_CARD) - {name_of(param, path) for param, path, _ in REFUSALS}
+    for case in cases():
+        left -= {field for field in run_case(case) & left if fails_without(case, field)}
+    assert not left
