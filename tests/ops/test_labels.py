@@ -40,6 +40,11 @@ def batch_norm(*shape):
     ]
 
 
+def pool_3d(tensor):
+    x, out = tensor(1, 2, 2, 2, 2), tensor(1, 2, 1, 1, 1)
+    return [x, *WINDOW, [1], False, out, tensor(1, 2, 1, 1, 1, dtype=lib.ACL_INT32)]
+
+
 def group_norm(tensor):
     x, out = tensor(1, 2, 2, 2), tensor(1, 2, 2, 2)
     return [x, None, None, 1, 2, 4, 1, 1e-5, out, tensor(1, 1), tensor(1, 1)]
@@ -72,6 +77,7 @@ def plan(name, arguments, label_of):
         ("AdaptiveAvgPool2d", pool([1, 1]), "NCHW", "ND NHWC"),
         ("GlobalAveragePool", pool(), "ND NCHW", "NHWC"),
         ("MaxPool2dWithIndices", pool(*WINDOW, [1], False, indices=True), "ND NCHW", "NHWC"),
+        ("MaxPool3dWithArgmax", pool_3d, "ND NCDHW", "NDHWC"),
         ("BatchNorm", batch_norm(2, 2, 2, 2), "ND NCHW NHWC", ""),
         ("BatchNorm", batch_norm(2, 2, 2, 2, 2), "NCDHW", "ND NDHWC"),
         ("GroupNorm", group_norm, "ND NCHW", "NHWC HWCN"),

@@ -9,7 +9,8 @@
 #include "ops/matmul/multiply.h"
 
 enum {
-    MAX_ELEMENTS = 1 << 28, /* of a matrix: LAPACK counts its work space in an int */
+    MAX_ELEMENTS = 1 << 28,   /* of a matrix: LAPACK counts its work space in an int */
+    MAX_CHOLESKY_ROWS = 8192, /* the vendor's limit */
     MAX_OPERANDS = 4,
 };
 
@@ -271,6 +272,8 @@ void op_cholesky(plan *p, const view *self, bool upper, const view *out)
 {
     want_square(p, self);
     want_same_shape(p, out, self);
+    if (is_given(self))
+        want_range(p, "the number of rows", size_at(self, -2), 1, MAX_CHOLESKY_ROWS);
     each_matrix(p, factor_cholesky, (factoring){.upper = upper}, 1,
                 (const view *[MAX_OPERANDS]){self, out});
 }
