@@ -118,21 +118,27 @@ static void run_batch(plan *p, const multiplication *terms)
 
 static void dot_integers(const line *work)
 {
-    const uint64_t *a = work->at[0];
-    const uint64_t *b = work->at[1];
     uint64_t sum = 0;
-    for (int64_t k = 0; k < work->length[0]; k++)
-        sum += a[k] * b[k];
+    line_pass pass = pass_along(work, OPERAND(A) | OPERAND(B));
+    while (next_block(&pass)) {
+        const uint64_t *a = pass.at[A];
+        const uint64_t *b = pass.at[B];
+        for (int64_t k = 0; k < pass.count; k++)
+            sum += a[k] * b[k];
+    }
     *(uint64_t *)work->at[2] = sum;
 }
 
 static void dot_doubles(const line *work)
 {
-    const double *a = work->at[0];
-    const double *b = work->at[1];
     double sum = 0;
-    for (int64_t k = 0; k < work->length[0]; k++)
-        sum += a[k] * b[k];
+    line_pass pass = pass_along(work, OPERAND(A) | OPERAND(B));
+    while (next_block(&pass)) {
+        const double *a = pass.at[A];
+        const double *b = pass.at[B];
+        for (int64_t k = 0; k < pass.count; k++)
+            sum += a[k] * b[k];
+    }
     *(double *)work->at[2] = sum;
 }
 
@@ -167,6 +173,7 @@ static void multiply_wide(plan *p, const multiplication *terms)
         each_line(
             p, &(line_job){.axes = AXIS(out->rank),
                            .body = is_integral ? dot_integers : dot_doubles,
+                           .blockwise = OPERAND(A) | OPERAND(B),
                            .operands = {
                                {view_expand(p, rows, pairs->rank, pairs->shape), wide, USE_READ},
                                {view_expand(p, columns, pairs->rank, pairs->shape), wide, USE_READ},

@@ -27,6 +27,7 @@ void op_normalise(plan *p, const view *x, axis_set axes, const view *gamma, cons
     line_job job = {.axes = axes,
                     .body = REAL_PICK(normalise_line, dtype_lane(wide)),
                     .settings = &(norm_settings){epsilon, centres},
+                    .blockwise = NORMALISE_BLOCKWISE,
                     .operands = {{x, wide, USE_READ},
                                  {spread_over(p, gamma, x), wide, USE_READ},
                                  {spread_over(p, beta, x), wide, USE_READ},
@@ -60,6 +61,7 @@ void op_normalise_backward(plan *p, const view *grad, const view *x, axis_set ax
         return;
     each_line(p, &(line_job){.axes = axes,
                              .body = REAL_PICK(normalise_backward_line, dtype_lane(wide)),
+                             .blockwise = NORMALISE_BACKWARD_BLOCKWISE,
                              .operands = {{grad, wide, USE_READ},
                                           {x, wide, USE_READ},
                                           {spread_over(p, gamma, x), wide, USE_READ},

@@ -10,6 +10,7 @@ void op_softmax(plan *p, const view *self, int64_t dim, bool logarithm, const vi
     each_line(p, &(line_job){.axes = AXIS(want_axis(p, self, dim)),
                              .body = REAL_PICK(softmax_line, dtype_lane(wide)),
                              .settings = &logarithm,
+                             .blockwise = OPERAND(0) | OPERAND(1),
                              .operands = {{self, wide, USE_READ}, {out, wide, USE_WRITE}}});
 }
 
@@ -22,6 +23,7 @@ void op_softmax_backward(plan *p, const view *grad, const view *result, int64_t 
     each_line(p, &(line_job){.axes = AXIS(want_axis(p, grad, dim)),
                              .body = REAL_PICK(softmax_backward_line, dtype_lane(wide)),
                              .settings = &logarithm,
+                             .blockwise = OPERAND(0) | OPERAND(1) | OPERAND(2),
                              .operands = {{grad, wide, USE_READ},
                                           {result, wide, USE_READ},
                                           {out, wide, USE_WRITE}}});

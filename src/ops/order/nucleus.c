@@ -37,7 +37,7 @@ static void filter_row(const line *work)
     ranked *order = work->scratch;
     for (int64_t i = 0; i < count; i++)
         order[i] = (ranked){key_at(x, DT_F64, i), i};
-    sort_ranked(order, order + count, count);
+    sort_ranked(order, count);
     int64_t first = work->at[K] ? count - *(const int64_t *)work->at[K] : 0;
     while (first > 0 && order[first - 1].key == order[first].key)
         first--;
@@ -66,7 +66,7 @@ void op_top_k_top_p(plan *p, const view *logits, const view *mass, const view *k
     }
     each_line(p, &(line_job){.axes = AXIS(1),
                              .body = filter_row,
-                             .scratch_bytes = 2 * count * (int64_t)sizeof(ranked),
+                             .scratch_bytes = sort_room(count) * (int64_t)sizeof(ranked),
                              .operands = {[LOGITS] = {logits, DT_F64, USE_READ},
                                           [MASS] = {view_unsqueeze(p, mass, 1), DT_F64, USE_READ},
                                           [K] = {view_unsqueeze(p, k, 1), DT_I64, USE_READ},

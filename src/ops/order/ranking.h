@@ -2,6 +2,8 @@
 #ifndef ACLSHIM_OPS_ORDER_RANKING_H
 #define ACLSHIM_OPS_ORDER_RANKING_H
 
+#include <string.h>
+
 #include "tensor/view.h"
 
 typedef struct ranked {
@@ -12,15 +14,55 @@ typedef struct ranked {
 /* The 8-byte type that holds every value of this one exactly. */
 dtype ranking_dtype(dtype type);
 
-/* `values` are of a ranking_dtype. NaN is above everything, and the two zeros are equal. */
-uint64_t key_at(const void *values, dtype type, int64_t index);
-
 static const uint64_t NAN_KEY = UINT64_MAX;
 
-/* `spare` has room for as many. */
-void sort_ranked(ranked *items, ranked *spare, int64_t count);
+/* `bits` are of a ranking_dtype. NaN is above everything, and the two zeros are equal. */
+static inline uint64_t key_of(uint64_t bits, dtype type)
+{
+    const uint64_t sign = (uint64_t)1 << 63;
+    const uint64_t infinity = (uint64_t)0x7ff << 52;
+    if (type != DT_F64)
+        return type == DT_U64 ? bits : bits ^ sign;
+    if ((bits & ~sign) > infinity)
+        return NAN_KEY;
+    return bits & sign ? 0 - bits : bits | sign;
+}
 
-/* Sorts at least the first `wanted`. */
-void sort_first(ranked *items, ranked *spare, int64_t count, int64_t wanted);
+static inline uint64_t key_at(const void *values, dtype type, int64_t index)
+{
+    uint64_t bits;
+    memcpy(&bits, (const uint64_t *)values + index, sizeof bits);
+    return key_of(bits, type);
+}
+
+/* How many items a sort of `count` needs room for: those, and a bounded spare after them. */
+int64_t sort_room(int64_t count);
+
+void sort_ranked(ranked *items, int64_t count);
+
+/* The first `wanted` in sorted order, of `total` items that are offered one by one. */
+typedef struct shortlist {
+    ranked *items;
+    int64_t wanted;
+    int64_t capacity;
+    int64_t sorted;
+    int64_t count;
+} shortlist;
+
+/* How many items `room` must hold. `wanted` is at least 1. */
+int64_t shortlist_room(int64_t wanted, int64_t total);
+shortlist shortlist_start(ranked *room, int64_t wanted, int64_t total);
+
+/* Sorts, and drops what is not wanted. Call it after the last offer. */
+void shortlist_settle(shortlist *list);
+
+static inline void shortlist_offer(shortlist *list, ranked item)
+{
+    if (list->sorted == list->wanted && item.key >= list->items[list->wanted - 1].key)
+        return;
+    list->items[list->count++] = item;
+    if (list->count == list->capacity)
+        shortlist_settle(list);
+}
 
 #endif

@@ -1,41 +1,74 @@
 #include "ops/order/scan.h"
 
-#include <string.h>
+#include <complex.h>
 
+#include "kernels/pieces.h"
 #include "ops/order/ranking.h"
 
+enum {
+    INPUT,
+    VALUES,
+    POSITIONS
+};
+
+enum {
+    STRETCH = 256
+};
+
 typedef struct scan {
-    dtype type;
+    dtype type; /* that the body gets */
+    dtype wide; /* that totals are kept in */
     bool multiplies;
     bool largest;
 } scan;
 
-static void scan_integers(const line *work)
+/* Item 0 is the total so far. */
+typedef union stretch {
+    uint64_t integers[STRETCH + 1];
+    double reals[STRETCH + 1];
+    double complex complexes[STRETCH + 1];
+} stretch;
+
+static void scan_stretch(const scan *how, stretch *x, int64_t count)
 {
-    bool multiplies = ((const scan *)work->settings)->multiplies;
-    const uint64_t *x = work->at[0];
-    uint64_t *y = work->at[1];
-    uint64_t total = multiplies;
-    for (int64_t i = 0; i < work->length[0]; i++)
-        y[i] = total = multiplies ? total * x[i] : total + x[i];
+    if (how->wide == DT_I64) {
+        uint64_t total = x->integers[0];
+        for (int64_t i = 1; i <= count; i++)
+            x->integers[i] = total =
+                how->multiplies ? total * x->integers[i] : total + x->integers[i];
+        x->integers[0] = total;
+    } else if (how->wide == DT_F64) {
+        double total = x->reals[0];
+        for (int64_t i = 1; i <= count; i++)
+            x->reals[i] = total = how->multiplies ? total * x->reals[i] : total + x->reals[i];
+        x->reals[0] = total;
+    } else {
+        for (int64_t i = 1; i <= count; i++)
+            x->complexes[i] += x->complexes[i - 1];
+        x->complexes[0] = x->complexes[count];
+    }
 }
 
-static void scan_reals(const line *work)
+static void scan_totals(const line *work)
 {
-    bool multiplies = ((const scan *)work->settings)->multiplies;
-    const double *x = work->at[0];
-    double *y = work->at[1];
-    double total = multiplies;
-    for (int64_t i = 0; i < work->length[0]; i++)
-        y[i] = total = multiplies ? total * x[i] : total + x[i];
-}
-
-static void sum_complexes(const line *work)
-{
-    const double *x = work->at[0];
-    double *y = work->at[1];
-    for (int64_t i = 0; i < 2 * work->length[0]; i++)
-        y[i] = x[i] + (i < 2 ? 0 : y[i - 2]);
+    const scan *how = work->settings;
+    int size = dtype_size(how->type);
+    stretch x;
+    if (how->wide == DT_I64)
+        x.integers[0] = how->multiplies;
+    else
+        x.complexes[0] = how->multiplies;
+    char *terms = (char *)&x + dtype_size(how->wide);
+    line_pass pass = pass_along(work, OPERAND(INPUT) | OPERAND(VALUES));
+    while (next_block(&pass)) {
+        for (int64_t done = 0; done < pass.count; done += STRETCH) {
+            int64_t count = least(STRETCH, pass.count - done);
+            convert_dense(terms, how->wide, (char *)pass.at[INPUT] + done * size, how->type, count);
+            scan_stretch(how, &x, count);
+            convert_dense((char *)pass.at[VALUES] + done * size, how->type, terms, how->wide,
+                          count);
+        }
+    }
 }
 
 static void scan_lines(plan *p, line_body *body, const scan *how, const view *self, int axis,
@@ -46,19 +79,19 @@ static void scan_lines(plan *p, line_body *body, const scan *how, const view *se
     each_line(p, &(line_job){.axes = AXIS(axis),
                              .body = body,
                              .settings = how,
-                             .operands = {{self, how->type, USE_READ},
-                                          {values, how->type, USE_WRITE},
-                                          {indices, DT_I64, USE_WRITE}}});
+                             .blockwise = OPERAND(INPUT) | OPERAND(VALUES) | OPERAND(POSITIONS),
+                             .operands = {[INPUT] = {self, how->type, USE_READ},
+                                          [VALUES] = {values, how->type, USE_WRITE},
+                                          [POSITIONS] = {indices, DT_I64, USE_WRITE}}});
 }
 
+/* As on a card, each element is cast to the output's type before it is counted. */
 static void accumulate(plan *p, const view *self, int axis, bool multiplies, const view *out)
 {
-    if (dtype_in(out->dtype, COMPLEXES))
-        scan_lines(p, sum_complexes, &(scan){.type = DT_C128}, self, axis, out, NULL);
-    else if (dtype_in(out->dtype, FLOATS))
-        scan_lines(p, scan_reals, &(scan){DT_F64, multiplies, false}, self, axis, out, NULL);
-    else
-        scan_lines(p, scan_integers, &(scan){DT_I64, multiplies, false}, self, axis, out, NULL);
+    scan how = {.type = out->dtype, .wide = DT_I64, .multiplies = multiplies};
+    if (dtype_in(out->dtype, FLOATS | COMPLEXES))
+        how.wide = dtype_in(out->dtype, FLOATS) ? DT_F64 : DT_C128;
+    scan_lines(p, scan_totals, &how, self, axis, out, NULL);
 }
 
 void op_cumsum(plan *p, const view *self, int64_t dim, bool exclusive, bool reverse,
@@ -91,13 +124,20 @@ static void scan_extremes(const line *work)
 {
     const scan *how = work->settings;
     ranked best = {0, 0};
-    for (int64_t i = 0; i < work->length[0]; i++) {
-        uint64_t key = key_at(work->at[0], how->type, i);
-        key = how->largest || (how->type == DT_F64 && key == NAN_KEY) ? key : ~key;
-        if (key >= best.key)
-            best = (ranked){key, i};
-        memcpy((int64_t *)work->at[1] + i, (const int64_t *)work->at[0] + best.index, 8);
-        ((int64_t *)work->at[2])[i] = best.index;
+    uint64_t best_bits = 0;
+    operand_set all = OPERAND(INPUT) | OPERAND(VALUES) | OPERAND(POSITIONS);
+    for (line_pass pass = pass_along(work, all); next_block(&pass);) {
+        for (int64_t i = 0; i < pass.count; i++) {
+            uint64_t bits = ((const uint64_t *)pass.at[INPUT])[i];
+            uint64_t key = key_of(bits, how->type);
+            key = how->largest || (how->type == DT_F64 && key == NAN_KEY) ? key : ~key;
+            if (key >= best.key) {
+                best = (ranked){key, pass.start + i};
+                best_bits = bits;
+            }
+            ((uint64_t *)pass.at[VALUES])[i] = best_bits;
+            ((int64_t *)pass.at[POSITIONS])[i] = best.index;
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "kernels/pieces.h"
 #include "ops/order/ranking.h"
 #include "ops/order/real/extreme.h"
 
@@ -10,49 +11,109 @@ typedef struct ranking {
     dtype type;
     bool descending;
     choice which;
-    int64_t skipped; /* how many of the first places are not written */
+    int64_t place; /* in sorted order, of the one element that is chosen */
 } ranking;
 
-/* Operands: the input, the values and the indices. */
-static void write_place(const line *work, int64_t place, int64_t index)
+enum {
+    INPUT,
+    VALUES,
+    POSITIONS
+};
+
+enum {
+    DIGIT_BITS = 16,
+    DIGITS = 1 << DIGIT_BITS
+};
+
+static void write_place(const line *work, void *const *at, int64_t place, int64_t index)
 {
-    if (work->at[1])
-        memcpy((int64_t *)work->at[1] + place, (const int64_t *)work->at[0] + index, 8);
-    if (work->at[2])
-        ((int64_t *)work->at[2])[place] = index;
+    if (at[VALUES])
+        ((uint64_t *)at[VALUES])[place] = line_element(work, INPUT, index);
+    if (at[POSITIONS])
+        ((int64_t *)at[POSITIONS])[place] = index;
 }
 
 static const ranked *rank_line(const line *work, int64_t wanted)
 {
-    const ranking *how = work->settings;
-    ranked *items = work->scratch;
-    for (int64_t i = 0; i < work->length[0]; i++) {
-        uint64_t key = key_at(work->at[0], how->type, i);
-        items[i] = (ranked){how->descending ? ~key : key, i};
+    ranking how = *(const ranking *)work->settings;
+    uint64_t flip = how.descending ? UINT64_MAX : 0;
+    shortlist list = shortlist_start(work->scratch, wanted, work->length[INPUT]);
+    for (line_pass pass = pass_along(work, OPERAND(INPUT)); next_block(&pass);) {
+        const void *x = pass.at[INPUT];
+        for (int64_t i = 0; i < pass.count; i++)
+            shortlist_offer(&list, (ranked){key_at(x, how.type, i) ^ flip, pass.start + i});
     }
-    sort_first(items, items + work->length[0], work->length[0], wanted);
-    return items;
+    shortlist_settle(&list);
+    return list.items;
 }
 
 static void write_first(const line *work)
 {
-    const ranking *how = work->settings;
-    int64_t count = work->length[work->at[1] ? 1 : 2];
-    const ranked *items = rank_line(work, how->skipped + count);
-    for (int64_t place = 0; place < count; place++)
-        write_place(work, place, items[how->skipped + place].index);
+    int64_t count = work->length[work->at[VALUES] ? VALUES : POSITIONS];
+    const ranked *items = rank_line(work, count);
+    line_pass pass = pass_over(work, OPERAND(VALUES) | OPERAND(POSITIONS), count);
+    while (next_block(&pass)) {
+        for (int64_t place = 0; place < pass.count; place++)
+            write_place(work, pass.at, place, items[pass.start + place].index);
+    }
+}
+
+/* The key that a sort would leave at `*place`, found a digit at a time. `*place` then counts among
+ * the elements with that key. */
+static uint64_t key_at_place(const line *work, int64_t *place)
+{
+    dtype type = ((const ranking *)work->settings)->type;
+    int64_t *counts = work->scratch;
+    uint64_t known = 0;
+    for (int shift = 64 - DIGIT_BITS; shift >= 0; shift -= DIGIT_BITS) {
+        memset(counts, 0, DIGITS * sizeof *counts);
+        for (line_pass pass = pass_along(work, OPERAND(INPUT)); next_block(&pass);) {
+            for (int64_t i = 0; i < pass.count; i++) {
+                uint64_t head = key_at(pass.at[INPUT], type, i) >> shift;
+                counts[head % DIGITS] += head / DIGITS == known;
+            }
+        }
+        uint64_t digit = 0;
+        for (; *place >= counts[digit]; digit++)
+            *place -= counts[digit];
+        known = known * DIGITS + digit;
+    }
+    return known;
+}
+
+/* Where the element is that a sort would leave at `place`. */
+static int64_t index_at_place(const line *work, int64_t place)
+{
+    if (work->length[INPUT] <= DIGITS)
+        return rank_line(work, place + 1)[place].index;
+    dtype type = ((const ranking *)work->settings)->type;
+    uint64_t key = key_at_place(work, &place);
+    for (line_pass pass = pass_along(work, OPERAND(INPUT)); next_block(&pass);) {
+        for (int64_t i = 0; i < pass.count; i++) {
+            if (key_at(pass.at[INPUT], type, i) == key && place-- == 0)
+                return pass.start + i;
+        }
+    }
+    return 0;
+}
+
+static void write_kth(const line *work)
+{
+    write_place(work, work->at, 0, index_at_place(work, ((const ranking *)work->settings)->place));
 }
 
 static void write_median(const line *work)
 {
     const ranking *how = work->settings;
-    int64_t count = work->length[0];
-    const ranked *items = rank_line(work, count);
+    int64_t count = work->length[INPUT];
     int64_t numbers = count;
-    while (how->type == DT_F64 && numbers > 0 && items[numbers - 1].key == NAN_KEY)
-        numbers--;
+    for (line_pass pass = pass_along(work, OPERAND(INPUT));
+         how->type == DT_F64 && next_block(&pass);) {
+        for (int64_t i = 0; i < pass.count; i++)
+            numbers -= key_at(pass.at[INPUT], DT_F64, i) == NAN_KEY;
+    }
     bool gives_nan = numbers == 0 || (numbers < count && how->which == CHOOSE_MEDIAN);
-    write_place(work, 0, items[gives_nan ? numbers : (numbers - 1) / 2].index);
+    write_place(work, work->at, 0, index_at_place(work, gives_nan ? numbers : (numbers - 1) / 2));
 }
 
 static void write_extreme(const line *work)
@@ -60,26 +121,29 @@ static void write_extreme(const line *work)
     const ranking *how = work->settings;
     uint64_t flip = how->which == CHOOSE_SMALLEST ? UINT64_MAX : 0;
     ranked best = {0, 0};
-    for (int64_t i = 0; i < work->length[0]; i++) {
-        uint64_t key = key_at(work->at[0], how->type, i) ^ flip;
-        if (key > best.key)
-            best = (ranked){key, i};
+    for (line_pass pass = pass_along(work, OPERAND(INPUT)); next_block(&pass);) {
+        for (int64_t i = 0; i < pass.count; i++) {
+            uint64_t key = key_at(pass.at[INPUT], how->type, i) ^ flip;
+            if (key > best.key)
+                best = (ranked){key, pass.start + i};
+        }
     }
-    write_place(work, 0, best.index);
+    write_place(work, work->at, 0, best.index);
 }
 
-static void rank_lines(plan *p, line_body *body, ranking how, const view *self, axis_set axes,
-                       const view *values, const view *indices)
+/* `room` is the scratch, in ranked items. */
+static void rank_lines(plan *p, line_body *body, ranking how, int64_t room, const view *self,
+                       axis_set axes, const view *values, const view *indices)
 {
     how.type = ranking_dtype(self->dtype);
-    int64_t length = body == write_extreme ? 0 : element_count_over(self, axes);
     each_line(p, &(line_job){.axes = axes,
                              .body = body,
                              .settings = &how,
-                             .scratch_bytes = 2 * length * (int64_t)sizeof(ranked),
-                             .operands = {{self, how.type, USE_READ},
-                                          {values, how.type, USE_WRITE},
-                                          {indices, DT_I64, USE_WRITE}}});
+                             .scratch_bytes = room * (int64_t)sizeof(ranked),
+                             .blockwise = OPERAND(INPUT) | OPERAND(VALUES) | OPERAND(POSITIONS),
+                             .operands = {[INPUT] = {self, how.type, USE_READ},
+                                          [VALUES] = {values, how.type, USE_WRITE},
+                                          [POSITIONS] = {indices, DT_I64, USE_WRITE}}});
 }
 
 void op_topk(plan *p, const view *self, int64_t k, int64_t dim, bool largest, const view *values,
@@ -93,7 +157,9 @@ void op_topk(plan *p, const view *self, int64_t k, int64_t dim, bool largest, co
     const view *model = view_narrow(p, self, axis, 0, k);
     want_same_shape(p, values, model);
     want_same_shape(p, indices, model);
-    rank_lines(p, write_first, (ranking){.descending = largest}, self, AXIS(axis), values, indices);
+    if (!refused(p))
+        rank_lines(p, write_first, (ranking){.descending = largest},
+                   shortlist_room(k, size_at(self, axis)), self, AXIS(axis), values, indices);
 }
 
 void op_sort(plan *p, const view *self, int64_t dim, bool descending, const view *values,
@@ -109,6 +175,7 @@ static void find_extreme_floats(plan *p, bool smallest, const view *self, axis_s
     each_line(p, &(line_job){.axes = axes,
                              .body = REAL_PICK(extreme_line, dtype_lane(wide)),
                              .settings = &smallest,
+                             .blockwise = OPERAND(INPUT),
                              .operands = {{self, wide, USE_READ},
                                           {values, wide, USE_WRITE},
                                           {indices, DT_I64, USE_WRITE}}});
@@ -119,28 +186,36 @@ static void pick_one(plan *p, line_body *body, ranking how, const view *self, ax
 {
     values = want_reduced(p, values, self, axes, keeps);
     indices = want_reduced(p, indices, self, axes, keeps);
-    if (element_count_over(self, axes) == 0 && element_count_over(self, ~axes) > 0)
+    int64_t length = element_count_over(self, axes);
+    if (length == 0 && element_count_over(self, ~axes) > 0)
         plan_refuse(p, "%s has no element to choose along the axis", describe(p, self));
+    int64_t room = body == write_extreme ? 0 : sort_room(least(length, DIGITS));
     if (body == write_extreme && dtype_in(self->dtype, FLOATS))
         find_extreme_floats(p, how.which == CHOOSE_SMALLEST, self, axes, values, indices);
     else
-        rank_lines(p, body, how, self, axes, values, indices);
+        rank_lines(p, body, how, room, self, axes, values, indices);
+}
+
+static void choose(plan *p, choice which, const view *self, axis_set axes, bool keeps,
+                   const view *values, const view *indices)
+{
+    pick_one(p, which < CHOOSE_MEDIAN ? write_extreme : write_median, (ranking){.which = which},
+             self, axes, keeps, values, indices);
 }
 
 void op_choose(plan *p, choice which, const view *self, int64_t dim, bool keeps, const view *values,
                const view *indices)
 {
-    pick_one(p, which < CHOOSE_MEDIAN ? write_extreme : write_median, (ranking){.which = which},
-             self, AXIS(want_axis(p, self, dim)), keeps, values, indices);
+    choose(p, which, self, AXIS(want_axis(p, self, dim)), keeps, values, indices);
 }
 
 void op_choose_of_all(plan *p, choice which, const view *self, const view *value)
 {
-    int64_t count = element_count(self);
-    if (count == 0)
+    self = view_with_rank(p, self, 1);
+    if (element_count(self) == 0)
         op_fill(p, NAN, value);
     else
-        op_choose(p, which, reshaped_input(p, self, 1, &count), 0, false, value, NULL);
+        choose(p, which, self, axes_from(self, 0), false, value, NULL);
 }
 
 void op_kth_smallest(plan *p, const view *self, int64_t k, int64_t dim, bool keeps,
@@ -149,27 +224,41 @@ void op_kth_smallest(plan *p, const view *self, int64_t k, int64_t dim, bool kee
     int axis = want_axis(p, self, dim);
     want_range(p, "k", k, 1, size_at(self, axis));
     if (!refused(p))
-        pick_one(p, write_first, (ranking){.skipped = k - 1}, self, AXIS(axis), keeps, values,
-                 indices);
+        pick_one(p, write_kth, (ranking){.place = k - 1}, self, AXIS(axis), keeps, values, indices);
 }
 
-/* Operands: the values sought, the sequence, its order, and the places. */
-static void search_line(const line *work)
+enum {
+    SOUGHT,
+    SEQUENCE,
+    SORTER,
+    PLACES
+};
+
+static int64_t place_in_sequence(const line *work, uint64_t sought)
 {
     const ranking *how = work->settings;
-    const int64_t *order = work->at[2];
-    for (int64_t i = 0; i < work->length[0]; i++) {
-        uint64_t sought = key_at(work->at[0], how->type, i);
-        int64_t low = 0;
-        for (int64_t high = work->length[1]; low < high;) {
-            int64_t middle = (low + high) / 2;
-            uint64_t key = key_at(work->at[1], how->type, order ? order[middle] : middle);
-            if (key < sought || (key == sought && how->which == CHOOSE_LARGEST))
-                low = middle + 1;
-            else
-                high = middle;
-        }
-        ((int64_t *)work->at[3])[i] = low;
+    const int64_t *order = work->at[SORTER];
+    int64_t low = 0;
+    for (int64_t high = work->length[SEQUENCE]; low < high;) {
+        int64_t middle = (low + high) / 2;
+        uint64_t key =
+            key_of(line_element(work, SEQUENCE, order ? order[middle] : middle), how->type);
+        if (key < sought || (key == sought && how->which == CHOOSE_LARGEST))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void search_line(const line *work)
+{
+    dtype type = ((const ranking *)work->settings)->type;
+    line_pass pass = pass_along(work, OPERAND(SOUGHT) | OPERAND(PLACES));
+    while (next_block(&pass)) {
+        int64_t *places = pass.at[PLACES];
+        for (int64_t i = 0; i < pass.count; i++)
+            places[i] = place_in_sequence(work, key_at(pass.at[SOUGHT], type, i));
     }
 }
 
@@ -190,6 +279,7 @@ void op_search_sorted(plan *p, const view *sequence, const view *sought, bool as
     each_line(p, &(line_job){.axes = AXIS(sought->rank - 1),
                              .body = search_line,
                              .settings = &how,
+                             .blockwise = OPERAND(SOUGHT) | OPERAND(SEQUENCE) | OPERAND(PLACES),
                              .operands = {{sought, how.type, USE_READ},
                                           {sequence, how.type, USE_READ},
                                           {sorter, DT_I64, USE_READ},

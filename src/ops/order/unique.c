@@ -40,7 +40,7 @@ static void order_rows(const row_keys *keys, bool sorts, ranked *order)
     for (int64_t column = keys->width - 1; sorts && column >= 0; column--) {
         for (ranked *item = order; item < order + keys->count; item++)
             item->key = key_at(keys->values, keys->type, item->index * keys->width + column);
-        sort_ranked(order, order + keys->count, keys->count);
+        sort_ranked(order, keys->count);
     }
 }
 
@@ -57,48 +57,75 @@ static void write_shrunk(plan *p, const view *result, const view *out)
     reshape_handle(p, out, result->rank, result->shape);
 }
 
-static const view *wanted(plan *p, const view *out, bool is_wanted, int64_t room)
+static const view *wanted(plan *p, const view *out, bool is_wanted)
 {
-    if (!is_wanted) {
+    if (!is_wanted)
         leave_untouched(p, out);
-        return NULL;
+    return is_wanted ? out : NULL;
+}
+
+static void want_room(plan *p, const view *out, int64_t elements)
+{
+    if (out && element_count(out) < elements)
+        plan_refuse(p, "%s must have room for %" PRId64 " elements", describe(p, out), elements);
+}
+
+/* Leaves the number of each row's group as its key. Returns how many groups there are. */
+static int64_t number_groups(const row_keys *keys, ranked *order)
+{
+    int64_t groups = 0;
+    for (int64_t i = 0; i < keys->count; i++) {
+        groups += i == 0 || !rows_equal(keys, order[i - 1].index, order[i].index);
+        order[i].key = (uint64_t)groups - 1;
     }
-    if (element_count(out) < room)
-        plan_refuse(p, "%s must have room for %" PRId64 " elements", describe(p, out), room);
-    return out;
+    return groups;
 }
 
 void op_unique(plan *p, const view *self, int64_t dim, bool consecutive, unique_outputs out)
 {
     bool flat = dim == UNIQUE_OF_ELEMENTS || self->rank == 0;
     int axis = dim == UNIQUE_OF_ELEMENTS ? 0 : want_axis(p, self, dim);
+    /* The vendor's operators write nothing for an empty tensor. */
+    out.values = wanted(p, out.values, is_given(self));
+    out.inverse = wanted(p, out.inverse, is_given(self) && out.wants_inverse);
+    out.counts = wanted(p, out.counts, is_given(self) && out.wants_counts);
+    if (!is_given(self))
+        return;
     int64_t count = flat ? element_count(self) : size_at(self, axis);
-    wanted(p, out.values, true, element_count(self));
-    out.inverse = wanted(p, out.inverse, out.wants_inverse, count);
-    out.counts = wanted(p, out.counts, out.wants_counts, count);
+    int64_t width = element_count(self) / count;
+    /* Only the data says how much more than one row the result needs. */
+    want_room(p, out.values, width);
+    want_room(p, out.counts, 1);
+    want_room(p, out.inverse, count);
     if (!computing(p))
         return;
     const view *rows = flat ? reshaped_input(p, self, 1, &count) : view_move_axis(p, self, axis, 0);
     rows = dense_input(p, rows, self->dtype);
+    ranked *order = plan_allocate(p, sort_room(count), sizeof *order);
+    arena mark = p->memory;
     row_keys keys = keys_of(p, rows);
-    ranked *order = plan_allocate(p, 2 * count, sizeof *order);
-    const view *values = temporary_like(p, self->dtype, rows);
-    const view *inverse = flat ? temporary_like(p, DT_I64, self) : temporary(p, DT_I64, 1, &count);
-    const view *counts = temporary(p, DT_I64, 1, &count);
-    op_fill(p, 0, counts);
     if (!computing(p))
         return;
     order_rows(&keys, !consecutive, order);
-    int64_t bytes = element_count_over(rows, ~AXIS(0)) * dtype_size(self->dtype);
-    int64_t found = 0;
-    for (int64_t i = 0; i < count; i++) {
-        int64_t row = order[i].index;
-        if (i == 0 || !rows_equal(&keys, order[i - 1].index, row))
-            memcpy(values->data + found++ * bytes, rows->data + row * bytes, (size_t)bytes);
-        ((int64_t *)inverse->data)[row] = found - 1;
-        ((int64_t *)counts->data)[found - 1]++;
+    int64_t groups = number_groups(&keys, order);
+    plan_rewind(p, mark);
+    want_room(p, out.values, groups * width);
+    want_room(p, out.counts, groups);
+    const view *values = temporary_like(p, self->dtype, view_narrow(p, rows, 0, 0, groups));
+    const view *inverse = flat ? temporary_like(p, DT_I64, self) : temporary(p, DT_I64, 1, &count);
+    const view *counts = temporary(p, DT_I64, 1, &groups);
+    op_fill(p, 0, counts);
+    if (!computing(p))
+        return;
+    int64_t bytes = width * dtype_size(self->dtype);
+    for (const ranked *item = order; item < order + count; item++) {
+        int64_t group = (int64_t)item->key;
+        if (((int64_t *)counts->data)[group]++ == 0)
+            memcpy(values->data + group * bytes, rows->data + item->index * bytes, (size_t)bytes);
+        if (out.inverse)
+            ((int64_t *)inverse->data)[item->index] = group;
     }
-    write_shrunk(p, view_move_axis(p, view_narrow(p, values, 0, 0, found), 0, axis), out.values);
+    write_shrunk(p, view_move_axis(p, values, 0, axis), out.values);
     write_shrunk(p, inverse, out.inverse);
-    write_shrunk(p, view_narrow(p, counts, 0, 0, found), out.counts);
+    write_shrunk(p, counts, out.counts);
 }

@@ -14,8 +14,9 @@ typedef struct line_source {
     line_operand operand;
     int position;
     int64_t length;
-    bool direct;       /* the body can work on the view's own bytes */
-    int64_t buffer_at; /* else on this part of the piece's memory */
+    bool direct;          /* the body can work on the view's own bytes */
+    int64_t buffer_at;    /* else on this part of the piece's memory */
+    unsigned moved_whole; /* which ways the buffer is copied around the body */
     walk along;
 } line_source;
 
@@ -24,22 +25,62 @@ typedef struct line_run {
     walk across;
     line_source sources[WALK_MAX_ARRAYS];
     int64_t bytes; /* that a piece needs: the body's scratch, then the buffers */
+    operand_set cut;
     atomic_bool out_of_memory;
 } line_run;
 
-static void transfer(const line_source *source, char *buffer, char *first, unsigned direction)
+typedef struct line_place {
+    const line_run *all;
+    char *const *firsts; /* of the line, in each source's view */
+    void **blocks;       /* by position */
+} line_place;
+
+static void transfer(const line_source *source, char *buffer, char *first, int64_t start,
+                     int64_t count, unsigned direction)
 {
     const view *v = source->operand.v;
     dtype as = source->operand.as;
     int size = dtype_size(as);
     walk_cursor run;
-    walk_seek(&run, &source->along, 0, source->length);
-    for (run.at[0] = first; walk_next(&run, INT64_MAX); buffer += run.count * size) {
+    walk_seek(&run, &source->along, start, start + count);
+    for (run.at[0] += first - v->data; walk_next(&run, INT64_MAX); buffer += run.count * size) {
         if (direction == USE_READ)
             convert(buffer, as, size, run.at[0], v->dtype, run.steps[0], run.count);
         else
             convert(run.at[0], v->dtype, run.steps[0], buffer, as, size, run.count);
     }
+}
+
+void *const *move_block(const line *work, operand_set operands, int64_t start, int64_t finished,
+                        int64_t count)
+{
+    const line_place *place = work->place;
+    for (int array = 0; array < place->all->across.arrays; array++) {
+        const line_source *source = &place->all->sources[array];
+        char *held = work->at[source->position];
+        bool is_cut = work->cut & OPERAND(source->position);
+        bool follows = !is_cut && start < source->length;
+        place->blocks[source->position] =
+            held + (follows ? start * dtype_size(source->operand.as) : 0);
+        if (!is_cut || !(operands & OPERAND(source->position)))
+            continue;
+        if (source->operand.use & USE_WRITE && finished > 0)
+            transfer(source, held, place->firsts[array], start - finished, finished, USE_WRITE);
+        if (source->operand.use & USE_READ && count > 0)
+            transfer(source, held, place->firsts[array], start, count, USE_READ);
+    }
+    return place->blocks;
+}
+
+uint64_t fetch_element(const line *work, int operand, int64_t index)
+{
+    int array = 0;
+    while (work->place->all->sources[array].position != operand)
+        array++;
+    uint64_t bits = 0;
+    transfer(&work->place->all->sources[array], (char *)&bits, work->place->firsts[array], index, 1,
+             USE_READ);
+    return bits;
 }
 
 static void run_lines(void *context, int64_t begin, int64_t end)
@@ -50,24 +91,32 @@ static void run_lines(void *context, int64_t begin, int64_t end)
         atomic_store(&all->out_of_memory, true);
         return;
     }
-    line work = {.number = begin, .settings = all->job->settings, .scratch = memory};
-    const char *held[WALK_MAX_ARRAYS] = {NULL};
     walk_cursor row;
+    void *blocks[WALK_MAX_ARRAYS] = {NULL};
+    line_place place = {all, row.at, blocks};
+    line work = {.number = begin,
+                 .settings = all->job->settings,
+                 .scratch = memory,
+                 .cut = all->cut,
+                 .place = &place};
+    const char *held[WALK_MAX_ARRAYS] = {NULL};
     for (walk_seek(&row, &all->across, begin, end); walk_next(&row, 1); work.number++) {
         for (int array = 0; array < all->across.arrays; array++) {
             const line_source *source = &all->sources[array];
             char *buffer = memory + source->buffer_at;
             work.at[source->position] = source->direct ? row.at[array] : buffer;
             work.length[source->position] = source->length;
-            if (!source->direct && source->operand.use & USE_READ && held[array] != row.at[array])
-                transfer(source, buffer, row.at[array], USE_READ);
+            if (source->moved_whole & USE_READ && held[array] != row.at[array])
+                transfer(source, buffer, row.at[array], 0, source->length, USE_READ);
             held[array] = row.at[array];
         }
         all->job->body(&work);
         for (int array = 0; array < all->across.arrays; array++) {
             const line_source *source = &all->sources[array];
-            if (!source->direct && source->operand.use & USE_WRITE)
-                transfer(source, memory + source->buffer_at, row.at[array], USE_WRITE);
+            if (source->moved_whole & USE_WRITE) {
+                transfer(source, memory + source->buffer_at, row.at[array], 0, source->length,
+                         USE_WRITE);
+            }
         }
     }
     free(memory);
@@ -123,8 +172,22 @@ static void add_source(line_run *all, int position)
     source->direct = v->dtype == operand->as && (dense || source->length <= 1) &&
                      !(operand->use & USE_WRITE && overwrites_an_input(job, operand));
     source->buffer_at = all->bytes;
+    bool is_cut =
+        !source->direct && job->blockwise & OPERAND(position) && source->length > LINE_BLOCK;
+    all->cut |= is_cut ? OPERAND(position) : 0;
+    source->moved_whole = source->direct || is_cut ? 0 : operand->use;
     if (!source->direct)
-        all->bytes += whole_lines(source->length * dtype_size(operand->as));
+        all->bytes += whole_lines((is_cut ? LINE_BLOCK : source->length) * dtype_size(operand->as));
+}
+
+/* An empty tensor may have any number of lines, or lines of any length. */
+static bool writes_anything(const line_job *job)
+{
+    for (const line_operand *own = job->operands; own < job->operands + WALK_MAX_ARRAYS; own++) {
+        if (own->use & USE_WRITE && is_given(own->v))
+            return true;
+    }
+    return false;
 }
 
 void each_line(plan *p, const line_job *job)
@@ -134,9 +197,10 @@ void each_line(plan *p, const line_job *job)
         if (job->operands[position].v)
             want_same_lines(p, &job->operands[position], first, job->axes);
     }
-    if (!computing(p))
+    if (!computing(p) || !writes_anything(job))
         return;
     line_run all;
+    all.cut = 0;
     all.job = job;
     all.bytes = whole_lines(job->scratch_bytes);
     atomic_init(&all.out_of_memory, false);

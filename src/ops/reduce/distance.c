@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "formulas/arithmetic.h"
 #include "formulas/division.h"
 #include "formulas/logic.h"
 #include "formulas/sign.h"
@@ -12,19 +13,19 @@ const view *vector_norm(plan *p, const view *self, double order, axis_set axes)
     if (dtype_in(self->dtype, COMPLEXES))
         self = dense_input(p, mapped(p, &formula_abs, self), DT_F64);
     if (order == 2)
-        return mapped(p, &formula_sqrt, summed(p, mapped(p, &formula_square, self), axes));
+        return mapped(p, &formula_sqrt,
+                      reduced_terms(p, &formula_add, 0, &formula_square, self, NULL, axes));
     if (order == 1)
-        return summed(p, mapped(p, &formula_abs, self), axes);
+        return reduced_terms(p, &formula_add, 0, &formula_abs, self, NULL, axes);
     if (order == 0)
-        return summed(p, mapped(p, &formula_not_equal, self, constant(p, 0)), axes);
-    if (isinf(order)) {
-        const view *norm = temporary_reduced(p, wide_float(self), self, axes);
-        op_reduce(p, order > 0 ? &formula_maximum : &formula_minimum, order > 0 ? 0 : INFINITY,
-                  norm->dtype, mapped(p, &formula_abs, self), axes, norm);
-        return norm;
-    }
-    const view *terms = mapped(p, &formula_power_of_magnitude, self, constant(p, order));
-    return mapped(p, &formula_power, summed(p, terms, axes), constant(p, 1 / order));
+        return reduced_terms(p, &formula_add, 0, &formula_not_equal, self, constant(p, 0), axes);
+    if (order == INFINITY)
+        return reduced_terms(p, &formula_maximum, 0, &formula_abs, self, NULL, axes);
+    if (order == -INFINITY)
+        return reduced_terms(p, &formula_minimum, INFINITY, &formula_abs, self, NULL, axes);
+    const view *total = reduced_terms(p, &formula_add, 0, &formula_power_of_magnitude, self,
+                                      constant(p, order), axes);
+    return mapped(p, &formula_power, total, constant(p, 1 / order));
 }
 
 void op_vector_norm(plan *p, const view *self, double order, reduction over, const view *out)

@@ -27,33 +27,66 @@ void op_bincount(plan *p, const view *self, const view *weights, int64_t min_len
     op_copy(p, bins, out);
 }
 
+typedef struct span {
+    double low;
+    double high;
+} span;
+
+/* Operands: the values, and their least and greatest. */
+static void find_span(const line *work)
+{
+    double *ends = work->at[1];
+    ends[0] = ends[1] = NAN;
+    for (line_pass pass = pass_along(work, OPERAND(0)); next_block(&pass);) {
+        const double *values = pass.at[0];
+        for (int64_t i = 0; i < pass.count; i++) {
+            ends[0] = fmin(ends[0], values[i]);
+            ends[1] = fmax(ends[1], values[i]);
+        }
+    }
+}
+
+/* Operands: the values, and the bins. */
+static void count_in_bins(const line *work)
+{
+    span range = *(const span *)work->settings;
+    double *counts = work->at[1];
+    int64_t bins = work->length[1];
+    memset(counts, 0, (size_t)bins * sizeof *counts);
+    for (line_pass pass = pass_along(work, OPERAND(0)); next_block(&pass);) {
+        const double *values = pass.at[0];
+        for (int64_t i = 0; i < pass.count; i++) {
+            double place = (values[i] - range.low) * (double)bins / (range.high - range.low);
+            if (values[i] >= range.low && values[i] <= range.high)
+                counts[place < (double)bins ? (int64_t)place : bins - 1]++;
+        }
+    }
+}
+
+static void as_one_line(plan *p, line_body *body, const span *range, const view *self,
+                        const view *out)
+{
+    self = view_with_rank(p, self, 1);
+    each_line(p, &(line_job){.axes = axes_from(self, 0),
+                             .body = body,
+                             .settings = range,
+                             .blockwise = OPERAND(0),
+                             .operands = {{self, DT_F64, USE_READ}, {out, DT_F64, USE_WRITE}}});
+}
+
 void op_histc(plan *p, const view *self, int64_t bins, double low, double high, const view *out)
 {
     want_range(p, "bins", bins, 1, INT64_MAX);
     want_shape(p, out, 1, &bins);
     want_real_range(p, "max", high, low, INFINITY);
-    const double *values = (const double *)dense_input(p, self, DT_F64)->data;
-    const view *counts = empty_bins(p, out);
-    if (!computing(p))
-        return;
-    int64_t count = element_count(self);
-    if (low == high && count > 0) {
-        low = high = values[0];
-        for (int64_t i = 1; i < count; i++) {
-            low = fmin(low, values[i]);
-            high = fmax(high, values[i]);
-        }
+    if (low == high && is_given(self)) {
+        const view *ends = temporary(p, DT_F64, 1, (int64_t[]){2});
+        as_one_line(p, find_span, NULL, self, ends);
+        low = scalar_real(ends);
+        high = scalar_real(view_select(p, ends, 0, 1));
     }
-    if (low == high) {
-        low -= 1;
-        high += 1;
-    }
-    if (!isfinite(high - low))
-        plan_refuse(p, "the range from %g to %g is not finite", low, high);
-    for (int64_t i = 0; computing(p) && i < count; i++) {
-        double place = (values[i] - low) * (double)bins / (high - low);
-        if (values[i] >= low && values[i] <= high)
-            ((double *)counts->data)[place < (double)bins ? (int64_t)place : bins - 1]++;
-    }
-    op_copy(p, counts, out);
+    span range = low == high ? (span){low - 1, high + 1} : (span){low, high};
+    if (computing(p) && !isfinite(range.high - range.low))
+        plan_refuse(p, "the range from %g to %g is not finite", range.low, range.high);
+    as_one_line(p, count_in_bins, &range, self, out);
 }

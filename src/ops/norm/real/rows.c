@@ -42,46 +42,81 @@ static inline double sum_of_products(const real *a, real a_centre, const real *b
     return total;
 }
 
-void REAL_NAME(softmax_line)(const line *work)
+/* As the two above, over whole operands of a line. */
+static inline double line_sum(const line *work, int operand)
 {
-    const real *restrict x = work->at[0];
-    real *restrict y = work->at[1];
-    int64_t count = work->length[0];
-    real top = -INFINITY;
-#pragma omp simd reduction(max : top)
-    for (int64_t i = 0; i < count; i++)
-        top = x[i] > top ? x[i] : top;
+    double total = 0;
+    for (line_pass pass = pass_along(work, OPERAND(operand)); next_block(&pass);)
+        total += sum_of(pass.at[operand], pass.count);
+    return total;
+}
+
+static inline double line_sum_of_products(const line *work, int a, int b, real centre)
+{
+    double total = 0;
+    for (line_pass pass = pass_along(work, OPERAND(a) | OPERAND(b)); next_block(&pass);)
+        total += sum_of_products(pass.at[a], centre, pass.at[b], centre, pass.count);
+    return total;
+}
+
+static inline void exponentiate(const real *restrict x, real top, real *restrict y, int64_t count)
+{
 #pragma omp simd
     for (int64_t i = 0; i < count; i++)
         y[i] = exp_flushed(x[i] - top);
-    double total = sum_of(y, count);
-    if (*(const bool *)work->settings) {
-        real log_total = (real)log(total);
+}
+
+void REAL_NAME(softmax_line)(const line *work)
+{
+    real top = -INFINITY;
+    for (line_pass pass = pass_along(work, OPERAND(0)); next_block(&pass);) {
+        const real *x = pass.at[0];
+        int64_t count = pass.count;
+#pragma omp simd reduction(max : top)
         for (int64_t i = 0; i < count; i++)
-            y[i] = x[i] - top - log_total;
-        return;
+            top = x[i] > top ? x[i] : top;
     }
-    real share = (real)(1 / total);
-    for (int64_t i = 0; i < count; i++)
-        y[i] *= share;
+    double total = 0;
+    for (line_pass pass = pass_along(work, OPERAND(0)); next_block(&pass);) {
+        exponentiate(pass.at[0], top, pass.at[1], pass.count);
+        total += sum_of(pass.at[1], pass.count);
+    }
+    for (line_pass pass = pass_along(work, OPERAND(0) | OPERAND(1)); next_block(&pass);) {
+        const real *restrict x = pass.at[0];
+        real *restrict y = pass.at[1];
+        if (*(const bool *)work->settings) {
+            real log_total = (real)log(total);
+            for (int64_t i = 0; i < pass.count; i++)
+                y[i] = x[i] - top - log_total;
+            continue;
+        }
+        if (work->cut & OPERAND(1))
+            exponentiate(x, top, y, pass.count);
+        real share = (real)(1 / total);
+        for (int64_t i = 0; i < pass.count; i++)
+            y[i] *= share;
+    }
 }
 
 void REAL_NAME(softmax_backward_line)(const line *work)
 {
-    const real *restrict grad = work->at[0];
-    const real *restrict y = work->at[1];
-    real *restrict result = work->at[2];
-    int64_t count = work->length[0];
-    if (*(const bool *)work->settings) {
-        real total = (real)sum_of(grad, count);
+    bool logarithm = *(const bool *)work->settings;
+    real total = (real)(logarithm ? line_sum(work, 0) : line_sum_of_products(work, 0, 1, 0));
+    line_pass pass = pass_along(work, OPERAND(0) | OPERAND(1) | OPERAND(2));
+    while (next_block(&pass)) {
+        const real *restrict grad = pass.at[0];
+        const real *restrict y = pass.at[1];
+        real *restrict result = pass.at[2];
+        int64_t count = pass.count;
+        if (logarithm) {
 #pragma omp simd
+            for (int64_t i = 0; i < count; i++)
+                result[i] = grad[i] - exp_flushed(y[i]) * total;
+            continue;
+        }
         for (int64_t i = 0; i < count; i++)
-            result[i] = grad[i] - exp_flushed(y[i]) * total;
-        return;
+            result[i] = y[i] * (grad[i] - total);
     }
-    real total = (real)sum_of_products(grad, 0, y, 0, count);
-    for (int64_t i = 0; i < count; i++)
-        result[i] = y[i] * (grad[i] - total);
 }
 
 static void put(void *statistic, double value)
@@ -90,27 +125,20 @@ static void put(void *statistic, double value)
         *(real *)statistic = (real)value;
 }
 
-void REAL_NAME(normalise_line)(const line *work)
+static inline void normalise_block(const line_pass *pass, real mean, real rstd)
 {
-    const norm_settings *settings = work->settings;
-    const real *restrict x = work->at[0];
-    const real *restrict gamma = work->at[1];
-    const real *restrict beta = work->at[2];
-    real *restrict y = work->at[3];
-    int64_t count = work->length[0];
-    real mean = settings->centres ? (real)(sum_of(x, count) / (double)count) : 0;
-    double variance = sum_of_products(x, mean, x, mean, count) / (double)count;
-    real rstd = (real)(1 / sqrt(variance + settings->epsilon));
-    put(work->at[4], mean);
-    put(work->at[5], rstd);
-    put(work->at[6], variance);
-    if (y && gamma && beta) {
+    const real *restrict x = pass->at[0];
+    const real *restrict gamma = pass->at[1];
+    const real *restrict beta = pass->at[2];
+    real *restrict y = pass->at[3];
+    int64_t count = pass->count;
+    if (gamma && beta) {
         for (int64_t i = 0; i < count; i++)
             y[i] = (x[i] - mean) * rstd * gamma[i] + beta[i];
-    } else if (y && gamma) {
+    } else if (gamma) {
         for (int64_t i = 0; i < count; i++)
             y[i] = (x[i] - mean) * rstd * gamma[i];
-    } else if (y) {
+    } else {
         for (int64_t i = 0; i < count; i++)
             y[i] = (x[i] - mean) * rstd;
         for (int64_t i = 0; beta && i < count; i++)
@@ -118,23 +146,56 @@ void REAL_NAME(normalise_line)(const line *work)
     }
 }
 
+void REAL_NAME(normalise_line)(const line *work)
+{
+    const norm_settings *settings = work->settings;
+    double count = (double)work->length[0];
+    real mean = settings->centres ? (real)(line_sum(work, 0) / count) : 0;
+    double variance = line_sum_of_products(work, 0, 0, mean) / count;
+    real rstd = (real)(1 / sqrt(variance + settings->epsilon));
+    put(work->at[4], mean);
+    put(work->at[5], rstd);
+    put(work->at[6], variance);
+    for (line_pass pass = pass_along(work, NORMALISE_BLOCKWISE); work->at[3] && next_block(&pass);)
+        normalise_block(&pass, mean, rstd);
+}
+
+/* The gradient times gamma, which is kept in the result's block. */
+static inline const real *weighted_gradient(const line_pass *pass)
+{
+    const real *grad = pass->at[0];
+    const real *gamma = pass->at[2];
+    real *result = pass->at[5];
+    if (!gamma)
+        return grad;
+    for (int64_t i = 0; i < pass->count; i++)
+        result[i] = grad[i] * gamma[i];
+    return result;
+}
+
 void REAL_NAME(normalise_backward_line)(const line *work)
 {
-    const real *grad = work->at[0];
-    const real *x = work->at[1];
-    const real *gamma = work->at[2];
     real mean = work->at[3] ? *(const real *)work->at[3] : 0;
     real rstd = *(const real *)work->at[4];
-    real *result = work->at[5];
-    int64_t count = work->length[0];
-    if (gamma) {
-        for (int64_t i = 0; i < count; i++)
-            result[i] = grad[i] * gamma[i];
-        grad = result;
+    const real *grad = NULL;
+    double total = 0;
+    double moment = 0;
+    line_pass pass = pass_along(work, NORMALISE_BACKWARD_BLOCKWISE & ~OPERAND(5));
+    while (next_block(&pass)) {
+        grad = weighted_gradient(&pass);
+        total += work->at[3] ? sum_of(grad, pass.count) : 0;
+        moment += sum_of_products(grad, 0, pass.at[1], mean, pass.count);
     }
-    real shift = work->at[3] ? (real)(sum_of(grad, count) / (double)count) : 0;
-    real slope = (real)(sum_of_products(grad, 0, x, mean, count) * rstd * rstd / (double)count);
+    real shift = (real)(total / (double)work->length[0]);
+    real slope = (real)(moment * rstd * rstd / (double)work->length[0]);
+    for (pass = pass_along(work, NORMALISE_BACKWARD_BLOCKWISE); next_block(&pass);) {
+        const real *x = pass.at[1];
+        real *result = pass.at[5];
+        int64_t count = pass.count;
+        if (work->cut || !grad)
+            grad = weighted_gradient(&pass);
 #pragma omp simd
-    for (int64_t i = 0; i < count; i++)
-        result[i] = rstd * (grad[i] - shift - (x[i] - mean) * slope);
+        for (int64_t i = 0; i < count; i++)
+            result[i] = rstd * (grad[i] - shift - (x[i] - mean) * slope);
+    }
 }

@@ -18,6 +18,11 @@ typedef struct norm_settings {
     bool centres; /* false for an RMS norm */
 } norm_settings;
 
+enum {
+    NORMALISE_BLOCKWISE = OPERAND(0) | OPERAND(1) | OPERAND(2) | OPERAND(3),
+    NORMALISE_BACKWARD_BLOCKWISE = OPERAND(0) | OPERAND(1) | OPERAND(2) | OPERAND(5),
+};
+
 /* x, gamma, beta, y, mean, rstd, variance. All but x may be null. */
 void REAL_NAME(normalise_line)(const line *work);
 REAL_VARIANTS(normalise_line);

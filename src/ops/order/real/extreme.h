@@ -5,7 +5,8 @@
 #include "kernels/real.h"
 #include "ops/primitives/lines.h"
 
-/* Operands: the input, the value and the index. The settings are a bool: whether the smallest. */
+/* Operands: the input (blockwise), the value and the index. The settings are a bool: whether the
+ * smallest. */
 void REAL_NAME(extreme_line)(const line *work);
 REAL_VARIANTS(extreme_line);
 
