@@ -5,7 +5,7 @@
 
 void op_take_along(plan *p, const view *self, int64_t dim, const view *index, const view *out)
 {
-    selection picked = select_along(p, self, dim, index, NEGATIVE_REFUSED);
+    selection picked = select_along(p, self, dim, index, NEGATIVE_FROM_END);
     /* The vendor leaves the output of a rank-0 tensor unchecked. */
     if (self->rank > 0 || computing(p))
         read_selection(p, picked, out);

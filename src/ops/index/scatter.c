@@ -11,6 +11,13 @@ combination want_combination(plan *p, int64_t reduce, const view *index)
     return refused(p) ? COMBINE_REPLACE : (combination)reduce;
 }
 
+void want_float_sum(plan *p, const view *self, int64_t reduce, bool includes_self)
+{
+    want_dtype(p, self, ONLY(DT_F32));
+    want_range(p, "reduce", reduce, COMBINE_ADD, COMBINE_ADD);
+    want_range(p, "includeSelf", includes_self, 1, 1);
+}
+
 /* The part of `source` that has an index. */
 static const view *indexed_part(plan *p, const view *source, const view *index)
 {
@@ -31,7 +38,7 @@ void op_scatter(plan *p, const view *self, int64_t dim, const view *index, const
         copy_same_shape(p, self, out);
         return;
     }
-    selection picked = select_elements(p, out, dim, index, NEGATIVE_REFUSED);
+    selection picked = select_elements(p, out, dim, index, NEGATIVE_FROM_END);
     const view *values = source->is_scalar ? dense_input(p, source, out->dtype)
                                            : indexed_part(p, source, picked.window);
     copy_same_shape(p, self, out);
@@ -64,6 +71,7 @@ void op_index_add(plan *p, const view *self, int64_t dim, const view *index, con
 void op_index_fill(plan *p, const view *self, int64_t dim, const view *index, const view *value,
                    const view *out)
 {
+    index = indices_in_range(p, index, size_at(out, want_axis(p, out, dim)));
     selection picked = select_lines(p, out, dim, index, NEGATIVE_FROM_END);
     copy_same_shape(p, self, out);
     write_selection(p, picked, dense_input(p, value, out->dtype));

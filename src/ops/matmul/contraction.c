@@ -1,15 +1,42 @@
 #include "ops/matmul/contraction.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "formulas/arithmetic.h"
 #include "formulas/quantised_product.h"
 #include "ops/matmul/packed_scales.h"
 
+/* With its letters renamed a, b, c and so on, in the order that they first appear. */
+static const char *in_first_letters(plan *p, const char *equation)
+{
+    size_t bytes = strlen(equation) + 1;
+    char *renamed = plan_allocate(p, 1, (int64_t)bytes);
+    char next = 'a';
+    for (size_t i = 0; renamed && i < bytes; i++) {
+        size_t first = (size_t)(strchr(equation, equation[i]) - equation);
+        if (!isalpha((unsigned char)equation[i]))
+            renamed[i] = equation[i];
+        else if (first < i)
+            renamed[i] = renamed[first];
+        else
+            renamed[i] = next++;
+    }
+    return renamed ? renamed : equation;
+}
+
 void op_einsum(plan *p, const view_list *tensors, const char *equation, const view *output)
 {
-    /* The vendor's operator knows these two equations and no other. */
-    bool is_outer = want_choice(p, "equation", equation, "abcd,abced->abce|a,b->ab") == 1;
+    if (refused(p))
+        return;
+    const char *pattern = in_first_letters(p, equation);
+    bool is_outer = strcmp(pattern, "a,b->ab") == 0;
+    if (!is_outer && strcmp(pattern, "abcd,abced->abce") != 0) {
+        plan_refuse(p,
+                    "equation is \"%s\", but a 910B knows only \"a,b->ab\" and "
+                    "\"abcd,abced->abce\", in any letters",
+                    equation);
+    }
     want_count(p, "tensors", tensors->count, 2, 2);
     if (refused(p))
         return;

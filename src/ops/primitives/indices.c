@@ -5,23 +5,54 @@
 #include "check/finding.h"
 #include "ops/primitives/copy.h"
 
-void fault_on_index(plan *p, const view *indices, int64_t position, int64_t value, int64_t lowest,
-                    int64_t highest)
+static const char *describe_index(plan *p, const view *indices, int64_t position, int64_t value,
+                                  int64_t lowest, int64_t highest)
 {
-    if (!computing(p))
-        return;
     int64_t coordinates[VIEW_MAX_RANK];
     for (int axis = indices->rank - 1; axis >= 0; axis--) {
         coordinates[axis] = position % indices->shape[axis];
         position /= indices->shape[axis];
     }
-    const char *sentence = plan_text(
+    return plan_text(
         p, "%s holds %" PRId64 " at %s, but must hold values from %" PRId64 " to %" PRId64,
         name_of(p, indices), value, shape_text(p, indices->rank, coordinates), lowest, highest);
+}
+
+void fault_on_index(plan *p, const view *indices, int64_t position, int64_t value, int64_t lowest,
+                    int64_t highest)
+{
+    if (!computing(p))
+        return;
+    const char *sentence = describe_index(p, indices, position, value, lowest, highest);
     finding found = {
         .kind = FINDING_INDEX_OUT_OF_RANGE, .call = p->call, .label = p->running->label};
     report_finding(&found, "%s", sentence);
     plan_refuse(p, "%s", sentence);
+}
+
+const view *indices_in_range(plan *p, const view *indices, int64_t size)
+{
+    if (!computing(p))
+        return indices;
+    const view *kept = temporary(p, DT_I64, 1, (int64_t[]){element_count(indices)});
+    copy_reshaped(p, indices, kept);
+    int64_t *values = (int64_t *)kept->data;
+    int64_t count = 0;
+    for (int64_t position = 0; computing(p) && position < kept->shape[0]; position++) {
+        int64_t value = values[position];
+        if (value >= -size && value < size) {
+            values[count++] = value;
+        } else if (count == position) {
+            finding found = {.kind = FINDING_INDEX_OUT_OF_RANGE,
+                             .severity = SEVERITY_WARNING,
+                             .call = p->call,
+                             .label = p->running->label,
+                             .hardware = "the index is skipped, and no error is raised"};
+            report_finding(&found, "%s",
+                           describe_index(p, indices, position, value, -size, size - 1));
+        }
+    }
+    return view_narrow(p, kept, 0, 0, count);
 }
 
 const view *checked_indices(plan *p, const view *indices, int64_t size, negative_indices negatives)

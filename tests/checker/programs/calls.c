@@ -3,6 +3,7 @@
 
 #include <aclnnop/aclnn_convert_weight_to_int4_pack.h>
 #include <aclnnop/aclnn_embedding.h>
+#include <aclnnop/aclnn_index_fill.h>
 #include <aclnnop/aclnn_reduce_sum.h>
 #include <pthread.h>
 
@@ -148,6 +149,19 @@ SCENARIO(rows_with_gaps_where_none_may_be)
         weight, packed, &workspace_size, &executor); /* warning: non-contiguous */
     GIVES(guilty ? 161002 : 0, plan_only(status));
     OK(aclDestroyTensor(packed));
+}
+
+SCENARIO(fill_past_the_axis)
+{
+    const int64_t ids[] = {guilty ? 3 : 0, -1};
+    void *memory = unwritten(sizeof ids);
+    OK(COPY(memory, ids, sizeof ids));
+    aclTensor *index = view(ACL_INT64, memory, 0, 1, DIMS(2), NULL);
+    aclTensor *x = FLOATS(zeros(12), 3);
+    aclScalar *five = aclCreateScalar(&(float){5}, ACL_FLOAT);
+    LAUNCH(aclnnInplaceIndexFill, a, x, 0, index, five); /* warning: index-out-of-range */
+    OK(aclrtSynchronizeStream(a));
+    OK(aclDestroyScalar(five));
 }
 
 SCENARIO(row_past_the_table)

@@ -132,7 +132,7 @@ case(
     "Einsum",
     lambda xs, equation: torch.einsum(equation, *xs),
     vary([T(5), T(7)], [T(2, 1, 3, 9), T(2, 1, 3, 4, 9)]),
-    vary("a,b->ab", "abcd,abced->abce"),
+    vary("a,b->ab", "abcd,abced->abce", "j,I->jI", "bhqd,bhqkd->bhqk", Refused("i,j->ji")),
 )
 case(
     "LinalgCross",
