@@ -1,6 +1,6 @@
 """Copies, gathers, scatters and random numbers, beside PyTorch."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import torch
 
@@ -107,9 +107,28 @@ def scatter_growth() -> Iterator[Result]:
     )
 
 
+def over_lists(count: int) -> dict[str, Callable[[], object]]:
+    parts = [aclshim.zeros(4) for _ in range(count)]
+    whole = aclshim.zeros(4 * count)
+    stacked = whole.reshape(count, 4)
+    return {
+        "foreach": lambda: ops.foreach_neg(parts, parts),
+        "cat": lambda: ops.cat(parts, 0, whole),
+        "stack": lambda: ops.stack(parts, 0, stacked),
+        "split": lambda: ops.split_tensor(whole, 4, 0, parts),
+    }
+
+
+def list_growth() -> Iterator[Result]:
+    short = over_lists(1500)
+    for name, work in over_lists(15000).items():
+        yield compare(f"{name} of 15,000 tensors", work, short[name], "1,500", at_most=15, rounds=3)
+
+
 def measure() -> Iterator[Result]:
     yield transposing_copy("float16")
     yield from rows()
     yield from elements()
     yield from random_numbers()
     yield from scatter_growth()
+    yield from list_growth()

@@ -5,7 +5,8 @@ set(out "${PROJECT_BINARY_DIR}/operators")
 file(GLOB_RECURSE row_tables CONFIGURE_DEPENDS src/ops/*.tsv)
 list(TRANSFORM row_tables REPLACE ".*/([^/]+)/([^/]+)\\.tsv" "${out}/\\1_\\2.c"
     OUTPUT_VARIABLE entry_sources)
-set(row_inputs operator_entries.py operator_rows.py tables.py operators.tsv parameters.tsv)
+set(row_inputs operator_entries.py operator_rows.py tables.py operators.tsv parameters.tsv
+    executors.tsv)
 list(TRANSFORM row_inputs PREPEND "${ACLSHIM_ABI}/")
 add_custom_command(OUTPUT ${entry_sources} "${out}/missing.c" "${ACLSHIM_GENERATED}/operators.json"
     COMMAND Python::Interpreter "${ACLSHIM_ABI}/operator_entries.py" "${out}"

@@ -7,6 +7,7 @@ import json
 import sys
 from pathlib import Path
 
+import tables
 from operator_rows import DTYPES, Parameter, Row, includes_of, local_name, rows, table_files
 from output import write_if_changed
 
@@ -23,6 +24,7 @@ MISSING_PREAMBLE = """#include <aclnn/acl_meta.h>
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 """
+EXECUTORS = {row["operator"]: row["executor"] for row in tables.rows("executors")}
 USES = {"in": "USE_READ", "out": "USE_WRITE", "inout": "USE_READ | USE_WRITE"}
 USE_FLAGS = {"sparse": "USE_SPARSE", "moved": "USE_MOVE"}
 NOT_IN_RULE = {"unused", "same_label", *USE_FLAGS}
@@ -128,6 +130,7 @@ def implemented(row: Row) -> str:
     info = (
         f'"{name}", {name}_body, {name}_parameters, {len(row.parameters)}, {row.null_status}, '
         + f"{row.empty_first}, {row.no_workspace}".lower()
+        + f", EXECUTOR_{EXECUTORS.get(name, 'composed').upper()}"
     )
     return f"""
 static void {name}_body(plan *p, const argument *arguments)

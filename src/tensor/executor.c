@@ -40,6 +40,7 @@ executor *executor_create(const api_call *call, operator_body *body, int argumen
     work->on_release = NULL;
     work->repeatable = false;
     work->does_nothing = false;
+    work->may_pass_storage = false;
     work->checking = (plan){.call = *call,
                             .refusal_status = STATUS_INVALID_ARGUMENT,
                             .memory = arena_over(work->room, sizeof work->room)};

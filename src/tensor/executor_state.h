@@ -18,7 +18,8 @@ struct executor {
     bool has_usual_size; /* so its block can serve another */
     bool repeatable;
     bool does_nothing;
-    plan checking; /* its memory holds the copies of arrays, scalars and text */
+    bool may_pass_storage; /* some view spans more than its storage shape */
+    plan checking;         /* its memory holds the copies of arrays, scalars and text */
     argument *arguments;
     int argument_count;
     int tensor_count;

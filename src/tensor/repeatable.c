@@ -1,6 +1,7 @@
 /* Keeping an executor, and pointing it at new memory between launches. */
 #include <aclnn/acl_meta.h>
 
+#include "check/finding.h"
 #include "tensor/executor_state.h"
 #include "tensor/two_phase.h"
 
@@ -55,12 +56,19 @@ aclnnStatus aclDestroyAclOpExecutor(aclOpExecutor *executor)
     return status;
 }
 
+/* Tensors are bound in the order of their positions, and then of their members. */
 static bound_tensor *tensor_at(executor *work, int position, size_t member)
 {
-    for (bound_tensor *bound = work->tensors; bound < work->tensors + work->tensor_count; bound++) {
-        if (bound->position == position &&
-            (size_t)(bound->member < 0 ? 0 : bound->member) == member)
+    for (int low = 0, high = work->tensor_count; low < high;) {
+        int middle = (low + high) / 2;
+        bound_tensor *bound = &work->tensors[middle];
+        size_t own = bound->member < 0 ? 0 : (size_t)bound->member;
+        if (bound->position == position && own == member)
             return bound;
+        if (bound->position < position || (bound->position == position && own < member))
+            low = middle + 1;
+        else
+            high = middle;
     }
     return NULL;
 }
@@ -87,7 +95,25 @@ static bound_tensor *find_by_index(executor *work, const address_update *update)
     return NULL;
 }
 
-/* Most executors know a tensor by its handle, and some by its index. This serves both. */
+static bool follows(const executor *work, const bound_tensor *likely, const void *handle)
+{
+    bool found = likely && likely->handle == handle;
+    for (int i = 0; !found && i < work->tensor_count; i++)
+        found = work->tensors[i].handle == handle;
+    return found;
+}
+
+static void report_foreign_handle(const address_update *update, const executor *work)
+{
+    finding found = {.kind = FINDING_IGNORED_ARGUMENT,
+                     .call = update->call,
+                     .hardware = "the call succeeds, and the next launch uses the old address",
+                     .fix = "pass the aclTensor that GetWorkspaceSize was given"};
+    report_finding(&found,
+                   "%s was not planned with this tensor, and its executor ignores the index",
+                   work->info->name);
+}
+
 static int32_t update_tensor(const address_update *update, const void *handle)
 {
     tensor_descriptor *tensor = require(&update->call, handle, HANDLE_TENSOR, "tensor");
@@ -97,17 +123,19 @@ static int32_t update_tensor(const address_update *update, const void *handle)
     executor *work = require(&update->call, update->executor, HANDLE_EXECUTOR, "executor");
     if (!work)
         return status_for(update->executor);
-    for (int i = 0; i < work->tensor_count; i++) {
-        if (work->tensors[i].handle == handle)
-            return 0;
-    }
     bound_tensor *bound = find_by_index(work, update);
+    executor_kind kind = work->info->kind;
+    if (kind != EXECUTOR_GENERATED && follows(work, bound, handle))
+        return 0;
+    if (kind == EXECUTOR_COMPOSED) {
+        report_foreign_handle(update, work);
+        return 0;
+    }
     if (!bound) {
-        return refuse(&update->call, STATUS_INVALID_ARGUMENT,
-                      "%s was not planned with this tensor, and has none at index %zu",
+        return refuse(&update->call, STATUS_INVALID_ARGUMENT, "%s has no tensor at index %zu",
                       work->info->name, update->index);
     }
-    bound->handle = handle;
+    bound->handle = NULL;
     bound->address = update->address;
     return 0;
 }

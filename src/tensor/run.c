@@ -81,16 +81,57 @@ static void place(plan *p, placed_tensor *tensor, const bound_tensor *bound, con
         plan_refuse(p, "%s reaches far outside its allocation", describe(p, &bound->described));
 }
 
-static bool needs_snapshot(const placed_tensor *input, const placed_tensor *output)
+/* The bytes of an output. */
+typedef struct written_span {
+    uintptr_t start;
+    uintptr_t furthest; /* the highest end, of this span and those that start before it */
+    const placed_tensor *output;
+} written_span;
+
+static int compare_starts(const void *first, const void *second)
 {
-    const bound_tensor *in = input->placed.source;
-    const bound_tensor *out = output->placed.source;
-    uintptr_t read = (uintptr_t)input->placed.data;
-    uintptr_t written = (uintptr_t)output->placed.data;
-    if (!(out->use & USE_WRITE) || read >= written + (uintptr_t)output->bytes ||
-        written >= read + (uintptr_t)input->bytes)
+    uintptr_t a = ((const written_span *)first)->start;
+    uintptr_t b = ((const written_span *)second)->start;
+    return (a > b) - (a < b);
+}
+
+static int sort_outputs(written_span *spans, const placed_tensor *tensors, int count)
+{
+    int outputs = 0;
+    for (const placed_tensor *own = tensors; own < tensors + count; own++) {
+        uintptr_t start = (uintptr_t)own->placed.data;
+        if (own->placed.source->use & USE_WRITE && own->bytes > 0)
+            spans[outputs++] = (written_span){start, start + (uintptr_t)own->bytes, own};
+    }
+    if (outputs > 1)
+        qsort(spans, (size_t)outputs, sizeof *spans, compare_starts);
+    for (int i = 1; i < outputs; i++) {
+        if (spans[i].furthest < spans[i - 1].furthest)
+            spans[i].furthest = spans[i - 1].furthest;
+    }
+    return outputs;
+}
+
+static bool needs_snapshot(const placed_tensor *input, const written_span *spans, int count)
+{
+    uintptr_t start = (uintptr_t)input->placed.data;
+    int before = 0; /* how many outputs start before the input ends */
+    while (before < count) {
+        int middle = (before + count) / 2;
+        if (spans[middle].start < start + (uintptr_t)input->bytes)
+            before = middle + 1;
+        else
+            count = middle;
+    }
+    if (before == 0 || spans[before - 1].furthest <= start)
         return false;
-    return !(in->flags & PARAMETER_IN_PLACE) || !same_elements(&input->placed, &output->placed);
+    if (before > 1 && spans[before - 2].furthest > start)
+        return true;
+    /* Lists are computed member by member, so only a member's own output may be its bytes. */
+    const bound_tensor *in = input->placed.source;
+    const view *output = &spans[before - 1].output->placed;
+    return !(in->flags & PARAMETER_IN_PLACE) || in->member != output->source->member ||
+           !same_elements(&input->placed, output);
 }
 
 __attribute__((noinline)) static void snapshot(plan *p, placed_tensor *input)
@@ -117,28 +158,12 @@ __attribute__((noinline)) static void snapshot(plan *p, placed_tensor *input)
 
 static void settle_overlaps(plan *p, placed_tensor *tensors, int count)
 {
-    /* Most lists' outputs lie apart from most inputs, and one comparison shows it. */
-    uintptr_t lowest = UINTPTR_MAX;
-    uintptr_t highest = 0;
-    for (int i = 0; i < count; i++) {
-        uintptr_t start = (uintptr_t)tensors[i].placed.data;
-        if (tensors[i].placed.source->use & USE_WRITE && tensors[i].bytes > 0) {
-            uintptr_t end = start + (uintptr_t)tensors[i].bytes;
-            lowest = start < lowest ? start : lowest;
-            highest = end > highest ? end : highest;
-        }
-    }
+    written_span *spans = plan_allocate(p, count, sizeof *spans);
+    int outputs = spans ? sort_outputs(spans, tensors, count) : 0;
     for (placed_tensor *input = tensors; input < tensors + count; input++) {
-        uintptr_t start = (uintptr_t)input->placed.data;
-        if (input->placed.source->use & USE_WRITE || input->bytes == 0 || start >= highest ||
-            start + (uintptr_t)input->bytes <= lowest)
-            continue;
-        for (const placed_tensor *output = tensors; output < tensors + count; output++) {
-            if (needs_snapshot(input, output)) {
-                snapshot(p, input);
-                break;
-            }
-        }
+        if (!(input->placed.source->use & USE_WRITE) && input->bytes > 0 &&
+            needs_snapshot(input, spans, outputs))
+            snapshot(p, input);
     }
 }
 

@@ -71,6 +71,15 @@ static const void *object_of(plan *p, const void *handle, handle_kind kind, cons
     return object;
 }
 
+/* The offset is left out, as llama.cpp leaves it out of its storage shapes and runs on cards. */
+static inline bool passes_storage(const bound_tensor *bound, const tensor_descriptor *tensor)
+{
+    uint64_t stored = 1;
+    for (int axis = 0; axis < tensor->storage_rank; axis++)
+        stored *= (uint64_t)tensor->storage_shape[axis];
+    return (uint64_t)bound->reach > stored && tensor->storage_rank > 0;
+}
+
 static inline const view *bind_tensor(executor *work, int position, int member, const void *handle)
 {
     const parameter *rule = &work->info->parameters[position];
@@ -79,6 +88,7 @@ static inline const view *bind_tensor(executor *work, int position, int member, 
         return NULL;
     const view *bound = executor_bind(work, position, member, rule, tensor);
     bound->source->handle = handle;
+    work->may_pass_storage |= passes_storage(bound->source, tensor);
     return bound;
 }
 
@@ -223,6 +233,27 @@ static void check_rules(executor *work)
     }
 }
 
+/* A composed operator makes each strided input contiguous, and that step checks its storage. */
+__attribute__((cold)) static void check_storage(executor *work)
+{
+    plan *p = &work->checking;
+    for (bound_tensor *bound = work->tensors; bound < work->tensors + work->tensor_count; bound++) {
+        const view *v = &bound->described;
+        const tensor_descriptor *tensor = handle_find(bound->handle, HANDLE_TENSOR);
+        /* Caches are updated where they lie. */
+        bool is_copied =
+            bound->use & USE_READ && !(bound->use & USE_WRITE && bound->use & USE_SPARSE);
+        if (is_copied && !bound->is_packed && !is_contiguous(v) && passes_storage(bound, tensor)) {
+            plan_refuse_as(p, STATUS_INTERNAL_NULL,
+                           "%s with strides %s spans %" PRId64
+                           " elements, more than its storage shape %s holds",
+                           describe(p, v), shape_text(p, v->rank, v->strides), bound->reach,
+                           shape_text(p, tensor->storage_rank, tensor->storage_shape));
+            return;
+        }
+    }
+}
+
 static int32_t check(executor *work)
 {
     if (!refused(&work->checking))
@@ -232,7 +263,10 @@ static int32_t check(executor *work)
         work->does_nothing = true;
         return 0;
     }
-    return executor_check(work);
+    if (executor_check(work) == 0 && work->may_pass_storage && !work->does_nothing &&
+        work->info->kind == EXECUTOR_COMPOSED)
+        check_storage(work);
+    return work->checking.status;
 }
 
 static bool needs_workspace(const executor *work)
@@ -271,9 +305,11 @@ int32_t operator_plan(const api_call *call, const operator_info *info, const arg
     return status ? status : STATUS_INTERNAL_NULL;
 }
 
-/* An executor follows its handles, so their addresses may be set up to the launch. */
+/* Most executors follow their handles, so the addresses may be set up to the launch. */
 static void read_addresses(const api_call *call, executor *work)
 {
+    if (work->info->kind == EXECUTOR_GENERATED)
+        return;
     for (bound_tensor *bound = work->tensors; bound < work->tensors + work->tensor_count; bound++) {
         const tensor_descriptor *tensor = handle_find(bound->handle, HANDLE_TENSOR);
         if (tensor) {

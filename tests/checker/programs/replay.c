@@ -35,8 +35,7 @@ static aclTensor *read_view(const int64_t *shape)
     int64_t strides[RANK];
     for (int i = 0; i < RANK; i++)
         strides[i] = number();
-    return aclCreateTensor(shape, RANK, ACL_UINT8, strides, offset, ACL_FORMAT_ND, shape, RANK,
-                           data);
+    return aclCreateTensor(shape, RANK, ACL_UINT8, strides, offset, ACL_FORMAT_ND, NULL, 0, data);
 }
 
 static aclError copy(int stream)

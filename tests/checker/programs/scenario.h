@@ -106,8 +106,8 @@ UNUSED static void *pinned(size_t size)
 UNUSED static aclTensor *view(aclDataType type, void *data, int64_t offset, uint64_t rank,
                               const int64_t *shape, const int64_t *strides)
 {
-    owned[owned_count].tensor =
-        aclCreateTensor(shape, rank, type, strides, offset, ACL_FORMAT_ND, shape, rank, data);
+    owned[owned_count].tensor = aclCreateTensor(shape, rank, type, strides, offset, ACL_FORMAT_ND,
+                                                shape, strides ? 0 : rank, data);
     return owned[owned_count++].tensor;
 }
 

@@ -2,10 +2,10 @@
 #include "scenario.h"
 
 #include <aclnnop/aclnn_add.h>
-#include <aclnnop/aclnn_clamp.h>
 #include <aclnnop/aclnn_copy.h>
 #include <aclnnop/aclnn_flip.h>
 #include <aclnnop/aclnn_mul.h>
+#include <aclnnop/aclnn_squared_relu.h>
 #include <aclnnop/aclnn_sum.h>
 
 enum {
@@ -32,7 +32,8 @@ static float *counting(float first)
 
 static aclTensor *strided(void *data, int64_t count, int64_t stride, int64_t offset)
 {
-    return aclCreateTensor(&count, 1, ACL_FLOAT, &stride, offset, ACL_FORMAT_ND, &count, 1, data);
+    int64_t stored = (count - 1) * stride + 1;
+    return aclCreateTensor(&count, 1, ACL_FLOAT, &stride, offset, ACL_FORMAT_ND, &stored, 1, data);
 }
 
 static aclTensor *vector(void *data)
@@ -140,22 +141,48 @@ SCENARIO(queued_runs_keep_the_addresses_of_their_launch)
     CHECK(holds(stream, outputs[1], (float[]){10, 22, 36, 52}));
 }
 
-SCENARIO(a_handle_that_was_not_planned_with_goes_by_its_index)
+SCENARIO(a_composed_executor_ignores_a_foreign_handle, "ignored-argument")
 {
     aclrtStream stream = start();
     float *result = counting(0);
-    OK(aclnnClampTensorGetWorkspaceSize(vector(counting(1)), NULL, vector(NULL), vector(NULL),
-                                        &size, &executor));
+    OK(plan_product(vector(counting(1)), vector(counting(0)), vector(result)));
     aclTensor *other = vector(NULL);
-    EXPECT(INVALID, aclSetInputTensorAddr(executor, 1, other, result));
-    EXPECT(INVALID, aclSetInputTensorAddr(executor, 3, other, result));
-    EXPECT(INVALID, aclSetOutputTensorAddr(executor, 1, other, result));
     EXPECT(INTERNAL_NULL, aclSetTensorAddr(executor, 0, NULL, result));
     EXPECT(INTERNAL_NULL, aclSetTensorAddr(NULL, 0, other, result));
-    OK(aclSetInputTensorAddr(executor, 2, other, counting(-1)));
-    OK(aclSetTensorAddr(executor, 3, vector(NULL), result));
-    OK(aclnnClampTensor(device_bytes(ROOM, -1), size, executor, stream));
-    CHECK(holds(stream, result, (float[]){-1, 0, 1, 2}));
+    OK(aclSetInputTensorAddr(executor, 0, other, counting(-1)));
+    OK(aclSetOutputTensorAddr(executor, 9, other, counting(-1)));
+    OK(multiply(stream));
+    CHECK(holds(stream, result, (float[]){0, 2, 6, 12}));
+}
+
+SCENARIO(a_generated_executor_goes_by_the_index)
+{
+    aclrtStream stream = start();
+    float *first = counting(0);
+    float *second = counting(-1);
+    aclTensor *x = vector(first);
+    aclTensor *y = vector(second);
+    OK(aclnnSquaredReluGetWorkspaceSize(x, y, &size, &executor));
+    EXPECT(INVALID, aclSetInputTensorAddr(executor, 1, x, first));
+    OK(aclSetInputTensorAddr(executor, 0, y, second));
+    OK(aclSetTensorAddr(executor, 1, x, first));
+    OK(aclSetRawTensorAddr(x, second));
+    OK(aclnnSquaredRelu(device_bytes(ROOM, -1), size, executor, stream));
+    CHECK(holds(stream, first, (float[]){0, 0, 1, 4}));
+}
+
+SCENARIO(a_strided_input_must_fit_its_storage_shape)
+{
+    start();
+    const int64_t count = COUNT;
+    const int64_t stride = 2;
+    aclTensor *plain = vector(counting(0));
+    for (int64_t stored = 6; stored <= 7; stored++) {
+        aclTensor *gapped = aclCreateTensor(&count, 1, ACL_FLOAT, &stride, 1, ACL_FORMAT_ND,
+                                            &stored, 1, counting(0));
+        EXPECT(stored < 7 ? INTERNAL_NULL : 0, plan_product(gapped, plain, plain));
+        OK(plan_product(plain, plain, gapped));
+    }
 }
 
 SCENARIO(the_members_of_a_list_take_new_addresses)
@@ -163,13 +190,13 @@ SCENARIO(the_members_of_a_list_take_new_addresses)
     aclrtStream stream = start();
     float *result = counting(0);
     aclTensorList *list = aclCreateTensorList((const aclTensor *[]){vector(NULL), vector(NULL)}, 2);
-    aclTensorList *other = aclCreateTensorList((const aclTensor *[]){NULL, vector(NULL)}, 2);
+    aclTensorList *other = aclCreateTensorList((const aclTensor *[]){NULL}, 1);
     OK(aclnnSumGetWorkspaceSize(list, vector(result), &size, &executor));
     EXPECT(INVALID, aclSetDynamicInputTensorAddr(executor, 0, 2, list, result));
     EXPECT(INTERNAL_NULL, aclSetDynamicTensorAddr(executor, 0, 0, other, result));
     EXPECT(INTERNAL_NULL, aclSetDynamicOutputTensorAddr(executor, 0, 0, NULL, result));
     OK(aclSetDynamicInputTensorAddr(executor, 0, 0, list, counting(1)));
-    OK(aclSetDynamicTensorAddr(executor, 0, 1, other, counting(10)));
+    OK(aclSetDynamicTensorAddr(executor, 0, 1, list, counting(10)));
     OK(aclnnSum(device_bytes(ROOM, -1), size, executor, stream));
     CHECK(holds(stream, result, (float[]){11, 13, 15, 17}));
 }
