@@ -18,6 +18,13 @@ void aclshimFreeArray(void *array);
  * destroys its elements, so give it clones of the tensors that must outlive it. */
 aclTensor *aclshimCloneTensor(const aclTensor *tensor);
 
+/* As aclrtFree, but takes effect once all the work queued so far, on any stream, has run. It waits
+ * for nothing and orders nothing, so it suits a garbage collector. */
+int32_t aclshimFreeWhenIdle(void *devPtr);
+
+/* Nonzero while there is work left from before a wait that a Python signal handler ended. */
+int32_t aclshimHasAbandonedWork(void);
+
 /* Tells the checker that a memory pool has handed out these bytes of a larger allocation. They
  * count as unwritten, and a tensor or copy that starts in them must end in them. The block replaces
  * any declared blocks that it overlaps. Returns 0; 100000 for a null address or a size of 0; or

@@ -8,6 +8,7 @@
 #include "check/ledger.h"
 #include "check/shadow.h"
 #include "check/trace.h"
+#include "runtime/deferred_free.h"
 
 enum {
     MAX_NESTING = 8 /* of the jobs that a trace shows: a graph's run inside its launch */
@@ -80,7 +81,9 @@ void on_allocated(allocation *block)
 
 void on_freed(allocation *block)
 {
-    check_free_is_ordered(block);
+    if (!is_deferred_free(&block->released)) {
+        check_free_is_ordered(block);
+    }
     abandon_host_buffers(block);
     forget_pool_blocks(block);
     shadow_end(block);

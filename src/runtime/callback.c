@@ -1,4 +1,5 @@
 #include "runtime/callback.h"
+#include "runtime/interruption.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -311,8 +312,13 @@ static aclError process_reports(const api_call *call, int32_t timeout)
         return refuse_unsubscribed(call);
     mailbox->references++;
     int64_t deadline = timeout < 0 ? 0 : clock_now() + (int64_t)timeout * MILLISECOND;
-    while (!has_mail(mailbox) && mailbox->users > 0 && (deadline == 0 || clock_now() < deadline))
-        lock_sleep(&mailbox->changed, deadline);
+    while (!has_mail(mailbox) && mailbox->users > 0 && (deadline == 0 || clock_now() < deadline)) {
+        lock_sleep(&mailbox->changed, interruptible_until(deadline));
+        if (wait_is_interrupted(call, ACL_ERROR_RT_REPORT_TIMEOUT)) {
+            mailbox_release(mailbox);
+            return refusal();
+        }
+    }
 
     aclError status = ACL_SUCCESS;
     if (has_mail(mailbox))

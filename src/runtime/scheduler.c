@@ -1,6 +1,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "runtime/deferred_free.h"
 #include "runtime/graph.h"
 #include "runtime/stream.h"
 
@@ -13,6 +14,7 @@ STAILQ_HEAD(stream_queue, stream);
 
 static struct stream_queue ready = STAILQ_HEAD_INITIALIZER(ready);
 static struct stream_queue stalled = STAILQ_HEAD_INITIALIZER(stalled);
+static LIST_HEAD(, stream) busy;
 static uint64_t progress;
 static uint64_t last_job_number;
 static int sleepers;
@@ -148,7 +150,10 @@ static void run_stream(struct stream *stream)
             drop(stream, job);
         stream->first = job->next;
         stream->retired++;
+        if (!stream->first)
+            LIST_REMOVE(stream, busy);
         job_free(job);
+        deferred_frees_collect();
     }
     stream->runner = 0;
     if (stream->first)
@@ -174,6 +179,20 @@ void scheduler_run(void)
 uint64_t scheduler_progress(void)
 {
     return progress;
+}
+
+bool scheduler_has_jobs_up_to(uint64_t number)
+{
+    for (const struct stream *each = LIST_FIRST(&busy); each; each = LIST_NEXT(each, busy)) {
+        if (each->first->number <= number)
+            return true;
+    }
+    return false;
+}
+
+uint64_t scheduler_newest_job(void)
+{
+    return last_job_number;
 }
 
 void scheduler_sleep(int64_t deadline)
@@ -211,10 +230,12 @@ void each_waiting_job(job_visitor *visit, void *context)
 
 static void link_job(struct stream *stream, struct job *job)
 {
-    if (stream->first)
+    if (stream->first) {
         stream->last->next = job;
-    else
+    } else {
         stream->first = job;
+        LIST_INSERT_HEAD(&busy, stream, busy);
+    }
     stream->last = job;
     stream->queued++;
 }

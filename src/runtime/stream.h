@@ -104,6 +104,7 @@ struct stream {
     const struct job *blocker;
     bool scheduled; /* it is in the ready or the stalled list */
     STAILQ_ENTRY(stream) schedule;
+    LIST_ENTRY(stream) busy; /* among those that have jobs */
 
     struct lane *lane;          /* where its jobs are stored instead, for a graph */
     struct task_update *update; /* or the update that is collecting them */
@@ -173,6 +174,10 @@ uint64_t scheduler_progress(void);
 
 /* Sleeps until a job finishes or the deadline passes. */
 void scheduler_sleep(int64_t deadline);
+
+/* Jobs are numbered from 1 as they are made. Is any up to this one still queued or running? */
+bool scheduler_has_jobs_up_to(uint64_t number);
+uint64_t scheduler_newest_job(void);
 
 /* Some stalled stream for which the test is true, or NULL. */
 struct stream *scheduler_find_stalled(bool (*test)(const struct stream *stream));

@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "runtime/interruption.h"
 #include "runtime/wait.h"
 
 enum {
@@ -145,6 +146,11 @@ static aclError give_up(const host_wait *wait, finding_severity severity, const 
     return refuse(wait->call, wait->timeout_status, "%s: %s", outcome, reason);
 }
 
+static bool is_cut_short(const host_wait *wait)
+{
+    return !wait->is_over(wait->subject) && wait_is_interrupted(wait->call, wait->timeout_status);
+}
+
 static aclError await_until(const host_wait *wait, int64_t deadline)
 {
     for (scheduler_run(); !wait->is_over(wait->subject); scheduler_run()) {
@@ -152,6 +158,8 @@ static aclError await_until(const host_wait *wait, int64_t deadline)
         if (now >= deadline)
             return give_up(wait, SEVERITY_WARNING, "the wait timed out");
         scheduler_sleep(now + POLL_INTERVAL < deadline ? now + POLL_INTERVAL : deadline);
+        if (is_cut_short(wait))
+            return refusal();
     }
     return ACL_SUCCESS;
 }
@@ -178,6 +186,8 @@ static aclError await_unless_stuck(const host_wait *wait)
                 report(wait, SEVERITY_WARNING, "nothing has moved for 10 s");
         }
         scheduler_sleep(now + POLL_INTERVAL);
+        if (is_cut_short(wait))
+            return refusal();
     }
     return ACL_SUCCESS;
 }
