@@ -2,17 +2,22 @@
 
 `acl.foo_bar` is aclFooBar. Pointers, handles and enums are integers, outputs are returned with the
 status last, and a failure is a status rather than an exception.
+
+It runs in clients' own environments, so it needs only the standard library of Python 3.8, and
+imports nothing of aclshim but `paths`.
 """
 
+from __future__ import annotations
+
+import operator
 import os
 import sys
 from types import ModuleType
 from typing import NoReturn
 
-from aclshim._library import ffi as _ffi
-from aclshim._library import lib as _lib
 from aclshim.acl import rt as rt
 from aclshim.acl import util as util
+from aclshim.acl._convention import library as _library
 from aclshim.acl._convention import wrap as _wrap
 
 finalize = _wrap("aclFinalize")
@@ -31,14 +36,14 @@ get_data_buffer_size = get_data_buffer_size_v2 = _wrap("aclGetDataBufferSizeV2")
 
 
 def init(config_path: str | os.PathLike[str] | None = None) -> int:
-    return int(_lib.aclInit(_ffi.NULL if config_path is None else os.fsencode(config_path)))
+    return int(_library.aclInit(None if config_path is None else os.fsencode(config_path)))
 
 
 def app_log(level: int, text: str) -> None:
     """Logs `text` as it is, under the caller's file and line."""
     caller = sys._getframe(1)
     function, file = caller.f_code.co_name.encode(), os.fsencode(caller.f_code.co_filename)
-    _lib.aclAppLog(level, function, file, caller.f_lineno, b"%s", _ffi.new("char[]", text.encode()))
+    _library.aclAppLog(operator.index(level), function, file, caller.f_lineno, b"%s", text.encode())
 
 
 def _out_of_scope(name: str, subject: str) -> ModuleType:

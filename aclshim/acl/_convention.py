@@ -3,64 +3,81 @@
 Pointers, handles and enums are integers. Outputs are returned, with the status last.
 """
 
-import functools
+from __future__ import annotations
+
+import ctypes
 import json
 import operator
-import os
 from collections.abc import Callable
 from typing import Any
 
-from aclshim._library import CData, address_of, ffi, lib
-from aclshim.paths import GENERATED
+from aclshim.paths import GENERATED, LIBRARY
+
+library = ctypes.CDLL(str(LIBRARY))
+_SIGNATURES = json.loads((GENERATED / "signatures.json").read_bytes())
+
+_ADDRESSES = ("void *", "aclDataBuffer *", "aclrtContext", "aclrtEvent", "aclrtStream")
+# Any other name is that of an enum.
+_TYPES: dict[str, Any] = {
+    **dict.fromkeys(_ADDRESSES, ctypes.c_size_t),
+    "aclFloat16": ctypes.c_uint16,
+    "char *": ctypes.c_char_p,
+    "float": ctypes.c_float,
+    "int64_t": ctypes.c_int64,
+    "size_t": ctypes.c_size_t,
+    "uint32_t": ctypes.c_uint32,
+    "uint64_t": ctypes.c_uint64,
+}
 
 
-def _to_c(ctype: CData, value: Any) -> Any:
-    if ctype is ffi.typeof("char *"):
-        return ffi.NULL if value is None else os.fsencode(value)
-    if ctype.kind == "pointer":
-        return ffi.cast(ctype, 0 if value is None else operator.index(value))
-    return value
+class _Value:
+    """A parameter or a result."""
 
+    def __init__(self, declared: str, name: str) -> None:
+        spelled = declared.replace("const ", "")
+        self.name = name
+        self.is_address = spelled in _ADDRESSES
+        self.is_output = spelled not in _TYPES and spelled.endswith("*")
+        self.ctype = _TYPES.get(spelled[:-1].strip() if self.is_output else spelled, ctypes.c_int32)
 
-def _from_c(value: Any) -> Any:
-    if not isinstance(value, ffi.CData):
-        return value
-    if ffi.typeof(value) is ffi.typeof("char *"):
-        return ffi.string(value).decode(errors="replace") if value else None
-    return address_of(value)
-
-
-@functools.cache
-def _signatures() -> dict[str, Any]:
-    signatures: dict[str, Any] = json.loads((GENERATED / "signatures.json").read_bytes())
-    return signatures
-
-
-def _is_output(ctype: CData) -> bool:
-    """A pointer to a number, an enum or a pointer."""
-    if ctype.kind != "pointer" or ctype is ffi.typeof("char *"):
-        return False
-    return ctype.item.kind in ("primitive", "enum", "pointer")
+    def to_c(self, value: Any) -> Any:
+        if self.ctype is ctypes.c_float:
+            return self.ctype(value)
+        number = 0 if value is None and self.is_address else operator.index(value)
+        converted = self.ctype(number)
+        if converted.value != number:  # ctypes drops the bits that do not fit.
+            raise OverflowError(f"{self.name} is {number}, which its C type cannot hold.")
+        return converted
 
 
 def wrap(c_name: str) -> Callable[..., Any]:
-    """A C function by the convention. Its parameters are numbers, handles, text and outputs."""
-    c_function = getattr(lib, c_name)
-    ctypes = ffi.typeof(c_function).args
-    declared = _signatures()[c_name]["params"]
-    outputs = [at for at, ctype in enumerate(ctypes) if _is_output(ctype)]
-    inputs = [at for at in range(len(ctypes)) if at not in outputs]
-    taken = ", ".join(declared[at][1] for at in inputs)
+    """A C function by the convention. Its parameters are numbers, handles and outputs."""
+    signature = _SIGNATURES[c_name]
+    parameters = [_Value(*declared) for declared in signature["params"]]
+    inputs = [parameter for parameter in parameters if not parameter.is_output]
+    taken = ", ".join(parameter.name for parameter in inputs)
+    c_function = library[c_name]
+    c_function.restype = _Value(signature["returns"], "result").ctype
 
     def function(*arguments: Any) -> Any:
         if len(arguments) != len(inputs):
             raise TypeError(f"{c_name} takes ({taken}), but got {len(arguments)} arguments.")
-        values = {at: _to_c(ctypes[at], value) for at, value in zip(inputs, arguments, strict=True)}
-        values |= {at: ffi.new(ctypes[at]) for at in outputs}
-        result = _from_c(c_function(*[values[at] for at in range(len(ctypes))]))
-        return (*[_from_c(values[at][0]) for at in outputs], result) if outputs else result
+        given = iter(arguments)
+        values, outputs = [], []
+        for parameter in parameters:
+            if parameter.is_output:
+                outputs.append(parameter.ctype())
+                values.append(ctypes.byref(outputs[-1]))
+            else:
+                values.append(parameter.to_c(next(given)))
+        result = c_function(*values)
+        if isinstance(result, bytes):
+            result = result.decode(errors="replace")
+        return (*[output.value for output in outputs], result) if outputs else result
 
-    returned = ", ".join([*[declared[at][1] for at in outputs], "its result"])
+    returned = [parameter.name for parameter in parameters if parameter.is_output]
     function.__name__ = function.__qualname__ = c_name
-    function.__doc__ = f"Calls {c_name}({taken}), and returns {returned}."
+    function.__doc__ = (
+        f"Calls {c_name}({taken}), and returns {', '.join([*returned, 'its result'])}."
+    )
     return function

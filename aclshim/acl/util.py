@@ -1,15 +1,17 @@
 """acl.util: between addresses and Python objects. An address keeps nothing alive."""
 
-import math
+from __future__ import annotations
+
+import ctypes
 import operator
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
+if TYPE_CHECKING:
+    from aclshim._dtypes import Array
+    from aclshim._layout import ShapeLike
 
-from aclshim._dtypes import Array
-from aclshim._layout import ShapeLike, as_shape
-from aclshim._library import CData, address_of, ffi
-
-_BY_TYPE_NUMBER = {np.dtype(code).num: np.dtype(code) for code in "?bBhHiIlLqQefdgFDG"}
+# Room for a Py_buffer, whose first member is the address.
+_Buffer = ctypes.c_size_t * 16
 
 
 def numpy_to_ptr(array: Array) -> int:
@@ -18,18 +20,25 @@ def numpy_to_ptr(array: Array) -> int:
 
 def numpy_contiguous_to_ptr(array: Array) -> tuple[int, Array]:
     """The address of the elements in row-major order, and the array that owns them."""
+    import numpy as np
+
     contiguous = np.asarray(array, order="C")
     return numpy_to_ptr(contiguous), contiguous
 
 
 def bytes_to_ptr(data: bytes | bytearray | memoryview) -> int:
-    return address_of(ffi.from_buffer(data))
+    # ctypes' own from_buffer refuses what is read-only.
+    buffer = _Buffer()
+    ctypes.pythonapi["PyObject_GetBuffer"](ctypes.py_object(data), buffer, 0)
+    address: int = buffer[0]
+    ctypes.pythonapi["PyBuffer_Release"](buffer)
+    return address
 
 
-def _memory(address: int, size: int) -> CData:
+def _memory(address: int, size: int) -> Any:
     if size < 0 or (size > 0 and not address):
         raise ValueError(f"Cannot read {size} bytes at the address {address:#x}.")
-    return ffi.buffer(ffi.cast("char *", operator.index(address)), size)
+    return (ctypes.c_char * operator.index(size)).from_address(operator.index(address))
 
 
 def ptr_to_bytes(address: int, size: int) -> bytes:
@@ -39,7 +48,11 @@ def ptr_to_bytes(address: int, size: int) -> bytes:
 
 def ptr_to_numpy(address: int, shape: ShapeLike, type_number: int) -> Array:
     """An array over host memory, which it shares. `type_number` is a NumPy dtype's `num`."""
-    if type_number not in _BY_TYPE_NUMBER:
+    import numpy as np
+
+    numeric = {np.dtype(code).num: np.dtype(code) for code in "?bBhHiIlLqQefdgFDG"}
+    if type_number not in numeric:
         raise ValueError(f"{type_number} is not the number of a numeric NumPy type.")
-    dtype, dims = _BY_TYPE_NUMBER[type_number], as_shape(shape)
-    return np.frombuffer(_memory(address, math.prod(dims) * dtype.itemsize), dtype).reshape(dims)
+    sizes: Any = shape
+    like = np.broadcast_to(np.zeros((), numeric[type_number]), sizes)
+    return np.frombuffer(_memory(address, like.nbytes), like.dtype).reshape(like.shape)

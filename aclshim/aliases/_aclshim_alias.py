@@ -4,6 +4,8 @@ This directory is on PYTHONPATH under `aclshim run` and `aclshim env`, perhaps f
 that aclshim is not installed in.
 """
 
+from __future__ import annotations
+
 import os
 import sys
 from collections.abc import Sequence

@@ -1,13 +1,16 @@
 """The vendor's `import acl`."""
 
+import ast
 import ctypes
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import aclshim
 from aclshim import acl
+from aclshim.acl._convention import _SIGNATURES, _Value
 
 CLIENT = """
 import acl
@@ -42,6 +45,42 @@ def test_a_client_after_aclshim_env(toolkit):
     shell = 'eval "$("$0" -m aclshim env)" && "$0" -c "$1"'
     result = toolkit.run("bash", "-c", shell, sys.executable, CLIENT)
     assert (result.stdout, result.stderr) == ("jello\n", "")
+
+
+def test_a_client_with_only_the_standard_library(cli):
+    assert cli("run", sys.executable, "-S", "-P", "-c", CLIENT).stdout == "jello\n"
+
+
+def test_the_module_is_python_3_8():
+    package = Path(aclshim.__file__).parent
+    for path in [*package.glob("acl/*.py"), *package.glob("aliases/*.py"), package / "paths.py"]:
+        ast.parse(path.read_text(), feature_version=(3, 8))
+
+
+def test_every_value_has_the_width_that_c_declares():
+    functions = [*vars(acl).values(), *vars(acl.rt).values()]
+    names = {getattr(function, "__name__", "") for function in functions} & set(_SIGNATURES)
+    assert len(names) > 80
+    for name in names:
+        signature = _SIGNATURES[name]
+        for declared, label in [*signature["params"], (signature["returns"], "result")]:
+            value, ctype = _Value(declared, label), aclshim.ffi.typeof(declared)
+            theirs = ctype.item if value.is_output else ctype
+            assert ctypes.sizeof(value.ctype) == aclshim.ffi.sizeof(theirs), (name, label)
+
+
+def test_a_number_that_does_not_fit_is_not_cut_down():
+    with pytest.raises(OverflowError, match="deviceId is 4294967296"):
+        acl.rt.set_device(2**32)
+    with pytest.raises(OverflowError, match="size is -1"):
+        acl.rt.malloc(-1, 0)
+
+
+def test_any_contiguous_bytes_have_an_address():
+    for data in (b"abc", bytearray(b"abc"), memoryview(b"xabc")[1:]):
+        assert acl.util.ptr_to_bytes(acl.util.bytes_to_ptr(data), 3) == b"abc"
+    with pytest.raises(TypeError, match="bytes-like"):
+        acl.util.bytes_to_ptr("abc")
 
 
 def test_outputs_come_first_and_the_status_last():
