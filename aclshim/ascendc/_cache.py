@@ -1,19 +1,32 @@
-"""Compiles kernels to shared libraries, which are kept until something that they read changes."""
+"""Compiles kernels to shared libraries, which are kept under a digest of the compiler's input.
 
+Every look-up runs the preprocessor. No list of files could stand in for it, since a header that
+did not exist last time may now hide another, or answer a __has_include.
+"""
+
+import contextlib
+import fcntl
 import hashlib
-import json
 import os
 import re
 import shutil
-from collections.abc import Iterable, Mapping, Sequence
+import subprocess
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from aclshim import compiler
-from aclshim.paths import TOOLKIT
+from aclshim.ascendc.toolchain import driver, kernels, lexing
 
 # -Bsymbolic lets a kernel be called `select` or `index` without meeting the C library's.
 FLAGS = ["-O2", "-g", "-shared", "-fPIC", "-fvisibility=hidden", "-Wl,-Bsymbolic", "-Wl,-z,defs"]
+
+# What brings in files that the preprocessor does not show. Such a kernel is compiled every time.
+_OPTION_READS_MORE = re.compile(
+    r"[^-]|-(l|Wl,|Wa,|X|T|B|-?specs|fplugin|fprofile|fauto-profile|include-pch)"
+)
+_CODE_READS_MORE = re.compile(rb'\.inc(bin|lude)[ \t]*\\?"')
 
 
 class CompileError(Exception):
@@ -34,29 +47,61 @@ def directory() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "aclshim"
 
 
+@contextlib.contextmanager
+def _writing() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise OSError(
+            error.errno,
+            f"cannot write the kernel cache in {directory()}: {error.strerror}. "
+            "Set ACLSHIM_CACHE to a directory that can be written.",
+        ) from None
+
+
 def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:32]
 
 
-def _digests(paths: Iterable[str]) -> dict[str, str]:
-    return {path: _digest(Path(path).read_bytes()) for path in paths if os.path.isfile(path)}
+def _store(path: Path, data: bytes) -> Path:
+    """Others may be reading, or writing the same."""
+    with _writing():
+        if not path.is_file() or path.read_bytes() != data:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            partial = path.with_name(f"{path.name}.{os.urandom(8).hex()}")
+            partial.write_bytes(data)
+            partial.replace(path)
+    return path
+
+
+@contextlib.contextmanager
+def _alone_in(home: Path) -> Iterator[None]:
+    """Threads and processes that want one kernel wait for the first to compile it."""
+    with _writing():
+        home.mkdir(parents=True, exist_ok=True)
+        lock = (home / "lock").open("a")
+    with lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        try:
+            yield
+        finally:
+            fcntl.flock(lock, fcntl.LOCK_UN)  # Closing would leave it held by a forked child.
+
+
+def _look_up(home: Path) -> Path | None:
+    """A library is named for its contents, so a damaged one is passed over."""
+    whole = (path for path in sorted(home.glob("*.so")) if path.stem == _digest(path.read_bytes()))
+    return next(whole, None)
 
 
 def _toolchain_stamp() -> list[object]:
-    """Changes when aclshim or the compiler is upgraded or moved."""
+    """Changes when aclshim or the compiler is upgraded, in ways that preprocessing misses."""
     words = compiler.system_compiler("c++")
-    program = shutil.which(words[0])
-    if program is None:
+    if shutil.which(words[0]) is None:
         raise CompileError(f"there is no compiler called {words[0]}; install one, or set CXX")
-    ours = [*(TOOLKIT / "include" / "ascendc").rglob("*.h"), *Path(__file__).parent.rglob("*.py")]
-    return [words, sorted((str(path), path.stat().st_mtime_ns) for path in (Path(program), *ours))]
-
-
-def _write_whole(path: Path, data: bytes) -> None:
-    """Other processes may be reading, or writing the same."""
-    partial = path.with_name(f"{path.name}.{os.urandom(8).hex()}")
-    partial.write_bytes(data)
-    partial.replace(path)
+    programs = map(Path, filter(None, map(shutil.which, [*words, "as", "ld"])))
+    files = sorted([*programs, *Path(__file__).parent.rglob("*.py")])
+    return [(str(path), path.stat().st_mtime_ns, path.stat().st_size) for path in files]
 
 
 def _exports(expressions: Mapping[str, str]) -> str:
@@ -67,75 +112,90 @@ def _exports(expressions: Mapping[str, str]) -> str:
     )
 
 
-def _build(source: Path, options: Sequence[str], instances: Mapping[str, str], home: Path) -> Built:
-    # Imported late, since loading a cached kernel needs none of them.
-    import subprocess
-    import tempfile
+class _Job:
+    """One source as it is now, preprocessed and ready to compile."""
 
-    from aclshim.ascendc.toolchain import driver, lexing
+    def __init__(
+        self, source: Path, options: Sequence[str], instances: Mapping[str, str], scratch: Path
+    ) -> None:
+        self._stamp = _toolchain_stamp()
+        self._scratch = scratch
+        self._output = scratch / "kernels.so"
+        # A library that is built again should be the same bytes, and so the same file.
+        self._line = [*FLAGS, f"-fdebug-prefix-map={scratch}=.", *options, "-xasc", str(source)]
+        line = compiler.command("c++", [*self._line, "-o", str(self._output)])
+        self._compilation = driver.Compilation(line, scratch)
+        units = [unit for unit in self._compilation.kernel_sources() if unit.path == source]
+        if not units:
+            raise CompileError(f"{source} is not named like a source: use .asc or .cpp")
+        self._unit = units[0]
+        # Options may hold relative paths, which debugging information keeps.
+        self._place = os.getcwd() if options else None
+        self._instances = instances
 
-    with tempfile.TemporaryDirectory(prefix="aclshim-") as scratch:
-        output = Path(scratch) / "kernels.so"
-        dependencies = output.with_suffix(".d")
-        files = [str(source), "-o", str(output), "-MMD", "-MF", str(dependencies)]
-        line = compiler.command("c++", [*FLAGS, *options, "-xasc", *files])
+        text, self.key = self._preprocess()
+        words = (group[0] for group in driver.parse(options).groups)
+        self.is_cacheable = not (
+            any(map(_OPTION_READS_MORE.match, words)) or _CODE_READS_MORE.search(text)
+        )
+        self.found = list(kernels.find_kernels(text.decode(lexing.ENCODING)))
+        plain = {k.name: f"::{k.qualified_name}" for k in self.found if not k.is_template}
+        self.expressions = {**plain, **instances}
+
+    def _preprocess(self) -> tuple[bytes, str]:
+        self._compilation.endings[self._unit] = _exports(self._instances)
+        # -v adds the compiler's version, and what it makes of the environment and -march=native.
         try:
-            compilation = driver.Compilation(line, Path(scratch))
-            if not compilation.kernel_sources():
-                raise CompileError(f"{source} is not named like a source: use .asc or .cpp")
-            unit = compilation.kernel_sources()[0]
-            before = _digests(str(part.path.absolute()) for part in unit.closure())
-            found = compilation.find_kernels(unit)
-            plain = {k.name: f"::{k.qualified_name}" for k in found if not k.is_template}
-            expressions = {**plain, **instances}
-            compilation.endings[unit] = _exports(expressions)
-            compilation.compile(capture=True).check_returncode()
-        except subprocess.CalledProcessError as error:
-            raise CompileError(os.fsdecode(error.stderr)) from None
-        except driver.UsageError as error:
-            raise CompileError(str(error)) from None
-        if not found:
-            raise CompileError(f"{source} defines no kernel: no function is marked __global__")
+            result = self._compilation.preprocess(self._unit, "-g0", "-v")
+        except subprocess.CalledProcessError:
+            self._compilation.preprocess(self._unit)  # The same error, without all that.
+            raise
+        facts = os.fsencode(repr([self._stamp, self._place]) + " ".join(self._line))
+        whole = b"\0".join([facts, result.stderr, result.stdout])
+        scratch = re.escape(os.fsencode(self._scratch.name)) + rb"(/\d+)?"
+        return result.stdout, _digest(re.sub(scratch, b"", whole))
 
-        names = {kernel.name: [p.name for p in kernel.parameters] for kernel in found}
-        listed = re.findall(r"(?:\\ |\S)+", lexing.read_source(dependencies))[1:]
-        inputs = [lexing.as_path(re.sub(r"\\([ #])", r"\1", word)).absolute() for word in listed]
-        # Named for its contents, or dlopen would hand back the version that it already has.
-        library = f"{_digest(output.read_bytes())}.so"
-        _write_whole(home / library, output.read_bytes())
+    def compile(self) -> bytes:
+        self._compilation.endings[self._unit] = _exports(self.expressions)
+        self._compilation.compile(capture=True).check_returncode()
+        return self._output.read_bytes()
 
-    kernels = {
-        name: names.get(expression.partition("<")[0].rpartition("::")[2].strip(), [])
-        for name, expression in expressions.items()
-    }
-    templates = [kernel.name for kernel in found if kernel.is_template]
-    digests = _digests(map(str, inputs)) | before
-    manifest = {"library": library, "inputs": digests, "kernels": kernels, "templates": templates}
-    _write_whole(home / "manifest.json", json.dumps(manifest).encode())
-    return Built(home / library, kernels, templates)
+    def has_changed(self) -> bool:
+        return self._preprocess()[1] != self.key
 
 
-def _look_up(home: Path) -> Built | None:
-    try:
-        manifest = json.loads((home / "manifest.json").read_bytes())
-    except (FileNotFoundError, ValueError):
-        return None
-    library = home / manifest["library"]
-    if not library.exists() or _digests(manifest["inputs"]) != manifest["inputs"]:
-        return None
-    return Built(library, manifest["kernels"], manifest["templates"])
+def _library_for(job: _Job) -> Path:
+    home = directory() / job.key
+    if job.is_cacheable and (library := _look_up(home)):
+        return library
+    with _alone_in(home):
+        if job.is_cacheable and (library := _look_up(home)):
+            return library
+        data = job.compile()
+        # A header that was edited meanwhile must not be filed under its earlier text.
+        place = directory() / "unmatched" if job.has_changed() else home
+        # The name also keeps dlopen from handing back a version that it already has.
+        return _store(place / f"{_digest(data)}.so", data)
 
 
 def build(source: Path | str, options: Sequence[str], instances: Mapping[str, str]) -> Built:
     """A str is the source's text."""
-    # Options may hold relative paths.
-    place = os.getcwd() if options else None
-    key = [repr(source), list(options), place, dict(instances), _toolchain_stamp()]
-    home = directory() / _digest(json.dumps(key).encode())
-    if built := _look_up(home):
-        return built
-    home.mkdir(parents=True, exist_ok=True)
     if isinstance(source, str):
-        _write_whole(home / "kernel.asc", source.encode())
-        source = home / "kernel.asc"
-    return _build(source, options, instances, home)
+        source = _store(directory() / _digest(source.encode()) / "kernel.asc", source.encode())
+    try:
+        with tempfile.TemporaryDirectory(prefix="aclshim-") as scratch:
+            job = _Job(source, options, instances, Path(scratch))
+            library = _library_for(job)
+    except subprocess.CalledProcessError as error:
+        raise CompileError(os.fsdecode(error.stderr)) from None
+    except driver.UsageError as error:
+        raise CompileError(str(error)) from None
+    if not job.found:
+        raise CompileError(f"{source} defines no kernel: no function is marked __global__")
+
+    names = {kernel.name: [p.name for p in kernel.parameters] for kernel in job.found}
+    parameters = {
+        name: names.get(expression.partition("<")[0].rpartition("::")[2].strip(), [])
+        for name, expression in job.expressions.items()
+    }
+    return Built(library, parameters, [kernel.name for kernel in job.found if kernel.is_template])

@@ -1,12 +1,14 @@
 """aclshim.ascendc: arguments, errors and the cache."""
 
 import struct
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 import aclshim
 from aclshim import ascendc
+from aclshim.ascendc import _cache
 
 SOURCE = """
 #include "kernel_operator.h"
@@ -101,6 +103,78 @@ def test_the_cache_follows_the_source_and_its_headers(tmp_path):
         assert module.path.stat().st_mtime_ns == written
         module.k(out)
         assert out.numpy()[0] == value
+
+
+STORE = '#include "v.h"\n__global__ void k(int *out) { *out = VALUE; }'
+
+
+def stored_by(source, *options):
+    out = aclshim.zeros(1, "int32")
+    ascendc.compile(source, options=["-O0", *options]).k(out)
+    return out.item()
+
+
+def test_the_cache_follows_whatever_the_compiler_finds(tmp_path, monkeypatch):
+    folder, system = tmp_path / 'a "b" $c', tmp_path / "system"
+    folder.mkdir(), system.mkdir()
+    (folder / "k.cpp").write_text(STORE)
+    monkeypatch.setenv("CPLUS_INCLUDE_PATH", str(system))
+    asks = "#if __has_include(<new.h>)\n#define VALUE 2\n#else\n#define VALUE 1\n#endif"
+    edits = [(system / "v.h", asks), (system / "new.h", ""), (folder / "v.h", "#define VALUE 3")]
+    for value, (path, text) in enumerate(edits, 1):
+        path.write_text(text)
+        assert stored_by(folder / "k.cpp") == value
+
+
+def test_a_header_edited_during_a_compilation(tmp_path, monkeypatch):
+    source, header, compile = tmp_path / "k.cpp", tmp_path / "v.h", _cache._Job.compile
+    source.write_text(STORE)
+    header.write_text("#define VALUE 1")
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            _cache._Job,
+            "compile",
+            lambda job: header.write_text("#define VALUE 2") and compile(job),
+        )
+        assert stored_by(source) == 2
+    header.write_text("#define VALUE 1")
+    assert stored_by(source) == 1
+
+
+def test_what_is_linked_in_is_never_stale(tmp_path):
+    other = tmp_path / "other.cpp"
+    for value in (1, 2):
+        other.write_text(f"int value = {value};")
+        source = "extern int value; __global__ void k(int *out) { *out = value; }"
+        assert stored_by(source, str(other)) == value
+
+
+def test_threads_compile_once_and_a_damaged_library_is_rebuilt(monkeypatch):
+    source, jobs, compile = "__global__ void k(int *out) { *out = 7; }", [], _cache._Job.compile
+    monkeypatch.setattr(_cache._Job, "compile", lambda job: jobs.append(job) or compile(job))
+    with ThreadPoolExecutor(3) as pool:
+        (module,) = set(pool.map(ascendc.compile, [source] * 3))
+    assert len(jobs) == 1
+    module.path.unlink()  # It is loaded, so it cannot be emptied in place.
+    module.path.touch()
+    assert ascendc.compile(source).path.stat().st_size > 0
+
+
+def test_threads_launch_at_once(module):
+    def once(number):
+        out = aclshim.zeros(1, "int16")
+        module["put_short"](out, number)
+        return out.item()
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(once, range(300))) == list(range(300))
+
+
+def test_a_cache_that_cannot_be_written_names_the_setting(monkeypatch, tmp_path):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("ACLSHIM_CACHE", str(tmp_path / "file"))
+    with pytest.raises(OSError, match="Set ACLSHIM_CACHE"):
+        ascendc.compile(SOURCE)
 
 
 def test_what_is_missing_fails_to_compile_by_name():

@@ -147,8 +147,8 @@ class Compilation:
         prelude = "".join(f"#include <kernel_operator/{name}.h>\n" for name in headers)
         return self._tree.translation_unit(source, prelude, ending)
 
-    def find_kernels(self, source: Source) -> list[kernels.KernelDefinition]:
-        """Raises CalledProcessError, with the compiler's message, if preprocessing fails."""
+    def preprocess(self, source: Source, *flags: str) -> subprocess.CompletedProcess[bytes]:
+        """With kernels marked. Raises CalledProcessError, with the compiler's message."""
         others = self._command.sources()
         line = [
             word
@@ -156,8 +156,11 @@ class Compilation:
             if group not in others and not group[0].startswith(("-M", "-o")) and group != ["-c"]
             for word in group
         ]
-        line += ["-E", "-w", kernels.MARKER_FLAG, str(self._path_for(source))]
-        text = subprocess.run(line, capture_output=True, check=True).stdout
+        line += ["-E", "-w", *flags, kernels.MARKER_FLAG, str(self._path_for(source))]
+        return subprocess.run(line, capture_output=True, check=True)
+
+    def find_kernels(self, source: Source) -> list[kernels.KernelDefinition]:
+        text = self.preprocess(source).stdout
         return list(kernels.find_kernels(text.decode(lexing.ENCODING)))
 
     def add_launch_functions(self) -> None:

@@ -80,7 +80,8 @@ class SourceTree:
         return copy
 
     def _header(self, source: Source) -> Path:
-        if not source.needs_copy:
+        # An #include has no escapes, so a path that it cannot spell needs a copy too.
+        if not source.needs_copy and not re.search(r'["\r\n]', str(source.path.absolute())):
             return source.path.absolute()
         if source not in self._copies:
             copy = self._copies[source] = self._new_path(source, source.path.name)
