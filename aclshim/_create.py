@@ -13,6 +13,8 @@ def empty(
     shape: ShapeLike, dtype: DTypeLike = np.float32, *, format: Format | int = Format.ND
 ) -> Tensor:
     """A contiguous tensor on the current device, unwritten. `format` is only its label."""
+    if isinstance(shape, int | np.integer) and isinstance(dtype, int | np.integer):
+        raise TypeError(f"The shape is one argument: write ({shape}, {dtype}), or name a dtype.")
     return Tensor._allocate(as_shape(shape), as_dtype(dtype), format)
 
 
@@ -33,6 +35,8 @@ def tensor(
 
     The result is a contiguous copy, complete on return. `format` is only its label.
     """
-    if isinstance(data, Tensor):
-        data = data.numpy()
-    return Tensor._from_host(data, dtype, format)
+    if not isinstance(data, Tensor):
+        return Tensor._from_host(data, dtype, format)
+    result = Tensor._from_host(data.numpy(), dtype, format)
+    stays_packed = format == Format.FRACTAL_NZ and result.dtype == data.dtype
+    return result._packs(data._packed_shape if stays_packed else None)

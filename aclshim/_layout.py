@@ -15,6 +15,8 @@ Key: TypeAlias = AxisKey | tuple[AxisKey, ...]
 def as_integers(given: ShapeLike) -> Shape:
     if isinstance(given, Iterable):
         return tuple(map(operator.index, given))
+    if isinstance(given, bool):  # As in PyTorch's var(x, False), where it is no axis.
+        raise TypeError(f"expected integers, not {given}")
     return (operator.index(given),)
 
 

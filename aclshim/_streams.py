@@ -1,9 +1,10 @@
 """Streams and events."""
 
 import threading
+from collections.abc import Iterable
 from typing import Self
 
-from aclshim._device import Device, Storage, ensure_context, get_device, outlive_finalisers
+from aclshim._device import Context, Storage, current_context, outlive_finalisers
 from aclshim._errors import check
 from aclshim._library import CData, address_of, ffi, lib
 
@@ -14,7 +15,7 @@ class _Owner:
     def __init__(self, handle: CData, destroy: CData) -> None:
         self._handle = handle
         self._destroy = destroy
-        self._context = ensure_context()
+        self._context = current_context().handle
         # Held here, since a module's globals may be cleared before a finaliser runs.
         self._previous = ffi.new("aclrtContext *")
         self._lib = lib
@@ -25,6 +26,8 @@ class _Owner:
         self._destroy(self._handle)
         if had_context:
             self._lib.aclrtSetCurrentContext(self._previous[0])
+        else:
+            self._lib.aclrtSetDevice(0)  # What it would have been given, rather than ours.
 
 
 class Stream:
@@ -34,23 +37,23 @@ class Stream:
     """
 
     __module__ = "aclshim"
+    _workspace: tuple[Context, Storage] | None = None
 
     def __init__(self) -> None:
-        ensure_context()
+        current_context()
         handle = ffi.new("aclrtStream *")
         check(lib.aclrtCreateStream(handle))
         self.handle: CData = handle[0]
-        self._workspace: Storage | None = None
         self._owner = outlive_finalisers(_Owner(self.handle, lib.aclrtDestroyStream))
 
     def synchronize(self) -> None:
         """Waits for the stream's work, and raises any fault from it."""
-        get_device()
+        current_context()
         check(lib.aclrtSynchronizeStream(self.handle))
 
     def query(self) -> bool:
         """Whether all the stream's work is done."""
-        get_device()
+        current_context()
         status = ffi.new("aclrtStreamStatus *")
         check(lib.aclrtStreamQuery(self.handle, status))
         return bool(status[0] == lib.ACL_STREAM_STATUS_COMPLETE)
@@ -61,15 +64,19 @@ class Stream:
 
     def wait(self, other: "Event | Stream") -> None:
         """Holds later work back until an event, or another stream's work so far, is done."""
-        get_device()
+        current_context()
         event = other.record() if isinstance(other, Stream) else other
         check(lib.aclrtStreamWaitEvent(self.handle, event.handle))
 
-    def _workspace_for(self, size: int, device: Device) -> Storage:
-        """One buffer serves every operator on a stream, since they run in turn."""
-        if self._workspace is None or self._workspace.size < size:
-            self._workspace = Storage(size)
-        return self._workspace
+    def _workspace_for(self, size: int, context: Context) -> Storage:
+        """One buffer serves every operator on a stream, since they run in turn.
+
+        Another thread may replace it at any time, so hold the result until the launch returns.
+        """
+        kept = self._workspace
+        if kept is None or kept[0] is not context or kept[1].size < size:
+            kept = self._workspace = context, Storage(size)
+        return kept[1]
 
     def __enter__(self) -> Self:
         _entered.streams.append(self)
@@ -83,17 +90,10 @@ class Stream:
 
 
 class _DefaultStream(Stream):
-    """The null stream, which means the default one of whichever device is current."""
+    """The null stream, which means the default one of whichever context is current."""
 
     def __init__(self) -> None:
         self.handle = ffi.NULL
-
-    def _workspace_for(self, size: int, device: Device) -> Storage:
-        if device.exiting:
-            return Storage(size)
-        if device.workspace is None or device.workspace.size < size:
-            device.workspace = Storage(size)
-        return device.workspace
 
     def __repr__(self) -> str:
         return "Stream(default)"
@@ -121,13 +121,26 @@ def chosen_stream(stream: Stream | None) -> Stream:
     return stream
 
 
+def launch_context(caller: str, storages: Iterable[Storage]) -> Context:
+    """The context for a launch on this memory, which must all be on the current device."""
+    context = current_context()
+    for storage in storages:
+        if storage.device != context.device:
+            raise ValueError(
+                f"{caller}(): a tensor is on device {storage.device}, but the current device is "
+                f"{context.device}. Call aclshim.set_device, or make a copy here with "
+                "aclshim.tensor."
+            )
+    return context
+
+
 class Event:
     """An aclrtEvent: a point in a stream that the host and other streams can wait for."""
 
     __module__ = "aclshim"
 
     def __init__(self) -> None:
-        ensure_context()
+        current_context()
         handle = ffi.new("aclrtEvent *")
         check(self._create(handle))
         self.handle: CData = handle[0]
@@ -140,7 +153,7 @@ class Event:
 
     def record(self, stream: Stream | None = None) -> Self:
         """Marks the work queued so far on a stream, by default the current one."""
-        get_device()
+        current_context()
         check(lib.aclrtRecordEvent(self.handle, chosen_stream(stream).handle))
         return self
 
@@ -160,7 +173,7 @@ class Event:
 
     def elapsed_time(self, end: "Event") -> float:
         """Milliseconds on this host from this event to `end`."""
-        get_device()
+        current_context()
         milliseconds = ffi.new("float *")
         check(lib.aclrtEventElapsedTime(milliseconds, self.handle, end.handle))
         return float(milliseconds[0])

@@ -9,7 +9,7 @@ import numpy as np
 
 from aclshim import _dlpack, ops
 from aclshim._arithmetic import Arithmetic
-from aclshim._device import Storage, outlive_finalisers
+from aclshim._device import Storage, outlive_finalisers, synchronize_device
 from aclshim._dtypes import (
     Array,
     DType,
@@ -27,6 +27,7 @@ from aclshim._library import CData, address_of, ffi, lib
 from aclshim._transfer import download, host_array, upload
 
 _MAX_BYTES = 2**63 - 1
+_NZ_BLOCK_HEIGHT = 16
 # Types that the copy operator takes, by width, for moving those that it does not.
 _CARRIERS = {8: "int8", 16: "int16", 32: "int32", 64: "int64", 128: "complex128"}
 
@@ -105,24 +106,36 @@ class Tensor(Arithmetic):
         upload(self._storage, Layout((array.size,), (1,), 0), array)
         return self
 
+    def _packs(self, shape: Shape | None) -> Self:
+        """Has operators see these FRACTAL_NZ blocks as a matrix of that shape, if one is given."""
+        if shape is not None:
+            n1, m_padded, n0 = self.shape[-3:]
+            stored = (*shape[:-2], n1, m_padded // _NZ_BLOCK_HEIGHT, _NZ_BLOCK_HEIGHT, n0)
+            view = shape, None, self.offset
+            weight = describe(self._storage, view, self.dtype, Format.FRACTAL_NZ, stored)
+            self._hold(self._storage, self._handle, weight)
+        return self
+
+    @property
+    def _packed_shape(self) -> Shape | None:
+        return None if self._operand is self._handle else self._operand_shape
+
     # What it is
 
     @property
     def handle(self) -> CData:
         """The `aclTensor *`, for `aclshim.lib`. The tensor owns it, so do not destroy it."""
-        self._storage.mark_used()
         return self._handle
 
     @property
     def data_ptr(self) -> int:
         """The device address of the first element. The host cannot dereference it."""
-        self._storage.mark_used()
         base = self._value(lib.aclGetRawTensorAddr, "void **")
         return address_of(base) + self.offset * bits_of(self.dtype) // 8
 
     @property
     def device(self) -> int:
-        return self._storage.device.index
+        return self._storage.device
 
     @property
     def shape(self) -> Shape:
@@ -227,6 +240,15 @@ class Tensor(Arithmetic):
     def transpose(self, *axes: ShapeLike) -> "Tensor":
         """A view with the axes in this order; with none given, reversed."""
         order = _one_or_many(axes) or tuple(reversed(range(self.ndim)))
+        if (
+            len(axes) == len(order) == self.ndim == 2
+            and order[0] in (0, -2)
+            and order[1] in (1, -1)
+        ):
+            raise ValueError(
+                f"transpose{order} swaps the axes in PyTorch, and keeps them in NumPy. "
+                "To swap them use .T, and to keep them pass the order as a tuple."
+            )
         return self._view(self._layout.permuted(order))
 
     @property
@@ -254,6 +276,8 @@ class Tensor(Arithmetic):
 
     def view(self, dtype: DTypeLike) -> "Tensor":
         """The same bytes as another type. A different width rescales the last axis."""
+        if isinstance(dtype, int | np.integer | tuple | list):
+            raise TypeError(f"view takes a dtype, not {dtype}. For another shape, use reshape.")
         dtype = as_dtype(dtype)
         old_bits, new_bits = bits_of(self.dtype), bits_of(dtype)
         if old_bits == new_bits:
@@ -288,7 +312,7 @@ class Tensor(Arithmetic):
         """A contiguous copy."""
         result = Tensor._allocate(self.shape, self.dtype, self.format)
         result._assign(self)
-        return result
+        return result._packs(self._packed_shape)
 
     def contiguous(self) -> "Tensor":
         """This tensor if it is contiguous, and otherwise a copy."""
@@ -330,13 +354,12 @@ class Tensor(Arithmetic):
         layout = self._layout
         array = host_array(source, self.dtype)
         spread = np.broadcast_to(array, layout.shape)
-        device = self._storage.device
-        device.synchronize()
+        synchronize_device(self.device)
         if layout.is_contiguous or bits_of(array.dtype) >= 8:
             upload(self._storage, layout, spread)
         else:
             self._assign(Tensor._from_host(array))
-            device.synchronize()
+            synchronize_device(self.device)
 
     def __setitem__(self, key: Key, value: object) -> None:
         self[key].copy_from(value)
@@ -345,7 +368,7 @@ class Tensor(Arithmetic):
 
     def numpy(self) -> Array:
         """Waits for the device, then copies the elements into a new contiguous array."""
-        self._storage.device.synchronize()
+        synchronize_device(self.device)
         return download(self._storage, self._layout, self.dtype)
 
     def tolist(self) -> Any:
@@ -390,7 +413,11 @@ class Tensor(Arithmetic):
         return _dlpack.HOST
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Tensor._from_host, (self.numpy(), None, int(self.format))
+        return _restore, (self.numpy(), int(self.format), self._packed_shape)
+
+
+def _restore(array: Array, format: int, packed_shape: Shape | None) -> Tensor:
+    return Tensor._from_host(array, None, format)._packs(packed_shape)
 
 
 def _read_dims(getter: CData, handle: CData) -> Shape:

@@ -1,14 +1,11 @@
 """Converting matrices between ND and FRACTAL_NZ."""
 
-from aclshim._device import get_device
 from aclshim._dtypes import DType, Format, to_acl
 from aclshim._errors import check
 from aclshim._layout import Shape, ShapeLike, as_shape
 from aclshim._library import ffi, lib
-from aclshim._streams import Stream, chosen_stream
-from aclshim._tensor import Tensor, describe
-
-_BLOCK_HEIGHT = 16
+from aclshim._streams import Stream, chosen_stream, launch_context
+from aclshim._tensor import Tensor
 
 
 def _nz_shape(shape: Shape, dtype: DType) -> Shape:
@@ -24,13 +21,8 @@ def _require_tensor(name: str, value: object) -> None:
 
 
 def _transdata(source: Tensor, target: Tensor, stream: Stream | None) -> None:
-    device = get_device()
-    device.require_own("transdata", (source._storage, target._storage))
+    launch_context("transdata", (source._storage, target._storage))
     check(lib.aclshimTransdata(source.handle, target.handle, chosen_stream(stream).handle))
-    source._storage.mark_used()
-    target._storage.mark_used()
-    if device.exiting:
-        device.synchronize()
 
 
 def _relabel_as_nz(tensor: Tensor) -> None:
@@ -59,12 +51,7 @@ def to_nz(x: Tensor, out: Tensor | None = None, *, stream: Stream | None = None)
     else:
         _transdata(x, out._view(out._layout, Format.FRACTAL_NZ, storage_shape=out.shape), stream)
         _relabel_as_nz(out)
-
-    n1, m_padded, n0 = out.shape[-3:]
-    stored = (*shape[:-2], n1, m_padded // _BLOCK_HEIGHT, _BLOCK_HEIGHT, n0)
-    weight = describe(out._storage, (shape, None, out.offset), dtype, Format.FRACTAL_NZ, stored)
-    out._hold(out._storage, out._handle, weight)
-    return out
+    return out._packs(shape)
 
 
 def to_nd(
@@ -82,9 +69,9 @@ def to_nd(
     if nz.format is not Format.FRACTAL_NZ:
         raise ValueError(f"to_nd takes a FRACTAL_NZ tensor, not {nz!r}.")
     if out is None:
-        if shape is None and nz._operand is nz._handle:
+        wanted = nz._packed_shape if shape is None else as_shape(shape)
+        if wanted is None:
             raise ValueError("This tensor did not come from to_nz, so to_nd needs its shape.")
-        wanted = nz._operand_shape if shape is None else as_shape(shape)
         out = Tensor._allocate(wanted, nz.dtype)
     _require_tensor("out", out)
     if shape is not None and as_shape(shape) != out.shape:

@@ -84,7 +84,7 @@ class Kernel:
     ) -> None:
         """Queues the kernel. A fault is raised by the next synchronisation, as AclError."""
         # Imported late, so that compiling needs neither NumPy nor a device.
-        from aclshim import _device, _errors, current_stream
+        from aclshim import Tensor, _errors, _streams
         from aclshim._library import address_of
         from aclshim.ascendc import _arguments
 
@@ -96,7 +96,8 @@ class Kernel:
             raise ValueError(f"{self.name}: blocks is {blocks}, but it must be 1 to {MAX_BLOCKS}")
         if not 0 <= operator.index(tiling_key) < 2**64:
             raise ValueError(f"{self.name}: tiling_key is {tiling_key}, which is not a uint64_t")
-        _device.ensure_context()
+        tensors = (value for value in arguments if isinstance(value, Tensor))
+        _streams.launch_context(self.name, (tensor._storage for tensor in tensors))
 
         packed = []
         for position, (name, value) in enumerate(zip(self.parameters, arguments, strict=True)):
@@ -115,7 +116,7 @@ class Kernel:
             ctypes.pointer(ctypes.c_uint64(operator.index(tiling_key))),
             _Site(self._kernel.name, os.fsencode(caller.f_code.co_filename), caller.f_lineno),
         )
-        handle = ctypes.c_void_p(address_of((stream or current_stream()).handle))
+        handle = ctypes.c_void_p(address_of(_streams.chosen_stream(stream).handle))
         _errors.check(_core().aclshimCoreLaunch(ctypes.byref(request), handle))
 
 
@@ -184,6 +185,4 @@ def compile(
         if not source.is_file():
             raise FileNotFoundError(f"there is no kernel source at {source}")
     built = _cache.build(source, options, instances or {})
-    if built.library not in _loaded:
-        _loaded[built.library] = Module(built)
-    return _loaded[built.library]
+    return _loaded.get(built.library) or _loaded.setdefault(built.library, Module(built))

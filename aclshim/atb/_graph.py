@@ -102,5 +102,7 @@ class GraphBuilder:
             node.outputs = (ctypes.c_uint32 * len(outputs))(*outputs)
             node.inputCount, node.outputCount = len(inputs), len(outputs)
         counts = (ctypes.c_uint32 * 3)(*self._counts)
-        keep = callbacks, list(self._nodes)
-        return Operation._from_graph(self._name.encode(), counts, nodes, len(nodes), keep=keep)
+        parts = [operation for operation, _, _ in self._nodes]
+        return Operation._from_graph(
+            self._name.encode(), counts, nodes, len(nodes), keep=callbacks, parts=parts
+        )

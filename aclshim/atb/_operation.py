@@ -1,14 +1,16 @@
 """Operation: an atb::Operation with a context and a workspace of its own."""
 
+import contextlib
 import ctypes
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
-from aclshim._device import get_device, outlive_finalisers
+from aclshim._device import Storage, outlive_finalisers
 from aclshim._dtypes import as_dtype
 from aclshim._errors import check
 from aclshim._library import address_of, ffi, lib
-from aclshim._streams import Stream, chosen_stream
+from aclshim._streams import Stream, chosen_stream, launch_context
 from aclshim._tensor import Tensor
 from aclshim.atb import _library as atb
 from aclshim.atb._params import OperationParam
@@ -24,6 +26,14 @@ class _Owned:
 
     def __del__(self) -> None:
         self._destroy(self.pointer)
+
+
+class _Turn:
+    """An atb::Operation remembers one Setup, so threads, and graphs that share it, take turns."""
+
+    def __init__(self) -> None:
+        self.lock = threading.RLock()
+        self.set_up_for: object = None
 
 
 def _real_handle(stream: Stream) -> int:
@@ -44,7 +54,7 @@ class Operation:
     """A built-in operation, or a graph from GraphBuilder. A refusal raises AclError.
 
     Calling it infers the outputs, sets it up and executes it. To run many times on the same
-    tensors, call `setup` once and then `execute`.
+    tensors, call `setup` once and then `execute`. Threads may share one.
     """
 
     __module__ = "aclshim.atb"
@@ -52,23 +62,32 @@ class Operation:
     def __init__(self, param: OperationParam) -> None:
         if not isinstance(param, OperationParam):
             raise TypeError(f"An Operation is made from an atb ...Param, not {param!r}.")
-        self._create(atb.create_function(param._c_name), bytes(param), keep=param)
+        self._create(atb.create_function(param._c_name), bytes(param), keep=param, parts=())
 
     @classmethod
-    def _from_graph(cls, *arguments: object, keep: object) -> Self:
+    def _from_graph(cls, *arguments: object, keep: object, parts: Sequence["Operation"]) -> Self:
         self = cls.__new__(cls)
-        self._create(atb.create_graph, *arguments, keep=keep)
+        self._create(atb.create_graph, *arguments, keep=keep, parts=parts)
         return self
 
-    def _create(self, create: Any, *arguments: object, keep: object) -> None:
+    def _create(
+        self, create: Any, *arguments: object, keep: object, parts: Sequence["Operation"]
+    ) -> None:
         operation, context = _Owned(atb.destroy_operation), _Owned(atb.destroy_context)
         check(create(*arguments, ctypes.byref(operation.pointer)))
         check(atb.create_context(ctypes.byref(context.pointer)))
-        self._keeper = outlive_finalisers((operation, context))
-        self._kept = keep
+        # A tuple is released from its end, so a graph goes before its nodes.
+        self._keeper: object = outlive_finalisers(
+            ([part._keeper for part in parts], context, operation)
+        )
+        self._kept = keep, parts
+        # One order for all, so that graphs with nodes in common cannot deadlock.
+        shared = {turn for part in parts for turn in part._turns}
+        self._turns: list[_Turn] = sorted({_Turn(), *shared}, key=id)
         self._pointer = operation.pointer
         self._context = context.pointer
-        self._pack = Pack((), ())
+        self._latest: Pack | None = None
+        self._of_thread = threading.local()
         self._workspace_size = 0
 
         name, counts = ctypes.c_char_p(), (ctypes.c_uint32 * 2)()
@@ -77,6 +96,13 @@ class Operation:
         self.input_count: int = counts[0]
         self.output_count: int = counts[1]
 
+    @contextlib.contextmanager
+    def _alone(self) -> Iterator[None]:
+        with contextlib.ExitStack() as stack:
+            for turn in self._turns:
+                stack.enter_context(turn.lock)
+            yield
+
     @property
     def stream_id(self) -> int:
         """Which of `execute`'s streams it runs on. A graph passes its id to the nodes at 0."""
@@ -84,41 +110,56 @@ class Operation:
 
     @stream_id.setter
     def stream_id(self, value: int) -> None:
-        check(atb.set_stream_id(self._pointer, value))
+        with self._alone():
+            check(atb.set_stream_id(self._pointer, value))
 
     def infer_shape(self, *inputs: Input | TensorDesc) -> list[TensorDesc]:
         _check_count("inputs", inputs)
         given = (atb.CTensorDesc * len(inputs))(*map(c_desc, inputs))
         inferred = (atb.CTensorDesc * self.output_count)()
-        check(atb.infer_shape(self._pointer, given, len(inputs), inferred))
+        with self._alone():
+            check(atb.infer_shape(self._pointer, given, len(inputs), inferred))
         return [TensorDesc._read(desc) for desc in inferred]
 
     def setup(self, inputs: Sequence[Input], outputs: Sequence[Tensor]) -> int:
         """Fixes the tensors and the sequence lengths, and returns the size of the workspace."""
         _check_count("inputs", inputs)
         _check_count("outputs", outputs)
-        pack, size = Pack(inputs, outputs), ctypes.c_uint64()
+        pack = Pack(inputs, outputs)
+        with self._alone():
+            self._set_up(pack)
+            self._latest = self._of_thread.pack = pack
+            return self._workspace_size
+
+    def _set_up(self, pack: Pack) -> None:
+        for turn in self._turns:
+            turn.set_up_for = None
+        size = ctypes.c_uint64()
         check(atb.setup(self._pointer, pack.array, *pack.counts, ctypes.byref(size), self._context))
-        self._pack = pack
         self._workspace_size = size.value
-        return size.value
+        for turn in self._turns:
+            turn.set_up_for = pack.token
 
     def execute(self, stream: Stream | Sequence[Stream] | None = None) -> None:
-        """Queues one run on the current stream, or the given one, or a list by stream id."""
-        device = get_device()
+        """Queues one run on the current stream, or the given one, or a list by stream id.
+
+        The tensors are those of this thread's latest Setup, or else of any thread's.
+        """
         streams = [chosen_stream(s) for s in (stream if isinstance(stream, Sequence) else [stream])]
-        handles = (ctypes.c_void_p * len(streams))(*map(_real_handle, streams))
-        check(atb.set_streams(self._context, handles, len(handles)))
-        size, address = self._workspace_size, None
-        if size:
-            workspace = streams[0]._workspace_for(size, device)
-            workspace.mark_used()
-            address = address_of(workspace.pointer)
-        pack = self._pack
-        pack.use_on(device)
-        check(atb.execute(self._pointer, pack.array, *pack.counts, address, size, self._context))
-        if device.exiting:
-            device.synchronize()
+        with self._alone():
+            pack = getattr(self._of_thread, "pack", self._latest)
+            if pack is None:
+                pack = Pack((), ())  # For the library to refuse.
+            elif any(turn.set_up_for is not pack.token for turn in self._turns):
+                self._set_up(pack)
+            context = launch_context("execute", pack.storages)
+            handles = (ctypes.c_void_p * len(streams))(*map(_real_handle, streams))
+            check(atb.set_streams(self._context, handles, len(handles)))
+            # A stream's own workspace is safe only from the work of that stream.
+            size, is_spread = self._workspace_size, len(streams) > 1
+            workspace = Storage(size) if is_spread else streams[0]._workspace_for(size, context)
+            memory = address_of(workspace.pointer) if size else None, size
+            check(atb.execute(self._pointer, pack.array, *pack.counts, *memory, self._context))
 
     def __call__(
         self,
@@ -131,8 +172,9 @@ class Operation:
             descs = self.infer_shape(*inputs)
             out = [Tensor._allocate(d.shape, as_dtype(d.dtype), d.format) for d in descs]
         outputs = (out,) if isinstance(out, Tensor) else tuple(out)
-        self.setup(inputs, outputs)
-        self.execute(stream)
+        with self._alone():
+            self.setup(inputs, outputs)
+            self.execute(stream)
         return outputs[0] if len(outputs) == 1 else outputs
 
     def __repr__(self) -> str:

@@ -7,7 +7,7 @@ from typing import Self, TypeAlias
 import numpy as np
 
 from aclshim._create import tensor
-from aclshim._device import Device
+from aclshim._device import Storage
 from aclshim._dtypes import Array, DTypeLike, Format, as_dtype, from_acl, to_acl
 from aclshim._tensor import Tensor
 from aclshim.atb._library import CTensor, CTensorDesc
@@ -52,6 +52,7 @@ class Pack:
     """An array of atb::Tensor, and whatever it points into."""
 
     def __init__(self, inputs: Sequence[Input], outputs: Sequence[Tensor]) -> None:
+        self.token = object()  # Names it without keeping its tensors alive.
         self.counts = len(inputs), len(outputs)
         self.array = (CTensor * sum(self.counts))()
         self._kept: list[tuple[Tensor, Array | None]] = []
@@ -65,7 +66,7 @@ class Pack:
                 self._fill(slot, value)
 
     def _fill(self, slot: CTensor, value: Input) -> None:
-        host = None if isinstance(value, Tensor) else host_array(value)
+        host = None if isinstance(value, Tensor) else host_array(value).copy()
         device = value if isinstance(value, Tensor) else tensor(host)
         if not device.is_contiguous:
             raise ValueError(f"ATB has no strides, so call .contiguous() on {device!r}.")
@@ -75,8 +76,6 @@ class Pack:
         slot.dataSize = device.nbytes
         self._kept.append((device, host))
 
-    def use_on(self, device: Device) -> None:
-        storages = [kept._storage for kept, _ in self._kept]
-        device.require_own("execute", storages)
-        for storage in storages:
-            storage.mark_used()
+    @property
+    def storages(self) -> list[Storage]:
+        return [kept._storage for kept, _ in self._kept]

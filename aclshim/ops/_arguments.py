@@ -13,7 +13,7 @@ from aclshim._layout import as_integers
 from aclshim._library import CData, ffi, lib
 from aclshim._tensor import Tensor
 
-# What a call must see to afterwards: the memory it used, and each handle with its destructor.
+# What a call holds until it returns: the memory it uses, and each handle with its destructor.
 Used: TypeAlias = list[Storage]
 Made: TypeAlias = list[tuple[CData, CData]]
 Converter: TypeAlias = Callable[[Any, Used, Made], Any]

@@ -2,15 +2,14 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from aclshim._device import get_device
 from aclshim._dtypes import Format, as_dtype
 from aclshim._errors import AclError, check
 from aclshim._layout import as_shape
 from aclshim._library import ffi, find_function, lib
-from aclshim._streams import Stream, chosen_stream
+from aclshim._streams import Stream, chosen_stream, launch_context
 from aclshim._tensor import Tensor
 from aclshim.ops._arguments import CONVERTERS, Made, Used
 from aclshim.ops._catalogue import (
@@ -25,6 +24,10 @@ from aclshim.ops._catalogue import (
 _SIZE, _EXECUTOR = ffi.typeof("uint64_t *"), ffi.typeof("aclOpExecutor **")
 # What a rule for outputs raises when it is given arguments that make no sense.
 _RULE_ERRORS = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
+# Their outputs have no shape until they have run, which another thread or an event can delay.
+_SHRINKING = ("masked_select", "nonzero", "unique")
+# Their second parameters would take PyTorch's `dim` without complaint.
+_SECOND_IS_NOT_DIM = {"sort": "dim=", "prod": "prod_dim"}
 
 
 class _Caller:
@@ -42,6 +45,7 @@ class _Caller:
         self.inputs = [at for at in range(len(parameters)) if at not in self.results]
         self.inferred = [at for at, given in enumerate(parameters) if given.default is INFERRED]
         self.labelled = [(at, given) for at, given in enumerate(parameters) if given.default_labels]
+        self.shrinks = operator.name.startswith(_SHRINKING)
         # The library withholds a few missing operators, for clients that probe for them.
         self.plan = find_function(f"{operator.c_name}GetWorkspaceSize")
         self.launch = find_function(operator.c_name)
@@ -50,6 +54,11 @@ class _Caller:
         name, count = self.operator.name, len(arguments)
         if count > len(self.defaults):
             raise TypeError(f"{name}() takes {len(self.defaults)} arguments, but got {count}.")
+        if name in _SECOND_IS_NOT_DIM and count > 1 and type(arguments[1]) is int:
+            raise TypeError(
+                f"{name}(): the second argument is {self.operator.parameters[1].name}, and not "
+                f"an axis as in PyTorch. For an axis, use {_SECOND_IS_NOT_DIM[name]}."
+            )
         values = [*arguments, *self.defaults[count:]]
         named: set[int] = set()
         for keyword, value in keywords.items():
@@ -68,6 +77,8 @@ class _Caller:
 
     def allocate_outputs(self, values: list[Any], stream: Stream | None) -> None:
         assert self.operator.everyday
+        # The rule reads them first, and would leave nothing for the operator.
+        values[:] = [list(value) if isinstance(value, Iterator) else value for value in values]
         try:
             wanted = self.operator.everyday.rule(*[values[at] for at in self.inputs])
             wanted = [(as_shape(shape), as_dtype(dtype)) for shape, dtype in wanted]
@@ -126,8 +137,7 @@ class _Caller:
                 name = self.operator.parameters[len(converted)].name
                 raise type(error)(f"{self.operator.name}(): {name}: {error}") from None
 
-            device = get_device()
-            device.require_own(self.operator.name, used)
+            context = launch_context(self.operator.name, used)
             stream = chosen_stream(stream)
             size, executor = ffi.new(_SIZE), ffi.new(_EXECUTOR)
             check(self.plan(*converted, size, executor))
@@ -135,18 +145,13 @@ class _Caller:
                 lib.aclDestroyAclOpExecutor(executor[0])
                 return
             try:
-                workspace = stream._workspace_for(size[0], device)
+                workspace = stream._workspace_for(size[0], context)
             except BaseException:
                 lib.aclDestroyAclOpExecutor(executor[0])
                 raise
             check(self.launch(workspace.pointer, size[0], executor[0], stream.handle))
-
-            # After the launch, so that a synchronisation on another thread cannot come between.
-            workspace.used_in = device.epoch
-            for storage in used:
-                storage.used_in = storage.device.epoch
-            if device.exiting:
-                device.synchronize()
+            if self.shrinks:
+                stream.synchronize()
         finally:
             for handle, destroy in made:
                 destroy(handle)

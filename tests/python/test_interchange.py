@@ -47,7 +47,7 @@ def test_every_dtype_goes_there_and_back(dtype, code):
     x = aclshim.tensor(array)
     seen = ffi.new("aclDataType *")
     assert (lib.aclGetDataType(x.handle, seen), seen[0]) == (0, code)
-    assert x.dtype == x.numpy().dtype == aclshim.empty(1, code).dtype == array.dtype
+    assert x.dtype == x.numpy().dtype == aclshim.empty((1,), code).dtype == array.dtype
     assert x.numpy().tobytes() == array.tobytes()
     assert x[1:, ::3].T.numpy().tobytes() == array[1:, ::3].T.tobytes()
 
@@ -96,7 +96,7 @@ def test_both_directions_copy():
         (lambda: aclshim.tensor(["text"]), TypeError, "no aclDataType"),
         (lambda: aclshim.tensor(None), TypeError, "no aclDataType"),
         (lambda: aclshim.empty(1, ml_dtypes.float8_e4m3fnuz), TypeError, "no aclDataType"),
-        (lambda: aclshim.empty(1, lib.ACL_HIFLOAT8), TypeError, "ACL_HIFLOAT8"),
+        (lambda: aclshim.empty((1,), lib.ACL_HIFLOAT8), TypeError, "ACL_HIFLOAT8"),
         (lambda: aclshim.empty(1, None), TypeError, "not a dtype"),
         (lambda: aclshim.empty((2, -1)), ValueError, "negative"),
         (lambda: aclshim.empty((2.0,)), TypeError, "integer"),

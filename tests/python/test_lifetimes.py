@@ -37,7 +37,7 @@ def run(cli, tmp_path):
     return run
 
 
-def test_memory_lives_as_long_as_a_view_or_queued_work_needs_it(run):
+def test_memory_lives_as_long_as_a_view_needs_it(run):
     body = """
         before = free_bytes()
         view = aclshim.tensor(np.arange(2**20))[5:8]
@@ -50,11 +50,9 @@ def test_memory_lives_as_long_as_a_view_or_queued_work_needs_it(run):
         print((((x + x) * x) + x).tolist())
         before = free_bytes()
         aclshim.zeros(2**20) + x[0]
-        print(free_bytes() < before)
-        aclshim.synchronize()
         print(free_bytes() == before)
     """
-    assert run(body) == (["[5, 6, 7] True", "True", "[3.0, 10.0]", "True", "True"], [])
+    assert run(body) == (["[5, 6, 7] True", "True", "[3.0, 10.0]", "True"], [])
 
 
 def test_garbage_is_reclaimed_before_memory_runs_out(run):
@@ -184,3 +182,151 @@ def test_findings_name_the_line_of_the_script(run):
     for row, line in zip(findings, (first + 4, first + 6), strict=True):
         assert (os.path.basename(row["file"]), row["line"]) == ("script.py", line)
         assert "aclshim/ops" not in json.dumps(row)
+
+
+HOLD = """
+flag = aclshim.zeros(1, "int64")
+
+def hold(stream):
+    assert lib.aclrtValueWait(ffi.cast("void *", flag.data_ptr), 1, 1, stream.handle) == 0
+
+def release(stream):
+    assert lib.aclrtValueWrite(ffi.cast("void *", flag.data_ptr), 1, 0, stream.handle) == 0
+"""
+
+
+def test_parked_work_keeps_its_memory_in_any_context(run):
+    body = """
+        home, context = ffi.new("aclrtContext *"), ffi.new("aclrtContext *")
+        lib.aclrtGetCurrentContext(home), lib.aclrtCreateContext(context, 0)
+        held, total = aclshim.Stream(), aclshim.zeros(4)
+        with held:
+            total += total
+            before = free_bytes()
+            hold(held)
+            for _ in range(600):
+                total += aclshim.tensor(np.ones(4, np.float32))
+        lib.aclrtSetCurrentContext(home[0])
+        aclshim.synchronize()
+        print(free_bytes() < before)
+        release(aclshim.current_stream())
+        print(free_bytes() == before)
+        lib.aclrtSetCurrentContext(context[0])
+        print(total.tolist())
+        del held
+        lib.aclrtDestroyContext(context[0])
+    """
+    assert run(HOLD + textwrap.dedent(body)) == (["True", "True", str([600.0] * 4)], [])
+
+
+def test_collecting_garbage_hides_no_race(run):
+    body = """
+        x, side = aclshim.tensor([1.0]), aclshim.Stream()
+        y = x + x
+        for _ in range(600):
+            x + x
+        ops.mul(y, y, stream=side)
+    """
+    assert [row["kind"] for row in run(body)[1]] == ["cross-stream-race"]
+
+
+def test_operators_work_after_a_reset(run):
+    body = """
+        for _ in range(2):
+            print((aclshim.tensor([1]) * 3).tolist(), lib.aclrtResetDevice(0))
+    """
+    assert run(body) == (["[3] 0", "[3] 0"], [])
+
+
+@pytest.mark.parametrize(
+    "wait",
+    [
+        "aclshim.synchronize()",
+        "stream.synchronize()",
+        "stream.record().synchronize()",
+        "flag.numpy()",
+        "aclshim.acl.rt.synchronize_device_with_timeout(99000)",
+        "lib.aclrtSubscribeReport(threading.get_ident(), stream.handle); lib.aclrtProcessReport(-1)",
+    ],
+)
+def test_ctrl_c_ends_a_wait_and_then_the_program(run, wait):
+    body = f"""
+        import signal, time
+        threading.Thread(target=time.sleep, args=(99,), daemon=True).start()
+
+        def tick(*_):
+            print("a handler that returns lets the wait go on")
+            signal.signal(signal.SIGALRM, signal.default_int_handler)
+            signal.setitimer(signal.ITIMER_REAL, 0.05)
+
+        stream = aclshim.Stream()
+        aclshim.acl.get_soc_name()
+        hold(stream)
+        signal.signal(signal.SIGALRM, tick)
+        try:
+            signal.setitimer(signal.ITIMER_REAL, 0.05)
+            {wait}
+        except KeyboardInterrupt:
+            print("interrupted")
+    """
+    output, findings = run(HOLD + textwrap.dedent(body))
+    assert output == ["a handler that returns lets the wait go on", "interrupted"]
+    assert [row for row in findings if row["severity"] == "error"] == []
+
+
+def test_a_wait_that_cannot_end_is_still_reported_at_exit(run):
+    assert [row["kind"] for row in run(HOLD + "hold(aclshim.current_stream())")[1]][:1] == [
+        "deadlock"
+    ]
+
+
+def test_atb_objects_are_released_at_exit(run):
+    body = """
+        from aclshim import atb
+        linear = atb.Operation(atb.LinearParam(hasBias=False))
+        builder = atb.GraphBuilder("G", "x", "y").reshape("x", lambda shape: shape, "v")
+        graph = builder.add(linear, "v v", "y").build()
+        graph.cycle = graph
+        print(graph(aclshim.tensor(np.ones((2, 2), "f2"))).tolist())
+    """
+    assert run(body) == (["[[2.0, 2.0], [2.0, 2.0]]"], [])
+
+
+LAUNCHES = {
+    "operators": "ops.cat([x, x]).copy()[:16] @ eye",
+    "shrunk outputs": "ops.masked_select(ops.cat([x, -x]), ops.cat([x, -x]) > 0).reshape(16, 16)",
+    "transdata": "aclshim.to_nd(aclshim.to_nz(x))",
+    "own operation": "atb.Operation(param)(x, eye)",
+    "shared operation": "linear(x, eye)",
+    "graphs with a node in common": "[linear, *graphs][number % 3](x, eye)",
+    "setup and execute": "(out := x * 0, linear.setup([x, eye], [out]), linear.execute())[0]",
+    "pypto": "(out := x * 0, move(x, out))[0]",
+}
+
+
+@pytest.mark.parametrize("launch", LAUNCHES.values(), ids=LAUNCHES)
+def test_threads_launch_at_once(run, launch):
+    body = f"""
+        from concurrent.futures import ThreadPoolExecutor
+        from aclshim import atb
+        sys.setswitchinterval(1e-5)
+        param = atb.LinearParam(hasBias=False)
+        linear = atb.Operation(param)
+        graphs = [atb.GraphBuilder(n, "x w", "y").add(linear, "x w", "y").build() for n in "AB"]
+        eye = aclshim.tensor(np.eye(16, dtype="f2"))
+
+        def move(*tensors):
+            @aclshim.pypto.jit
+            def kernel(source, target):
+                aclshim.pypto.set_vec_tile_shapes(16, 16)
+                target[:] = source + 0.0
+            kernel(*tensors)
+
+        def once(number):
+            x = aclshim.tensor(np.full((16, 16), number, "f2"))
+            return {launch}
+
+        with ThreadPoolExecutor(4) as pool:
+            print(all(pool.map(lambda n: (once(n).numpy() == n).all(), range(1, 300))))
+    """
+    assert run(body) == (["True"], [])
