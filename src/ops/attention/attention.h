@@ -16,7 +16,6 @@ typedef struct empty_row {
  * or int8. Only query, key, value, scale and out are required. With query i and key j,
  *
  *     score = clamp(scale * (query . key + query_rope . key_rope)) + bias_factor * bias
- *             + slope * (first_position + i - j)
  *     out = dropout(softmax(score)) @ value
  *
  * A query that sees no key gives zeros. */
@@ -44,10 +43,6 @@ typedef struct attention {
     bool banded; /* then only the keys with band_low <= j - i <= band_high are seen */
     int64_t band_low;
     int64_t band_high;
-
-    const view *slopes; /* [H] */
-    int64_t first_position;
-    bool slopes_take_root; /* of the distance */
 
     const view *sinks; /* [H]: one more score in each softmax, which has no value */
 

@@ -187,19 +187,6 @@ static void clamp_row(const score_tile *tile, float *scores)
     }
 }
 
-static void add_slope(const score_tile *tile, int64_t row, float *scores)
-{
-    const attention *job = tile->job;
-    float slope;
-    convert_dense(&slope, DT_F32, job->slopes->data + head_of(tile, row) * step_of(job->slopes, -1),
-                  job->slopes->dtype, 1);
-    int64_t position = job->first_position + query_of(tile, row) - tile->first_key;
-    for (int64_t j = 0; j < tile->keys; j++) {
-        float distance = (float)(position - j);
-        scores[j] += slope * (job->slopes_take_root ? sqrtf(fabsf(distance)) : distance);
-    }
-}
-
 static void hide_outside_band(const score_tile *tile, int64_t row, float *scores)
 {
     int64_t diagonal = query_of(tile, row) - tile->first_key;
@@ -242,8 +229,6 @@ bool next_scores(score_tile *tile)
         float *scores = tile->scores + row * SCORE_COLUMNS;
         if (job->clamps)
             clamp_row(tile, scores);
-        if (job->slopes)
-            add_slope(tile, row, scores);
         if (shifts)
             tile->loops->shift(scores, shifts + row * SCORE_COLUMNS, tile->keys);
         if (job->banded)

@@ -88,7 +88,6 @@ static void want_sequence(plan *p, const attention *job)
     want_shape(p, job->largest, 2, query->shape);
     want_shape(p, job->total, 2, query->shape);
     want_shape(p, job->lse, 2, query->shape);
-    want_shape(p, job->slopes, 1, query->shape);
     want_shape(p, job->sinks, 1, query->shape);
     const int64_t scores[] = {heads, length, key_length_of(job)};
     view_expand(p, job->bias, 3, scores);
