@@ -40,6 +40,10 @@ def measure() -> Iterator[Result]:
                 times[checks] += [row[0] for row in rounds_of(program, workload, rounds, checks)]
             yield ratio(name, min(times[True]), min(times[False]), "unchecked", target)
 
+        growths = [rounds_of(program, "columns", 2, True) for _ in range(TURNS)]
+        few, many = (min(seconds for seconds, _ in rounds) for rounds in zip(*growths, strict=True))
+        yield ratio("each of 20,000 copies of a column", many, few, "each of 2,000", 1.5)
+
         seconds, resident = zip(*rounds_of(program, "streams", LONG_RUN_ROUNDS, True), strict=True)
         tenth = LONG_RUN_ROUNDS // 10
         name = "the last of ten million launches on four streams"

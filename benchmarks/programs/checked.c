@@ -93,6 +93,19 @@ static int four_streams(void)
     return TINY_LAUNCHES;
 }
 
+/* Two streams fill alternate columns of one matrix. Each round has ten times the columns. */
+static int columns(void)
+{
+    static size_t count = 200;
+    count *= 10;
+    char *matrix = zeros(32 * count);
+    for (size_t i = 0; i < count; i++)
+        check(aclrtMemcpy2dAsync(matrix + 8 * i, 8 * count, workspaces[2], 8, 8, 4,
+                                 ACL_MEMCPY_DEVICE_TO_DEVICE, streams[i % 2]));
+    check(aclrtSynchronizeDevice());
+    return (int)count;
+}
+
 static int large(void)
 {
     static aclTensor *x, *y, *transposed, *half, *corner, *product;
@@ -158,7 +171,11 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         int (*run)(void);
-    } workloads[] = {{"tiny", tiny}, {"pool", pool}, {"streams", four_streams}, {"large", large}};
+    } workloads[] = {{"tiny", tiny},
+                     {"pool", pool},
+                     {"streams", four_streams},
+                     {"large", large},
+                     {"columns", columns}};
 
     for (size_t i = 0; argc == 3 && i < sizeof workloads / sizeof *workloads; i++) {
         if (strcmp(argv[1], workloads[i].name) != 0)

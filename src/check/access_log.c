@@ -94,7 +94,7 @@ __attribute__((noinline)) static bool make_room(access_log *log)
         return false;
     }
     log->indexed = 0;
-    log->root = 0;
+    memset(log->trees, 0, sizeof log->trees);
     memset(log->table, 0, 2 * (size_t)log->capacity * sizeof *log->table);
     for (uint32_t i = 0; i < log->count; i++) {
         *entry_for(log, &log->records[i].bytes, log->records[i].use) = (uint16_t)(i + 1);
@@ -168,12 +168,43 @@ static uint16_t link_node(const access_log *log, uint16_t top, uint16_t fresh)
     return fresh;
 }
 
+static uint64_t pitch_of(const footprint *bytes)
+{
+    return bytes->rank > 0 ? (uint64_t)bytes->axes[bytes->rank - 1].stride : 0;
+}
+
+/* How far past its first byte a view reaches, once whole pitches are left out. */
+static uint64_t row_width(const footprint *bytes, uint64_t pitch)
+{
+    uint64_t width = bytes->end - bytes->begin;
+    for (const footprint_axis *axis = bytes->axes; axis < bytes->axes + bytes->rank; axis++) {
+        if ((uint64_t)axis->stride % pitch == 0) {
+            width -= (uint64_t)((axis->count - 1) * axis->stride);
+        }
+    }
+    return width;
+}
+
+static access_tree *tree_for(access_log *log, const footprint *bytes)
+{
+    const uint64_t pitch = pitch_of(bytes);
+    for (access_tree *tree = log->trees + 1; pitch != 0 && tree < log->trees + LOG_TREES; tree++) {
+        if (tree->root == 0 || tree->pitch == pitch) {
+            tree->pitch = pitch;
+            tree->widest = higher_of(tree->widest, row_width(bytes, pitch));
+            return tree;
+        }
+    }
+    return log->trees;
+}
+
 static void index_new_records(access_log *log)
 {
     while (log->indexed < log->count) {
         const footprint *bytes = &log->records[log->indexed].bytes;
+        access_tree *tree = tree_for(log, bytes);
         log->nodes[log->indexed++] = (access_node){.begin = bytes->begin, .end = bytes->end};
-        log->root = link_node(log, log->root, (uint16_t)log->indexed);
+        tree->root = link_node(log, tree->root, (uint16_t)log->indexed);
     }
 }
 
@@ -184,7 +215,21 @@ typedef struct query {
     record_test *test;
     const void *context;
     const access_record *found;
+    /* Unless `pitch` is 0, a record must begin within `window` bytes from `phase`, in some row. */
+    uint64_t pitch;
+    uint64_t phase;
+    uint64_t window;
 } query;
+
+static bool may_begin_between(const query *wanted, uintptr_t lowest, uintptr_t highest)
+{
+    const uint64_t pitch = wanted->pitch;
+    if (pitch == 0) {
+        return true;
+    }
+    const uint64_t past = (lowest % pitch + pitch - wanted->phase) % pitch;
+    return past < wanted->window || highest - lowest >= pitch - past;
+}
 
 static void consider(const access_record *record, query *wanted)
 {
@@ -195,33 +240,46 @@ static void consider(const access_record *record, query *wanted)
     }
 }
 
+/* The subtree's records begin from `lowest` to `highest`. */
 // NOLINTNEXTLINE(misc-no-recursion): as deep as the tree
-static void search(const access_log *log, uint16_t link, query *wanted)
+static void search(const access_log *log, uint16_t link, uintptr_t lowest, uintptr_t highest,
+                   query *wanted)
 {
     const uintptr_t begin = wanted->begin;
     const uintptr_t end = wanted->end;
-    while (link != 0) {
+    while (link != 0 && may_begin_between(wanted, lowest, highest)) {
         const access_node *node = node_at(log, link);
         const bool goes_right = node->begin < end;
         /* One test that nearly always fails, so that the descent itself has no branch to guess. */
         if (goes_right & (higher_of(node->left_reach, node->end) > begin)) {
             if (node->left_reach > begin) {
-                search(log, node->children[0], wanted);
+                search(log, node->children[0], lowest, node->begin, wanted);
             }
-            if (node->end > begin) {
+            if (node->end > begin && may_begin_between(wanted, node->begin, node->begin)) {
                 consider(&log->records[link - 1], wanted);
             }
         }
+        lowest = goes_right ? node->begin : lowest;
+        highest = goes_right ? highest : node->begin;
         link = node->children[goes_right];
     }
 }
 
-const access_record *access_log_find(access_log *log, uintptr_t begin, uintptr_t end,
-                                     uint64_t after, record_test *test, const void *context)
+const access_record *access_log_find(access_log *log, const footprint *bytes, uint64_t after,
+                                     record_test *test, const void *context)
 {
     index_new_records(log);
-    query wanted = {begin, end, after, test, context, NULL};
-    search(log, log->root, &wanted);
+    query wanted = {bytes->begin, bytes->end, after, test, context, .found = NULL};
+    search(log, log->trees[0].root, 0, UINTPTR_MAX, &wanted);
+    for (const access_tree *tree = log->trees + 1; tree < log->trees + LOG_TREES && tree->root != 0;
+         tree++) {
+        const uint64_t pitch = tree->pitch;
+        const uint64_t width = row_width(bytes, pitch);
+        wanted.pitch = width < pitch && tree->widest < pitch - width ? pitch : 0;
+        wanted.phase = (bytes->begin % pitch + pitch - (tree->widest - 1) % pitch) % pitch;
+        wanted.window = width + tree->widest - 1;
+        search(log, tree->root, 0, UINTPTR_MAX, &wanted);
+    }
     return wanted.found;
 }
 

@@ -20,6 +20,18 @@ typedef struct access_record {
 
 typedef struct access_node access_node;
 
+enum {
+    LOG_TREES = 4
+};
+
+/* Columns of one matrix all lie within each other's bounds, so those of one pitch have a tree of
+ * their own, where their first bytes tell them apart. The first tree is for the rest. */
+typedef struct access_tree {
+    uint64_t pitch;
+    uint64_t widest; /* of its records' rows */
+    uint16_t root;
+} access_tree;
+
 /* Starts as zeros. */
 typedef struct access_log {
     epoch newest;
@@ -28,9 +40,9 @@ typedef struct access_log {
     uint32_t capacity; /* a power of two, or 0 */
     access_record *records;
     uint16_t *table;    /* twice the capacity; links count from 1, and 0 is none */
-    access_node *nodes; /* the tree over the first `indexed` records */
+    access_node *nodes; /* of the trees over the first `indexed` records */
     uint32_t indexed;
-    uint16_t root;
+    access_tree trees[LOG_TREES];
 } access_log;
 
 /* Touching the same bytes again replaces the earlier record. A full log forgets its older half,
@@ -40,10 +52,10 @@ access_record *access_log_add(access_log *log, const actor *who, uint64_t time, 
 
 typedef bool record_test(const access_record *record, const void *context);
 
-/* The newest record later than `after` that has bytes between `begin` and `end` and passes the
- * test, if there is one; or NULL. */
-const access_record *access_log_find(access_log *log, uintptr_t begin, uintptr_t end,
-                                     uint64_t after, record_test *test, const void *context);
+/* The newest record later than `after` that may share some of these bytes and passes the test, if
+ * there is one; or NULL. */
+const access_record *access_log_find(access_log *log, const footprint *bytes, uint64_t after,
+                                     record_test *test, const void *context);
 
 void access_log_release(access_log *log);
 

@@ -48,10 +48,10 @@ static conflict find_conflict(const allocation *block, const touch *use, const v
             continue;
         }
         const uint64_t after = clock_time(seen, log->newest.slot);
-        const access_record *record = use != NULL
-                                          ? access_log_find(log, use->bytes.begin, use->bytes.end,
-                                                            after, surely_shares_bytes, use)
-                                          : access_log_find(log, 0, UINTPTR_MAX, after, NULL, NULL);
+        const footprint all = {.end = UINTPTR_MAX};
+        const access_record *record =
+            use != NULL ? access_log_find(log, &use->bytes, after, surely_shares_bytes, use)
+                        : access_log_find(log, &all, after, NULL, NULL);
         if (record != NULL) {
             found.earlier = record;
             found.earlier_writes = log->writes;
@@ -207,7 +207,7 @@ static bool has_neighbours(shadow *state, const access_log *own, access_record *
     record->has_neighbours = false;
     for (access_log *log = state->logs; log < state->logs + state->log_count; log++) {
         if (log->newest.slot != own->newest.slot && (own->writes || log->writes) &&
-            access_log_find(log, record->bytes.begin, record->bytes.end, 0, NULL, NULL) != NULL) {
+            access_log_find(log, &record->bytes, 0, NULL, NULL) != NULL) {
             record->has_neighbours = true;
             break;
         }

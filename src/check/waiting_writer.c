@@ -29,8 +29,7 @@ static bool holds_earlier_result(const touch *read)
     const shadow *state = shadow_of(read->block);
     for (uint32_t i = 0; state != NULL && i < state->log_count; i++) {
         access_log *log = &state->logs[i];
-        if (log->writes &&
-            access_log_find(log, read->bytes.begin, read->bytes.end, 0, NULL, NULL) != NULL) {
+        if (log->writes && access_log_find(log, &read->bytes, 0, NULL, NULL) != NULL) {
             return true;
         }
     }

@@ -427,3 +427,20 @@ SCENARIO(copy_during_capture)
     OK(aclmdlRICaptureEnd(a, &graph));
     OK(aclmdlRIDestroy(graph));
 }
+
+SCENARIO(one_column_among_hundreds)
+{
+    const size_t columns = 600;
+    const size_t pitch = 8 * columns;
+    char *matrix = zeros(4 * pitch + 8);
+    char *source = zeros(64);
+    for (size_t i = 0; i < columns; i++)
+        OK(aclrtMemcpy2dAsync(matrix + 8 * i, pitch, source, 8, 4, 4, ACL_MEMCPY_DEFAULT, a));
+    /* The gaps between them, from a later row on; the last wraps into the next row's first. */
+    char *gap = matrix + pitch + 4;
+    for (size_t i = 0; i < columns; i++) {
+        const size_t width = guilty && i == columns - 1 ? 5 : 4;
+        OK(aclrtMemcpy2dAsync(gap + 8 * i, pitch, source, 8, width, 2, ACL_MEMCPY_DEFAULT,
+                              b)); /* error: cross-stream-race */
+    }
+}
