@@ -21,8 +21,8 @@ set_source_files_properties("${out}/stubs.c" PROPERTIES COMPILE_OPTIONS "-O0;-fn
 
 # Each vendor-named library is an ELF filter: it has the names, and the core has the code.
 set(libraries acl_op_compiler acl_rt acl_rt_impl acl_tdt_channel acl_tdt_queue ascend_dump ascendcl
-    c_sec ge_runner graph hccl msprofiler nnopbase opapi opapi_math opapi_nn opapi_transformer
-    platform profapi runtime ascendalog register tiling_api)
+    c_sec ge_runner graph hccl msprofiler nnopbase opapi opapi_cv opapi_math opapi_nn
+    opapi_transformer platform profapi runtime ascendalog register tiling_api)
 list(TRANSFORM libraries REPLACE ".+" "${out}/\\0.c" OUTPUT_VARIABLE filter_sources)
 add_custom_command(OUTPUT "${out}/exports.map" ${filter_sources}
     COMMAND Python::Interpreter "${ACLSHIM_ABI}/exports.py" "${out}"
