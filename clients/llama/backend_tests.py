@@ -42,7 +42,9 @@ class Outcome:
 
 
 def run(runs: CheckedRuns, *arguments: str) -> subprocess.CompletedProcess[str]:
-    return runs.capture([BACKEND_TESTS, *arguments, "-b", "CANN0"], VARIABLES)
+    return runs.capture(
+        [BACKEND_TESTS, *arguments, "-b", "CANN0"], VARIABLES, ["--suppress", "llama-cpp-tests"]
+    )
 
 
 def accepted_cases(runs: CheckedRuns) -> list[str]:
