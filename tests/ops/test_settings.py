@@ -1,7 +1,6 @@
 """What must hold in a process of its own: other instruction sets, thread counts, and bad input."""
 
 import os
-import platform
 import subprocess
 import sys
 from pathlib import Path
@@ -20,12 +19,12 @@ def run_module(*words, **settings):
     return result.stdout.splitlines()
 
 
-@pytest.mark.parametrize("isa", ["baseline", "avx2"])
-def test_each_instruction_set_is_right(isa):
-    if isa == "avx2" and (
-        platform.machine() != "x86_64" or isa not in Path("/proc/cpuinfo").read_text()
-    ):
-        pytest.skip("this processor has no AVX2")
+@pytest.mark.parametrize(
+    ("isa", "flag"), [("baseline", ""), ("avx2", "avx2"), ("avx512", "avx512vl")]
+)
+def test_each_instruction_set_is_right(isa, flag):
+    if flag not in Path("/proc/cpuinfo").read_text():
+        pytest.skip(f"this processor has no {flag}")
     assert len(run_module("ops.digests", "small", ACLSHIM_ISA=isa)) > 1000
 
 
