@@ -4,6 +4,7 @@ It watches only tests that ask: through a fixture, the `aclshim_expect` marker, 
 tests, `--aclshim` or `aclshim = true` in the configuration.
 """
 
+import ctypes
 import os
 import shutil
 import tempfile
@@ -17,6 +18,7 @@ import pytest
 
 from aclshim.checker.findings import Finding, Report, parse_kind
 from aclshim.checker.suppressions import Policy
+from aclshim.paths import LIBRARY
 
 REPORT_VARIABLE = "ACLSHIM_REPORT"
 FIXTURES = {"aclshim_checker", "aclshim_device"}
@@ -24,6 +26,13 @@ FIXTURES = {"aclshim_checker", "aclshim_device"}
 
 class CheckerWarning(UserWarning):
     """A finding that is only a warning, and so does not fail its test."""
+
+
+def direct_report(path: str) -> None:
+    """The library starts counting afresh whenever this names another file."""
+    os.environ[REPORT_VARIABLE] = path
+    # It must see the name now, since the test may clear the environment.
+    ctypes.CDLL(str(LIBRARY)).aclshimNoticeReport()
 
 
 class Watch:
@@ -35,8 +44,7 @@ class Watch:
         self._unjudged: list[Finding] = []
         self._outer_path = os.environ.get(REPORT_VARIABLE, "")
         self.expected = expected
-        # The library starts counting afresh whenever this names another file.
-        os.environ[REPORT_VARIABLE] = str(path)
+        direct_report(str(path))
 
     @property
     def findings(self) -> list[Finding]:
@@ -44,7 +52,12 @@ class Watch:
             if isinstance(news, Finding):
                 self._policy.apply(news)
                 self._unjudged.append(news)
-        return [finding for finding in self._report.findings if not finding.suppressed]
+        return list(filter(self._is_shown, self._report.findings))
+
+    def _is_shown(self, finding: Finding) -> bool:
+        """Tests provoke plain refusals on purpose, so those count only where they are asked for."""
+        is_plain_refusal = (finding.kind, finding.severity) == ("refused", "warning")
+        return not finding.suppressed and (not is_plain_refusal or "refused" in self.expected)
 
     def _is_unexpected(self, finding: Finding) -> bool:
         return not finding.suppressed and finding.kind not in self.expected
@@ -55,21 +68,27 @@ class Watch:
         fresh = list(filter(self._is_unexpected, self._unjudged))
         self._unjudged.clear()
         for finding in fresh:
-            if finding.severity == "warning":
+            if finding.severity == "warning" and self._is_shown(finding):
                 warnings.warn_explicit(
                     finding.text, CheckerWarning, finding.file or "<unknown>", finding.line
                 )
         missing = sorted(self.expected - seen) if demand_expected else []
-        return [finding.text for finding in fresh if finding.severity == "error"] + [
-            f"aclshim: expected a finding of kind {kind}, but there was none\n" for kind in missing
+        return [
+            *(finding.text for finding in fresh if finding.severity == "error"),
+            *(
+                f"aclshim: expected a finding of kind {kind}, but there was none\n"
+                for kind in missing
+            ),
+            *(f"aclshim: findings may be missing: {gap}\n" for gap in self._report.gaps),
         ]
 
     def close(self) -> None:
-        os.environ[REPORT_VARIABLE] = self._outer_path
+        direct_report(self._outer_path)
         # Under `aclshim run`, what the test did not expect belongs in that report too.
         if self._outer_path:
             outer = Path(self._outer_path.replace("%p", str(os.getpid())))
             self._report.copy_to(outer, self._is_unexpected)
+        self._report.close()
 
 
 class Session:

@@ -1,12 +1,15 @@
 """Findings, and the file that checked processes append them to."""
 
 import json
+import os
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
+
+from aclshim.checker.inbox import Inbox
 
 FORMAT_VERSION = 1
 KINDS = (
@@ -41,6 +44,7 @@ KINDS = (
     "uninit-read",
     "unsupported-dtype",
     "use-after-free",
+    "use-after-reset",
     "workspace-too-small",
     "wrong-device",
 )
@@ -108,22 +112,43 @@ class Report:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.events: Counter[str] = Counter()
+        self.gaps: set[str] = set()  # why findings may be missing
         self._findings: dict[Hashable, Finding] = {}
         self._position = 0
+        self._inbox = Inbox()
         path.touch()
+        self._file = path.open("rb")
 
     @property
     def findings(self) -> list[Finding]:
         return list(self._findings.values())
 
+    def close(self) -> None:
+        self._inbox.close()
+        self._file.close()
+
+    def _new_lines(self) -> Iterator[bytes]:
+        status = os.fstat(self._file.fileno())
+        if status.st_nlink == 0 or status.st_size < self._position:
+            self.gaps.add("the report's file was removed or emptied")
+        self._file.seek(self._position)
+        for line in self._file:
+            if not line.endswith(b"\n"):
+                break
+            self._position += len(line)
+            yield line
+        yield from self._inbox.lines()
+
     def _new_records(self) -> Iterator[Record]:
-        with self.path.open("rb") as file:
-            file.seek(self._position)
-            for line in file:
-                if not line.endswith(b"\n"):
-                    break
-                self._position += len(line)
-                yield json.loads(line.decode(errors="replace"))
+        for line in self._new_lines():
+            try:
+                record = json.loads(line.decode(errors="replace"))
+            except ValueError:
+                record = {"gap": "a line of the report was cut short, as by a full disk"}
+            if "gap" in record:
+                self.gaps.add(record["gap"])
+            else:
+                yield record
 
     def poll(self) -> list[Finding | str]:
         """The findings, and the lines of other news, that have appeared since the last call."""
@@ -149,6 +174,7 @@ class Report:
             {"version": FORMAT_VERSION, "event": event, "count": count}
             for event, count in self.events.items()
         ]
+        records += [{"version": FORMAT_VERSION, "gap": gap} for gap in self.gaps]
         records += [
             finding.record | {"count": finding.count}
             for finding in self.findings

@@ -6,7 +6,7 @@
   aclshim run --python-lines --suppress torch-npu python train.py
 
 Errors, warnings and a summary line go to standard error. The exit status is the program's, or 1
-if that was 0 and the checker found an error. Options go before the program.
+if that was 0 and the checker found an error or may have missed one. Options go before the program.
 """
 
 import argparse
@@ -15,13 +15,15 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
 from aclshim import environment, torch_setup
+from aclshim.checker import descendants
 from aclshim.checker.failures import Failure, parse_failures
 from aclshim.checker.findings import FORMAT_VERSION, Report
 from aclshim.checker.suppressions import Policy, shipped_names
@@ -30,6 +32,7 @@ from aclshim.cli import CommandError
 HELP = "run a program and report its mistakes"
 
 POLL_SECONDS = 0.05
+GRACE_SECONDS = 5  # for processes that outlive the program
 SKIPPED_TEST_STATUS = 77
 
 # torch-npu would launch from a queue thread, which has no Python frames.
@@ -142,8 +145,23 @@ def is_in_foreground() -> bool:
         return False
 
 
+def await_survivors(report: Report, policy: Policy) -> None:
+    """A daemon that has nothing to do with the device, such as a compiler's, is only mentioned."""
+    deadline = time.monotonic() + GRACE_SECONDS
+    while descendants.reap_children() and time.monotonic() < deadline:
+        time.sleep(POLL_SECONDS / 5)
+        show_news(report, policy)
+    for survivor in descendants.survivors() if descendants.reap_children() else ():
+        if survivor.has_runtime:
+            report.gaps.add(f"{survivor.name} (process {survivor.pid}) is still using the runtime")
+        else:
+            report.events["unfollowed"] += 1
+    show_news(report, policy)
+
+
 def run_program(words: list[str], variables: dict[str, str], report: Report, policy: Policy) -> int:
     """Returns the status as a shell would give it."""
+    descendants.adopt_orphans()
     try:
         # Inherited descriptors stay open, such as those of make's job server.
         child = subprocess.Popen(words, env=variables, close_fds=False)
@@ -154,8 +172,10 @@ def run_program(words: list[str], variables: dict[str, str], report: Report, pol
     with signals_passed_to(child):
         while child.returncode is None:
             with suppress(subprocess.TimeoutExpired):
+                descendants.reap_orphans(child.pid)
                 child.wait(POLL_SECONDS)
             show_news(report, policy)
+        await_survivors(report, policy)
     if child.returncode >= 0:
         return child.returncode
     number = -child.returncode
@@ -177,10 +197,15 @@ def summary(report: Report) -> str:
     parts = [
         counted(severities[name], name) for name in ("error", "warning", "note") if severities[name]
     ]
-    parts = parts or ["no findings"]
+    events = report.events
+    if report.gaps:
+        parts.insert(0, "incomplete")
+    elif not parts:
+        parts = [
+            "not all checked" if events["unchecked"] or events["unfollowed"] else "no findings"
+        ]
     if suppressed := len(report.findings) - len(shown):
         parts.append(f"{suppressed} suppressed")
-    events = report.events
     scope = []
     if events["start"]:
         scope.append(f"checked {counted(events['start'], 'process')}")
@@ -188,6 +213,8 @@ def summary(report: Report) -> str:
         scope.append(counted(events["tasks"], "task"))
     if events["unchecked"]:
         scope.append(f"ACLSHIM_CHECK=0 in {counted(events['unchecked'], 'process')}")
+    if events["unfollowed"]:
+        scope.append(f"{counted(events['unfollowed'], 'other process')} left running")
     return f"aclshim: {', '.join(parts)} ({', '.join(scope) or 'no process used the runtime'})"
 
 
@@ -199,6 +226,8 @@ def closing_lines(report: Report, failures: list[Failure]) -> Iterator[str]:
     for failure in failures:
         if not report.events[f"{failure.point}:{failure.number}"]:
             yield f"aclshim: --fail {failure} was never reached"
+    for gap in sorted(report.gaps):
+        yield f"aclshim: findings may be missing: {gap}"
     yield summary(report)
 
 
@@ -235,7 +264,7 @@ def main(args: argparse.Namespace) -> int:
                 tempfile.TemporaryDirectory(prefix="aclshim-", ignore_cleanup_errors=True)
             )
         ).resolve()
-        report = Report(scratch / "report.jsonl")
+        report = stack.enter_context(closing(Report(scratch / "report.jsonl")))
         events = scratch / "trace.jsonl"
         variables = child_environment(args, failures) | {"ACLSHIM_REPORT": str(report.path)}
         if trace_file:
@@ -256,5 +285,5 @@ def main(args: argparse.Namespace) -> int:
     ):
         print(f"aclshim: {hint}", file=sys.stderr)
     print(*closing_lines(report, failures), sep="\n", file=sys.stderr)
-    failed = any(finding.severity == "error" for finding in shown)
+    failed = report.gaps or any(finding.severity == "error" for finding in shown)
     return args.error_exitcode if status == 0 and failed else status

@@ -107,12 +107,12 @@ def is_reported(python: Path, script: Path) -> bool:
 
 
 def false_alarms(outcomes: Sequence[Outcome]) -> Result:
-    """A refused dtype is no false alarm: it raises too, and its workload answers for that."""
+    """A refusal is no false alarm: it raises too, and its workload answers for that."""
     alarms = [
         f"{row['kind']} in {row['call']}"
         for outcome in outcomes
         for row in outcome.findings
-        if row["kind"] != "unsupported-dtype"
+        if row["kind"] not in ("unsupported-dtype", "refused")
     ]
     name = "checker: false alarms in all the above"
     return Result(name, len(alarms), "", at_most=0, detail=", ".join(sorted(set(alarms))))

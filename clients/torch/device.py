@@ -160,9 +160,20 @@ def missing_operator() -> None:
     assert x.sum().item() == 32
 
 
+def missing_legacy_operator() -> None:
+    boxes = torch.ones(1, 2, 5, device="npu")
+    try:
+        torch_npu.npu_rotated_iou(boxes, boxes).cpu()
+    except RuntimeError as error:
+        assert "200006" in str(error)
+    else:
+        raise AssertionError("a legacy operator that is not implemented succeeded")
+    assert (torch.ones(3).to("npu") * 7).tolist() == [7, 7, 7]
+
+
 def main() -> None:
     checks = [queries, copies, pinned_copies, printing, streams_and_events, two_devices, seeding]
-    checks += [dropout, memory_statistics, out_of_memory, saving]
+    checks += [dropout, memory_statistics, out_of_memory, saving, missing_legacy_operator]
     queue = os.environ.get("TASK_QUEUE_ENABLE", "1")
     pooled = "PYTORCH_NO_NPU_MEMORY_CACHING" not in os.environ
     # torch-npu itself refuses to capture in the other modes.

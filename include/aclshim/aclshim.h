@@ -36,6 +36,9 @@ int32_t aclshimPoolAlloc(const void *address, size_t size);
  * 100000 for a null address; or 107000 if no live block starts here. */
 int32_t aclshimPoolFree(const void *address);
 
+/* Reads ACLSHIM_REPORT now, so that findings go on reaching that file if the variable is unset. */
+void aclshimNoticeReport(void);
+
 #ifdef __cplusplus
 }
 #endif

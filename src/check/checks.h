@@ -11,6 +11,7 @@ bool check_host_pointer(const actor *who, const touch *use);
 
 /* use_after_free.c */
 bool check_use_after_free(const actor *who, const touch *use);
+void report_memory_after_reset(const actor *who, const touch *use);
 
 /* out_of_bounds.c: also workspace-too-small */
 bool check_bounds(const actor *who, const touch *use);

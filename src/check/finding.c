@@ -13,7 +13,7 @@
 #include "check/kinds.h"
 #include "check/ledger.h"
 #include "check/render.h"
-#include "runtime/events.h"
+#include "runtime/thread.h"
 
 typedef struct sighting {
     finding_kind kind;
@@ -51,20 +51,36 @@ static int compare_sightings(const void *left, const void *right)
     return order != 0 ? order : compare_mistakes(first, second);
 }
 
-/* A repeat is the same line again with a higher count. */
+/* A repeat is the same line again with a higher count. One that fails is tried again later. */
 static bool write_sighting(sighting *known)
 {
-    known->count_written = known->count;
-    return sightings_path != NULL && known->json != NULL &&
-           journal_append(sightings_path,
-                          "{\"version\":%d%s,\"count\":%llu,\"pid\":%d,\"id\":%llu}\n",
-                          REPORT_VERSION, known->json, known->count, getpid(), known->id);
+    char *line = NULL;
+    if (known->json == NULL ||
+        asprintf(&line, "{\"version\":%d%s,\"count\":%llu,\"pid\":%d,\"id\":%llu}\n",
+                 REPORT_VERSION, known->json, known->count, getpid(), known->id) < 0) {
+        return false;
+    }
+    const bool written = report_append(sightings_path, line);
+    known->count_written = written ? known->count : known->count_written;
+    free(line);
+    return written;
 }
 
 void ledger_flush(void)
 {
     for (sighting *known = sightings; known != NULL; known = known->next) {
         if (known->count != known->count_written) {
+            write_sighting(known);
+        }
+    }
+}
+
+void ledger_close(void)
+{
+    for (sighting *known = sightings; known != NULL && report_is_heard(); known = known->next) {
+        /* A program that used up its descriptors has no more need of this one. */
+        if (known->count != known->count_written && !write_sighting(known) && errno == EMFILE &&
+            close(STDIN_FILENO) == 0) {
             write_sighting(known);
         }
     }
@@ -100,7 +116,7 @@ static void follow_report_path(void)
 static void count_repeat(sighting *known)
 {
     known->count++;
-    if (known->count >= 2 * known->count_written) {
+    if ((known->count & (known->count - 1)) == 0) {
         write_sighting(known);
     }
 }
@@ -185,7 +201,9 @@ static finding with_defaults(const finding *given)
 void report_finding(const finding *given, const char *format, ...)
 {
     const finding found = with_defaults(given);
-    const bool is_heard = found.severity == SEVERITY_ERROR || report_path() != NULL;
+    this_thread.has_finding |=
+        found.kind != FINDING_IGNORED_ARGUMENT; /* which explains no refusal */
+    const bool is_heard = found.severity == SEVERITY_ERROR || report_is_heard();
     if (!is_heard || !checks_enabled() || heap_exhausted()) {
         return;
     }

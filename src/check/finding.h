@@ -45,6 +45,7 @@ typedef enum finding_kind {
     FINDING_KERNEL_TRAP,
     FINDING_IGNORED_ARGUMENT,
     FINDING_REFUSED,
+    FINDING_USE_AFTER_RESET,
     FINDING_KINDS
 } finding_kind;
 

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "check/journal.h"
+
 enum {
     MAX_TEXTS = 1 << 16
 };
@@ -16,6 +18,7 @@ static void *noting_failure(void *memory)
 {
     if (memory == NULL && !atomic_exchange(&exhausted, true)) {
         fputs("aclshim: the checker is out of memory, and reports nothing from here on\n", stderr);
+        report_gap("the checker ran out of memory");
     }
     return memory;
 }

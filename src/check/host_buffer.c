@@ -2,6 +2,7 @@
  *
  * Pages that hold nothing else are protected, which names the very line that touches them. For the
  * rest a checksum is compared when the host waits, which notices changes but not reads. */
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -66,11 +67,21 @@ static uint64_t checksum_of(const flight *watched)
     return sum;
 }
 
+/* Valgrind resumes from a fault with stale registers. */
+static bool can_resume_faults;
+
+__attribute__((constructor)) static void look_for_valgrind(void)
+{
+    const char *preloaded = getenv("LD_PRELOAD");
+    can_resume_faults = preloaded == NULL || strstr(preloaded, "/vgpreload_") == NULL;
+}
+
 /* Registered pages are the program's, which may have protections and neighbours of its own. */
 static void choose_pages(flight *watched)
 {
     const footprint *bytes = &watched->bytes;
-    if (watched->block->kind != ALLOCATION_PINNED || !footprint_is_dense(bytes)) {
+    if (watched->block->kind != ALLOCATION_PINNED || !footprint_is_dense(bytes) ||
+        !can_resume_faults) {
         return;
     }
     const uintptr_t page = (uintptr_t)getpagesize();

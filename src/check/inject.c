@@ -6,7 +6,7 @@
 #include "check/journal.h"
 #include "check/phrase.h"
 #include "check/place.h"
-#include "runtime/events.h"
+#include "runtime/thread.h"
 
 enum {
     POINTS = FAIL_SYNC + 1,
@@ -66,7 +66,7 @@ bool failures_planned(void)
 static void announce(failure_point point, const api_call *call)
 {
     draft line;
-    if (report_path() == NULL || !draft_open(&line)) {
+    if (!report_is_heard() || !draft_open(&line)) {
         return;
     }
     const place where = place_of(call->site, true);
@@ -86,9 +86,12 @@ bool should_fail(failure_point point, const api_call *call)
     for (const planned_failure *next = planned; next < planned + planned_count; next++) {
         if (next->point == point && number == next->number) {
             announce(point, call);
-            return true;
+            fails = true;
+            break;
         }
         fails |= next->point == point && next->and_later && number > next->number;
     }
+    /* A failure that was asked for is no finding. */
+    this_thread.has_finding |= fails;
     return fails;
 }

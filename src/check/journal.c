@@ -1,10 +1,20 @@
 #include "check/journal.h"
 
+#include <aclshim/aclshim.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
+
+#include "check/supervisor.h"
+#include "runtime/events.h"
+
+enum {
+    GAP_LINE_BYTES = 256
+};
 
 bool draft_open(draft *text)
 {
@@ -55,6 +65,26 @@ static int open_journal(const char *path)
     return file;
 }
 
+/* Writing past the program's limit on the size of files would end it with SIGXFSZ. */
+static bool has_room(int file, size_t bytes)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY ||
+           (rlim_t)lseek(file, 0, SEEK_END) + bytes <= limit.rlim_cur;
+}
+
+static bool append_line(const char *path, const char *line)
+{
+    const size_t length = strlen(line);
+    const int file = open_journal(path);
+    const bool written =
+        file >= 0 && has_room(file, length) && write(file, line, length) == (ssize_t)length;
+    if (file >= 0) {
+        close(file);
+    }
+    return written;
+}
+
 bool journal_append(const char *path, const char *format, ...)
 {
     char *line = NULL;
@@ -65,45 +95,77 @@ bool journal_append(const char *path, const char *format, ...)
     if (length < 0) {
         return false;
     }
-    const int file = open_journal(path);
-    const bool written = file >= 0 && write(file, line, (size_t)length) == length;
-    if (file >= 0) {
-        close(file);
-    }
+    const bool written = append_line(path, line);
     free(line);
+    if (!written) {
+        report_gap("a line of the trace could not be written");
+    }
     return written;
 }
 
-static char *first_report_path;
+static bool has_seen_variable;
+static char last_seen_path[PATH_MAX];
 
-__attribute__((constructor)) static void remember_report_path(void)
+/* A program that clears its environment must not lose its findings by that. */
+__attribute__((constructor)) void aclshimNoticeReport(void)
 {
     const char *path = getenv("ACLSHIM_REPORT");
-    first_report_path = path != NULL ? strdup(path) : NULL;
+    runtime_lock();
+    if (path != NULL && (!has_seen_variable || strcmp(path, last_seen_path) != 0)) {
+        has_seen_variable = true;
+        snprintf(last_seen_path, sizeof last_seen_path, "%s", path);
+    }
+    runtime_unlock();
 }
 
 const char *report_path(void)
 {
-    const char *path = getenv("ACLSHIM_REPORT");
-    if (path == NULL) {
-        path = first_report_path;
-    }
-    return path != NULL && path[0] != '\0' ? path : NULL;
+    aclshimNoticeReport();
+    return last_seen_path[0] != '\0' ? last_seen_path : NULL;
 }
 
-bool journal_event(const char *event, unsigned long long count, const char *text)
+bool report_is_heard(void)
 {
-    const char *path = report_path();
-    draft fields;
-    if (path == NULL || !draft_open(&fields)) {
-        return false;
+    runtime_lock();
+    const bool is_heard = report_path() != NULL || (!has_seen_variable && supervisor_exists());
+    runtime_unlock();
+    return is_heard;
+}
+
+bool report_append(const char *path, const char *line)
+{
+    if (path != NULL) {
+        return append_line(path, line) || supervisor_tell(line);
     }
-    json_field(fields.out, "event", event);
-    json_field(fields.out, "text", text);
-    char *json = draft_close(&fields);
-    const bool written =
-        json != NULL && journal_append(path, "{\"version\":%d%s,\"count\":%llu,\"pid\":%d}\n",
-                                       REPORT_VERSION, json, count, getpid());
+    return !has_seen_variable && supervisor_exists() && supervisor_tell(line);
+}
+
+void report_gap(const char *cause)
+{
+    static const char *last_cause;
+    char line[GAP_LINE_BYTES];
+    snprintf(line, sizeof line, "{\"version\":%d,\"gap\":\"%s\",\"pid\":%d}\n", REPORT_VERSION,
+             cause, getpid());
+    runtime_lock();
+    if (cause != last_cause && report_append(report_path(), line)) {
+        last_cause = cause;
+    }
+    runtime_unlock();
+}
+
+void journal_event(const char *event, unsigned long long count, const char *text)
+{
+    draft line;
+    if (!report_is_heard() || !draft_open(&line)) {
+        return;
+    }
+    fprintf(line.out, "{\"version\":%d", REPORT_VERSION);
+    json_field(line.out, "event", event);
+    json_field(line.out, "text", text);
+    fprintf(line.out, ",\"count\":%llu,\"pid\":%d}\n", count, getpid());
+    char *json = draft_close(&line);
+    if (json != NULL) {
+        report_append(report_path(), json);
+    }
     free(json);
-    return written;
 }

@@ -29,10 +29,19 @@ void json_field(FILE *out, const char *key, const char *value);
 bool journal_append(const char *path, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
-/* ACLSHIM_REPORT as it is now, or as it was at the start if it has been unset. NULL if empty. */
+/* ACLSHIM_REPORT as it is now, or as it was last seen if it has been unset. NULL if empty. */
 const char *report_path(void);
 
+/* Whether there is a report: a file, or a supervisor if the variable was never there. */
+bool report_is_heard(void);
+
+/* Appends to the file; or tells the supervisor, if there is no file or it cannot be written. */
+bool report_append(const char *path, const char *line);
+
+/* Says that the report is not whole. `cause` is static, and plain text. Allocates nothing. */
+void report_gap(const char *cause);
+
 /* Tells `aclshim run` of something that is not a finding. `text` may be NULL. */
-bool journal_event(const char *event, unsigned long long count, const char *text);
+void journal_event(const char *event, unsigned long long count, const char *text);
 
 #endif

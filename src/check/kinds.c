@@ -121,6 +121,12 @@ const kind_text kind_texts[FINDING_KINDS] = {
         {"ignored-argument", SEVERITY_WARNING,
          "the call succeeds, and silently ignores or misreads the argument",
          "pass what the operator's page asks for, or leave it out"},
+    [FINDING_USE_AFTER_RESET] =
+        {"use-after-reset", SEVERITY_ERROR,
+         "the reset has destroyed the default context with its streams, and the device's memory if "
+         "no other context is left; the call fails, or uses whatever lives there now",
+         "reset the device last, and as often as it was set; or make these anew after "
+         "aclrtSetDevice"},
     [FINDING_REFUSED] = {"refused", SEVERITY_WARNING, "the call fails, and the program may go on",
                          "check the status of the call; aclGetRecentErrMsg gives this sentence"},
 };

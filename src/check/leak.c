@@ -125,7 +125,7 @@ static void report_leak(const leak *group)
 void check_leaks(void)
 {
     /* Leaks are warnings, which only a report holds. */
-    if (report_path() == NULL) {
+    if (!report_is_heard()) {
         return;
     }
     leak_list leaks = {.last = &leaks.first};

@@ -52,7 +52,7 @@ void on_runtime_exiting(void)
 {
     abandon_host_buffers(NULL);
     check_leaks();
-    ledger_flush();
+    ledger_close();
     if (tasks_checked > 0) {
         journal_event("tasks", tasks_checked, NULL);
     }
@@ -97,6 +97,10 @@ static void check_placement(const access_set *set)
         const bool is_in_place = use->is_inside && use->bytes.end <= block_end(use->block);
         if (!is_in_place && (check_use_after_free(who, use) || check_host_pointer(who, use) ||
                              check_bounds(who, use))) {
+            return;
+        }
+        if (use->block != NULL && use->block->reset_by.function != NULL) {
+            report_memory_after_reset(who, use);
             return;
         }
         if (check_pool_block(who, use)) {

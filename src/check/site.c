@@ -10,6 +10,7 @@
 #include "check/module.h"
 #include "check/python_line.h"
 #include "runtime/events.h"
+#include "runtime/thread.h"
 
 /* No address in a process has this bit. */
 static const call_site LINE_SITE = (call_site)1 << 63;
@@ -129,6 +130,7 @@ static call_site site_under_python(const char *function, uintptr_t address)
 api_call call_from(const char *function, const void *return_address)
 {
     const uintptr_t address = (uintptr_t)return_address;
+    this_thread.has_finding = false;
     return (api_call){function, has_python ? site_under_python(function, address) : address};
 }
 

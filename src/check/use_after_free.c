@@ -35,10 +35,19 @@ bool check_use_after_free(const actor *who, const touch *use)
     return true;
 }
 
+void report_memory_after_reset(const actor *who, const touch *use)
+{
+    finding found = finding_by(FINDING_USE_AFTER_RESET, who);
+    add_creation(&found, use->block);
+    add_step(&found, "the device was reset", use->block->reset_by);
+    report_finding(&found, "%s is in %s, which did not outlive the reset of its device",
+                   view_phrase(use->view).text, block_phrase(use->block).text);
+}
+
 void on_bad_free(const api_call *call, const void *address, const allocation *block)
 {
     /* Hardware refuses any other bad address too, and the refusal has said why. */
-    if (block == NULL || block->live || block->address != address) {
+    if (block->address != address) {
         return;
     }
     finding found = {.kind = FINDING_DOUBLE_DESTROY, .call = *call, .fix = "free it only once"};

@@ -12,6 +12,8 @@
 enum {
     /* Waking a sleeper costs tens of microseconds, more than the gap between most operators. */
     SPIN_NANOSECONDS = 200000,
+    /* A worker ends after this, or a process whose main left by pthread_exit never would. */
+    IDLE_NANOSECONDS = 250000000,
     CACHE_LINE = 64,
 };
 
@@ -31,7 +33,7 @@ static struct {
     pthread_mutex_t lock;
     pthread_cond_t wake;
     int wanted;
-    int started;
+    atomic_int started;
     atomic_bool busy;
     atomic_int sleepers;
     _Alignas(CACHE_LINE) atomic_uint epoch;
@@ -53,32 +55,37 @@ static int64_t now(void)
     return time.tv_sec * 1000000000 + time.tv_nsec;
 }
 
-static void await_new_epoch(unsigned seen)
+/* False if the worker is to end. A job that it misses by that is done by the others. */
+static bool await_new_epoch(unsigned seen)
 {
     for (int64_t deadline = now() + SPIN_NANOSECONDS; now() < deadline;) {
         if (atomic_load(&pool.epoch) != seen)
-            return;
+            return true;
         sched_yield();
     }
+    const int64_t end = now() + IDLE_NANOSECONDS;
+    const struct timespec deadline = {end / 1000000000, end % 1000000000};
     pthread_mutex_lock(&pool.lock);
     atomic_fetch_add(&pool.sleepers, 1);
-    while (atomic_load(&pool.epoch) == seen)
-        pthread_cond_wait(&pool.wake, &pool.lock);
+    while (atomic_load(&pool.epoch) == seen && now() < end)
+        pthread_cond_clockwait(&pool.wake, &pool.lock, CLOCK_MONOTONIC, &deadline);
     atomic_fetch_sub(&pool.sleepers, 1);
     pthread_mutex_unlock(&pool.lock);
+    return atomic_load(&pool.epoch) != seen;
 }
 
 static void *serve(void *unused)
 {
-    for (;;) {
-        unsigned seen = atomic_load(&pool.epoch);
+    unsigned seen = 0;
+    do {
+        seen = atomic_load(&pool.epoch);
         atomic_fetch_add(&pool.inside, 1);
         job *work = atomic_load(&pool.current);
         while (work && atomic_fetch_add(&work->taken, 1) < work->pieces)
             run_piece(work, work->pieces - 1 - atomic_fetch_add(&work->taken_by_workers, 1));
         atomic_fetch_sub(&pool.inside, 1);
-        await_new_epoch(seen);
-    }
+    } while (await_new_epoch(seen));
+    pool.started--;
     return unused;
 }
 

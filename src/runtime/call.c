@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "check/finding.h"
 #include "runtime/entry.h"
 
 enum {
@@ -13,6 +14,7 @@ enum {
 
 typedef struct error_text {
     char pile[PILE_BYTES];
+    char answer[ENTRY_BYTES]; /* to the latest probe, which a later refusal displaces */
     char handed_out[PILE_BYTES];
 } error_text;
 
@@ -66,36 +68,55 @@ static const char *message_code(int32_t status)
     return status / 1000 == 107 ? "EE1001" : "EE9999";
 }
 
-__attribute__((format(printf, 4, 0))) static int32_t leave_text(const api_call *call,
-                                                                int32_t status, const char *code,
-                                                                const char *format,
-                                                                va_list arguments)
+typedef enum refusal_manner {
+    AS_MISTAKE,
+    AS_ANSWER,
+} refusal_manner;
+
+__attribute__((format(printf, 5, 0))) static int32_t
+leave_text(const api_call *call, refusal_manner manner, int32_t status, const char *code,
+           const char *format, va_list arguments)
 {
     char sentence[ENTRY_BYTES - 256];
     vsnprintf(sentence, sizeof sentence, format, arguments);
     char entry[ENTRY_BYTES];
     snprintf(entry, sizeof entry, "%s: %.200s: %s\n", code, call->function, sentence);
+    if (manner == AS_MISTAKE && !this_thread.has_finding)
+        report_finding(&(finding){.kind = FINDING_REFUSED, .call = *call}, "%s (status %d)",
+                       sentence, status);
 
     this_thread.refusal = status;
     if (is_runtime_status(status))
         this_thread.last_error = status;
     error_text *text = own_text();
+    if (!text)
+        return status;
     LOCK_SCOPE;
-    if (text)
+    snprintf(text->answer, sizeof text->answer, "%s", manner == AS_ANSWER ? entry : "");
+    if (manner == AS_MISTAKE)
         pile_up(pile_is_shared ? shared_pile : text->pile, entry);
     return status;
 }
 
 int32_t vrefuse(const api_call *call, int32_t status, const char *format, va_list arguments)
 {
-    return leave_text(call, status, message_code(status), format, arguments);
+    return leave_text(call, AS_MISTAKE, status, message_code(status), format, arguments);
 }
 
 int32_t refuse_as(const api_call *call, int32_t status, const char *code, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    leave_text(call, status, code, format, arguments);
+    leave_text(call, AS_MISTAKE, status, code, format, arguments);
+    va_end(arguments);
+    return status;
+}
+
+int32_t answer_no(const api_call *call, int32_t status, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    leave_text(call, AS_ANSWER, status, message_code(status), format, arguments);
     va_end(arguments);
     return status;
 }
@@ -121,6 +142,9 @@ const char *aclGetRecentErrMsg(void)
         return NULL;
     LOCK_SCOPE;
     char *pile = text->pile[0] ? text->pile : shared_pile;
+    if (text->answer[0])
+        pile_up(pile, text->answer);
+    text->answer[0] = '\0';
     size_t length = strlen(pile);
     if (length == 0)
         return NULL;

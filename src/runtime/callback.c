@@ -292,10 +292,11 @@ static aclError unsubscribe(const api_call *call, uint64_t thread, aclrtStream h
     return ACL_SUCCESS;
 }
 
+/* A serving thread polls from before its subscription until after it. */
 static aclError refuse_unsubscribed(const api_call *call)
 {
-    return refuse(call, ACL_ERROR_RT_THREAD_SUBSCRIBE,
-                  "this thread serves no stream; pass its pthread_t to aclrtSubscribeReport");
+    return answer_no(call, ACL_ERROR_RT_THREAD_SUBSCRIBE,
+                     "this thread serves no stream; pass its pthread_t to aclrtSubscribeReport");
 }
 
 static aclError process_reports(const api_call *call, int32_t timeout)
@@ -326,7 +327,7 @@ static aclError process_reports(const api_call *call, int32_t timeout)
     else if (mailbox->users == 0)
         status = refuse_unsubscribed(call);
     else
-        status = refuse(call, ACL_ERROR_RT_REPORT_TIMEOUT, "no callback came in %d ms", timeout);
+        status = answer_no(call, ACL_ERROR_RT_REPORT_TIMEOUT, "no callback came in %d ms", timeout);
     mailbox_release(mailbox);
     return status;
 }

@@ -67,14 +67,10 @@ bool capture_forbids_call(const api_call *call, const struct context *context, a
 bool capture_forbids_ordinary_memory(const api_call *call, const struct stream *stream)
 {
     const struct graph *graph = stream_capture(stream);
-    if (graph)
-        refuse_in_capture(call, graph, ACL_ERROR_RT_PARAM_INVALID,
-                          "a captured copy needs host memory from aclrtMallocHost");
-    else if (stream_stores_jobs(stream))
-        refuse(call, ACL_ERROR_RT_PARAM_INVALID,
-               "a copy that is stored for a graph needs host memory from aclrtMallocHost");
-    else
+    if (!graph)
         return capture_forbids_call(call, stream->context, ACL_ERROR_RT_CAPTURE_MODE_BLOCK_ASYNC);
+    refuse_in_capture(call, graph, ACL_ERROR_RT_PARAM_INVALID,
+                      "a captured copy needs host memory from aclrtMallocHost");
     return true;
 }
 

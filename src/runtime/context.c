@@ -1,4 +1,5 @@
 #include <stdlib.h>
+#include <string.h>
 
 #include "runtime/callback.h"
 #include "runtime/device.h"
@@ -54,23 +55,41 @@ __attribute__((cold)) static struct context *lacking_context(const api_call *cal
     }
     if (is_mistake && checks_enabled())
         report_no_context(call);
-    refuse(call, ACL_ERROR_RT_CONTEXT_NULL,
-           "%s; call aclrtSetDevice or aclrtSetCurrentContext on this thread first",
-           this_thread.context ? "this thread's context has been destroyed"
-                               : "this thread has no context");
+    (is_mistake ? refuse : answer_no)(
+        call, ACL_ERROR_RT_CONTEXT_NULL,
+        "%s; call aclrtSetDevice or aclrtSetCurrentContext on this thread first",
+        this_thread.context ? "this thread's context has been destroyed"
+                            : "this thread has no context");
     return NULL;
+}
+
+void report_use_after_reset(const api_call *call, const char *what, const api_call *reset)
+{
+    if (this_thread.has_finding)
+        return;
+    finding found = {.kind = FINDING_USE_AFTER_RESET, .call = *call};
+    /* Clean-up in the wrong order fails on a card, and harms nothing. */
+    if (strncmp(call->function, "aclrtDestroy", strlen("aclrtDestroy")) == 0 ||
+        strncmp(call->function, "aclrtFree", strlen("aclrtFree")) == 0)
+        found.severity = SEVERITY_WARNING;
+    found.history[0] = (finding_step){"the device was reset", *reset};
+    report_finding(&found, "%s did not outlive the reset of its device", what);
 }
 
 struct context *require_context(const api_call *call)
 {
     struct context *context = handle_find(this_thread.context, HANDLE_CONTEXT);
+    if (context && context->reset_by.function && default_device >= 0)
+        context = NULL;
+    if (context && context->reset_by.function)
+        report_use_after_reset(call, "this thread's context", &context->reset_by);
     return context ? context : lacking_context(call, true);
 }
 
 struct context *probe_context(const api_call *call)
 {
     struct context *context = handle_find(this_thread.context, HANDLE_CONTEXT);
-    return context ? context : lacking_context(call, false);
+    return context && !context->reset_by.function ? context : lacking_context(call, false);
 }
 
 struct context *context_create(const api_call *call, struct device *device)

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "runtime/callback.h"
 #include "runtime/state_callbacks.h"
 #include "runtime/wait.h"
 
@@ -46,6 +47,7 @@ struct context *device_activate(const api_call *call, struct device *device)
         handle_adopt(device->default_context->handle);
     }
     device->set_count++;
+    device->default_context->reset_by = (api_call){0};
     context_make_current(call, device->default_context);
     if (!first)
         return device->default_context;
@@ -72,8 +74,33 @@ static struct device *require_device_in_use(const api_call *call, int32_t id)
     return NULL;
 }
 
-/* Hardware also destroys the default context here. llama.cpp goes on using its streams and
- * memory afterwards, so they are kept. */
+static void note_reset_of_block(allocation *block, void *reset_context)
+{
+    const struct context *context = reset_context;
+    if (block->kind == ALLOCATION_DEVICE && block->device == context->device->id &&
+        !block->reset_by.function)
+        block->reset_by = context->reset_by;
+}
+
+/* A card destroys all this. Here it stays usable, so that the checker can name each use. */
+static void note_reset(const api_call *call, struct context *context)
+{
+    context->reset_by = *call;
+    mailbox_close(context->host_functions);
+    context->host_functions = NULL;
+    for (struct stream *each = LIST_FIRST(&context->streams); each;
+         each = LIST_NEXT(each, siblings)) {
+        if (!each->info.is_default && !each->reset_by.function)
+            each->reset_by = *call;
+    }
+    for (const struct context *other = LIST_FIRST(&all_contexts); other;
+         other = LIST_NEXT(other, siblings)) {
+        if (other != context && other->device == context->device)
+            return;
+    }
+    each_live_allocation(note_reset_of_block, context);
+}
+
 aclError aclrtResetDevice(int32_t deviceId)
 {
     const api_call call = THIS_CALL;
@@ -91,6 +118,8 @@ aclError aclrtResetDevice(int32_t deviceId)
     tell_device_state(deviceId, ACL_RT_DEVICE_STATE_RESET_PRE);
     aclError status = context_drain(&call, context, WAIT_FOR_EVER);
     context_clear_faults(context);
+    if (device->set_count == 0 && !context->reset_by.function)
+        note_reset(&call, context);
     context_release(context);
     tell_device_state(deviceId, ACL_RT_DEVICE_STATE_RESET_POST);
     return status;

@@ -43,6 +43,7 @@ enum {
 
 typedef struct device_fault {
     int32_t code; /* 0 if there is none */
+    bool has_finding;
     char text[FAULT_TEXT_BYTES];
 } device_fault;
 
@@ -59,6 +60,7 @@ struct context {
     device_fault stopped_by;
     struct mailbox *host_functions;
     system_options options;
+    api_call reset_by;     /* if its device has been reset, and not set again */
     api_call made_current; /* the latest call to do so, on any thread */
 };
 
@@ -71,6 +73,9 @@ struct context *require_context(const api_call *call);
 
 /* As require_context, for calls that programs use to ask whether there is one: no finding. */
 struct context *probe_context(const api_call *call);
+
+/* `what` is being used, though a card would have released it. One finding a call is enough. */
+void report_use_after_reset(const api_call *call, const char *what, const api_call *reset);
 
 /* For an id that is known to be valid. */
 struct device *device_at(int32_t id);

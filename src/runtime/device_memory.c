@@ -147,6 +147,8 @@ static aclError release(const api_call *call, void *pointer, bool synchronize)
     struct block *block = require_block(call, pointer, ALLOCATION_DEVICE, "devPtr");
     if (!block)
         return refusal();
+    if (block->info.reset_by.function)
+        report_use_after_reset(call, "devPtr", &block->info.reset_by);
     device_refund(device_at(block->info.device), block->info.size);
     block_free(call, block);
     return ACL_SUCCESS;

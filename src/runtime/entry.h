@@ -17,6 +17,11 @@ static inline aclError refusal(void)
     return this_thread.refusal;
 }
 
+/* Refuses a probe: a call that correct programs make to ask a question. It is no finding, and its
+ * text is kept only until the next refusal. */
+aclError answer_no(const api_call *call, aclError status, const char *format, ...)
+    __attribute__((format(printf, 3, 4), cold));
+
 /* True, after refusing with 100000, if the pointer is null. */
 bool missing(const api_call *call, const void *pointer, const char *argument);
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "runtime/graph.h"
+#include "runtime/late_refusal.h"
 #include "runtime/wait.h"
 
 enum {
@@ -139,7 +140,9 @@ static aclError await_mark(const api_call *call, const struct mark *mark, int32_
         return refusal();
     host_saw(call, mark);
     struct stream *stream = handle_find(mark->stream, HANDLE_STREAM);
-    return stream ? stream_take_fault(call, stream) : ACL_SUCCESS;
+    if (stream && stream_take_fault(call, stream) != ACL_SUCCESS)
+        return refusal();
+    return late_refusal_take(call, mark->late_refusal);
 }
 
 static aclError synchronize(const api_call *call, aclrtEvent handle, int32_t timeout)

@@ -70,6 +70,7 @@ typedef struct allocation {
     bool has_content; /* it began with meaningful bytes: registered, or mapped a second time */
     api_call created;
     api_call released;
+    api_call reset_by; /* the aclrtResetDevice that a card would have released it in */
     void *check;
 } allocation;
 
@@ -82,8 +83,7 @@ void on_allocated(allocation *block);
  * forgotten early when something is mapped over them, and registered memory at once. */
 void on_freed(allocation *block);
 
-/* A free of an address that is not the start of a live block of the right kind, already refused.
- * `block` is what allocation_at gives: a freed block here means a double free. */
+/* A free of an address in a block that is freed already, about to be refused. */
 void on_bad_free(const api_call *call, const void *address, const allocation *block);
 
 /* The host is about to touch these, in a synchronous copy or memset. Ordinary host memory is
@@ -106,7 +106,7 @@ typedef struct handle_history {
     api_call released; /* `function` is NULL while it lives, and likewise */
 } handle_history;
 
-/* A destroyed handle was passed as `argument`, and has been refused. `destroying` tells a second
+/* A destroyed handle was passed as `argument`, and will be refused. `destroying` tells a second
  * destruction from a use. Null, foreign and wrong-kind handles are only refused. */
 void on_stale_handle(const api_call *call, const char *argument, const handle_history *history,
                      bool destroying);

@@ -105,6 +105,7 @@ void stream_fault(struct stream *stream, const struct job *job, int32_t code, co
     struct stream *owner = stream->launcher ? stream->launcher : stream;
     device_fault *fault = &owner->fault;
     fault->code = job->info.replay ? ACL_ERROR_RT_MODEL_EXECUTE : code;
+    fault->has_finding = this_thread.has_finding;
     snprintf(fault->text, sizeof fault->text, "%s faulted on stream %d%s: %s",
              job->info.call.function, owner->info.id, job->info.replay ? ", in a graph" : "", text);
     struct context *context = stream->context;
@@ -139,9 +140,11 @@ void *job_resolve(struct stream *stream, const struct job *job, const void *addr
 bool context_has_stopped(const api_call *call, const struct context *context)
 {
     const device_fault *fault = &context->stopped_by;
-    if (fault->code != 0)
-        refuse(call, fault->code, "the context is in stop-on-failure mode, and %s", fault->text);
-    return fault->code != 0;
+    if (fault->code == 0)
+        return false;
+    this_thread.has_finding |= fault->has_finding;
+    refuse(call, fault->code, "the context is in stop-on-failure mode, and %s", fault->text);
+    return true;
 }
 
 aclError stream_take_fault(const api_call *call, struct stream *stream)
@@ -149,8 +152,11 @@ aclError stream_take_fault(const api_call *call, struct stream *stream)
     if (context_has_stopped(call, stream->context))
         return refusal();
     int32_t code = stream->fault.code;
+    if (code == 0)
+        return ACL_SUCCESS;
     stream->fault.code = 0;
-    return code ? refuse(call, code, "%s", stream->fault.text) : ACL_SUCCESS;
+    this_thread.has_finding |= stream->fault.has_finding;
+    return refuse(call, code, "%s", stream->fault.text);
 }
 
 void context_clear_faults(struct context *context)

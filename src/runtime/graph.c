@@ -13,9 +13,18 @@ struct destroy_callback {
     void *argument;
 };
 
+/* A card captures each stream into a new one, which the graph keeps. */
+static void hold_stream(struct graph *graph)
+{
+    graph->held_streams += graph_is_capturing(graph);
+    graph->context->device->stream_count += graph_is_capturing(graph);
+}
+
 struct graph *graph_create(const api_call *call, struct context *context, graph_state state)
 {
     static uint32_t next_id;
+    if (state == GRAPH_CAPTURING && !require_spare_stream(call, context->device))
+        return NULL;
     struct lane *lane = new_object(call, sizeof *lane);
     struct graph *graph = lane ? new_object(call, sizeof *graph) : NULL;
     void *handle = publish_object(call, HANDLE_GRAPH, graph);
@@ -34,6 +43,7 @@ struct graph *graph_create(const api_call *call, struct context *context, graph_
     lane->graph = graph;
     context->references++;
     context->open_captures += graph_is_capturing(graph);
+    hold_stream(graph);
     LIST_INSERT_HEAD(&context->graphs, graph, siblings);
     return graph;
 }
@@ -56,6 +66,8 @@ static struct lane *own_lane(const api_call *call, struct stream *stream)
 
 struct lane *graph_add_lane(const api_call *call, struct graph *graph, struct stream *source)
 {
+    if (graph_is_capturing(graph) && !require_spare_stream(call, graph->context->device))
+        return NULL;
     struct stream *player = stream_create(call, graph->context, STREAM_GRAPH_LANE);
     if (!player)
         return NULL;
@@ -71,6 +83,7 @@ struct lane *graph_add_lane(const api_call *call, struct graph *graph, struct st
     while (last->next)
         last = last->next;
     last->next = lane;
+    hold_stream(graph);
     return lane;
 }
 
@@ -199,6 +212,7 @@ void graph_destroy(const api_call *call, struct graph *graph)
 {
     retire_object(call, graph->handle, HANDLE_GRAPH, "modelRI");
     LIST_REMOVE(graph, siblings);
+    graph->context->device->stream_count -= graph->held_streams;
     set_ready(graph);
     graph_detach_streams(graph);
     for (struct task_group *group; (group = graph->groups);) {

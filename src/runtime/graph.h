@@ -53,6 +53,7 @@ struct graph {
     aclmdlRICaptureMode mode;
     int32_t thread;
     struct lane *lanes;
+    int32_t held_streams; /* counted against the device's limit */
     struct task_group *groups;
     struct destroy_callback *destroy_callbacks;
 

@@ -172,10 +172,10 @@ __attribute__((cold, noinline)) static void *refuse_handle(const api_call *call,
     } else {
         handle_history history = history_of(bits);
         const char *releaser = history.released.function;
-        refuse(call, status, "%s is an %s that was already destroyed%s%s", argument,
-               kind_names[kind], releaser ? " by " : "", releaser ? releaser : "");
         if (checks_enabled())
             on_stale_handle(call, argument, &history, destroying);
+        refuse(call, status, "%s is an %s that was already destroyed%s%s", argument,
+               kind_names[kind], releaser ? " by " : "", releaser ? releaser : "");
     }
     return NULL;
 }

@@ -1,10 +1,11 @@
 /* Legacy operators (aclop*), which are compiled for the device and so cannot run here. Clients set
  * options and attributes before they find that out, so those calls work. */
 #include <acl/acl_op_compiler.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "abi/stub.h"
-#include "runtime/entry.h"
+#include "runtime/late_refusal.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
@@ -48,7 +49,7 @@ aclError aclGetCompileopt(aclCompileOpt opt, char *value, size_t length)
     if (missing(&call, value, "value"))
         return refusal();
     if (!option_text(opt))
-        return refuse(&call, ACL_ERROR_API_NOT_SUPPORT, "option %d has not been set", opt);
+        return answer_no(&call, ACL_ERROR_API_NOT_SUPPORT, "option %d has not been set", opt);
     return give_text(&call, value, length, option_text(opt));
 }
 
@@ -150,12 +151,11 @@ aclError aclopSetAttrListListInt(aclopAttr *attr, const char *attrName, int numL
     return check_attribute(THIS_CALL, attr, attrName, numLists, numValues ? values : NULL);
 }
 
+#define NO_SUCH_OPERATOR "the legacy operator %.100s is not implemented in aclshim"
+
 static aclError refuse_legacy(api_call call, const char *type)
 {
-    return refuse(&call, ACL_ERROR_FEATURE_UNSUPPORTED,
-                  "the legacy operator %.100s is not implemented in aclshim, which leaves out the "
-                  "graph engine; use the aclnn operator",
-                  type ? type : "(null)");
+    return refuse(&call, ACL_ERROR_FEATURE_UNSUPPORTED, NO_SUCH_OPERATOR, type ? type : "(null)");
 }
 
 NOT_IMPLEMENTED aclError aclopCompile(const char *opType, int numInputs,
@@ -173,7 +173,15 @@ NOT_IMPLEMENTED aclError aclopCompileAndExecute(
     aclDataBuffer *const outputs[], const aclopAttr *attr, aclopEngineType engineType,
     aclopCompileType compileFlag, const char *opPath, aclrtStream stream)
 {
-    return refuse_legacy(THIS_CALL, opType);
+    const api_call call = THIS_CALL;
+    LOCK_SCOPE;
+    struct stream *found =
+        missing(&call, opType, "opType") ? NULL : require_open_stream(&call, stream);
+    if (!found)
+        return refusal();
+    char sentence[FAULT_TEXT_BYTES];
+    snprintf(sentence, sizeof sentence, NO_SUCH_OPERATOR, opType);
+    return refuse_late(&call, found, ACL_ERROR_FEATURE_UNSUPPORTED, sentence);
 }
 
 NOT_IMPLEMENTED aclError

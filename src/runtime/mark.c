@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "runtime/stream.h"
+#include "runtime/late_refusal.h"
 
 struct mark *mark_create(const api_call *call)
 {
@@ -32,6 +32,7 @@ void mark_reach(struct stream *stream, struct mark *mark)
 {
     mark->reached = true;
     mark->stream = stream->launcher ? stream->launcher->handle : stream->handle;
+    mark->late_refusal = stream->late_refusal;
     mark->announced = settings.checks;
     if (settings.checks)
         on_mark_set(&stream->info, &mark->order);
@@ -41,6 +42,7 @@ bool mark_pass(struct stream *stream, const struct mark *mark)
 {
     if (!mark)
         return true;
+    late_refusal_follow(stream, mark->late_refusal);
     if (mark->reached && mark->announced)
         on_stream_awaited_mark(&stream->info, &mark->order);
     return mark->reached;

@@ -218,6 +218,8 @@ struct block *require_block(const api_call *call, const void *address, allocatio
     };
     struct block *block = block_at(address);
     const allocation *info = (allocation *)block;
+    if (block && !info->live && checks_enabled())
+        on_bad_free(call, address, info);
     if (!block)
         refuse(call, ACL_ERROR_RT_PARAM_INVALID, "%s is %p, which is no live allocation from %s",
                argument, address, sources[kind]);
@@ -233,8 +235,6 @@ struct block *require_block(const api_call *call, const void *address, allocatio
                argument, (const char *)address - info->address, info->size);
     else
         return block;
-    if (checks_enabled())
-        on_bad_free(call, address, info);
     return NULL;
 }
 

@@ -2,15 +2,18 @@
  * here are always deterministic and tasks have no time limit, so none changes what runs. */
 #include <hccl/hccl.h>
 #include <inttypes.h>
+#include <math.h>
 
 #include "runtime/stream.h"
 
+/* An operator's time limit is a count of ticks of 2^32 nanoseconds. */
 enum {
-    DEFAULT_TIMEOUT_SECONDS = 1091
+    MAX_TIMEOUT_TICKS = 254
 };
+static const double tick_microseconds = 4294967.296;
 
 static system_options process_options;
-static uint64_t timeout_microseconds = DEFAULT_TIMEOUT_SECONDS * UINT64_C(1000000);
+static double timeout_ticks = MAX_TIMEOUT_TICKS;
 static HcclConfigValue hccl_deterministic;
 
 static bool require_option(const api_call *call, aclSysParamOpt option)
@@ -70,8 +73,8 @@ aclError aclrtCtxGetSysParamOpt(aclSysParamOpt opt, int64_t *value)
     if (!context)
         return refusal();
     if (!context->options.is_set[opt])
-        return refuse(&call, ACL_ERROR_RT_SYSPARAMOPT_NOT_SET,
-                      "option %d has not been set in this context", opt);
+        return answer_no(&call, ACL_ERROR_RT_SYSPARAMOPT_NOT_SET,
+                         "option %d has not been set in this context", opt);
     *value = context->options.values[opt];
     return ACL_SUCCESS;
 }
@@ -105,7 +108,8 @@ aclError aclrtGetDeviceSatMode(aclrtFloatOverflowMode *mode)
 static aclError set_timeout(uint64_t microseconds)
 {
     LOCK_SCOPE;
-    timeout_microseconds = microseconds;
+    double ticks = ceil((double)microseconds / tick_microseconds);
+    timeout_ticks = ticks > 0 && ticks < MAX_TIMEOUT_TICKS ? ticks : MAX_TIMEOUT_TICKS;
     return ACL_SUCCESS;
 }
 
@@ -122,10 +126,12 @@ aclError aclrtSetOpExecuteTimeOutWithMs(uint32_t timeout)
 aclError aclrtSetOpExecuteTimeOutV2(uint64_t timeout, uint64_t *actualTimeout)
 {
     const api_call call = THIS_CALL;
-    if (missing(&call, actualTimeout, "actualTimeout"))
+    LOCK_SCOPE;
+    if (missing(&call, actualTimeout, "actualTimeout") || !require_context(&call))
         return refusal();
-    *actualTimeout = timeout;
-    return set_timeout(timeout);
+    set_timeout(timeout);
+    *actualTimeout = (uint64_t)(timeout_ticks * tick_microseconds);
+    return ACL_SUCCESS;
 }
 
 aclError aclrtGetOpExecuteTimeout(uint32_t *const timeoutMs)
@@ -134,17 +140,17 @@ aclError aclrtGetOpExecuteTimeout(uint32_t *const timeoutMs)
     LOCK_SCOPE;
     if (missing(&call, timeoutMs, "timeoutMs"))
         return refusal();
-    uint64_t milliseconds = timeout_microseconds / 1000;
-    *timeoutMs = milliseconds < UINT32_MAX ? (uint32_t)milliseconds : UINT32_MAX;
+    *timeoutMs = (uint32_t)ceil(timeout_ticks * tick_microseconds / 1000);
     return ACL_SUCCESS;
 }
 
 aclError aclrtGetOpTimeOutInterval(uint64_t *interval)
 {
     const api_call call = THIS_CALL;
-    if (missing(&call, interval, "interval"))
+    LOCK_SCOPE;
+    if (missing(&call, interval, "interval") || !require_context(&call))
         return refusal();
-    *interval = 1;
+    *interval = (uint64_t)tick_microseconds;
     return ACL_SUCCESS;
 }
 

@@ -1,5 +1,5 @@
 /* The runtime's part in fork and exit. */
-#include "runtime/device.h"
+#include "runtime/late_refusal.h"
 
 static bool device_used;
 static bool device_lost;
@@ -36,6 +36,8 @@ __attribute__((constructor)) static void watch_for_forks(void)
 __attribute__((destructor)) static void announce_exit(void)
 {
     LOCK_SCOPE;
-    if (!device_lost)
-        on_runtime_exiting();
+    if (device_lost)
+        return;
+    late_refusals_report();
+    on_runtime_exiting();
 }

@@ -1,5 +1,4 @@
-/* aclrtReduceAsync: the copy engine combines the source into the destination. The units and
- * the types are assumed. */
+/* aclrtReduceAsync: the copy engine combines the source into the destination. */
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -22,6 +21,10 @@ typedef struct reduce_task {
 /* A double holds every value of these types, and the sum of two integers exactly. */
 static const dtype_set reducible =
     ONLY(DT_I8) | ONLY(DT_I16) | ONLY(DT_I32) | HALVES | ONLY(DT_F32);
+
+static const dtype_set for_other_chips = ONLY(DT_I4) | ONLY(DT_U8) | ONLY(DT_U16) | ONLY(DT_U32);
+
+#define MAX_SUMMED_BYTES (UINT64_C(1) << 32)
 
 static void combine(aclrtReduceKind kind, double *into, const double *from, int64_t count)
 {
@@ -64,18 +67,30 @@ aclError aclrtReduceAsync(void *dst, const void *src, uint64_t count, aclrtReduc
         return refusal();
     if (reserve)
         return refuse(&call, ACL_ERROR_INVALID_PARAM, "reserve must be null");
-    if (kind < ACL_RT_MEMCPY_SDMA_AUTOMATIC_SUM || kind > ACL_RT_MEMCPY_SDMA_AUTOMATIC_MIN)
+    if (!dtype_known(type) || !dtype_in((dtype)type, reducible | for_other_chips))
+        return refuse(&call, ACL_ERROR_INVALID_PARAM, "type is %d, which no chip reduces", type);
+    if (kind < ACL_RT_MEMCPY_SDMA_AUTOMATIC_SUM || kind > ACL_RT_MEMCPY_SDMA_AUTOMATIC_EQUAL)
+        return refuse(&call, ACL_ERROR_RT_PARAM_INVALID, "kind is %d, but must be 10 to 13", kind);
+    uint64_t most =
+        kind == ACL_RT_MEMCPY_SDMA_AUTOMATIC_SUM ? MAX_SUMMED_BYTES : MAX_ALLOCATION_BYTES;
+    if (count == 0 || count > most)
+        return refuse(&call, ACL_ERROR_RT_PARAM_INVALID,
+                      "count is %" PRIu64 " bytes, but must be 1 to %" PRIu64, count, most);
+    if (kind == ACL_RT_MEMCPY_SDMA_AUTOMATIC_EQUAL)
         return refuse(&call, ACL_ERROR_RT_FEATURE_NOT_SUPPORT,
-                      "kind is %d, but must be sum, max or min (10 to 12)", kind);
-    if (!dtype_known(type) || !dtype_in((dtype)type, reducible))
+                      "kind is 13 (equal), which is not implemented in aclshim");
+    if (!dtype_in((dtype)type, reducible))
         return refuse(&call, ACL_ERROR_RT_FEATURE_NOT_SUPPORT,
                       "type is %d, but must be int8, int16, int32, float16, bfloat16 or float32",
                       type);
-    int width = dtype_size((dtype)type);
-    if (count == 0 || count % (uint64_t)width != 0 || count > MAX_ALLOCATION_BYTES)
-        return refuse(&call, ACL_ERROR_RT_PARAM_INVALID,
-                      "count is %" PRIu64 " bytes, but must be a positive multiple of %d", count,
+    unsigned width = (unsigned)dtype_size((dtype)type);
+    if (((uintptr_t)dst | (uintptr_t)src) % width != 0)
+        return refuse(&call, ACL_ERROR_RT_ADDR_UNALIGNED,
+                      "dst is %p and src %p, but both must be aligned to %u bytes", dst, src,
                       width);
+    if (count % width != 0)
+        return refuse(&call, ACL_ERROR_RT_PARAM_INVALID,
+                      "count is %" PRIu64 " bytes, but must be a multiple of %u", count, width);
     reduce_task *work = new_object(&call, sizeof *work);
     if (!work)
         return refusal();

@@ -33,15 +33,25 @@ static void give_id(int32_t id)
     ids_in_use[id / 64] &= ~(UINT64_C(1) << id % 64);
 }
 
+bool require_spare_stream(const api_call *call, const struct device *device)
+{
+    if (device->stream_count >= MAX_STREAMS)
+        refuse(call, ACL_ERROR_RT_NO_STREAM_RESOURCE,
+               "device %d already has %d streams, which is the limit; a captured graph holds one "
+               "for each stream that took part, until it is destroyed",
+               device->id, device->stream_count);
+    return device->stream_count < MAX_STREAMS;
+}
+
 struct stream *stream_create(const api_call *call, struct context *context, stream_role role)
 {
     struct device *device = context->device;
-    bool has_room = role != STREAM_ORDINARY || device->stream_count < MAX_STREAMS;
-    int32_t id = has_room ? take_id() : -1;
+    if (role == STREAM_ORDINARY && !require_spare_stream(call, device))
+        return NULL;
+    int32_t id = take_id();
     if (id < 0) {
-        refuse(call, ACL_ERROR_RT_NO_STREAM_RESOURCE,
-               "device %d already has %d streams, which is the limit", device->id,
-               device->stream_count);
+        refuse(call, ACL_ERROR_RT_NO_STREAM_RESOURCE, "all %d stream ids are in use",
+               MAX_STREAM_IDS);
         return NULL;
     }
     struct stream *stream = new_object(call, sizeof *stream);
@@ -107,7 +117,12 @@ static struct stream *find_stream(const api_call *call, const struct context *co
 {
     if (!context)
         return NULL;
-    return handle ? require_object(call, handle, HANDLE_STREAM, "stream") : context->default_stream;
+    if (!handle)
+        return context->default_stream;
+    struct stream *stream = require_object(call, handle, HANDLE_STREAM, "stream");
+    if (stream && stream->reset_by.function)
+        report_use_after_reset(call, "stream", &stream->reset_by);
+    return stream;
 }
 
 struct stream *require_stream(const api_call *call, aclrtStream handle)
@@ -123,13 +138,11 @@ refuse_foreign_stream(const api_call *call, const struct stream *stream, const s
         stream->info.device == device
             ? "stream %d belongs to another context of device %d than the current one"
             : "stream %d belongs to device %d, but the current device is %d";
-    refuse(call, ACL_ERROR_RT_STREAM_CONTEXT, format, stream->info.id, stream->info.device, device);
-    if (!settings.checks)
-        return;
     finding found = {.kind = FINDING_WRONG_DEVICE, .call = *call};
     found.history[0] = (finding_step){"stream created", stream->info.created};
     found.history[1] = (finding_step){"current context set", own->made_current};
     report_finding(&found, format, stream->info.id, stream->info.device, device);
+    refuse(call, ACL_ERROR_RT_STREAM_CONTEXT, format, stream->info.id, stream->info.device, device);
 }
 
 struct stream *require_own_stream(const api_call *call, aclrtStream handle)

@@ -10,6 +10,9 @@
 
 #include "runtime/device.h"
 
+/* Names a refusal of late_refusal.h. 0 names none. */
+typedef uint64_t late_ticket;
+
 /* A point that streams and the host can wait for. */
 struct mark {
     order_mark order;
@@ -18,6 +21,7 @@ struct mark {
     bool announced; /* the checker has heard of it */
     int64_t time;
     void *stream; /* the handle of the stream that reached it */
+    late_ticket late_refusal;
 
     /* For an event's records. */
     bool cleared;      /* by aclrtResetEvent */
@@ -111,6 +115,8 @@ struct stream {
     struct stream *launcher;    /* for a running lane, the user's stream, which gets its faults */
     struct mailbox *subscriber;
     device_fault fault;
+    late_ticket late_refusal;
+    api_call reset_by; /* the aclrtResetDevice that a card would have destroyed it in */
 
     uint32_t flags;
     uint32_t priority;
@@ -125,6 +131,10 @@ struct stream {
 /* ---- stream.c ---- */
 
 struct stream *stream_create(const api_call *call, struct context *context, stream_role role);
+
+/* False, after refusing with 207008, if the device has all the streams that it can have. */
+bool require_spare_stream(const api_call *call, const struct device *device);
+
 struct stream *stream_retain(struct stream *stream);
 void stream_release(struct stream *stream);
 

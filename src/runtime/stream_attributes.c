@@ -185,9 +185,10 @@ aclError aclrtCmoAsync(void *src, size_t size, aclrtCmoType cmoType, aclrtStream
     LOCK_SCOPE;
     if (missing(&call, src, "src"))
         return refusal();
-    if (size == 0 || (unsigned)cmoType > ACL_RT_CMO_TYPE_FLUSH)
-        return refuse(&call, ACL_ERROR_RT_PARAM_INVALID,
-                      "size is %zu and cmoType %d, but they must be positive, and 0 to 3", size,
+    if (size == 0)
+        return refuse(&call, ACL_ERROR_INVALID_PARAM, "size is 0, but must be at least 1");
+    if ((unsigned)cmoType > ACL_RT_CMO_TYPE_FLUSH)
+        return refuse(&call, ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "cmoType is %d, but must be 0 to 3",
                       cmoType);
     return require_open_stream(&call, stream) ? ACL_SUCCESS : refusal();
 }

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "runtime/graph.h"
+#include "runtime/late_refusal.h"
 #include "runtime/wait.h"
 
 /* A stream, and how many of its jobs to wait for. */
@@ -126,7 +127,9 @@ static aclError synchronize_handle(const api_call *call, aclrtStream handle, int
         return ACL_SUCCESS;
     if (!stream || synchronize_stream(call, stream, timeout) != ACL_SUCCESS || sync_sabotaged(call))
         return refusal();
-    return ACL_SUCCESS;
+    /* Another thread may have destroyed it during the wait. */
+    stream = handle ? handle_find(handle, HANDLE_STREAM) : require_stream(call, NULL);
+    return stream ? late_refusal_take(call, stream->late_refusal) : ACL_SUCCESS;
 }
 
 aclError aclrtSynchronizeStream(aclrtStream stream)
@@ -147,7 +150,14 @@ static aclError synchronize_current(const api_call *call, int32_t timeout)
     if (!require_timeout(call, timeout) || synchronize_device(call, timeout) != ACL_SUCCESS ||
         sync_sabotaged(call))
         return refusal();
-    return ACL_SUCCESS;
+    aclError status = ACL_SUCCESS;
+    const struct context *context = handle_find(this_thread.context, HANDLE_CONTEXT);
+    for (const struct stream *each = context ? LIST_FIRST(&context->streams) : NULL; each;
+         each = LIST_NEXT(each, siblings)) {
+        if (late_refusal_take(call, each->late_refusal) != ACL_SUCCESS)
+            status = refusal();
+    }
+    return status;
 }
 
 aclError aclrtSynchronizeDevice(void)

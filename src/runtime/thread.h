@@ -15,6 +15,7 @@ typedef struct thread_state {
     int32_t last_error;   /* as aclrtGetLastError gives it */
     int32_t capture_mode; /* an aclmdlRICaptureMode */
     uint32_t last_job;
+    bool has_finding;      /* the current call has had one, so its refusal needs none */
     void *context;         /* a handle, since another thread may destroy the context */
     void *limiting_stream; /* a handle: the stream whose core limits this thread uses */
 } thread_state;

@@ -283,6 +283,14 @@ static aclError move_after_stream(const api_call *call, const transfer *move, ac
     if (!stream || capture_forbids_ordinary_memory(call, stream) ||
         synchronize_stream(call, stream, WAIT_FOR_EVER) != ACL_SUCCESS)
         return refusal();
+    if (stream_stores_jobs(stream)) {
+        finding found = {.kind = FINDING_IGNORED_ARGUMENT, .call = *call};
+        found.fix = "take the host's memory from aclrtMallocHost";
+        report_finding(&found,
+                       "stream %d stores its work for a graph, but a copy with ordinary host "
+                       "memory is made at once, and not when the graph runs",
+                       stream->info.id);
+    }
     return move_on_host(call, move);
 }
 

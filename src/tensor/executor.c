@@ -166,8 +166,8 @@ __attribute__((noinline)) static void bind_blocked(executor *work, bound_tensor 
         const char *sentence = plan_text(
             p, "%s has format %d and storage shape %s, but must have a plain format such as ND",
             describe(p, v), v->format, shape_text(p, tensor->storage_rank, tensor->storage_shape));
-        plan_refuse(p, "%s", sentence);
         report_finding(&(finding){.kind = FINDING_NZ_MISUSE, .call = p->call}, "%s", sentence);
+        plan_refuse(p, "%s", sentence);
         return;
     }
     if (!sizes_in_range(tensor->storage_rank, tensor->storage_shape)) {

@@ -17,8 +17,8 @@ static void refuse_and_report(plan *p, finding_kind kind, const char *sentence)
 {
     if (refused(p))
         return;
-    plan_refuse_as(p, STATUS_INVALID_ARGUMENT, "%s", sentence);
     report_finding(&(finding){.kind = kind, .call = p->call}, "%s", sentence);
+    plan_refuse_as(p, STATUS_INVALID_ARGUMENT, "%s", sentence);
 }
 
 __attribute__((cold, noinline)) static void refuse_dtype(plan *p, const view *v, dtype_set accepted)

@@ -27,3 +27,4 @@ def findings(tmp_path, monkeypatch):
 
     yield so_far
     settle_device()
+    report.close()

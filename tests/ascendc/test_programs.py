@@ -74,7 +74,8 @@ def launches(cli, tmp_path_factory):
 def test_launching(toolkit, launches, scenario, findings):
     result = toolkit.run(launches, scenario)
     assert (result.stdout, result.stderr) == ("done\n", "")
-    assert [f.kind for f in findings()] == (["kernel-trap"] if scenario == "faults" else [])
+    expected = {"faults": ["kernel-trap"], "generated": ["refused"]}
+    assert [f.kind for f in findings()] == expected.get(scenario, [])
 
 
 def test_sanitizers_see_inside_kernels(toolkit, launches):

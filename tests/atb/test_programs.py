@@ -42,7 +42,8 @@ def findings_of(toolkit, build_atb, tmp_path):
         report.touch()
         toolkit.run(program, scenario, env={"ACLSHIM_REPORT": str(report)})
         lines = map(json.loads, report.read_text().splitlines())
-        return [finding for finding in lines if "kind" in finding]
+        # The scenarios check each refusal themselves.
+        return [finding for finding in lines if finding.get("kind") not in (None, "refused")]
 
     return run
 

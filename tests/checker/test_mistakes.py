@@ -45,6 +45,7 @@ MESSAGES = {
     "member_destroyed_after_its_list": "aclDestroyTensorList has already destroyed",
     "lists_never_destroyed": "7 aclTensorList handles",
     "row_past_the_table": "1000",
+    "refusal_with_no_kind_of_its_own": "taskId is null (status 100000)",
 }
 KERNEL_KINDS = {
     "ub-misaligned",

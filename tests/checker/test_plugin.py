@@ -11,7 +11,7 @@ PYTEST = (sys.executable, "-m", "pytest", "-p", "aclshim.pytest_plugin", "-rA", 
 ISOLATED = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
 
 WATCHED = """
-import subprocess, pytest, aclshim
+import os, subprocess, pytest, aclshim, unittest.mock
 from aclshim import ffi, lib
 
 def allocate():
@@ -64,6 +64,17 @@ def test_warning(aclshim_device):
 def test_child(aclshim_checker):
     subprocess.run([FAULTY, "error"], check=True)
 
+def test_cleared_environment(aclshim_device):
+    with unittest.mock.patch.dict(os.environ, clear=True):
+        free_twice()
+
+def test_child_with_no_environment(aclshim_checker):
+    subprocess.run([FAULTY, "error"], check=True, env={})
+
+def test_refusal_on_purpose(aclshim_device):
+    assert lib.aclrtSetDevice(99) != 0
+    assert aclshim_device.findings == []
+
 def test_failing_anyway(aclshim_device):
     free_twice()
     assert "its own" == "failure"
@@ -102,6 +113,9 @@ def test_findings_fail_the_tests_that_cause_them(toolkit, faulty, tmp_path):
         "misspelt": "ERROR",
         "warning": "PASSED",
         "child": "FAILED",
+        "cleared_environment": "FAILED",
+        "child_with_no_environment": "FAILED",
+        "refusal_on_purpose": "PASSED",
         "failing_anyway": "FAILED",
         "fixture": "ERROR",
         "not_watched": "PASSED",

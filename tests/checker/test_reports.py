@@ -1,6 +1,7 @@
 """What a program prints by itself, and how places are named."""
 
 import re
+import shutil
 import signal
 import sys
 
@@ -211,3 +212,21 @@ def test_behind_an_extension(toolkit, tmp_path, debug, loader, setting, places):
         (name, lines[name]) for name in places
     ]
     assert finding["library"] == str(library)
+
+
+@pytest.mark.unsanitized
+@pytest.mark.skipif(not shutil.which("valgrind"), reason="valgrind is not installed")
+def test_under_valgrind_an_early_read_of_pinned_memory_goes_on_unharmed(toolkit):
+    program = toolkit.compile("""
+        #include <acl/acl.h>
+        char *pinned;
+        int main(void) {
+            void *device;
+            aclrtSetDevice(0);
+            aclrtMalloc(&device, 1 << 14, ACL_MEM_MALLOC_HUGE_FIRST);
+            aclrtMallocHost((void **)&pinned, 1 << 14);
+            aclrtMemset(device, 1 << 14, 42, 1 << 14);
+            aclrtMemcpyAsync(pinned, 1 << 14, device, 1 << 14, ACL_MEMCPY_DEFAULT, NULL);
+            return pinned[5000];
+        }""")
+    assert toolkit.run("valgrind", "-q", program, check=False).returncode == 42

@@ -36,6 +36,8 @@ def run(cli, tmp_path):
         ("", "error leak", 1, "1 error, 1 warning (checked 1 process)"),
         ("", "error 5", 5, "1 error (checked 1 process)"),
         ("", "clearenv error", 1, "1 error (checked 1 process)"),
+        ("", "work no-descriptors error", 1, "1 error (checked 1 process, 2 tasks)"),
+        ("", "reset", 1, "1 error, 1 warning (checked 1 process)"),
         ("", "error kill", 137, "1 error (checked 1 process)"),
         ("--error Leak", "leak", 1, "1 error (checked 1 process)"),
         ("--error warnings --error-exitcode 9", "leak", 9, "1 error (checked 1 process)"),
@@ -49,7 +51,53 @@ def test_status_and_summary(run, faulty, options, words, status, summary):
 
 def test_the_summary_tells_of_checks_turned_off(run, faulty):
     result = run(faulty, "error", env={"ACLSHIM_CHECK": "0"})
-    assert result.summary == "aclshim: no findings (ACLSHIM_CHECK=0 in 1 process)"
+    assert result.summary == "aclshim: not all checked (ACLSHIM_CHECK=0 in 1 process)"
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "env -i $0 error",
+        "ulimit -f 0; $0 error; true",
+        "(sleep 0.3; $0 error) &",
+        "setsid -f env -i sh -c 'sleep 0.3; $0 error' $0",
+    ],
+)
+def test_a_finding_arrives_however_its_process_was_started(run, faulty, script):
+    result = run("sh", "-c", script, faulty)
+    assert (result.returncode, result.summary) == (1, "aclshim: 1 error (checked 1 process)")
+
+
+@pytest.mark.parametrize(
+    ("script", "cause"),
+    [
+        ("rm $ACLSHIM_REPORT; $0 error", "removed or emptied"),
+        ("printf '{' >> $ACLSHIM_REPORT; $0 work", "cut short"),
+        ("timeout 6 $0 work hang >/dev/null 2>&1 &", "is still using the runtime"),
+    ],
+)
+def test_a_report_that_may_not_be_whole_fails_the_run(run, faulty, script, cause):
+    result = run("sh", "-c", script, faulty)
+    assert result.returncode == 1
+    assert result.summary.startswith("aclshim: incomplete")
+    assert cause in result.stderr
+
+
+def test_a_late_refusal_that_is_never_returned_is_an_error(run, toolkit):
+    source = """
+        #include <acl/acl.h>
+        #include <acl/acl_op_compiler.h>
+        int main(void) {
+            aclrtSetDevice(0);
+            return aclopCompileAndExecute("NoSuchType", 0, NULL, NULL, 0, NULL, NULL, NULL,
+                                          ACL_ENGINE_SYS, ACL_COMPILE_SYS, NULL, NULL);
+        }"""
+    result = run(toolkit.compile(source, libraries=("ascendcl", "acl_op_compiler")))
+    assert result.returncode == 1
+    assert [(each["kind"], each["severity"]) for each in result.findings] == [
+        ("refused", "warning"),
+        ("refused", "error"),
+    ]
 
 
 def test_children_are_merged_even_when_their_output_and_status_are_dropped(run, faulty):

@@ -36,7 +36,8 @@ def test_scenario(toolkit, tmp_path, program, name, kinds):
         records = map(json.loads, report.read_text().splitlines())
         found = {record["kind"] for record in records if "severity" in record}
         # A kind that ends in "?" depends on how threads interleave.
-        allowed = {"leak"} | {kind[:-1] for kind in kinds if kind.endswith("?")}
+        # Each refusal is an EXPECT of its own.
+        allowed = {"leak", "refused"} | {kind[:-1] for kind in kinds if kind.endswith("?")}
         assert found - allowed == {kind for kind in kinds if not kind.endswith("?")}
 
 

@@ -69,8 +69,8 @@ static bool want_blocking(plan *p, const format_pair *pair, const view *plain, c
                   shape_text(p, blocked->source->storage_rank, blocked->source->storage_shape),
                   describe(p, plain), format_name(p, blocked->format),
                   shape_text(p, found->storage_rank, found->storage_shape));
-    plan_refuse(p, "%s", sentence);
     report_finding(&(finding){.kind = FINDING_NZ_MISUSE, .call = p->call}, "%s", sentence);
+    plan_refuse(p, "%s", sentence);
     return false;
 }
 

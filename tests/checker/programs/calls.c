@@ -175,3 +175,32 @@ SCENARIO(row_past_the_table)
            FLOATS(unwritten(512), 2, 64)); /* error: index-out-of-range */
     GIVES(guilty ? 507035 : 0, aclrtSynchronizeStream(a));
 }
+
+SCENARIO(refusal_with_no_kind_of_its_own)
+{
+    uint32_t id = 0;
+    aclrtGetThreadLastTaskId(guilty ? NULL : &id); /* warning: refused */
+}
+
+SCENARIO(stream_used_after_a_reset)
+{
+    aclrtStream stream;
+    OK(aclrtSetDevice(1));
+    OK(aclrtCreateStream(&stream));
+    if (guilty) {
+        OK(aclrtResetDevice(1)); /* history */
+        OK(aclrtSetDevice(1));
+    }
+    OK(aclrtSynchronizeStream(stream)); /* error: use-after-reset */
+    OK(aclrtResetDeviceForce(1));
+    OK(aclrtSetDevice(0));
+    OK(aclrtResetDevice(0));
+}
+
+SCENARIO(ordinary_memory_copied_on_a_persistent_stream)
+{
+    aclrtStream stream;
+    OK(aclrtCreateStreamWithConfig(&stream, 0, ACL_STREAM_PERSISTENT));
+    OK(COPY_ON(stream, zeros(16), guilty ? host : pinned(16), 16)); /* warning: ignored-argument */
+    OK(aclrtDestroyStream(stream));
+}

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -46,6 +47,21 @@ static void work(void)
     aclrtFree(memory);
 }
 
+static void reset_then_fill(void)
+{
+    void *memory = allocate();
+    aclrtResetDevice(0);
+    aclrtSetDevice(0);
+    aclrtMemset(memory, 64, 0, 64);
+}
+
+static void use_up_descriptors(void)
+{
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){32, 32});
+    while (dup(STDOUT_FILENO) >= 0)
+        continue;
+}
+
 static void recover(int number)
 {
     siglongjmp(recovery, number);
@@ -81,6 +97,10 @@ static void perform(const char *word)
         allocate();
     else if (strcmp(word, "work") == 0)
         work();
+    else if (strcmp(word, "reset") == 0)
+        reset_then_fill();
+    else if (strcmp(word, "no-descriptors") == 0)
+        use_up_descriptors();
     else if (strcmp(word, "kill") == 0)
         raise(SIGKILL);
     else if (strcmp(word, "hang") == 0)

@@ -222,18 +222,29 @@ SCENARIO(pool_block_used_after_its_return)
     OK(FILL_ON(a, pool, 64)); /* error: use-after-free */
 }
 
+SCENARIO(pool_block_outside_device_memory)
+{
+    char *pool = zeros(4096);
+    const void *starts[] = {NULL, pool, host, pool, pool};
+    const size_t sizes[] = {64, 0, 64, 8192, SIZE_MAX};
+    for (int i = 0; guilty && i < 5; i++)
+        GIVES(i < 2 ? 100000 : 107000,
+              aclshimPoolAlloc(starts[i], sizes[i])); /* warning: refused */
+}
+
+SCENARIO(pool_block_never_handed_out)
+{
+    char *pool = zeros(4096);
+    OK(aclshimPoolAlloc(pool, 64));
+    for (int i = 0; guilty && i < 2; i++)
+        GIVES(i ? 107000 : 100000, aclshimPoolFree(i ? pool + 1 : NULL)); /* warning: refused */
+}
+
 SCENARIO(pool_block_returned_twice)
 {
     char *pool = zeros(4096);
-    GIVES(100000, aclshimPoolAlloc(NULL, 64));
-    GIVES(100000, aclshimPoolAlloc(pool, 0));
-    GIVES(107000, aclshimPoolAlloc(host, 64));
-    GIVES(107000, aclshimPoolAlloc(pool, 8192));
-    GIVES(107000, aclshimPoolAlloc(pool, SIZE_MAX));
-    GIVES(100000, aclshimPoolFree(NULL));
     OK(aclshimPoolAlloc(pool, 64)); /* history */
-    GIVES(107000, aclshimPoolFree(pool + 1));
-    OK(aclshimPoolFree(pool)); /* history */
+    OK(aclshimPoolFree(pool));      /* history */
     if (guilty)
         GIVES(107000, aclshimPoolFree(pool)); /* error: double-destroy */
 }

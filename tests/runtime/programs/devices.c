@@ -76,7 +76,7 @@ SCENARIO(bad_device_ids)
     EXPECT(507007, aclrtResetDevice(1));
 }
 
-SCENARIO(plain_reset_keeps_everything_usable)
+SCENARIO(use_after_a_plain_reset_works_and_is_reported, "use-after-reset")
 {
     aclrtStream stream = start();
     char *bytes = device_bytes(8, 0);
@@ -87,6 +87,76 @@ SCENARIO(plain_reset_keeps_everything_usable)
     OK(aclrtDestroyStream(stream));
     OK(aclrtFree(bytes));
     OK(aclrtDestroyStream(new_stream()));
+}
+
+SCENARIO(resets_are_counted_against_sets)
+{
+    int32_t device = -1;
+    aclrtStream stream = start();
+    char *bytes = device_bytes(8, 0);
+    OK(aclrtSetDevice(0));
+    OK(aclrtResetDevice(0));
+    fill_on(stream, bytes, 3);
+    OK(aclrtGetDevice(&device));
+    OK(aclrtDestroyStream(stream));
+    OK(aclrtFree(bytes));
+    OK(aclrtResetDevice(0));
+    EXPECT(107002, aclrtGetDevice(&device));
+    OK(aclrtDestroyStream(start()));
+}
+
+SCENARIO(memory_outlives_a_reset_while_another_context_is_left)
+{
+    aclrtContext context = NULL;
+    OK(aclrtSetDevice(0));
+    OK(aclrtCreateContext(&context, 0));
+    char *bytes = device_bytes(8, 5);
+    OK(aclrtResetDevice(0));
+    CHECK(byte_at(bytes) == 5);
+}
+
+SCENARIO(the_text_of_a_probe_gives_way_to_a_later_error)
+{
+    int32_t device = -1;
+    EXPECT(107002, aclrtGetDevice(&device));
+    SAYS("no context");
+    EXPECT(107002, aclrtGetDevice(&device));
+    EXPECT(107001, aclrtSetDevice(9));
+    CHECK(strstr(aclGetRecentErrMsg(), "aclrtGetDevice") == NULL);
+}
+
+SCENARIO(time_limits_are_whole_ticks)
+{
+    uint32_t milliseconds = 0;
+    uint64_t microseconds = 0;
+    OK(aclrtSetDevice(0));
+    OK(aclrtGetOpExecuteTimeout(&milliseconds));
+    CHECK(milliseconds == 1090922); /* 254 ticks of 2^32 ns: the documented 1091 s */
+    OK(aclrtGetOpTimeOutInterval(&microseconds));
+    CHECK(microseconds == 4294967);
+    OK(aclrtSetOpExecuteTimeOutV2(5000000, &microseconds));
+    CHECK(microseconds == 8589934);
+    OK(aclrtSetOpExecuteTimeOutV2(0, &microseconds));
+    CHECK(microseconds == 1090921693);
+    OK(aclrtSetOpExecuteTimeOut(1));
+    OK(aclrtGetOpExecuteTimeout(&milliseconds));
+    CHECK(milliseconds == 4295);
+}
+
+static void do_nothing(void *unused)
+{
+    (void)unused;
+}
+
+SCENARIO(our_threads_end_when_main_leaves_by_pthread_exit)
+{
+    setenv("ACLSHIM_THREADS", "2", 1);
+    aclrtStream stream = start();
+    OK(aclrtFree(device_bytes(8 * MIB, 1)));
+    OK(aclrtLaunchHostFunc(stream, do_nothing, NULL));
+    OK(aclrtDestroyStream(stream));
+    OK(aclrtResetDevice(0));
+    pthread_exit(NULL);
 }
 
 SCENARIO(forced_reset_destroys_the_default_context, "use-after-free")
@@ -324,10 +394,45 @@ SCENARIO(legacy_operators_are_refused_by_name)
     aclopAttr *attributes = aclopCreateAttr();
     OK(aclopSetAttrInt(attributes, "groups", 1));
     OK(aclopSetAttrListInt(attributes, "pads", 0, NULL));
-    CHECK(aclopCompileAndExecute("Conv2D", 0, NULL, NULL, 0, NULL, NULL, attributes, ACL_ENGINE_SYS,
-                                 ACL_COMPILE_SYS, NULL, NULL) != 0);
+    EXPECT(200006, aclopExecuteV2("Conv2D", 0, NULL, NULL, 0, NULL, NULL, attributes, NULL));
     SAYS("Conv2D");
     aclopDestroyAttr(attributes);
+}
+
+static void launch_unknown_type(aclrtStream stream)
+{
+    OK(aclopCompileAndExecute("NoSuchType", 0, NULL, NULL, 0, NULL, NULL, NULL, ACL_ENGINE_SYS,
+                              ACL_COMPILE_SYS, NULL, stream));
+}
+
+SCENARIO(an_unknown_legacy_operator_fails_one_synchronisation)
+{
+    char host = 0;
+    aclrtStream stream = start();
+    char *bytes = device_bytes(1, 0);
+    launch_unknown_type(stream);
+    launch_unknown_type(stream);
+    fill_on(stream, bytes, 7);
+    /* torch-npu makes this copy on its queue thread too. */
+    OK(aclrtMemcpyAsync(&host, 1, bytes, 1, KIND(D2H), stream));
+    OK(aclrtSynchronizeStream(NULL));
+    EXPECT(200006, aclrtSynchronizeStream(stream));
+    SAYS("NoSuchType");
+    OK(aclrtSynchronizeDevice());
+    CHECK(host == 7);
+}
+
+SCENARIO(an_unknown_legacy_operator_fails_whoever_waits_for_it_first)
+{
+    aclrtStream stream = start();
+    aclrtStream follower = new_stream();
+    aclrtEvent event = ex_event();
+    launch_unknown_type(stream);
+    OK(aclrtRecordEvent(event, stream));
+    OK(aclrtStreamWaitEvent(follower, event));
+    EXPECT(200006, aclrtSynchronizeStream(follower));
+    OK(aclrtSynchronizeEvent(event));
+    OK(aclrtSynchronizeStream(stream));
 }
 
 SCENARIO(what_is_out_of_scope_says_so)

@@ -337,6 +337,32 @@ static aclrtStream bound_stream(aclmdlRI graph, uint32_t flag)
     return stream;
 }
 
+SCENARIO(a_bound_stream_copies_ordinary_memory_at_once, "ignored-argument")
+{
+    aclmdlRI graph = NULL;
+    const char host = 9;
+    start();
+    char *bytes = device_bytes(1, 0);
+    OK(aclmdlRIBuildBegin(&graph, 0));
+    OK(aclrtMemcpyAsync(bytes, 1, &host, 1, KIND(H2D),
+                        bound_stream(graph, ACL_MODEL_STREAM_FLAG_HEAD)));
+    CHECK(byte_at(bytes) == 9);
+}
+
+SCENARIO(each_captured_graph_holds_a_stream)
+{
+    aclmdlRI graph = NULL;
+    aclrtStream stream = start();
+    for (int streams = 1; streams < 1984; streams++) {
+        OK(aclmdlRICaptureBegin(stream, ACL_MODEL_RI_CAPTURE_MODE_GLOBAL));
+        OK(aclmdlRICaptureEnd(stream, &graph));
+    }
+    EXPECT(207008, aclmdlRICaptureBegin(stream, ACL_MODEL_RI_CAPTURE_MODE_GLOBAL));
+    SAYS("a captured graph holds one");
+    OK(aclmdlRIDestroy(graph));
+    new_stream();
+}
+
 SCENARIO(labels_choose_a_branch)
 {
     aclmdlRI graph = NULL;

@@ -327,6 +327,20 @@ SCENARIO(bad_mappings, "out-of-bounds")
     EXPECT(107000, aclrtMemset(range, 6 * MIB, 0, 4 * MIB + 1));
 }
 
+SCENARIO(the_copy_engine_refuses_as_the_vendors_does)
+{
+    const aclrtReduceKind sum = ACL_RT_MEMCPY_SDMA_AUTOMATIC_SUM;
+    aclrtStream stream = start();
+    char *bytes = device_bytes(64, 0);
+    EXPECT(100000, aclrtReduceAsync(bytes, bytes + 32, 8, sum, ACL_INT64, stream, NULL));
+    EXPECT(207000, aclrtReduceAsync(bytes, bytes + 32, 8, sum, ACL_UINT8, stream, NULL));
+    EXPECT(107000, aclrtReduceAsync(bytes, bytes + 32, 8, 9, ACL_FLOAT, stream, NULL));
+    EXPECT(107000, aclrtReduceAsync(bytes, bytes + 32, 8192 * MIB, sum, ACL_FLOAT, stream, NULL));
+    EXPECT(107008, aclrtReduceAsync(bytes, bytes + 34, 8, sum, ACL_FLOAT, stream, NULL));
+    EXPECT(100000, aclrtCmoAsync(bytes, 0, ACL_RT_CMO_TYPE_PREFETCH, stream));
+    EXPECT(207000, aclrtCmoAsync(bytes, 8, 4, stream));
+}
+
 SCENARIO(the_copy_engine_can_reduce)
 {
     float left[300];

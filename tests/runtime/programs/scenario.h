@@ -19,7 +19,7 @@
 #define SAYS(words) says((words), __LINE__)
 
 /* After the name come the kinds of finding that it must cause, as a string; test_scenarios.py
- * reads them. Leaks are not compared. */
+ * reads them. Leaks and plain refusals are not compared. */
 #define SCENARIO(name, ...)                                                                        \
     static void name(void);                                                                        \
     __attribute__((constructor)) static void choose_##name(int argc, char **argv)                  \
