@@ -32,9 +32,7 @@ typedef struct lane_input {
 /* Whether compute_lanes heeds `upcoming`. Only a loop that can spread the fetches out gains. */
 bool prefetches(int opcode, dtype type);
 
-/* `first` is the position of the first lane in the whole instruction. */
-void compute_lanes(int opcode, void *out, dtype type, const lane_input inputs[3], int64_t count,
-                   int64_t first);
+void compute_lanes(int opcode, void *out, dtype type, const lane_input inputs[3], int64_t count);
 
 /* A bit for each lane, low bit first. `count` is a multiple of 8. */
 void compare_lanes(int mode, uint8_t *bits, const lane_input inputs[2], int64_t count);

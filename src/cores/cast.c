@@ -146,8 +146,8 @@ void cast_lanes(void *out, dtype type, lane_input input, int64_t count, rounding
         return;
     }
     for (int64_t i = 0; i < count; i++) {
-        if (type == input.type)
-            values[i] = round_whole(values[i], mode);
+        if (type == input.type) /* -0 becomes +0 */
+            values[i] = values[i] == 0 ? 0 : round_whole(values[i], mode);
         else if (dequantises)
             values[i] = round_to_format(values[i] * scale, type, ROUND_EVEN);
         else if (mode > ROUND_EVEN)

@@ -4,6 +4,7 @@
 #include "cores/arithmetic.h"
 #include "cores/global_history.h"
 #include "cores/global_memory.h"
+#include "cores/lanes.h"
 #include "cores/pipes.h"
 #include "cores/read_ahead.h"
 #include "cores/report.h"
@@ -77,6 +78,10 @@ static core *begin_copy(const aclshimSite *site, pipe_id pipe, const char *name,
     core *self = begin_instruction(site, pipe);
     if (!self)
         ub_require_position(current_core(), name, &local->tensor);
+    else if (!self->checking && !inside_kernel())
+        core_advise(self, FINDING_PIPE_RACE, "run it with ICPU_RUN_KF or <<<...>>>",
+                    "the kernel was called as a plain function, so races and unwritten UB are not "
+                    "looked for");
     return self;
 }
 
@@ -102,7 +107,7 @@ static void pad_run(core *self, uint32_t slot, uint64_t slot_bytes, uint64_t lef
 {
     const aclshimRegisters *registers = &self->registers;
     char *bytes = self->memory + slot;
-    uint64_t value = padding.hasValue ? padding.value : registers->padValue;
+    uint64_t value = registers->padValue;
     bool is_defined = padding.hasValue || registers->hasPadValue;
     if (padding.left == 0 && padding.right == 0) {
         memcpy(&value, bytes, size);
@@ -120,6 +125,8 @@ void aclshimCoreLoad(const aclshimOperand *dst, const aclshimGlobal *src, aclshi
                      aclshimPadding padding, const aclshimSite *site)
 {
     core *self = begin_copy(site, PIPE_MTE2, "dst", dst);
+    if (self && padding.hasValue)
+        self->registers.padValue = padding.value;
     /* Kernels that work on hardware load half a block of int4b_t, so that count rounds up. */
     if (dst->bits == 4 && runs.unit == ACLSHIM_COPY_ELEMENTS)
         runs.length = 2 * whole_blocks((runs.length + (int64_t)1) / 2);
@@ -165,9 +172,17 @@ static void combine_run(const aclshimRegisters *registers, char *to, const char 
         const int64_t part = smaller((int64_t)(bytes - done), sizeof present);
         const lane_input inputs[3] = {{memcpy(present, to + done, part), type, NULL},
                                       {from + done, type, NULL}};
-        compute_lanes(registers->atomicOpcode, present, type, inputs, part / dtype_size(type), 0);
+        compute_lanes(registers->atomicOpcode, present, type, inputs, part / dtype_size(type));
         memcpy(to + done, present, part);
     }
+}
+
+static bool stores_atomically(core *self)
+{
+    const bool atomic = self->registers.atomicOpcode != ACLSHIM_OP_NONE;
+    if (atomic)
+        require_type(self, &(aclshimOperand){.type = self->registers.atomicType}, atomic_types);
+    return atomic;
 }
 
 void aclshimCoreStore(const aclshimGlobal *dst, const aclshimOperand *src, aclshimRuns runs,
@@ -177,10 +192,7 @@ void aclshimCoreStore(const aclshimGlobal *dst, const aclshimOperand *src, aclsh
     const uint64_t length = self ? run_length(self, runs, src->bits) : 0;
     if (length == 0 || runs.count == 0)
         return;
-    const bool atomic = self->registers.atomicOpcode != ACLSHIM_OP_NONE;
-    if (atomic)
-        require_type(self, &(aclshimOperand){.type = self->registers.atomicType}, atomic_types);
-
+    const bool atomic = stores_atomically(self);
     const uint32_t address = src->tensor.address;
     const byte_runs from = local_runs(runs, length, runs.srcGap);
     const byte_runs to = global_runs(runs, length, runs.dstGap);
@@ -189,7 +201,8 @@ void aclshimCoreStore(const aclshimGlobal *dst, const aclshimOperand *src, aclsh
     if (runs.count == 1)
         ub_check_packed_read(self, address, length);
     taint_check_stored(self, address, from, runs.unit != ACLSHIM_COPY_BYTES);
-    gm_note_write(self, target, to, atomic);
+    const copied_bytes copied = {self->memory + address, length, from.step};
+    gm_note_write(self, target, to, atomic, &copied);
     const bool streams = is_streamed(self, target, length);
     for (uint64_t run = 0; run < runs.count; run++) {
         const char *source = self->memory + address + run * from.step;
@@ -227,8 +240,20 @@ void aclshimCoreFill(const aclshimGlobal *dst, uint64_t count, const aclshimOper
     const uint32_t size = value->bits / 8;
     const uint64_t bytes = count < INT64_MAX / size ? count * size : INT64_MAX;
     char *target = gm_admit(self, "dst", dst, bytes);
-    gm_note_write(self, target, (byte_runs){1, bytes, 0}, false);
-    fill_lanes(target, &value->scalar, size, (int64_t)count);
-    /* The vendor's version ends by waiting for its own copies. */
+    const bool atomic = stores_atomically(self);
+    const copied_bytes copied = {(const char *)&value->scalar, size, 0};
+    gm_note_write(self, target, (byte_runs){1, bytes, 0}, atomic, &copied);
+    if (atomic) {
+        _Alignas(BLOCK_BYTES) char filled[CHUNK_LANES];
+        fill_lanes(filled, &value->scalar, size, (int64_t)(sizeof filled / size));
+        for (uint64_t done = 0; done < bytes; done += sizeof filled)
+            combine_run(&self->registers, target + done, filled,
+                        smaller((int64_t)(bytes - done), sizeof filled));
+    } else {
+        fill_lanes(target, &value->scalar, size, (int64_t)count);
+    }
+    self->registers.maskCounts = false;
+    reset_mask(self);
+    /* The vendor's version fills UB by count, as above, and ends by waiting for its own copies. */
     order_pipes(self, PIPE_MTE3, PIPE_MTE3);
 }

@@ -17,6 +17,7 @@
 enum {
     BLOCK_BYTES = 32,
     REPEAT_BYTES = 256,
+    BLOCKS_PER_REPEAT = REPEAT_BYTES / BLOCK_BYTES,
     UB_BYTES = ACLSHIM_UB_BYTES,
     UB_BLOCKS = UB_BYTES / BLOCK_BYTES,
     MAX_BUFFERS = 64,
@@ -266,6 +267,8 @@ typedef struct launch {
     double idle_since;
     bool is_watched;
     bool has_spun;
+    double quiet_since; /* 0 if a core has written or finished since the timer last looked */
+    bool has_warned_of_loop;
     timer_t timer;
     uintptr_t code_begin; /* of the program or library that holds the kernel */
     uintptr_t code_end;
@@ -296,6 +299,8 @@ typedef struct core {
     tick now;
 
     aclshimRegisters registers;
+    aclshimSite key_test; /* the first TILING_KEY_IS; it has no function if there was none */
+    bool key_has_matched;
     pipe_clock clocks[PIPES];
     event_flags events[PIPES][PIPES];
     raised_flag raised[PIPES][PIPES][EVENT_IDS];

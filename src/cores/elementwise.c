@@ -16,6 +16,7 @@ enum {
     INPUTS = 3,
     COMPARE_EQUAL = 2,
     SELECT_REUSES_BITS = 0,
+    SELECT_WITH_SCALAR = 1,
     SELECT_SCRATCH_BYTES = 8 << 10,
 };
 
@@ -27,7 +28,6 @@ static dtype_set accepted_types(const aclshimInstruction *work)
     case ACLSHIM_OP_MUL:
     case ACLSHIM_OP_MAX:
     case ACLSHIM_OP_MIN:
-    case ACLSHIM_OP_RAMP:
         return REALS | WHOLES;
     case ACLSHIM_OP_AND:
     case ACLSHIM_OP_OR:
@@ -37,6 +37,7 @@ static dtype_set accepted_types(const aclshimInstruction *work)
     case ACLSHIM_OP_SHIFT_RIGHT:
         return SHORTS | ONLY(DT_I32) | ONLY(DT_U32);
     case ACLSHIM_OP_RELU:
+    case ACLSHIM_OP_POWER:
         return REALS | ONLY(DT_I32);
     case ACLSHIM_OP_COMPARE:
         return work->mode == COMPARE_EQUAL ? REALS | ONLY(DT_I32) : REALS;
@@ -176,7 +177,7 @@ static void compute(const execution *run, lane_data out, const lane_data in[INPU
                     size);
         break;
     default:
-        compute_lanes(work->opcode, out.bytes, work->dst.type, inputs, count, first);
+        compute_lanes(work->opcode, out.bytes, work->dst.type, inputs, count);
     }
 }
 
@@ -236,20 +237,21 @@ static bool can_run_packed(const execution *run)
     return packed;
 }
 
-/* Compare ignores the mask, and works on whole repeats. */
+/* Compare neither reads the mask nor changes it, and works on whole repeats. */
 static bool plan_compare(core *self, const aclshimInstruction *work, lane_plan *plan)
 {
-    plan_lanes(self, &work->lanes, work->src[0].bits, MAX_REPEATS, plan);
-    int64_t repeats = plan->repeats;
-    if (work->lanes.form == ACLSHIM_LANES_COUNT && plan->limit % plan->width != 0) {
-        repeats--;
+    const int64_t width = (int64_t)REPEAT_BYTES * 8 / work->src[0].bits;
+    const int64_t times = work->lanes.times;
+    if (work->lanes.form != ACLSHIM_LANES_COUNT) {
+        plan_whole(plan, width, checked_repeats(self, times, MAX_REPEATS));
+    } else if (plan_count(self, times, width, plan) && times % width != 0) {
+        plan_whole(plan, width, times / width);
         core_warn(self, FINDING_UB_MISALIGNED,
                   "count is %ld, which is not a multiple of the %ld elements in 256 bytes; only "
                   "%ld are compared",
-                  (long)plan->limit, (long)plan->width, (long)(repeats * plan->width));
+                  (long)times, (long)width, (long)plan->limit);
     }
-    plan_whole(plan, plan->width, repeats);
-    return repeats > 0;
+    return plan->repeats > 0;
 }
 
 static lane_operand lay_out(const execution *run, const char *name, const aclshimOperand *operand)
@@ -317,12 +319,75 @@ static void check_operands(const execution *run)
             SELECT_SCRATCH_BYTES, spare);
 }
 
+static void execute(execution *run)
+{
+    core *self = run->self;
+    const aclshimInstruction *work = run->work;
+    lay_out_operands(run);
+    check_operands(run);
+
+    const bool is_packed = can_run_packed(run);
+    const bool reads_ahead = is_packed && prefetches(work->opcode, work->dst.type);
+    _Alignas(64) uint32_t filled[INPUTS][CHUNK_LANES];
+    for (int i = 0; i < INPUTS; i++) {
+        const aclshimOperand *src = &work->src[i];
+        run->upcoming[i] =
+            reads_ahead && run->src[i].bits ? take_upcoming(self, src->tensor.address) : NULL;
+        run->scalars[i] = src->isScalar ? filled[i] : NULL;
+        if (src->isScalar)
+            fill_lanes(filled[i], &src->scalar, src->bits / 8,
+                       smaller(CHUNK_LANES, run->plan.repeats * run->plan.width));
+    }
+    if (is_packed)
+        run_packed(run);
+    else
+        run_by_repeat(run);
+}
+
+/* In counter mode, Copy alone takes the count for each repeat. The blocks of one such repeat
+ * follow at the block stride, however many they are. */
+static void copy_counted_rows(const execution *whole)
+{
+    aclshimInstruction row = *whole->work;
+    aclshimOperand *const operands[] = {&row.dst, &row.src[0]};
+    const uint32_t steps[] = {row.dst.repeatStride, row.src[0].repeatStride};
+    execution run = {.self = whole->self, .work = &row, .plan = whole->plan};
+    for (int i = 0; i < 2; i++)
+        operands[i]->repeatStride = operands[i]->blockStride * BLOCKS_PER_REPEAT;
+    for (int64_t left = checked_repeats(run.self, row.lanes.times, MAX_REPEATS); left > 0; left--) {
+        execute(&run);
+        for (int i = 0; i < 2; i++)
+            operands[i]->tensor.address += steps[i] * BLOCK_BYTES;
+    }
+}
+
+/* By count, And and Or take 32-bit integers too, but count their halves. */
+static const aclshimInstruction *as_executed(const aclshimInstruction *work,
+                                             aclshimInstruction *spare)
+{
+    if ((work->opcode != ACLSHIM_OP_AND && work->opcode != ACLSHIM_OP_OR) ||
+        work->lanes.form != ACLSHIM_LANES_COUNT ||
+        !dtype_in(work->dst.type, ONLY(DT_I32) | ONLY(DT_U32)))
+        return work;
+    *spare = *work;
+    spare->dst.type = spare->src[0].type = spare->src[1].type = DT_I16;
+    spare->dst.bits = spare->src[0].bits = spare->src[1].bits = 16;
+    return spare;
+}
+
 void aclshimCoreElementwise(const aclshimInstruction *work)
 {
     core *self = begin_instruction(&work->site, PIPE_V);
     if (!self)
         return;
+    aclshimInstruction spare;
+    work = as_executed(work, &spare);
     require_types(self, work);
+    if (work->opcode == ACLSHIM_OP_SELECT &&
+        work->src[1].isScalar != (work->mode == SELECT_WITH_SCALAR))
+        core_fail(self, FINDING_OUT_OF_BOUNDS, FAULT_VECTOR_CORE,
+                  "src1 is a %s, but VSEL_TENSOR_SCALAR_MODE, and no other mode, takes a scalar",
+                  work->src[1].isScalar ? "scalar" : "tensor");
 
     execution run;
     run.self = self;
@@ -332,23 +397,8 @@ void aclshimCoreElementwise(const aclshimInstruction *work)
             ? !plan_compare(self, work, &run.plan)
             : !plan_lanes(self, &work->lanes, widest, MAX_REPEATS, &run.plan))
         return;
-    lay_out_operands(&run);
-    check_operands(&run);
-
-    const bool is_packed = can_run_packed(&run);
-    const bool reads_ahead = is_packed && prefetches(work->opcode, work->dst.type);
-    _Alignas(64) uint32_t filled[INPUTS][CHUNK_LANES];
-    for (int i = 0; i < INPUTS; i++) {
-        const aclshimOperand *src = &work->src[i];
-        run.upcoming[i] =
-            reads_ahead && run.src[i].bits ? take_upcoming(self, src->tensor.address) : NULL;
-        run.scalars[i] = src->isScalar ? filled[i] : NULL;
-        if (src->isScalar)
-            fill_lanes(filled[i], &src->scalar, src->bits / 8,
-                       smaller(CHUNK_LANES, run.plan.repeats * run.plan.width));
-    }
-    if (is_packed)
-        run_packed(&run);
+    if (work->opcode == ACLSHIM_OP_COPY && !work->src[0].isScalar && self->registers.maskCounts)
+        copy_counted_rows(&run);
     else
-        run_by_repeat(&run);
+        execute(&run);
 }

@@ -25,6 +25,7 @@ typedef struct global_span {
     uint16_t site;
     uint8_t pipe;
     bool atomic;
+    uint32_t twin; /* 1 + another core that copied the same bytes here; 0 if none did */
 } global_span;
 
 static int compare_spans(const void *first, const void *second)
@@ -200,8 +201,52 @@ static void check_recent_reads(core *self, uintptr_t begin, uintptr_t end)
     }
 }
 
-static void check_earlier_write(core *self, const global_span *old, const global_span *write)
+/* One run of a write, and where it starts among the bytes that are copied. */
+typedef struct pending_write {
+    global_span span;
+    const copied_bytes *copied; /* NULL for a scalar */
+    uint64_t offset;
+} pending_write;
+
+/* Whether the write only copies what an earlier copy put there. */
+static bool repeats_copy(const global_span *old, const pending_write *pending)
 {
+    const global_span *write = &pending->span;
+    const copied_bytes *copied = pending->copied;
+    if (!copied || old->pipe == PIPE_S || old->atomic || write->atomic)
+        return false;
+    for (uintptr_t at = old->begin > write->begin ? old->begin : write->begin;
+         at < old->end && at < write->end; at++) {
+        const uint64_t offset = pending->offset + at - write->begin;
+        if (*(const char *)at !=
+            copied->bytes[offset / copied->length * copied->step + offset % copied->length])
+            return false;
+    }
+    return true;
+}
+
+static void check_shared_bytes(core *self, const global_span *old, int64_t other,
+                               pending_write *pending)
+{
+    global_span *write = &pending->span;
+    const bool is_equal = repeats_copy(old, pending);
+    /* Cores that all copy one result to one place lose nothing. */
+    if (is_equal && old->begin == write->begin && old->end == write->end) {
+        write->twin = other + 1;
+        return;
+    }
+    (is_equal ? core_warn : core_error)(
+        self, FINDING_SHARED_CACHE_LINE,
+        "%s and %s (%s) both write %s, with no atomics and no synchronisation%s",
+        core_text(self->launch, self->number).text, core_text(self->launch, other).text,
+        site_text(site_by_id(self, old->site)).text,
+        shared_text(self, old, write->begin, write->end).text,
+        is_equal ? "; this time the bytes are equal" : "");
+}
+
+static void check_earlier_write(core *self, const global_span *old, pending_write *pending)
+{
+    const global_span *write = &pending->span;
     const bool shares_bytes = compare_spans(old, write) == 0;
     if (old->time <= self->history.follows || (old->atomic && write->atomic))
         return;
@@ -209,17 +254,14 @@ static void check_earlier_write(core *self, const global_span *old, const global
         if (shares_bytes && is_unordered(self, old->pipe, old->when))
             report_race(self, shared_text(self, old, write->begin, write->end).text, true,
                         old->pipe, old->site, true);
+        if (shares_bytes && old->twin)
+            check_shared_bytes(self, old, old->twin - 1, pending);
         return;
     }
 
     const uintptr_t line = write->begin / CACHE_LINE * CACHE_LINE;
     if (shares_bytes)
-        core_error(self, FINDING_SHARED_CACHE_LINE,
-                   "%s and %s (%s) both write %s, with no atomics and no synchronisation",
-                   core_text(self->launch, self->number).text,
-                   core_text(self->launch, old->core).text,
-                   site_text(site_by_id(self, old->site)).text,
-                   shared_text(self, old, write->begin, write->end).text);
+        check_shared_bytes(self, old, old->core, pending);
     else if (old->pipe == PIPE_S)
         core_error(self, FINDING_SHARED_CACHE_LINE,
                    "%s and %s (%s) both store scalars into one %d-byte cache line, %s",
@@ -229,8 +271,9 @@ static void check_earlier_write(core *self, const global_span *old, const global
                    place_text(self, line, line + CACHE_LINE).text);
 }
 
-static void record_write(core *self, const global_span *write)
+static void record_write(core *self, pending_write pending)
 {
+    const global_span *write = &pending.span;
     launch *owner = self->launch;
     /* A scalar store writes back its whole cache line. */
     const uintptr_t unit = write->pipe == PIPE_S ? CACHE_LINE : 1;
@@ -240,7 +283,7 @@ static void record_write(core *self, const global_span *write)
     bool overlaps = false;
     for (global_span *old = first_span(&owner->writes, begin, end); old;
          old = first_span(&owner->writes, old->end, end)) {
-        check_earlier_write(self, old, write);
+        check_earlier_write(self, old, &pending);
         overlaps = overlaps || compare_spans(old, write) == 0;
         before = old->end == write->begin ? old : before;
     }
@@ -259,7 +302,8 @@ static void record_write(core *self, const global_span *write)
     }
 }
 
-void gm_note_write(core *self, const char *bytes, byte_runs runs, bool atomic)
+void gm_note_write(core *self, const char *bytes, byte_runs runs, bool atomic,
+                   const copied_bytes *copied)
 {
     core_has_written(self);
     if (!self->checking)
@@ -277,7 +321,7 @@ void gm_note_write(core *self, const char *bytes, byte_runs runs, bool atomic)
     for (uint64_t run = 0; run < runs.count; run++) {
         write.begin = (uintptr_t)bytes + run * runs.step;
         write.end = write.begin + runs.length;
-        record_write(self, &write);
+        record_write(self, (pending_write){write, copied, run * runs.length});
     }
 }
 
@@ -307,7 +351,7 @@ void settle_lent_element(core *self)
     self->site = &lent.site;
     self->site_id = 0;
     self->pipe = PIPE_S;
-    gm_note_write(self, lent.bytes, (byte_runs){1, lent.size, 0}, false);
+    gm_note_write(self, lent.bytes, (byte_runs){1, lent.size, 0}, false, NULL);
     self->site = site;
     self->site_id = 0;
     self->pipe = pipe;

@@ -4,10 +4,18 @@
 
 #include "cores/core.h"
 
+/* What a copy is about to write: pieces of `length` bytes, `step` apart, taken in order. */
+typedef struct copied_bytes {
+    const char *bytes;
+    uint64_t length;
+    uint64_t step;
+} copied_bytes;
+
 /* Each records an access by the current instruction, and reports a race with another pipe or
  * another core. Noting a read may let other cores run, so read the bytes afterwards. */
 void gm_note_read(core *self, const char *bytes, byte_runs runs);
-void gm_note_write(core *self, const char *bytes, byte_runs runs, bool atomic);
+void gm_note_write(core *self, const char *bytes, byte_runs runs, bool atomic,
+                   const copied_bytes *copied);
 
 /* A reference may be read or written, so what it was is found out later. */
 void lend_element(core *self, char *bytes, uint32_t size);

@@ -36,15 +36,46 @@ void plan_whole(lane_plan *plan, int64_t width, int64_t repeats)
     plan->runs[0] = (lane_run){0, width};
 }
 
-static void plan_count(lane_plan *plan, int64_t width, int64_t count)
+bool plan_count(core *self, int64_t count, int64_t width, lane_plan *plan)
 {
+    if (count < 0)
+        core_fail(self, FINDING_OUT_OF_BOUNDS, FAULT_VECTOR_CORE, "count is %ld, which is negative",
+                  (long)count);
     plan_whole(plan, width, (count + width - 1) / width);
     plan->limit = count;
+    return count > 0;
 }
 
 static uint64_t low_bits(int64_t count)
 {
     return count <= 0 ? 0 : count >= 64 ? UINT64_MAX : ((uint64_t)1 << count) - 1;
+}
+
+static void set_mask(core *self, uint64_t low, uint64_t high)
+{
+    self->registers.mask[0] = low;
+    self->registers.mask[1] = high;
+    self->registers.maskLeftBy = NULL;
+}
+
+void enable_first_lanes(core *self, int64_t count)
+{
+    if (self->registers.maskCounts && count > 1)
+        core_fail(self, FINDING_OUT_OF_BOUNDS, FAULT_VECTOR_CORE,
+                  "it sets the mask to %ld bits, which counter mode would read as a count; call "
+                  "SetMaskNorm() first, or give the count to SetVectorMask",
+                  (long)count);
+    set_mask(self, low_bits(count), low_bits(count - 64));
+}
+
+void reset_mask(core *self)
+{
+    set_mask(self, UINT64_MAX, UINT64_MAX);
+}
+
+void abandon_mask(core *self)
+{
+    self->registers.maskLeftBy = self->site->function;
 }
 
 static void plan_mask(lane_plan *plan, const uint64_t mask[2])
@@ -80,31 +111,27 @@ bool plan_lanes(core *self, const aclshimLanes *lanes, int64_t bits, int64_t rep
 {
     aclshimRegisters *registers = &self->registers;
     const int64_t width = (int64_t)REPEAT_BYTES * 8 / bits;
-    if (lanes->form == ACLSHIM_LANES_COUNT && (lanes->setsMask || !registers->maskCounts)) {
-        if (lanes->times < 0)
-            core_fail(self, FINDING_OUT_OF_BOUNDS, FAULT_VECTOR_CORE,
-                      "count is %ld, which is negative", (long)lanes->times);
-        if (lanes->setsMask) {
-            registers->maskCounts = false;
-            registers->mask[0] = registers->mask[1] = UINT64_MAX;
-        }
-        plan_count(plan, width, lanes->times);
-        return plan->limit > 0;
+    const bool by_count = lanes->form == ACLSHIM_LANES_COUNT;
+    if (!lanes->setsMask) {
+        if (registers->maskLeftBy)
+            core_advise(self, FINDING_UNINIT_READ, "call SetVectorMask or ResetMask in between",
+                        "isSetMask is false, but %s has changed the mask and does not restore it",
+                        registers->maskLeftBy);
+    } else if (by_count) {
+        registers->maskCounts = false;
+        reset_mask(self);
+        return plan_count(self, lanes->times, width, plan);
+    } else if (lanes->form == ACLSHIM_LANES_FIRST) {
+        enable_first_lanes(self, lanes->mask[0] < MAX_LANES ? (int64_t)lanes->mask[0] : MAX_LANES);
+    } else {
+        set_mask(self, lanes->mask[0], lanes->mask[1]);
     }
 
-    if (lanes->setsMask && lanes->form == ACLSHIM_LANES_FIRST && !registers->maskCounts) {
-        const int64_t enabled = lanes->mask[0] < (uint64_t)width ? (int64_t)lanes->mask[0] : width;
-        registers->mask[0] = low_bits(enabled);
-        registers->mask[1] = low_bits(enabled - 64);
-    } else if (lanes->setsMask) {
-        memcpy(registers->mask, lanes->mask, sizeof registers->mask);
-    }
-    if (registers->maskCounts) {
-        plan_count(plan, width, (uint32_t)registers->mask[0]);
-    } else {
-        plan_whole(plan, width, checked_repeats(self, lanes->times, repeat_limit));
-        plan_mask(plan, registers->mask);
-    }
+    if (registers->maskCounts)
+        return plan_count(self, (uint32_t)registers->mask[0], width, plan);
+    /* A count that does not set the mask is not looked at, and one repeat runs. */
+    plan_whole(plan, width, by_count ? 1 : checked_repeats(self, lanes->times, repeat_limit));
+    plan_mask(plan, registers->mask);
     return plan->limit > 0 && plan->run_count > 0;
 }
 

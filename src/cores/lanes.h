@@ -49,6 +49,18 @@ typedef struct lane_walk {
 bool plan_lanes(core *self, const aclshimLanes *lanes, int64_t bits, int64_t repeat_limit,
                 lane_plan *plan);
 
+/* The first `count` lanes, whatever the core's mask. False if there are none. */
+bool plan_count(core *self, int64_t count, int64_t width, lane_plan *plan);
+
+/* Sets the core's mask to bits, which fails in counter mode. */
+void enable_first_lanes(core *self, int64_t count);
+
+/* Enables every lane. The mode stays as it is. */
+void reset_mask(core *self);
+
+/* The vendor's version of this instruction sets masks for steps of its own, and leaves the last. */
+void abandon_mask(core *self);
+
 /* Every lane of so many repeats. */
 void plan_whole(lane_plan *plan, int64_t width, int64_t repeats);
 

@@ -67,6 +67,7 @@ void core_has_written(core *self)
 {
     self->polling.quiet_glances = 0;
     self->launch->idle_polls = 0;
+    self->launch->quiet_since = 0;
 }
 
 /* ---- Through raw pointers ---- */
@@ -123,6 +124,21 @@ static bool is_in_kernel_code(const core *self, glance now)
            now.stack < fibre_stack_end(&self->fibre);
 }
 
+/* A loop that counts its polls cannot be told from a computation, so it is not stopped. */
+static void warn_if_endless(core *self)
+{
+    launch *owner = self->launch;
+    if (owner->quiet_since == 0)
+        owner->quiet_since = thread_seconds();
+    if (owner->has_warned_of_loop || thread_seconds() - owner->quiet_since < IDLE_SECONDS)
+        return;
+    owner->has_warned_of_loop = true;
+    core_advise(self, FINDING_FLAG_MISMATCH, "if it polls, make sure that some core sets its flag",
+                "the core has looped for %d seconds in which no core wrote a tensor or finished; "
+                "it may be deadlocked",
+                IDLE_SECONDS);
+}
+
 /* Acts only on a core that is in the kernel's own code. That holds no lock of ours or of the C
  * library's, so whatever the kernel could call may be called from here. */
 static void look_in(int number, siginfo_t *info, void *context)
@@ -137,7 +153,8 @@ static void look_in(int number, siginfo_t *info, void *context)
     if (!is_in_kernel_code(self, now) ||
         ++self->polling.quiet_glances <= (owner->has_spun ? 1 : GLANCES_OF_GRACE))
         return;
-    if (!was_here_before(self, now)) {
+    const bool is_new_state = !was_here_before(self, now);
+    if (is_new_state) {
         owner->idle_polls = 0;
         /* It may be computing, or counting its polls. */
         if (!owner->has_spun && self->polling.quiet_glances < GLANCES_PER_TURN)
@@ -148,6 +165,8 @@ static void look_in(int number, siginfo_t *info, void *context)
     owner->has_spun = true;
     self->site = &loop;
     self->polling.loop = now.instruction + 1; /* as a return address would be */
+    if (is_new_state)
+        warn_if_endless(self);
     give_way(self);
     /* What it waited for cannot be seen, so it may have been any write so far. */
     self->history.follows = owner->time;

@@ -7,10 +7,6 @@
 #include "cores/taint.h"
 #include "cores/ub.h"
 
-enum {
-    BLOCKS_PER_REPEAT = REPEAT_BYTES / BLOCK_BYTES
-};
-
 static core *begin_moving(const aclshimInstruction *work)
 {
     core *self = begin_instruction(&work->site, PIPE_V);
@@ -29,7 +25,10 @@ static void replicate(core *self, uint32_t address, uint32_t unit, uint32_t tota
 void aclshimCoreBrcb(const aclshimInstruction *work)
 {
     core *self = begin_moving(work);
-    const int64_t repeats = self ? checked_repeats(self, work->lanes.times, MAX_REPEATS) : 0;
+    if (!self)
+        return;
+    reset_mask(self);
+    const int64_t repeats = checked_repeats(self, work->lanes.times, MAX_REPEATS);
     if (repeats == 0)
         return;
     const int64_t size = work->dst.bits / 8;
@@ -66,8 +65,12 @@ void aclshimCoreGather(const aclshimInstruction *work, uint32_t base)
 {
     core *self = begin_moving(work);
     lane_plan plan;
-    if (!self || !plan_lanes(self, &work->lanes, work->dst.bits, MAX_REPEATS, &plan))
+    if (!self ||
+        !plan_count(self, work->lanes.times, (int64_t)REPEAT_BYTES * 8 / work->dst.bits, &plan))
         return;
+    /* The whole repeats are one instruction and the tail another, whose mask is left behind. */
+    checked_repeats(self, plan.limit / plan.width, MAX_REPEATS);
+    enable_first_lanes(self, (plan.limit - 1) % plan.width + 1);
     const uint32_t size = work->dst.bits / 8;
     const uint32_t to = work->dst.tensor.address;
     ub_claim(self, "dst", &work->dst.tensor, plan.limit * size, BLOCK_BYTES, true);
@@ -108,6 +111,12 @@ uint64_t aclshimCoreGatherMask(const aclshimInstruction *work, bool counts)
         core_fail(self, FINDING_OUT_OF_BOUNDS, FAULT_VECTOR_CORE,
                   "the pattern is %lu, but the built-in ones are 1 to 7",
                   (unsigned long)pattern->scalar);
+    /* Its `mask` argument stays in the register, even when it was not used, as bits. */
+    aclshimRegisters *registers = &self->registers;
+    registers->maskCounts = false;
+    registers->mask[0] = work->lanes.mask[0];
+    registers->mask[1] = 0;
+    abandon_mask(self);
     const int64_t size = work->dst.bits / 8;
     lane_plan plan;
     plan_whole(&plan, counts ? (int64_t)work->lanes.mask[0] : REPEAT_BYTES / size,
@@ -181,6 +190,12 @@ void aclshimCoreBroadcast(const aclshimInstruction *work, const uint32_t dstShap
             core_fail(self, FINDING_OUT_OF_BOUNDS, FAULT_VECTOR_CORE,
                       "[%u, %u] cannot be broadcast to [%u, %u] in UB", srcShape[0], srcShape[1],
                       dstShape[0], dstShape[1]);
+    const int kept = 1 - work->mode;
+    if (srcShape[kept] != dstShape[kept] && srcShape[work->mode] != 1)
+        core_fail(self, FINDING_OUT_OF_BOUNDS, FAULT_VECTOR_CORE,
+                  "axis is %d, but [%u, %u] becomes [%u, %u] along axis %d", work->mode,
+                  srcShape[0], srcShape[1], dstShape[0], dstShape[1], kept);
+    abandon_mask(self);
     const uint64_t size = work->dst.bits / 8;
     const uint64_t to_row = dstShape[1] * size;
     const uint64_t from_row = srcShape[1] * size;

@@ -1,9 +1,10 @@
-/* Reductions. Values are summed as floats, pairwise within a repeat, and rounded once. */
+/* Reductions. Sums go pair by pair, and each pair is rounded to the elements' type. */
 #include <math.h>
 #include <string.h>
 
 #include "cores/lanes.h"
 #include "cores/pipes.h"
+#include "cores/precision.h"
 #include "cores/report.h"
 #include "cores/taint.h"
 #include "cores/ub.h"
@@ -17,7 +18,7 @@ enum {
 
 typedef struct reduction {
     bool is_empty;
-    double value;
+    float value;
     uint32_t index;
     uint8_t taint;
 } reduction;
@@ -41,26 +42,38 @@ static void load_lanes(const core *self, const lane_plan *plan, const lane_opera
 }
 
 /* The first of equal values wins, and so does the first NaN. */
-static bool displaces(int opcode, double value, const reduction *best)
+static bool displaces(int opcode, float value, const reduction *best)
 {
     if (best->is_empty || isnan(best->value))
         return best->is_empty;
     return isnan(value) || (opcode == ACLSHIM_OP_MAX ? value > best->value : value < best->value);
 }
 
-/* `count` is a power of two. Sums overwrite the values. */
-static reduction reduce_lanes(int opcode, reduced_lanes *lanes, int64_t first, int64_t count,
+static float add(float a, float b, int64_t size)
+{
+    return size == 2 ? as_half(a + b) : a + b;
+}
+
+/* Leaves the sum of each `group` values, a power of two, at the front. */
+static void sum_pairwise(float *values, int64_t count, int64_t group, int64_t size)
+{
+    for (; group > 1; group /= 2) {
+        count /= 2;
+        for (int64_t i = 0; i < count; i++)
+            values[i] = add(values[2 * i], values[2 * i + 1], size);
+    }
+}
+
+/* For a sum, `lanes` has been through sum_pairwise. */
+static reduction reduce_lanes(int opcode, const reduced_lanes *lanes, int64_t first, int64_t count,
                               int64_t size)
 {
-    float *values = lanes->values + first;
+    const float *values = lanes->values + first;
     reduction result = {.is_empty = true,
                         .taint = taint_worst(lanes->data.taint + first * size, count * size)};
     if (opcode == ACLSHIM_OP_ADD) {
         result.is_empty = !memchr(lanes->enabled + first, true, count);
-        for (int64_t left = count / 2; left > 0; left /= 2)
-            for (int64_t i = 0; i < left; i++)
-                values[i] = values[2 * i] + values[2 * i + 1];
-        result.value = values[0];
+        result.value = lanes->values[first / count];
         return result;
     }
     for (int64_t i = 0; i < count; i++)
@@ -69,21 +82,56 @@ static reduction reduce_lanes(int opcode, reduced_lanes *lanes, int64_t first, i
     return result;
 }
 
-static reduction reduce_everything(core *self, const aclshimInstruction *work,
-                                   const lane_plan *plan, const lane_operand *src)
+/* Sums that await their other half: one for each bit of `count`, of that many repeats. */
+typedef struct sum_tree {
+    float waiting[32];
+    uint32_t count;
+} sum_tree;
+
+static void grow_tree(sum_tree *tree, float value, int64_t size)
 {
-    reduction total = {.is_empty = true};
+    int level = 0;
+    for (; tree->count >> level & 1; level++)
+        value = add(tree->waiting[level], value, size);
+    tree->waiting[level] = value;
+    tree->count++;
+}
+
+static float tree_total(const sum_tree *tree, int64_t size)
+{
+    float total = -0.0F;
+    for (uint32_t left = tree->count; left != 0; left &= left - 1)
+        total = add(tree->waiting[__builtin_ctz(left)], total, size);
+    return total;
+}
+
+/* The sums of the repeats are added one after another if `in_order`, and else pairwise too. */
+static reduction reduce_everything(core *self, const aclshimInstruction *work,
+                                   const lane_plan *plan, const lane_operand *src, bool in_order)
+{
+    const int64_t size = src->bits / 8;
+    const bool sums = work->opcode == ACLSHIM_OP_ADD;
+    reduction total = {.is_empty = true, .value = -0.0F};
+    sum_tree tree = {0};
     for (int64_t repeat = 0; repeat < plan->repeats; repeat++) {
         reduced_lanes lanes;
         load_lanes(self, plan, src, work->dst.type, repeat, &lanes);
-        const reduction part = reduce_lanes(work->opcode, &lanes, 0, plan->width, src->bits / 8);
+        if (sums)
+            sum_pairwise(lanes.values, plan->width, plan->width, size);
+        const reduction part = reduce_lanes(work->opcode, &lanes, 0, plan->width, size);
         const uint8_t taint = part.taint > total.taint ? part.taint : total.taint;
-        if (work->opcode == ACLSHIM_OP_ADD)
-            total.value += part.value;
+        if (sums && in_order)
+            total.value = add(total.value, part.value, size);
+        else if (sums)
+            grow_tree(&tree, part.value, size);
         else if (displaces(work->opcode, part.value, &total))
-            total = (reduction){false, part.value, repeat * plan->width + part.index, 0};
+            /* The index is a place in src, so it counts the gaps between repeats. */
+            total =
+                (reduction){false, part.value, repeat * src->repeat_step / size + part.index, 0};
         total.taint = taint;
     }
+    if (sums && !in_order)
+        total.value = tree_total(&tree, size);
     return total;
 }
 
@@ -103,12 +151,22 @@ static void store_result(core *self, const aclshimInstruction *work, uint32_t ad
     char *bytes = self->memory + address;
     if (work->mode != ORDER_ONLY_INDEX)
         convert_dense(bytes + (work->mode == ORDER_INDEX_VALUE ? size : 0), work->dst.type,
-                      &result.value, DT_F64, 1);
+                      &result.value, DT_F32, 1);
     if (work->mode == ORDER_ONLY_INDEX)
         memcpy(bytes, &result.index, sizeof result.index);
     else if (work->mode != ORDER_ONLY_VALUE)
         memcpy(bytes + (work->mode == ORDER_VALUE_INDEX ? size : 0), &result.index, size);
     taint_set(self, address, result_size(work), taint_derived(self, result.taint));
+}
+
+/* How many elements of `work` take the results of the repeats. */
+static int64_t partial_results(const aclshimInstruction *work, const lane_plan *plan)
+{
+    if (work->opcode == ACLSHIM_OP_ADD)
+        return work->lanes.form == ACLSHIM_LANES_COUNT ? 0 : plan->repeats;
+    if (plan->repeats == 1)
+        return work->mode == ORDER_ONLY_VALUE ? 2 : 0;
+    return 2 * (plan->limit / plan->width);
 }
 
 static void reduce_to_one(core *self, const aclshimInstruction *work, const lane_plan *plan,
@@ -118,14 +176,19 @@ static void reduce_to_one(core *self, const aclshimInstruction *work, const lane
     if (by_count)
         ub_check_packed_read(self, src->tensor.address, plan->limit * src->bits / 8);
     ub_claim(self, "dst", &work->dst.tensor, result_size(work), result_size(work), true);
-    ub_admit(self, "work", &work->src[1].tensor, 0, BLOCK_BYTES);
     claim_lanes(self, plan, src, false);
-    const reduction result = reduce_everything(self, work, plan, src);
+    const reduction result = reduce_everything(self, work, plan, src, by_count);
+    const uint32_t scratch = work->src[1].tensor.address;
+    const int64_t spoiled = partial_results(work, plan) * src->bits / 8;
+    ub_admit(self, "work", &work->src[1].tensor, spoiled, BLOCK_BYTES);
+    taint_spoil(self, scratch, spoiled);
+    if (spoiled > 0 && plan->repeats > 1)
+        abandon_mask(self);
     store_result(self, work, work->dst.tensor.address, result);
 
     if (work->opcode == ACLSHIM_OP_ADD && by_count) {
         /* The vendor's version fetches the sum with the scalar unit, and stores it from there. */
-        self->registers.lastSum = (float)result.value;
+        self->registers.lastSum = result.value;
         order_pipes(self, PIPE_V, PIPE_S);
     }
 }
@@ -159,6 +222,8 @@ static void reduce_groups(core *self, const aclshimInstruction *work, const lane
     for (int64_t repeat = 0; repeat < plan->repeats; repeat++) {
         reduced_lanes lanes;
         load_lanes(self, plan, src, work->dst.type, repeat, &lanes);
+        if (work->opcode == ACLSHIM_OP_ADD)
+            sum_pairwise(lanes.values, plan->width, group, src->bits / 8);
         for (int64_t i = 0; i < results; i++) {
             const reduction result =
                 reduce_lanes(work->opcode, &lanes, i * group, group, src->bits / 8);
@@ -168,6 +233,21 @@ static void reduce_groups(core *self, const aclshimInstruction *work, const lane
     }
 }
 
+static bool plan_reduction(core *self, const aclshimInstruction *work, int32_t span,
+                           lane_plan *plan)
+{
+    const aclshimLanes *lanes = &work->lanes;
+    if (lanes->form != ACLSHIM_LANES_COUNT || work->opcode == ACLSHIM_OP_ADD)
+        return (lanes->form != ACLSHIM_LANES_COUNT || lanes->times != 0) &&
+               plan_lanes(self, lanes, work->dst.bits,
+                          span == ACLSHIM_REDUCE_ALL ? UINT16_MAX : MAX_REPEATS, plan);
+    /* By count, ReduceMax and ReduceMin still work through masks of bits. */
+    if (!plan_count(self, lanes->times, (int64_t)REPEAT_BYTES * 8 / work->dst.bits, plan))
+        return false;
+    enable_first_lanes(self, smaller(plan->limit, plan->width));
+    return true;
+}
+
 void aclshimCoreReduce(const aclshimInstruction *work, int32_t span)
 {
     core *self = begin_instruction(&work->site, PIPE_V);
@@ -175,8 +255,7 @@ void aclshimCoreReduce(const aclshimInstruction *work, int32_t span)
         return;
     require_type(self, &work->dst, REALS);
     lane_plan plan;
-    if (!plan_lanes(self, &work->lanes, work->dst.bits,
-                    span == ACLSHIM_REDUCE_ALL ? UINT16_MAX : MAX_REPEATS, &plan))
+    if (!plan_reduction(self, work, span, &plan))
         return;
     const lane_operand src = strided_operand("src", &work->src[0]);
     if (span == ACLSHIM_REDUCE_ALL)
@@ -208,13 +287,15 @@ void aclshimCoreSumRows(const aclshimInstruction *work, uint32_t rows, uint32_t 
     ub_admit(self, "src", &work->src[0].tensor, ((rows - 1) * (uint64_t)pitch + count) * size,
              BLOCK_BYTES);
 
+    if (plan.repeats > 1)
+        abandon_mask(self);
     aclshimInstruction sums = *work;
     sums.mode = ORDER_ONLY_VALUE;
     lane_operand src = packed_operand("src", &work->src[0].tensor, work->dst.bits, &plan);
     for (uint32_t row = 0; row < rows; row++) {
         ub_note(self, "src", src.tensor.address, count * size, false);
         store_result(self, &sums, work->dst.tensor.address + row * size,
-                     reduce_everything(self, &sums, &plan, &src));
+                     reduce_everything(self, &sums, &plan, &src, false));
         src.tensor.address += pitch * size;
     }
 }

@@ -99,7 +99,8 @@ static const struct {
          "Cast to a type that the instruction takes, in a mode that the pair has"},
 };
 
-static void deliver(core *self, finding_kind kind, finding_severity severity, const char *message)
+static void deliver(core *self, finding_kind kind, finding_severity severity, const char *fix,
+                    const char *message)
 {
     const launch *owner = self->launch;
     if (!checks_enabled())
@@ -114,7 +115,7 @@ static void deliver(core *self, finding_kind kind, finding_severity severity, co
         .call = {site->function,
                  site->line ? site_of_line(site->file, site->line) : self->polling.loop},
         .label = label,
-        .fix = kernel_texts[kind].fix,
+        .fix = fix ? fix : kernel_texts[kind].fix,
         .hardware = kernel_texts[kind].hardware,
         .history = {{inside_kernel() ? "launched" : NULL, owner->call}},
     };
@@ -129,7 +130,17 @@ void core_warn(core *self, finding_kind kind, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
-    deliver(self, kind, SEVERITY_WARNING, message);
+    deliver(self, kind, SEVERITY_WARNING, NULL, message);
+}
+
+void core_advise(core *self, finding_kind kind, const char *fix, const char *format, ...)
+{
+    char message[MESSAGE_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    deliver(self, kind, SEVERITY_WARNING, fix, message);
 }
 
 void core_error(core *self, finding_kind kind, const char *format, ...)
@@ -139,7 +150,7 @@ void core_error(core *self, finding_kind kind, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
-    deliver(self, kind, SEVERITY_ERROR, message);
+    deliver(self, kind, SEVERITY_ERROR, NULL, message);
 }
 
 _Noreturn void core_fail(core *self, finding_kind kind, int32_t code, const char *format, ...)
@@ -154,7 +165,7 @@ _Noreturn void core_fail(core *self, finding_kind kind, int32_t code, const char
     /* A trap on a stream is a code that the program may expect. Without a stream, or with the
      * checks off, no other word of the fault would reach the user. */
     const bool is_expected = kind == FINDING_KERNEL_TRAP && owner->work;
-    deliver(self, kind, is_expected ? SEVERITY_WARNING : SEVERITY_ERROR, message);
+    deliver(self, kind, is_expected ? SEVERITY_WARNING : SEVERITY_ERROR, NULL, message);
     const bool is_first = owner->fault == 0;
     launch_fault(owner, code, "%s, %s: %s: %s", owner->kernel->name,
                  core_text(owner, self->number).text, site_text(self->site).text, message);

@@ -26,6 +26,10 @@ const aclshimSite *site_by_id(const core *self, uint16_t id);
 void core_warn(core *self, finding_kind kind, const char *format, ...) REPORTS(3);
 void core_error(core *self, finding_kind kind, const char *format, ...) REPORTS(3);
 
+/* A warning for which the kind's usual fix would mislead. */
+void core_advise(core *self, finding_kind kind, const char *fix, const char *format, ...)
+    REPORTS(4);
+
 /* Reports an error and stops the core. The host gets `code` at its next synchronisation. */
 _Noreturn void core_fail(core *self, finding_kind kind, int32_t code, const char *format, ...)
     REPORTS(4);

@@ -38,7 +38,7 @@ void *aclshimCoreGlobalElement(const aclshimGlobal *tensor, uint32_t size, int32
     char *bytes = gm_admit(self, "the element", tensor, size);
     const byte_runs element = {1, size, 0};
     if (use == ACLSHIM_SCALAR_WRITE)
-        gm_note_write(self, bytes, element, false);
+        gm_note_write(self, bytes, element, false, NULL);
     else
         gm_note_read(self, bytes, element);
     if (use == ACLSHIM_SCALAR_REFERENCE && inside_kernel())

@@ -96,6 +96,8 @@ static void reset_core(core *self, launch *owner, int64_t number)
     place_core(self, &self->identity);
     self->registers = (aclshimRegisters){.mask = {UINT64_MAX, UINT64_MAX}, .dequantScale = 1};
     self->polling = (polling_state){0};
+    self->key_test.function = NULL;
+    self->key_has_matched = false;
     memset(self->events, 0, sizeof self->events);
     memset(self->signalled, 0, sizeof self->signalled);
     reset_buffers(self);
@@ -116,10 +118,22 @@ static void reset_core(core *self, launch *owner, int64_t number)
     taint_reset(self);
 }
 
+/* The key is 0 unless one is given, and a kernel with no branch for it would do nothing. */
+static void check_tiling_key(core *self)
+{
+    if (!self->key_test.function || self->key_has_matched || self->launch->tiling_key != 0)
+        return;
+    self->site = &self->key_test;
+    core_advise(self, FINDING_UNINIT_READ,
+                "give the key: tiling_key=, ICPU_SET_TILING_KEY or -DTILING_KEY_VAR=",
+                "the tiling key is 0, its default, and no TILING_KEY_IS was true");
+}
+
 static void run_kernel(void)
 {
     const launch *owner = running->launch;
     owner->kernel->enter(owner->kernel->function, owner->arguments);
+    check_tiling_key(running);
     core_stop(running);
 }
 
@@ -148,6 +162,7 @@ static bool give_turn(core *self)
         return true;
     self->launch->changes++;
     self->launch->idle_polls = 0;
+    self->launch->quiet_since = 0;
     retire_core(self);
     return false;
 }
@@ -241,6 +256,15 @@ aclshimIdentity *aclshimCoreIdentity(void)
 aclshimRegisters *aclshimCoreRegisters(void)
 {
     return &current_core()->registers;
+}
+
+bool aclshimCoreKeyIs(uint64_t key, const aclshimSite *site)
+{
+    core *self = current_core();
+    if (!self->key_test.function)
+        self->key_test = *site;
+    self->key_has_matched |= key == identity.tilingKey;
+    return key == identity.tilingKey;
 }
 
 int64_t aclshimCoreCycle(void)

@@ -10,9 +10,8 @@ enum {
 
 void taint_reset(core *self)
 {
-    memset(self->memory, UINT8_MAX, UB_BYTES);
     self->history.origin_count = FIRST_ORIGIN;
-    taint_set(self, 0, UB_BYTES, TAINT_UNWRITTEN);
+    taint_spoil(self, 0, UB_BYTES);
 }
 
 void taint_set(core *self, uint32_t address, uint32_t bytes, uint8_t taint)
@@ -98,4 +97,10 @@ void taint_check_stored(core *self, uint32_t address, byte_runs runs, bool round
                   "it stores %lu bytes from UB byte %u to device memory, and none of them was ever "
                   "written",
                   (unsigned long)(runs.count * runs.length), address);
+}
+
+void taint_spoil(core *self, uint32_t address, uint32_t bytes)
+{
+    memset(self->memory + address, UINT8_MAX, bytes);
+    taint_set(self, address, bytes, TAINT_UNWRITTEN);
 }

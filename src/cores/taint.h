@@ -17,6 +17,8 @@ enum {
 void taint_reset(core *self);
 
 void taint_set(core *self, uint32_t address, uint32_t bytes, uint8_t taint);
+/* Makes admitted bytes as if they had never been written, since an instruction worked in them. */
+void taint_spoil(core *self, uint32_t address, uint32_t bytes);
 uint8_t taint_worst(const uint8_t *taints, size_t bytes);
 
 /* The taint of what the current instruction computes from an input with this one. */

@@ -6,6 +6,8 @@
 #include "cores/buffers.h"
 #include "cores/pipes.h"
 #include "cores/report.h"
+#include "cores/scheduler.h"
+#include "cores/taint.h"
 
 static const pipe_id ub_pipes[UB_PIPES] = {PIPE_S, PIPE_V, PIPE_MTE2, PIPE_MTE3};
 
@@ -192,4 +194,15 @@ void ub_check_packed_read(core *self, uint32_t address, uint64_t bytes)
                       (unsigned long)bytes, site_text(&load->site).text, load->runs, load->length,
                       load->pitch);
     }
+}
+
+void aclshimCoreSpoil(const aclshimLocal *scratch, const aclshimLocal *results, uint64_t bytes)
+{
+    core *self = current_core();
+    if (self->is_cube || scratch->length == 0)
+        return;
+    const uint64_t used = smaller((int64_t)bytes, scratch->length);
+    ub_admit(self, "sharedTmpBuffer", scratch, used, BLOCK_BYTES);
+    if (scratch->address >= results->address + bytes || results->address >= scratch->address + used)
+        taint_spoil(self, scratch->address, used);
 }

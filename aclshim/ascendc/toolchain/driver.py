@@ -15,7 +15,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from aclshim.ascendc.toolchain import kernels, lexing
+from aclshim.ascendc.toolchain import definitions, kernels, lexing
 from aclshim.ascendc.toolchain.sources import Source, SourceTree
 from aclshim.paths import TOOLKIT
 
@@ -46,6 +46,7 @@ class Command:
     launch_directory: Path | None = None
     headers_only: bool = False
     all_kernels: bool = False
+    names_chip: bool = False
 
     def values(self, option: str) -> Iterator[str]:
         for group in self.groups:
@@ -69,6 +70,7 @@ def parse(line: Sequence[str]) -> Command:
         name, _, value = word.partition("=")
         if name == "--npu-arch" and value != ARCHITECTURE:
             raise UsageError(f"{word}: only {ARCHITECTURE}, the 910B, is simulated")
+        command.names_chip |= name == "--npu-arch"
         if name == "--aclrtlaunch-dir":
             command.launch_directory = Path(value)
         elif name == "--aclrtlaunch-only":
@@ -98,6 +100,20 @@ def language_flags(command: Command) -> list[str]:
     return flags
 
 
+def definition_flags(command: Command, sources: Sequence[Source]) -> list[str]:
+    given = dict(value.partition("=")[::2] for value in command.values("-D"))
+    code = "\n".join(part.text for source in sources for part in source.closure())
+    # With --npu-arch the vendor has no DT_FLOAT macro, so a program may use such names itself.
+    if command.names_chip and not re.search(r"\bORIG_DTYPE_|^\s*#.*\bFORMAT_", code, re.M):
+        return ["-DACLSHIM_NO_TYPE_NAMES"]
+    added = definitions.implied(given)
+    code += (HEADERS / "kernel_operator" / "type_names.h").read_text()
+    # A string is an error in an #if, and the compiler's message shows it.
+    for name in definitions.missing(code, given | added):
+        added[name] = f'"give -D{name}=..."'
+    return [f"-D{name}={value}" for name, value in added.items()]
+
+
 def lookup_flags(sources: Sequence[Source]) -> list[str]:
     """The vendor's compiler finds `Cast<float>(tensor, ...)` by its arguments' namespace. Before
     C++20, g++ does so only if some template of that name is in scope, so one is declared."""
@@ -125,7 +141,8 @@ class Compilation:
         command.groups.append(["-isystem" if sources else "-idirafter", str(HEADERS)])
         command.groups.append(["-idirafter", str(HEADERS.parent)])
         if sources:
-            command.groups += [[flag] for flag in language_flags(command) + lookup_flags(sources)]
+            flags = language_flags(command) + definition_flags(command, sources)
+            command.groups += [[flag] for flag in flags + lookup_flags(sources)]
 
     def _is_ascendc(self, source: Source) -> bool:
         return self._command.all_kernels or source.path.suffix.lower() in KERNEL_SUFFIXES

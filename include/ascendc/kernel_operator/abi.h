@@ -72,6 +72,7 @@ typedef struct aclshimIdentity {
 
 aclshimIdentity *aclshimCoreIdentity(void);
 void aclshimCoreDeclareMix(int32_t mix, bool forThisKey, const aclshimSite *site);
+bool aclshimCoreKeyIs(uint64_t key, const aclshimSite *site);
 int64_t aclshimCoreCycle(void);
 
 typedef struct aclshimChip {
@@ -211,6 +212,11 @@ enum aclshimOpcode {
     ACLSHIM_OP_SIGN,
     ACLSHIM_OP_SILU,
     ACLSHIM_OP_GELU,
+    ACLSHIM_OP_GELU_ESTIMATE,
+    ACLSHIM_OP_HALF_SIGMOID, /* these four round every step to float16 */
+    ACLSHIM_OP_HALF_SILU,
+    ACLSHIM_OP_HALF_GELU,
+    ACLSHIM_OP_HALF_GELU_ESTIMATE,
     ACLSHIM_OP_SWIGLU,
     ACLSHIM_OP_POWER,
     ACLSHIM_OP_RAMP, /* first + i * step */
@@ -248,7 +254,7 @@ typedef struct aclshimLanes {
 typedef struct aclshimInstruction {
     aclshimSite site;
     int32_t opcode;
-    int32_t mode; /* a RoundMode, CMPMODE, SELMODE or ReduceOrder */
+    int32_t mode; /* a RoundMode, CMPMODE, SELMODE, ReduceOrder or axis */
     aclshimLanes lanes;
     aclshimOperand dst;
     aclshimOperand src[3];
@@ -266,6 +272,7 @@ enum aclshimReduceSpan {
 typedef struct aclshimRegisters {
     uint64_t mask[2];
     bool maskCounts;
+    const char *maskLeftBy; /* the function whose own working mask it still is, or NULL */
     int32_t atomicOpcode;
     int32_t atomicType;
     bool hasPadValue;
@@ -277,6 +284,9 @@ typedef struct aclshimRegisters {
 
 aclshimRegisters *aclshimCoreRegisters(void);
 void aclshimCoreElementwise(const aclshimInstruction *work);
+void aclshimCoreRamp(const aclshimInstruction *work, bool wholeBlocks);
+/* The last instruction used so many bytes of `scratch`, unless its results lie there. */
+void aclshimCoreSpoil(const aclshimLocal *scratch, const aclshimLocal *results, uint64_t bytes);
 void aclshimCoreReduce(const aclshimInstruction *work, int32_t span);
 void aclshimCoreSumRows(const aclshimInstruction *work, uint32_t rows, uint32_t pitch,
                         uint32_t count);

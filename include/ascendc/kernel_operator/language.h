@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "site.h"
+#include "type_names.h"
 
 // Kernels brace-initialise narrow parameter fields from wider variables, as their compiler allows.
 #ifdef __clang__
@@ -167,25 +168,26 @@ inline int64_t GetSystemCycle()
     return aclshimCoreCycle();
 }
 
-inline void SetSysWorkspace(uint8_t *workspace)
+inline void SetSysWorkspaceForce(uint8_t *workspace)
 {
     aclshimCoreIdentity()->workspace = workspace;
 }
 
-inline void SetSysWorkspaceForce(uint8_t *workspace)
-{
-    SetSysWorkspace(workspace);
-}
-
-// Static, because a program may hold kernels built both ways.
-[[maybe_unused]] static inline uint8_t *GetUserWorkspace(uint8_t *workspace)
+inline void SetSysWorkspace(uint8_t *workspace)
 {
     if (GetSysWorkSpacePtr() == nullptr)
-        SetSysWorkspace(workspace);
+        SetSysWorkspaceForce(workspace);
+}
+
+// On a card the argument is ignored, since the launch has set the system's workspace. Here it
+// stands in when nothing has. Static, because a program may hold kernels built both ways.
+[[maybe_unused]] static inline uint8_t *GetUserWorkspace(uint8_t *workspace)
+{
+    SetSysWorkspace(workspace);
 #ifdef ASCENDC_CPU_DEBUG
     return workspace;
 #else
-    return workspace ? workspace + RESERVED_WORKSPACE : nullptr;
+    return GetSysWorkSpacePtr() ? GetSysWorkSpacePtr() + RESERVED_WORKSPACE : nullptr;
 #endif
 }
 
@@ -231,6 +233,11 @@ inline void declare_keyed_type(bool key_matches, KernelMetaType type, Site site 
         declare_type(type, true, site);
 }
 
+inline bool key_is(uint64_t key, Site site = Site())
+{
+    return aclshimCoreKeyIs(key, site.of("TILING_KEY_IS"));
+}
+
 template <typename T>
 void read_tiling(T &tiling, const void *address, size_t offset, Site site = Site())
 {
@@ -246,12 +253,17 @@ void read_tiling(T &tiling, const void *address, size_t offset, Site site = Site
 } // namespace AscendC
 
 #define KERNEL_TASK_TYPE_DEFAULT(type) ::AscendC::Shim::declare_type(type, false)
-#define KERNEL_TASK_TYPE(key, type) ::AscendC::Shim::declare_keyed_type(TILING_KEY_IS(key), type)
+#define KERNEL_TASK_TYPE(key, type)                                                                \
+    ::AscendC::Shim::declare_keyed_type(ACLSHIM_KEY_EQUALS(key), type)
 
-#ifndef TILING_KEY_VAR
+#define ACLSHIM_KEY_EQUALS(key)                                                                    \
+    (static_cast<uint64_t>(TILING_KEY_VAR) == static_cast<uint64_t>(key))
+#ifdef TILING_KEY_VAR
+#define TILING_KEY_IS(key) ACLSHIM_KEY_EQUALS(key)
+#else
 #define TILING_KEY_VAR (aclshimCoreIdentity()->tilingKey)
+#define TILING_KEY_IS(key) (::AscendC::Shim::key_is(static_cast<uint64_t>(key)))
 #endif
-#define TILING_KEY_IS(key) (static_cast<uint64_t>(TILING_KEY_VAR) == static_cast<uint64_t>(key))
 
 // The vendor generates the default type from the operator's host code; here the user names it.
 #define REGISTER_TILING_DEFAULT(Type) using AscendcTilingType [[maybe_unused]] = Type

@@ -7,7 +7,24 @@
 #include "number.h"
 #include "site.h"
 
+// With HAVE_WORKSPACE the last parameter is a workspace, or the last but one with HAVE_TILING. The
+// namespace keeps sources that differ in this from sharing instances of the templates.
+#ifdef HAVE_WORKSPACE
+#include "language.h"
+#ifdef HAVE_TILING
+#define ACLSHIM_LAUNCH_STYLE workspace_and_tiling
+#define ACLSHIM_AFTER_WORKSPACE 1
+#else
+#define ACLSHIM_LAUNCH_STYLE workspace_last
+#define ACLSHIM_AFTER_WORKSPACE 0
+#endif
+#else
+#define ACLSHIM_LAUNCH_STYLE plain
+#endif
+
 namespace AscendC::Shim
+{
+inline namespace ACLSHIM_LAUNCH_STYLE
 {
 
 template <typename T>
@@ -15,6 +32,21 @@ constexpr aclshimParameter parameter()
 {
     static_assert(std::is_trivially_destructible_v<T>, "a kernel's arguments are copied as bytes");
     return {sizeof(T), element_type<std::remove_pointer_t<T>>(), std::is_pointer_v<T>};
+}
+
+// A workspace reaches the kernel already past the system's part.
+template <typename T, size_t position, size_t count>
+decltype(auto) received(void *argument)
+{
+    T &value = *static_cast<T *>(argument);
+#ifdef HAVE_WORKSPACE
+    if constexpr (count == 1 || position + 1 + ACLSHIM_AFTER_WORKSPACE == count) {
+        static_assert(std::is_same_v<T, uint8_t *>, "HAVE_WORKSPACE needs a GM_ADDR parameter");
+        SetSysWorkspaceForce(value);
+        return GetUserWorkspace(value);
+    } else
+#endif
+        return value;
 }
 
 template <typename... Parameters>
@@ -25,7 +57,7 @@ struct Signature {
     static void call(void (*function)(Parameters...), [[maybe_unused]] void *const *arguments,
                      std::index_sequence<i...>)
     {
-        function(*static_cast<std::decay_t<Parameters> *>(arguments[i])...);
+        function(received<std::decay_t<Parameters>, i, sizeof...(i)>(arguments[i])...);
     }
 
     static void enter(void (*function)(), void *const *arguments)
@@ -191,6 +223,7 @@ inline uint32_t launch_generated(const aclshimKernel &kernel, const char *entry,
     return static_cast<uint32_t>(aclshimCoreLaunch(&request, stream));
 }
 
+} // namespace ACLSHIM_LAUNCH_STYLE
 } // namespace AscendC::Shim
 
 // `kernel<<<a, b, c>>>(arguments)` is rewritten to `ACLSHIM_KERNEL(kernel)(a, b, c)(arguments)`.

@@ -1,5 +1,5 @@
 // The high-level library. The vendor composes these from vector instructions and scratch space;
-// here each is computed directly, and a scratch tensor is accepted and left alone.
+// here each is computed directly, and what the scratch space held is then spoiled.
 #ifndef ACLSHIM_ASCENDC_LIBRARY_H
 #define ACLSHIM_ASCENDC_LIBRARY_H
 
@@ -17,29 +17,62 @@ struct SumParams {
 namespace Shim
 {
 
-// The scratch tensor, of which nothing is needed.
 struct Scratch {
-    Scratch(const LocalTensor<uint8_t> &)
+    Scratch() = default;
+
+    Scratch(const LocalTensor<uint8_t> &tensor) : handle(tensor.handle)
     {
     }
+
+    aclshimLocal handle = {};
 };
 
-inline void composed(const aclshimSite *site, int32_t opcode, int64_t count,
-                     const aclshimOperand &dst, const aclshimOperand &a,
-                     const aclshimOperand &b = {}, const aclshimOperand &c = {})
+// A function's two template flags mean different things: for Gelu, highPrecision and
+// highPerformance; for Sin and Cos, the first allows the source to be overwritten.
+template <typename T>
+constexpr aclshimOpcode variant(aclshimOpcode opcode, bool first, bool second)
 {
-    elementwise(instruction(site, opcode, counted(count), dst, a, b, c));
+    constexpr bool is_half = std::is_same_v<PrimT<T>, half>;
+    if (opcode == ACLSHIM_OP_GELU && is_half && !first)
+        return second ? ACLSHIM_OP_HALF_GELU_ESTIMATE : ACLSHIM_OP_HALF_GELU;
+    if (opcode == ACLSHIM_OP_GELU && second)
+        return ACLSHIM_OP_GELU_ESTIMATE;
+    if (opcode == ACLSHIM_OP_SIGMOID && is_half)
+        return ACLSHIM_OP_HALF_SIGMOID;
+    return opcode == ACLSHIM_OP_SILU && is_half ? ACLSHIM_OP_HALF_SILU : opcode;
 }
 
-template <typename T, int32_t dim>
+// The others need none for float, or none at all.
+constexpr bool uses_scratch(aclshimOpcode opcode)
+{
+    return (opcode >= ACLSHIM_OP_SIGMOID && opcode <= ACLSHIM_OP_ERF) ||
+           opcode == ACLSHIM_OP_SIGN || opcode == ACLSHIM_OP_GELU || opcode == ACLSHIM_OP_POWER;
+}
+
+template <typename T, aclshimOpcode opcode, bool first, bool second>
+void composed(const aclshimSite *site, const Scratch &scratch, int64_t count,
+              const aclshimOperand &dst, const aclshimOperand &a, const aclshimOperand &b = {},
+              const aclshimOperand &c = {})
+{
+    elementwise(instruction(site, variant<T>(opcode, first, second), counted(count), dst, a, b, c));
+    const uint64_t bytes = bytes_of<T>(static_cast<uint64_t>(count));
+    if (uses_scratch(opcode))
+        aclshimCoreSpoil(&scratch.handle, &dst.tensor, bytes);
+    if (first && sizeof(PrimT<T>) == 4 && (opcode == ACLSHIM_OP_SIN || opcode == ACLSHIM_OP_COS))
+        aclshimCoreSpoil(&a.tensor, &dst.tensor, bytes);
+}
+
+template <typename T, int32_t dim, int32_t axis>
 void broadcast(const aclshimSite *site, const LocalTensor<T> &dst, const LocalTensor<T> &src,
                const uint32_t *dst_shape, const uint32_t *src_shape)
 {
     static_assert(dim == 1 || dim == 2, "Broadcast takes rank 1 or 2");
+    static_assert(axis == 0 || axis == 1, "Broadcast takes axis 0 or 1");
     const uint32_t to[] = {dim == 2 ? dst_shape[0] : 1, dst_shape[dim - 1]};
     const uint32_t from[] = {dim == 2 ? src_shape[0] : 1, src_shape[dim - 1]};
-    const aclshimInstruction work =
+    aclshimInstruction work =
         instruction(site, ACLSHIM_OP_COPY, counted(0), operand(dst), operand(src));
+    work.mode = dim == 2 ? axis : 1;
     aclshimCoreBroadcast(&work, to, from);
 }
 
@@ -48,24 +81,26 @@ void broadcast(const aclshimSite *site, const LocalTensor<T> &dst, const LocalTe
 // Defines the four forms of a function: with and without scratch, with and without a count.
 // `whole` is the tensor whose size is the default count. The two lists are in parentheses.
 #define ACLSHIM_LIST(...) __VA_ARGS__
-#define ACLSHIM_FORM(Name, opcode, count, operands, ...)                                           \
-    template <typename T, bool isReuseSource = false, bool isHighPerformance = false>              \
+#define ACLSHIM_FORM(Name, opcode, scratch, count, operands, ...)                                  \
+    template <typename T, bool first = false, bool second = false>                                 \
     void Name(const LocalTensor<T> &dst, __VA_ARGS__, Shim::Site site = Shim::Site())              \
     {                                                                                              \
-        Shim::composed(site.of(#Name), opcode, count, Shim::operand(dst), ACLSHIM_LIST operands);  \
+        Shim::composed<T, opcode, first, second>(site.of(#Name), scratch, count,                   \
+                                                 Shim::operand(dst), ACLSHIM_LIST operands);       \
     }
 #define ACLSHIM_FUNCTION(Name, opcode, whole, parameters, operands)                                \
-    ACLSHIM_FORM(Name, opcode, whole.GetSize(), operands, ACLSHIM_LIST parameters)                 \
-    ACLSHIM_FORM(Name, opcode, whole.GetSize(), operands, ACLSHIM_LIST parameters, Shim::Scratch)  \
-    ACLSHIM_FORM(Name, opcode, count, operands, ACLSHIM_LIST parameters, uint32_t count)           \
-    ACLSHIM_FORM(Name, opcode, count, operands, ACLSHIM_LIST parameters, Shim::Scratch,            \
-                 uint32_t count)
+    ACLSHIM_FORM(Name, opcode, {}, whole.GetSize(), operands, ACLSHIM_LIST parameters)             \
+    ACLSHIM_FORM(Name, opcode, scratch, whole.GetSize(), operands, ACLSHIM_LIST parameters,        \
+                 Shim::Scratch scratch)                                                            \
+    ACLSHIM_FORM(Name, opcode, {}, count, operands, ACLSHIM_LIST parameters, uint32_t count)       \
+    ACLSHIM_FORM(Name, opcode, scratch, count, operands, ACLSHIM_LIST parameters,                  \
+                 Shim::Scratch scratch, uint32_t count)
 #define ACLSHIM_UNARY(Name, opcode)                                                                \
     ACLSHIM_FUNCTION(Name, opcode, src, (const LocalTensor<T> &src), (Shim::operand(src)))
 #define ACLSHIM_CLAMP(Name, opcode)                                                                \
-    ACLSHIM_FORM(Name, opcode, count, (Shim::operand(src), Shim::scalar(limit)),                   \
+    ACLSHIM_FORM(Name, opcode, {}, count, (Shim::operand(src), Shim::scalar(limit)),               \
                  const LocalTensor<T> &src, PrimT<T> limit, uint32_t count)                        \
-    ACLSHIM_FORM(Name, opcode, count, (Shim::operand(src), Shim::scalar(limit)),                   \
+    ACLSHIM_FORM(Name, opcode, {}, count, (Shim::operand(src), Shim::scalar(limit)),               \
                  const LocalTensor<T> &src, Shim::Scratch, PrimT<T> limit, uint32_t count)
 
 ACLSHIM_UNARY(Sigmoid, ACLSHIM_OP_SIGMOID)
@@ -106,16 +141,15 @@ template <typename T>
 void ArithProgression(const LocalTensor<T> &dst, PrimT<T> first, PrimT<T> step, int32_t count,
                       Shim::Site site = Shim::Site())
 {
-    Shim::composed(site.of("ArithProgression"), ACLSHIM_OP_RAMP, count, Shim::operand(dst),
-                   Shim::scalar(first), Shim::scalar(step));
+    Shim::ramp(site.of("ArithProgression"), Shim::counted(count), Shim::operand(dst), first, step,
+               true);
 }
 
 template <typename T>
 void Arange(const LocalTensor<T> &dst, PrimT<T> first, PrimT<T> step, int32_t count,
             Shim::Site site = Shim::Site())
 {
-    Shim::composed(site.of("Arange"), ACLSHIM_OP_RAMP, count, Shim::operand(dst),
-                   Shim::scalar(first), Shim::scalar(step));
+    Shim::ramp(site.of("Arange"), Shim::counted(count), Shim::operand(dst), first, step, true);
 }
 
 #define ACLSHIM_BROADCAST(Name, ...)                                                               \
@@ -123,7 +157,7 @@ void Arange(const LocalTensor<T> &dst, PrimT<T> first, PrimT<T> step, int32_t co
     void Name(const LocalTensor<T> &dst, const LocalTensor<T> &src, const uint32_t *dstShape,      \
               __VA_ARGS__, Shim::Site site = Shim::Site())                                         \
     {                                                                                              \
-        Shim::broadcast<T, dim>(site.of(#Name), dst, src, dstShape, srcShape);                     \
+        Shim::broadcast<T, dim, axis>(site.of(#Name), dst, src, dstShape, srcShape);               \
     }
 
 ACLSHIM_BROADCAST(Broadcast, const uint32_t *srcShape)

@@ -50,8 +50,10 @@ enum class MaskMode : uint8_t {
 template <typename T, MaskMode mode = MaskMode::NORMAL>
 void SetVectorMask(uint64_t high, uint64_t low)
 {
-    aclshimCoreRegisters()->mask[0] = low;
-    aclshimCoreRegisters()->mask[1] = high;
+    aclshimRegisters *registers = aclshimCoreRegisters();
+    registers->mask[0] = low;
+    registers->mask[1] = high;
+    registers->maskLeftBy = nullptr;
 }
 
 template <typename T, MaskMode mode = MaskMode::NORMAL>
@@ -63,7 +65,7 @@ void SetVectorMask(int32_t length)
     if (mode == MaskMode::COUNTER)
         SetVectorMask<T>(0, static_cast<uint32_t>(length));
     else
-        SetVectorMask<T>(sizeof(PrimT<T>) < 4 ? first(length - 64) : 0, first(length));
+        SetVectorMask<T>(first(length - 64), first(length));
 }
 
 inline void ResetMask()
@@ -140,6 +142,15 @@ void elementwise(aclshimInstruction work, Mode mode = {})
 {
     work.mode = static_cast<int32_t>(mode);
     aclshimCoreElementwise(&work);
+}
+
+template <typename T>
+void ramp(const aclshimSite *site, const aclshimLanes &lanes, const aclshimOperand &dst, T first,
+          T step, bool whole_blocks)
+{
+    const aclshimInstruction work =
+        instruction(site, ACLSHIM_OP_RAMP, lanes, dst, scalar(first), scalar(step));
+    aclshimCoreRamp(&work, whole_blocks);
 }
 
 // The lanes of a call: a count, or a mask with repeats and every operand's strides.

@@ -2,6 +2,7 @@
 #ifndef ACLSHIM_ASCENDC_PIPE_H
 #define ACLSHIM_ASCENDC_PIPE_H
 
+#include "mask.h"
 #include "sync.h"
 
 namespace AscendC
@@ -191,6 +192,7 @@ class TPipe
 public:
     TPipe()
     {
+        InitSocState();
         Init();
     }
 
@@ -212,6 +214,7 @@ public:
     void Reset()
     {
         aclshimCoreBarrier(PIPE_ALL);
+        InitSocState();
         Init();
     }
 

@@ -99,6 +99,8 @@ ACLSHIM_REDUCE_EXTREME(ReduceMin, ReduceType::MIN)
               uint32_t dstRepStride, uint32_t srcBlkStride, uint32_t srcRepStride,                 \
               ReduceOrder order = ReduceOrder::ORDER_VALUE_INDEX, Shim::Site site = Shim::Site())  \
     {                                                                                              \
+        static_assert(span != ACLSHIM_REDUCE_PAIR || type == ReduceType::SUM,                      \
+                      "a 910B only sums pairs");                                                   \
         Shim::reduce(Shim::instruction(site.of(#Name), Shim::opcode_of(type),                      \
                                        mask.times<T>(repeat, isSetMask),                           \
                                        Shim::operand(dst, 1, dstRepStride),                        \

@@ -46,14 +46,31 @@ struct CopyRepeatParams {
     uint16_t srcRepeatSize = 8;
 };
 
+namespace Shim
+{
+
+// Adds, Muls, Maxs, Mins, LeakyRelu and the shifts.
+template <typename Params>
+constexpr bool counts_outside(aclshimOpcode opcode)
+{
+    return std::is_same_v<Params, UnaryRepeatParams> &&
+           (opcode <= ACLSHIM_OP_MIN ||
+            (opcode >= ACLSHIM_OP_SHIFT_LEFT && opcode <= ACLSHIM_OP_LEAKY_RELU));
+}
+
+} // namespace Shim
+
 // Defines an instruction's count form and its mask form. The three lists are in parentheses:
 // template parameters, function parameters, and the operands made from them. T sets the mask's
-// width.
+// width. A 910B takes isSetMask = false by count only with a scalar operand, and Select
+// sets the mask whatever it is told.
 #define ACLSHIM_LIST(...) __VA_ARGS__
 #define ACLSHIM_INSTRUCTION(Name, opcode, mode, Params, types, parameters, operands)               \
     template <ACLSHIM_LIST types, bool isSetMask = true>                                           \
     void Name(ACLSHIM_LIST parameters, int32_t count, Shim::Site site = Shim::Site())              \
     {                                                                                              \
+        static_assert(isSetMask || Shim::counts_outside<Params>(opcode),                           \
+                      "by count, " #Name " always sets the mask");                                 \
         const Shim::Extent extent(Shim::counted(count, isSetMask));                                \
         Shim::elementwise(extent.on(site.of(#Name), opcode, ACLSHIM_LIST operands), mode);         \
     }                                                                                              \
@@ -61,7 +78,8 @@ struct CopyRepeatParams {
     void Name(ACLSHIM_LIST parameters, Shim::Mask mask, int64_t repeat, const Params &params,      \
               Shim::Site site = Shim::Site())                                                      \
     {                                                                                              \
-        const Shim::Extent extent(mask.times<T>(repeat, isSetMask), params);                       \
+        const Shim::Extent extent(mask.times<T>(repeat, isSetMask || opcode == ACLSHIM_OP_SELECT), \
+                                  params);                                                         \
         Shim::elementwise(extent.on(site.of(#Name), opcode, ACLSHIM_LIST operands), mode);         \
     }
 
@@ -155,13 +173,12 @@ ACLSHIM_INSTRUCTION(Select, ACLSHIM_OP_SELECT, mode, BinaryRepeatParams, (typena
 #undef ACLSHIM_INSTRUCTION
 #undef ACLSHIM_LIST
 
-template <typename T, bool isSetMask = true>
+template <typename T>
 void Duplicate(const LocalTensor<T> &dst, PrimT<T> value, int32_t count,
                Shim::Site site = Shim::Site())
 {
-    Shim::elementwise(Shim::instruction(site.of("Duplicate"), ACLSHIM_OP_COPY,
-                                        Shim::counted(count, isSetMask), Shim::operand(dst),
-                                        Shim::scalar(value)));
+    Shim::elementwise(Shim::instruction(site.of("Duplicate"), ACLSHIM_OP_COPY, Shim::counted(count),
+                                        Shim::operand(dst), Shim::scalar(value)));
 }
 
 template <typename T, bool isSetMask = true>
@@ -177,19 +194,16 @@ template <typename T>
 void CreateVecIndex(const LocalTensor<T> &dst, PrimT<T> first, uint32_t count,
                     Shim::Site site = Shim::Site())
 {
-    Shim::elementwise(Shim::instruction(site.of("CreateVecIndex"), ACLSHIM_OP_RAMP,
-                                        Shim::counted(count), Shim::operand(dst),
-                                        Shim::scalar(first), Shim::scalar(PrimT<T>(1))));
+    Shim::ramp(site.of("CreateVecIndex"), Shim::counted(count), Shim::operand(dst), first,
+               PrimT<T>(1), false);
 }
 
 template <typename T>
 void CreateVecIndex(const LocalTensor<T> &dst, PrimT<T> first, Shim::Mask mask, int64_t repeat,
                     uint16_t blockStride, uint8_t repeatStride, Shim::Site site = Shim::Site())
 {
-    Shim::elementwise(Shim::instruction(site.of("CreateVecIndex"), ACLSHIM_OP_RAMP,
-                                        mask.times<T>(repeat),
-                                        Shim::operand(dst, blockStride, repeatStride),
-                                        Shim::scalar(first), Shim::scalar(PrimT<T>(1))));
+    Shim::ramp(site.of("CreateVecIndex"), mask.times<T>(repeat),
+               Shim::operand(dst, blockStride, repeatStride), first, PrimT<T>(1), false);
 }
 
 template <typename T, bool isSetMask = true>

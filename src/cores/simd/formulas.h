@@ -7,12 +7,12 @@
 #include "kernels/isa.h"
 
 void ISA_NAME(float_formula)(int opcode, float *out, const float *a, const float *b, const float *c,
-                             int count, int first);
+                             int count);
 ISA_VARIANTS(float_formula);
 
 /* The inputs came from at most 32 bits, so only the narrowing afterwards wraps. */
 void ISA_NAME(integer_formula)(int opcode, int64_t *out, const int64_t *a, const int64_t *b,
-                               int count, int first);
+                               int count);
 ISA_VARIANTS(integer_formula);
 
 #endif
