@@ -47,12 +47,12 @@ def _turns(call: str, index: int) -> range:
     return index.turns
 
 
-def is_loop_begin(scalar: int) -> bool:
+def is_loop_begin(scalar: int) -> int:
     """Whether this is the first turn of the loop that `scalar` indexes."""
     return scalar == _turns("is_loop_begin", scalar)[0]
 
 
-def is_loop_end(scalar: int) -> bool:
+def is_loop_end(scalar: int) -> int:
     """Whether this is the last turn of the loop that `scalar` indexes."""
     return scalar == _turns("is_loop_end", scalar)[-1]
 

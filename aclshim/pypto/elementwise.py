@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, SupportsFloat, TypeAlias
 
 import numpy as np
 
-from aclshim.pypto import dtypes, shapes
+from aclshim.pypto import accepted, dtypes, shapes
 from aclshim.pypto.dtypes import Array, DataType
 from aclshim.pypto.error import FeError
 from aclshim.pypto.shapes import Shape
@@ -29,14 +29,12 @@ def is_number(value: object) -> bool:
 
 
 def _widened_number(value: Any, dtype: DataType) -> Array:
-    """A number, in the type that it is combined with a tensor of `dtype` in."""
+    """A number, in the type that `dtype` is computed in."""
     lane = dtypes.lane(dtype)
-    if lane.kind != "f" and not isinstance(value, numbers.Integral):
-        return np.array(float(value))
     try:
         with np.errstate(over="ignore"):
             return np.array(float(value) if lane.kind == "f" else int(value), lane)
-    except OverflowError:
+    except (OverflowError, ValueError):
         raise FeError(f"the number {value} is out of range for {dtype.name}") from None
 
 
@@ -47,62 +45,122 @@ def number_as(value: object, dtype: DataType) -> Array:
     return dtypes.narrow(_widened_number(value, dtype), dtype)
 
 
+def _number_beside(value: Any, dtype: DataType) -> Array:
+    """A number takes the tensor's dtype. A 910B computes BF16 in FP32, so it is not rounded so."""
+    if dtype is DataType.DT_BF16:
+        return _widened_number(value, dtype)
+    return number_as(value, dtype).astype(dtypes.lane(dtype))
+
+
 def widened_within(tensor: Tile, valid: Shape) -> Array:
     """The part of an operand that is broadcast to a result with this valid shape."""
     trailing = valid[len(valid) - len(tensor.valid) :]
     return tensor.widened(tuple(map(min, tensor.valid, trailing)))
 
 
-def _combine(call: str, formula: Callable[..., Array], *operands: Any) -> Tensor:
-    """Broadcasts tensors and numbers. The result has the first tensor's dtype."""
+def _tensors_among(call: str, operands: tuple[Any, ...]) -> list[Tensor]:
     tensors: list[Tensor] = [operand for operand in operands if not is_number(operand)]
     for tensor in tensors or operands:
         require_tensor(call, "an operand", tensor)
-    first = tensors[0]
+        accepted.check_input(call, tensor.dtype)
+    return tensors
+
+
+def _shared_dtype(call: str, *operands: Any) -> DataType:
+    first, *others = _tensors_among(call, operands)
+    for other in others:
+        accepted.check_same(call, first.dtype, other.dtype)
+    return first.dtype
+
+
+def _combine(
+    call: str,
+    formula: Callable[..., Array],
+    *operands: Any,
+    result: DataType | None = None,
+    numbers_as: DataType | None = None,
+) -> Tensor:
+    """Broadcasts tensors and numbers. Unless `result` is given, all have one dtype."""
+    tensors = _tensors_among(call, operands)
+    result = _shared_dtype(call, *operands) if result is None else result
     shape, valid = shapes.broadcast(call, [(tensor.nominal, tensor.valid) for tensor in tensors])
     values = [
         widened_within(operand, valid)
         if isinstance(operand, Tile)
-        else _widened_number(operand, first.dtype)
+        else _number_beside(operand, tensors[0].dtype if numbers_as is None else numbers_as)
         for operand in operands
     ]
     with np.errstate(all="ignore"):
-        return first.derive(formula(*values), shape)
+        return tensors[0].derive(formula(*values), shape, result)
 
 
-def _divide(a: Array, b: Array) -> Array:
-    if "f" in (a.dtype.kind, b.dtype.kind):
-        return a / b
-    # Towards zero, as in C, and exact beyond 2**53. Dividing by zero gives zero.
-    quotient: Array = (a - np.fmod(a, b)) // b
-    return quotient
+def _is_fraction(value: object) -> bool:
+    return is_number(value) and not isinstance(value, (numbers.Integral, np.bool_))
 
 
-def _power(base: Array, exponent: Array) -> Array:
-    if base.dtype.kind == "f" or exponent.dtype.kind != "i":
-        return base**exponent
+def _arithmetic_dtype(call: str, *operands: Any) -> DataType:
+    dtype = _shared_dtype(call, *operands)
+    for number in filter(_is_fraction, operands):
+        if not dtypes.is_float(dtype):
+            raise FeError(f"{call}: the tensor is {dtype.name}, but {number} is a float; cast it")
+    return dtype
+
+
+def _arithmetic(call: str, formula: Callable[..., Array], *operands: Any) -> Tensor:
+    return _combine(call, formula, *operands, result=_arithmetic_dtype(call, *operands))
+
+
+def _real_dtype(dtype: DataType) -> DataType:
+    return dtype if dtypes.is_float(dtype) else DataType.DT_FP32
+
+
+def _in_fp32(formula: Callable[..., Array]) -> Callable[..., Array]:
+    return lambda *values: formula(*(value.astype(np.float32, copy=False) for value in values))
+
+
+def _whole_power(base: Array, exponent: Array) -> Array:
     # NumPy refuses negative integer powers. Truncated, only those of 1 and -1 are not zero.
     return np.where((exponent < 0) & (np.abs(base) != 1), 0, base ** np.abs(exponent))
 
 
 def add(input: Operand, other: Operand) -> Tensor:
-    return _combine("add", np.add, input, other)
+    return _arithmetic("add", np.add, input, other)
 
 
 def sub(input: Operand, other: Operand) -> Tensor:
-    return _combine("sub", np.subtract, input, other)
+    return _arithmetic("sub", np.subtract, input, other)
 
 
 def mul(input: Operand, other: Operand) -> Tensor:
-    return _combine("mul", np.multiply, input, other)
+    return _arithmetic("mul", np.multiply, input, other)
 
 
 def div(input: Operand, other: Operand) -> Tensor:
-    return _combine("div", _divide, input, other)
+    """True division. Integers give FP32."""
+    result = _real_dtype(_arithmetic_dtype("div", input, other))
+    return _combine("div", _in_fp32(np.divide), input, other, result=result)
+
+
+def remainder(input: Operand, other: Operand) -> Tensor:
+    """With the sign of `other`, as Python's `%`."""
+    return _arithmetic("remainder", np.remainder, input, other)
 
 
 def pow(input: Operand, other: Operand) -> Tensor:
-    return _combine("pow", _power, input, other)
+    """The one operation that promotes: a float beats an integer, and two kinds give FP32."""
+    tensors = _tensors_among("pow", (input, other))
+    floats = {tensor.dtype for tensor in tensors if dtypes.is_float(tensor.dtype)}
+    all_int32 = all(tensor.dtype is DataType.DT_INT32 for tensor in tensors)
+    if not floats and not (all_int32 and (_is_fraction(input) or _is_fraction(other))):
+        result = _arithmetic_dtype("pow", input, other)
+        return _combine(
+            "pow", _whole_power, input, other, result=result, numbers_as=DataType.DT_INT32
+        )
+    kinds = {tensor.dtype for tensor in tensors} - {DataType.DT_INT32}
+    result = kinds.pop() if len(kinds) == 1 else DataType.DT_FP32
+    return _combine(
+        "pow", _in_fp32(np.power), input, other, result=result, numbers_as=DataType.DT_FP32
+    )
 
 
 def maximum(input: Operand, other: Operand) -> Tensor:
@@ -123,10 +181,40 @@ def clip(input: Tensor, min: Operand | None = None, max: Operand | None = None) 
     return _combine("clip", np.clip, input, min, max)
 
 
+def _compare(call: str, formula: Callable[..., Array], *operands: Any) -> Tensor:
+    _shared_dtype(call, *operands)
+    return _combine(call, formula, *operands, result=DataType.DT_BOOL)
+
+
+def eq(input: Operand, other: Operand) -> Tensor:
+    return _compare("eq", np.equal, input, other)
+
+
+def ne(input: Operand, other: Operand) -> Tensor:
+    return _compare("ne", np.not_equal, input, other)
+
+
+def lt(input: Operand, other: Operand) -> Tensor:
+    return _compare("lt", np.less, input, other)
+
+
+def le(input: Operand, other: Operand) -> Tensor:
+    return _compare("le", np.less_equal, input, other)
+
+
+def gt(input: Operand, other: Operand) -> Tensor:
+    return _compare("gt", np.greater, input, other)
+
+
+def ge(input: Operand, other: Operand) -> Tensor:
+    return _compare("ge", np.greater_equal, input, other)
+
+
 def cast(input: Tensor, dtype: DataType) -> Tensor:
     """Converts as PyTorch does: to the nearest float, and towards zero for integers."""
     require_tensor("cast", "input", input)
     dtypes.require_dtype("cast", "dtype", dtype)
+    accepted.check_cast(input.dtype, dtype)
     values = input.values() if dtype is input.dtype else input.widened()
     return input.derive(values, input.nominal, dtype)
 
@@ -143,11 +231,9 @@ def _whole(call: str, formula: Callable[[Array], Array], input: Tensor) -> Tenso
 
 
 def _real(call: str, formula: Callable[[Array], Array], input: Tensor) -> Tensor:
-    """A function that takes integers to FP32, as in PyTorch."""
+    """A function that gives FP32 for integers, if it takes them."""
     require_tensor(call, "input", input)
-    if not dtypes.is_float(input.dtype):
-        input = cast(input, DataType.DT_FP32)
-    return _combine(call, formula, input)
+    return _combine(call, _in_fp32(formula), input, result=_real_dtype(input.dtype))
 
 
 def abs(input: Tensor) -> Tensor:
@@ -197,6 +283,10 @@ def sqrt(input: Tensor) -> Tensor:
 
 def rsqrt(input: Tensor) -> Tensor:
     return _real("rsqrt", lambda x: 1 / np.sqrt(x), input)
+
+
+def reciprocal(input: Tensor) -> Tensor:
+    return _real("reciprocal", np.reciprocal, input)
 
 
 def sigmoid(input: Tensor) -> Tensor:

@@ -16,13 +16,14 @@ from aclshim.pypto.tensors import Axis, StatusType, Tensor, share
 Kernel = Callable[..., None]
 
 
+def _spelled_out(pattern: tuple[Axis, ...], rank: int) -> tuple[Axis, ...]:
+    if ... not in pattern:
+        return pattern or (StatusType.STATIC,) * rank
+    gap = pattern.index(...)
+    return pattern[:gap] + (StatusType.STATIC,) * (rank - len(pattern) + 1) + pattern[gap + 1 :]
+
+
 def _matches(pattern: tuple[Axis, ...], shape: Shape) -> bool:
-    if not pattern:
-        return True
-    if ... in pattern:
-        gap = pattern.index(...)
-        any_axes = (StatusType.DYNAMIC,) * (len(shape) - len(pattern) + 1)
-        pattern = pattern[:gap] + any_axes + pattern[gap + 1 :]
     return len(pattern) == len(shape) and all(
         isinstance(wanted, StatusType) or wanted == size
         for wanted, size in zip(pattern, shape, strict=True)
@@ -64,11 +65,14 @@ def _argument(kernel: str, name: str, value: object, annotation: Tensor | None) 
         raise TypeError(f"{where} must be a tensor, not {type(value).__name__}")
     if not value.nominal:  # An output that takes its shape and dtype from the kernel
         return value
-    if not _matches(annotation.declared_shape, value.nominal):
+    axes = _spelled_out(annotation.declared_shape, len(value.nominal))
+    if not _matches(axes, value.nominal):
         pattern = str(list(annotation.declared_shape)).replace("Ellipsis", "...")
         raise FeError(f"{where} has shape {value.shape}, but is annotated {pattern}")
     if annotation.declared_dtype not in (None, value.dtype):
         raise FeError(f"{where} is {value.dtype.name}, but is annotated {annotation.dtype.name}")
+    dynamic = {axis for axis, size in enumerate(axes) if size is StatusType.DYNAMIC}
+    value.dynamic_axes = dynamic.union(value.dynamic_axes)
     return value
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from aclshim.pypto import dtypes, shapes
+from aclshim.pypto import accepted, dtypes, shapes
 from aclshim.pypto.dtypes import Array, DataType
 from aclshim.pypto.elementwise import widened_within
 from aclshim.pypto.error import FeError
@@ -20,8 +20,9 @@ if TYPE_CHECKING:
 
 def _matrix(name: str, tensor: Tensor, transposed: bool) -> Tensor:
     require_tensor("matmul", name, tensor)
-    if len(tensor.nominal) < 2:
-        raise FeError(f"matmul: {name} {list(tensor.nominal)} must have at least 2 axes")
+    if not 2 <= len(tensor.nominal) <= 4:
+        raise FeError(f"matmul: {name} {list(tensor.nominal)} must have 2 to 4 axes")
+    accepted.check_input("matmul", tensor.dtype)
     return transpose(tensor, -2, -1) if transposed else tensor
 
 
@@ -54,12 +55,18 @@ def matmul(
 ) -> Tensor:
     """`a @ b`, plus `extend_params["bias_tensor"]`, rounded once to `out_dtype`.
 
-    Batch axes broadcast, and the inner sum covers what is valid in both. `c_matrix_nz` chooses a
-    layout on the device, and changes no value.
+    Batch axes broadcast, and the inner sum covers what is valid in both.
     """
     a = _matrix("a", a, a_trans)
     b = _matrix("b", b, b_trans)
     dtypes.require_dtype("matmul", "out_dtype", out_dtype)
+    accepted.check_same("matmul", a.dtype, b.dtype)
+    if dtypes.is_float(out_dtype) != dtypes.is_float(a.dtype):
+        raise FeError(f"matmul: {a.dtype.name} cannot give {out_dtype.name} without a scale")
+    if c_matrix_nz:
+        raise FeError("matmul: c_matrix_nz must be False, as the result cannot be NZ")
+    if len(a.nominal) != len(b.nominal):
+        raise FeError(f"matmul: {list(a.nominal)} and {list(b.nominal)} must have the same rank")
     bias = _bias(extend_params or {})
     if a.nominal[-1] != b.nominal[-2]:
         raise FeError(
@@ -83,7 +90,7 @@ def matmul(
     left = widened_within(a, (*valid[:-1], inner))
     right = widened_within(b, (*valid[:-2], inner, valid[-1]))
     with np.errstate(all="ignore"):
-        values = _multiply(left, right, a.dtype is b.dtype is DataType.DT_INT8)
+        values = _multiply(left, right, a.dtype is DataType.DT_INT8)
         if bias is not None:
             values = values + widened_within(bias, valid)
     return a.derive(values, shape, out_dtype)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from aclshim.pypto import dtypes, shapes
+from aclshim.pypto import shapes
 from aclshim.pypto.dtypes import Array, DataType
 from aclshim.pypto.elementwise import Operand, number_as
 from aclshim.pypto.error import FeError
@@ -117,8 +117,8 @@ def _coordinates(
     require_tensor(call, "input", input)
     require_tensor(call, "index", index)
     axis = shapes.axis(call, "dim", dim, input.nominal)
-    if dtypes.is_float(index.dtype) or index.dtype is DataType.DT_BOOL:
-        raise FeError(f"{call}: index is {index.dtype.name}, but must be an integer type")
+    if index.dtype not in (DataType.DT_INT32, DataType.DT_INT64):
+        raise FeError(f"{call}: index is {index.dtype.name}, but must be DT_INT32 or DT_INT64")
     if len(index.nominal) != len(input.nominal) or not shapes.fits(
         shapes.replaced(index.nominal, axis, 0), input.nominal
     ):

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from aclshim.pypto import dtypes, shapes
+from aclshim.pypto import accepted, dtypes, shapes
 from aclshim.pypto.dtypes import Array, DataType
-from aclshim.pypto.error import FeError
 from aclshim.pypto.tile import require_tensor
 
 if TYPE_CHECKING:
@@ -19,10 +18,8 @@ def _limits(dtype: DataType) -> tuple[float, float]:
     """The lowest and highest values, which are what `amax` and `amin` of nothing give."""
     if dtypes.is_float(dtype):
         return -np.inf, np.inf
-    if dtype is DataType.DT_BOOL:
-        return 0, 1
     count = 1 << dtypes.bits(dtype)
-    return (0, count - 1) if dtypes.stored(dtype).kind == "u" else (-count // 2, count // 2 - 1)
+    return -count // 2, count // 2 - 1
 
 
 def _lines(input: Tensor, axis: int) -> Array:
@@ -33,6 +30,7 @@ def _lines(input: Tensor, axis: int) -> Array:
 def _reduce(call: str, step: np.ufunc, input: Tensor, dim: int, keepdim: bool) -> Tensor:
     require_tensor(call, "input", input)
     axis = shapes.axis(call, "dim", dim, input.nominal)
+    accepted.check_input(call, input.dtype)
     lowest, highest = _limits(input.dtype)
     identity = {"sum": 0, "amax": lowest, "amin": highest}[call]
     with np.errstate(all="ignore"):
@@ -57,8 +55,7 @@ def amin(input: Tensor, dim: int, keepdim: bool = False) -> Tensor:
 def softmax(input: Tensor, dim: int) -> Tensor:
     require_tensor("softmax", "input", input)
     axis = shapes.axis("softmax", "dim", dim, input.nominal)
-    if not dtypes.is_float(input.dtype):
-        raise FeError(f"softmax: input is {input.dtype.name}, but must be a floating type")
+    accepted.check_input("softmax", input.dtype)
     lines = _lines(input, axis)
     with np.errstate(all="ignore"):
         weights = np.exp(lines - lines.max(axis=-1, keepdims=True, initial=-np.inf))

@@ -3,23 +3,47 @@
 from __future__ import annotations
 
 import builtins
+import numbers
 import operator
 from collections.abc import Callable
 from typing import Any, SupportsIndex
 
 from aclshim.pypto.error import FeError
 
+_INTEGERS = (int, numbers.Integral)  # The first is only quicker
 
-def _keeping_type(method: Callable[..., Any]) -> Callable[..., SymbolicScalar]:
-    def wrapper(*operands: object) -> Any:
-        result = method(*operands)
+
+class Size(int):
+    """A static size. The vendor's is a plain int; this one also has `min` and `max`."""
+
+    def min(self, other: SupportsIndex) -> SymbolicScalar:
+        return min(self, other)
+
+    def max(self, other: SupportsIndex) -> SymbolicScalar:
+        return max(self, other)
+
+
+def _both_ways(formula: Callable[[int, int], int]) -> tuple[Any, Any]:
+    """An operator's method, and its reflection."""
+
+    def method(a: Any, b: Any) -> Any:
+        if not isinstance(a, _INTEGERS) or not isinstance(b, _INTEGERS):
+            return NotImplemented
+        result = formula(int(a), int(b))
         return int.__new__(SymbolicScalar, result) if isinstance(result, int) else result
 
-    return wrapper
+    return method, lambda self, other: method(other, self)
 
 
-class SymbolicScalar(int):
-    """An int with `min` and `max`, made as `SymbolicScalar(value)` or with a name first."""
+def _quotient(a: int, b: int) -> int:
+    return a // b if (a < 0) == (b < 0) else -(-a // b)
+
+
+class SymbolicScalar(Size):
+    """A number that the device computes, made as `SymbolicScalar(value)` or with a name first.
+
+    Its operators are C's: `/`, `//` and `%` truncate, and `&`, `|` and `~` are logical.
+    """
 
     def __new__(
         cls, name: str | SupportsIndex = 0, value: SupportsIndex | None = None
@@ -30,38 +54,35 @@ class SymbolicScalar(int):
             value = name
         return super().__new__(cls, operator.index(value))
 
-    def min(self, other: SupportsIndex) -> SymbolicScalar:
-        return min(self, other)
+    def __neg__(self) -> SymbolicScalar:
+        return SymbolicScalar(-int(self))
 
-    def max(self, other: SupportsIndex) -> SymbolicScalar:
-        return max(self, other)
+    def __pos__(self) -> SymbolicScalar:
+        return SymbolicScalar(self)
 
-    __add__ = _keeping_type(int.__add__)
-    __radd__ = _keeping_type(int.__radd__)
-    __sub__ = _keeping_type(int.__sub__)
-    __rsub__ = _keeping_type(int.__rsub__)
-    __mul__ = _keeping_type(int.__mul__)
-    __rmul__ = _keeping_type(int.__rmul__)
-    __floordiv__ = _keeping_type(int.__floordiv__)
-    __rfloordiv__ = _keeping_type(int.__rfloordiv__)
-    __mod__ = _keeping_type(int.__mod__)
-    __rmod__ = _keeping_type(int.__rmod__)
-    __pow__ = _keeping_type(int.__pow__)  # type: ignore[assignment]
-    __rpow__ = _keeping_type(int.__rpow__)
-    __lshift__ = _keeping_type(int.__lshift__)
-    __rlshift__ = _keeping_type(int.__rlshift__)
-    __rshift__ = _keeping_type(int.__rshift__)
-    __rrshift__ = _keeping_type(int.__rrshift__)
-    __and__ = _keeping_type(int.__and__)
-    __rand__ = _keeping_type(int.__rand__)
-    __or__ = _keeping_type(int.__or__)
-    __ror__ = _keeping_type(int.__ror__)
-    __xor__ = _keeping_type(int.__xor__)
-    __rxor__ = _keeping_type(int.__rxor__)
-    __neg__ = _keeping_type(int.__neg__)
-    __pos__ = _keeping_type(int.__pos__)
-    __abs__ = _keeping_type(int.__abs__)
-    __invert__ = _keeping_type(int.__invert__)
+    def __abs__(self) -> SymbolicScalar:
+        return SymbolicScalar(abs(int(self)))
+
+    def __invert__(self) -> SymbolicScalar:
+        return SymbolicScalar(not self)
+
+    __add__, __radd__ = _both_ways(operator.add)
+    __sub__, __rsub__ = _both_ways(operator.sub)
+    __mul__, __rmul__ = _both_ways(operator.mul)
+    __truediv__, __rtruediv__ = __floordiv__, __rfloordiv__ = _both_ways(_quotient)
+    __mod__, __rmod__ = _both_ways(lambda a, b: a - b * _quotient(a, b))
+    __pow__, __rpow__ = _both_ways(operator.pow)
+    __lshift__, __rlshift__ = _both_ways(operator.lshift)
+    __rshift__, __rrshift__ = _both_ways(operator.rshift)
+    __and__, __rand__ = _both_ways(lambda a, b: bool(a and b))
+    __or__, __ror__ = _both_ways(lambda a, b: bool(a or b))
+    __xor__, __rxor__ = _both_ways(operator.xor)
+    # Not bools, on which ~ is always true.
+    __lt__, __gt__ = _both_ways(operator.lt)
+    __le__, __ge__ = _both_ways(operator.le)
+    __eq__ = _both_ways(operator.eq)[0]
+    __ne__ = _both_ways(operator.ne)[0]
+    __hash__ = int.__hash__
 
 
 def min(a: SupportsIndex, b: SupportsIndex) -> SymbolicScalar:

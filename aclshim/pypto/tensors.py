@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from types import EllipsisType
 from typing import Any
 
@@ -24,7 +24,7 @@ from aclshim.pypto.dtypes import Array, DataType
 from aclshim.pypto.elementwise import Operand
 from aclshim.pypto.error import FeError
 from aclshim.pypto.memory import Memory, memory_of
-from aclshim.pypto.scalars import SymbolicScalar
+from aclshim.pypto.scalars import Size, SymbolicScalar
 from aclshim.pypto.shapes import Sizes
 from aclshim.pypto.tile import Tile, require_tensor
 from aclshim.pypto.tuning import TileOpFormat
@@ -66,6 +66,7 @@ class Tensor(Tile):
     format = TileOpFormat.TILEOP_ND
     declared_shape: tuple[Axis, ...] = ()
     declared_dtype: DataType | None = None
+    dynamic_axes: Collection[int] = ()
 
     def __init__(
         self,
@@ -96,7 +97,10 @@ class Tensor(Tile):
 
     @property
     def shape(self) -> list[Any]:
-        return [SymbolicScalar(size) for size in self.nominal] or list(self.declared_shape)
+        return [
+            SymbolicScalar(size) if axis in self.dynamic_axes else Size(size)
+            for axis, size in enumerate(self.nominal)
+        ] or list(self.declared_shape)
 
     @property
     def valid_shape(self) -> list[Any]:
@@ -141,7 +145,16 @@ class Tensor(Tile):
         return elementwise.mul(other, self)
 
     def __rtruediv__(self, other: Operand) -> Tensor:
-        return elementwise.div(other, self)
+        return elementwise.mul(elementwise.reciprocal(self), other)
+
+    def __floordiv__(self, other: Operand) -> Tensor:
+        return elementwise.floor(elementwise.div(self, other))
+
+    def __pos__(self) -> Tensor:
+        return self
+
+    def __bool__(self) -> bool:
+        raise TypeError("a pypto.Tensor has no truth value; index one element, or use `is None`")
 
     def __rpow__(self, other: Operand) -> Tensor:
         return elementwise.pow(other, self)
@@ -155,6 +168,14 @@ class Tensor(Tile):
     mul = __mul__ = elementwise.mul
     div = __truediv__ = elementwise.div
     pow = __pow__ = elementwise.pow
+    remainder = __mod__ = elementwise.remainder
+    __eq__ = elementwise.eq  # type: ignore[assignment]
+    __ne__ = elementwise.ne  # type: ignore[assignment]
+    __lt__ = elementwise.lt
+    __le__ = elementwise.le
+    greater = __gt__ = elementwise.gt
+    __ge__ = elementwise.ge
+    __hash__ = Tile.__hash__
     neg = __neg__ = elementwise.neg
     abs = __abs__ = elementwise.abs
     cast = elementwise.cast
@@ -168,6 +189,7 @@ class Tensor(Tile):
     log = elementwise.log
     maximum = elementwise.maximum
     minimum = elementwise.minimum
+    reciprocal = elementwise.reciprocal
     round = elementwise.round
     rsqrt = elementwise.rsqrt
     sigmoid = elementwise.sigmoid
@@ -218,8 +240,10 @@ def from_torch(
             f"from_torch: expected a PyTorch, NumPy or aclshim tensor, not {type(tensor).__name__}"
         )
     result = share("from_torch", memory, name)
-    for axis in dynamic_axis or ():
+    result.dynamic_axes = {
         shapes.axis("from_torch", "dynamic_axis", axis, result.nominal)
+        for axis in dynamic_axis or ()
+    }
     if tensor_format is not None:
         result.format = tensor_format
     return result
@@ -231,4 +255,6 @@ def full(size: Sizes, value: float, dtype: DataType, *, valid_shape: Sizes | Non
     shapes.check_count("full", "size", shape)
     valid = shapes.valid_sizes("full", valid_shape, shape)
     element = elementwise.number_as(value, dtypes.require_dtype("full", "dtype", dtype))
+    if value < 0 and dtypes.stored(dtype).kind == "u":
+        raise FeError(f"full: {value} is negative, but dtype is {dtype.name}")
     return Tensor.over(Memory(np.full(valid, element)), dtype, shape)

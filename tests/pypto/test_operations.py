@@ -1,5 +1,7 @@
 """Every operation against PyTorch, on whole tiles and on ragged ones."""
 
+import operator
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -28,17 +30,17 @@ def check(result, expected, **tolerance):
     torch.testing.assert_close(out, expected, equal_nan=True, **tolerance)
 
 
-UNARY = "abs neg exp exp2 expm1 log sqrt rsqrt sigmoid erfc ceil floor trunc round"
+UNARY = "abs neg reciprocal exp exp2 expm1 log sqrt rsqrt sigmoid erfc ceil floor trunc round"
 FORMULAS = {
     **{name: lambda lib, x, y, name=name: getattr(lib, name)(x) for name in UNARY.split()},
     **{
         name: lambda lib, x, y, name=name: getattr(lib, name)(x, y)
-        for name in ["add", "sub", "mul", "div", "pow", "maximum", "minimum"]
+        for name in ["add", "sub", "mul", "div", "pow", "maximum", "minimum", "remainder"]
     },
-    "+": lambda lib, x, y: 0.1 + x,
+    "+": lambda lib, x, y: 0.125 + x,
     "-": lambda lib, x, y: 2 - x,
     "*": lambda lib, x, y: x * y,
-    "/": lambda lib, x, y: 3 / x,
+    "/": lambda lib, x, y: 4 / x,
     "**": lambda lib, x, y: x**2,
     "negate": lambda lib, x, y: -x,
     "decimals": lambda lib, x, y: x.round(decimals=1),
@@ -59,6 +61,8 @@ FORMULAS = {
 def test_formula_is_computed_in_fp32_and_rounded_once(name):
     formula = FORMULAS[name]
     for dtype in FLOATS:
+        if (name, dtype) == ("sum", torch.float16):
+            continue  # Refused, as test_refusals shows
         x = random(3, 4, 5, dtype=dtype)
         x[0, 0, :4] = torch.tensor([0, torch.inf, -torch.inf, torch.nan])
         y = random(4, 1, dtype=dtype, seed=1)
@@ -89,7 +93,7 @@ def test_an_empty_tile_passes_through_everything():
     assert x.softmax(1).erfc().reshape([2, 8]).numpy().tolist() == [[0] * 8] * 2
     check(x.sum(1), torch.zeros(4))
     check(x.amax(1), torch.full([4], -torch.inf))
-    check(x.cast(pypto.DT_INT8).amin(1), torch.full([4], 127, dtype=torch.int8))
+    check(x.cast(pypto.DT_INT16).amin(1), torch.full([4], 32767, dtype=torch.int16))
     check(x @ wrap(random(4, 4)), torch.zeros(4, 4))
 
 
@@ -101,15 +105,73 @@ def test_augmented_assignment_makes_a_new_tensor():
     assert data.tolist() == [1, 1]
 
 
-def test_integers_are_exact_and_keep_their_dtype():
-    big = torch.tensor([2**62 + 1, -7, 7, 1])
+def test_integers_are_exact_and_wrap():
+    big = torch.tensor([2**30 + 1, -7, 7, 1], dtype=torch.int32)
     check(wrap(big) + 2, big + 2)
-    check(wrap(big) / -2, big.div(-2, rounding_mode="trunc"))
-    check(wrap(big) ** -1, big ** torch.tensor(-1))
+    check(wrap(big) % -2, big % -2)
+    check(wrap(big) ** -1, torch.tensor([0, 0, 0, 1], dtype=torch.int32))
     check(wrap(big).floor().amax(0), big[:1])
-    small = torch.tensor([100, -128], dtype=torch.int8)
+    check(wrap(big).maximum(1.5), big.clamp(min=1))
+    small = torch.tensor([20000, -128], dtype=torch.int16)
     check(wrap(small) * 3, small * 3)
-    check(wrap(small).sqrt(), small.sqrt())
+
+
+def of(dtype, *values):
+    return pypto.from_torch(torch.tensor(values, dtype=dtype))
+
+
+I16, I32, F16, BF16, F32 = torch.int16, torch.int32, torch.half, torch.bfloat16, torch.float
+
+
+@pytest.mark.parametrize(
+    ("call", "dtype", "values"),
+    [
+        (lambda: of(I32, 9, -9, 1) / of(I32, 4, 4, 0), F32, [2.25, -2.25, torch.inf]),
+        (lambda: of(I16, 9) / 4, F32, [2.25]),
+        (lambda: of(I32, 9, -9) // 4, F32, [2, -3]),
+        (lambda: of(I32, 9) ** 0.5, F32, [3]),
+        (lambda: of(I32, 3) ** 2, I32, [9]),
+        (lambda: of(I32, 9) ** of(F16, 0.5), F16, [3]),
+        (lambda: of(BF16, 3) ** of(I32, 2), BF16, [9]),
+        (lambda: of(F16, 512) ** of(F32, 2), F32, [2**18]),
+        (lambda: of(F16, 512) ** of(BF16, 2), F32, [2**18]),
+        (lambda: of(F16, -1) ** 2049, F16, [-1]),
+        (lambda: of(torch.int8, 3).exp2(), F32, [8]),
+        (lambda: of(I16, 0).expm1(), F32, [0]),
+        (lambda: of(F16, 2**-10) * 1e5, F16, [torch.inf]),
+        (lambda: +of(F16, 2), F16, [2]),
+    ],
+)
+def test_result_types(call, dtype, values):
+    check(call(), torch.tensor(values, dtype=dtype))
+
+
+@pytest.mark.parametrize("name", ["eq", "ne", "lt", "le", "gt", "ge"])
+def test_comparisons_go_element_by_element(name):
+    x, y = random(4, 5).round(), random(4, 1, seed=1).round()
+    compare = getattr(operator, name)
+    check(compare(ragged(x), ragged(y)), compare(x, y))
+    check(compare(1.0, wrap(x)), compare(1.0, x))
+    check(getattr(pypto, name)(wrap(x.half()), 1.0), compare(x, 1.0))
+    with pytest.raises(TypeError, match="no truth value"):
+        bool(compare(wrap(x), wrap(x)))
+
+
+def test_symbolic_scalars_compute_as_c_does():
+    n = pypto.SymbolicScalar(7)
+    assert [n / 2, -n / 2, -n // 2, -n % 4, -15 // n, 15 % -n] == [3, -3, -3, -3, -2, 1]
+    assert [n & 8, n | 8, ~n, ~(n < 3), ~(n == 7), (n > 3) & (n != 9)] == [1, 1, 0, 1, 0, 1]
+    assert [i for i in pypto.loop(3) if ~pypto.is_loop_begin(i)] == [1, 2]
+
+
+def test_only_dynamic_sizes_are_symbolic():
+    @pypto.jit
+    def halves(x: pypto.Tensor([pypto.DYNAMIC, ...]), seen):
+        rows, columns = x.shape
+        seen += [rows / 2, columns / 2, -(-columns // 2), columns / rows]
+
+    halves(torch.zeros(3, 7), seen := [])
+    assert seen == [1, 3.5, 4, 2]
 
 
 def test_a_long_sum_down_columns_stays_accurate():
@@ -117,19 +179,26 @@ def test_a_long_sum_down_columns_stays_accurate():
     check(wrap(x).sum(0), x.double().sum(0).float())
 
 
-def test_cast():
-    names = {"FP16": torch.half, "BF16": torch.bfloat16, "DOUBLE": torch.double, "BOOL": torch.bool}
-    names |= {"INT8": torch.int8, "INT64": torch.int64, "FP8E5M2": torch.float8_e5m2}
-    for source in names.values():
-        x = random(4, 5).to(source)
-        for name, target in names.items():
-            check(pypto.cast(ragged(x), pypto.DataType["DT_" + name]), x.to(target), rtol=0, atol=0)
+@pytest.mark.parametrize(
+    ("source", "targets"),
+    [
+        (F32, {"FP16": F16, "BF16": BF16, "INT16": I16, "INT64": torch.int64}),
+        (F16, {"FP32": F32, "INT8": torch.int8}),
+        (BF16, {"FP32": F32, "INT32": I32}),
+        (torch.int64, {"FP32": F32, "INT32": I32}),
+        (torch.int8, {"FP16": F16}),
+    ],
+)
+def test_cast(source, targets):
+    x = random(4, 5).to(source)
+    for name, target in targets.items():
+        check(pypto.cast(ragged(x), pypto.DataType["DT_" + name]), x.to(target), rtol=0, atol=0)
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
 @pytest.mark.parametrize("make", [wrap, ragged])
 def test_matmul(dtype, make):
-    a, b, bias = random(2, 1, 3, 4, dtype=dtype), random(5, 4, 6, dtype=dtype), random(1, 6)
+    a, b, bias = random(2, 1, 3, 4, dtype=dtype), random(1, 5, 4, 6, dtype=dtype), random(1, 6)
     expected = a.double() @ b.double()
     check(make(a) @ make(b), expected.to(dtype))
     result = pypto.matmul(
@@ -189,17 +258,33 @@ def test_full():
         (lambda x: x + x.transpose(0, 1), "do not broadcast"),
         (lambda x: x.sum(2), "dim is 2"),
         (lambda x: x @ x, "inner sizes"),
-        (lambda x: x[0] @ x, "at least 2 axes"),
+        (lambda x: x[0] @ x, "2 to 4 axes"),
         (lambda x: x.matmul(x, x.dtype, b_trans=True, extend_params={"scale": 2}), "implemented"),
         (lambda x: x.reshape([4, -1]), "number of elements"),
         (lambda x: x[:, 1:4].reshape([6]), "not a leading corner"),
         (lambda x: pypto.concat([x, x[:, :2]]), "only on axis 0"),
         (lambda x: pypto.concat([x, x.cast(pypto.DT_FP16)]), "cannot join"),
-        (lambda x: x.gather(0, x), "integer type"),
+        (lambda x: x.gather(0, x), "DT_INT32 or DT_INT64"),
         (lambda x: x[0:4].gather(0, pypto.full([1, 1], 2, pypto.DT_INT32)), "index holds 2"),
         (lambda x: x.scatter(0, pypto.full([1, 1], -1, pypto.DT_INT32), 0), "index holds -1"),
-        (lambda x: x.view(dtype=pypto.DT_HF8) + 1, "DT_HF8 is not implemented"),
-        (lambda x: x.cast(pypto.DT_HF8), "DT_HF8 is not implemented"),
+        (lambda x: x.view(dtype=pypto.DT_HF8) + 1, "not DT_HF8"),
+        (lambda x: x.cast(pypto.DT_HF8), "cannot cast DT_FP32 to DT_HF8"),
+        (lambda x: x.cast(pypto.DT_FP16).cast(pypto.DT_BF16), "only to DT_FP32"),
+        (lambda x: x.cast(pypto.DT_INT32) + 1.5, "1.5 is a float"),
+        (lambda x: x.cast(pypto.DT_INT32) / 2.0, "2.0 is a float"),
+        (lambda x: x.cast(pypto.DT_INT16) ** 0.5, "0.5 is a float"),
+        (lambda x: 2 / x.cast(pypto.DT_INT32), "not DT_INT32"),
+        (lambda x: x.cast(pypto.DT_INT32).sqrt(), "not DT_INT32"),
+        (lambda x: x.cast(pypto.DT_INT32) == 1, "not DT_INT32"),
+        (lambda x: x.cast(pypto.DT_INT64) + 1, "not DT_INT64"),
+        (lambda x: x.cast(pypto.DT_FP16).sum(0), "not DT_FP16"),
+        (lambda x: x.cast(pypto.DT_FP16) + x, "DT_FP16 and DT_FP32"),
+        (lambda x: x.cast(pypto.DT_FP16) < x, "DT_FP16 and DT_FP32"),
+        (lambda x: x.cast(pypto.DT_FP16) @ x.transpose(0, 1), "DT_FP16 and DT_FP32"),
+        (lambda x: x @ x.reshape([1, 3, 2]), "same rank"),
+        (lambda x: x.matmul(x, pypto.DT_INT8, b_trans=True), "without a scale"),
+        (lambda x: x.matmul(x, x.dtype, b_trans=True, c_matrix_nz=True), "c_matrix_nz"),
+        (lambda x: pypto.full([1], -1, pypto.DT_UINT8), "negative"),
         (lambda x: x.cast(pypto.DT_INT32) + 2**70, "out of range"),
         (lambda x: pypto.full([2**20, 2**20], 0, x.dtype), "at most"),
     ],

@@ -83,7 +83,7 @@ def test_dtype_scales_the_last_axis_and_keeps_the_bytes(name, per_float):
 
 def test_int4_has_the_low_nibble_first():
     nibbles = wrap(np.uint8([0xF1, 0x78])).view(dtype=pypto.DT_INT4)
-    assert nibbles.cast(pypto.DT_INT8).numpy().tolist() == [1, -1, -8, 7]
+    assert nibbles.cast(pypto.DT_FP16).numpy().tolist() == [1, -1, -8, 7]
 
 
 @pytest.mark.parametrize(
