@@ -221,6 +221,7 @@ typedef struct polling_state {
     uint32_t rereads;
     uint32_t quiet_glances; /* by the timer, since the core last touched a tensor */
     uint32_t state_count;
+    uint32_t new_states; /* in a row */
     call_site loop; /* where the timer last made it give way */
 } polling_state;
 

@@ -21,6 +21,8 @@ enum {
      * way. Once one has, the order of turns is no longer fixed, and they may as well be short. */
     GLANCES_OF_GRACE = 25,
     GLANCES_PER_TURN = 64,
+    /* A loop that keeps no count has too few states to show so many new ones in a row. */
+    COUNTING_STATES = 16,
     RED_ZONE_BYTES = 128,
 };
 
@@ -154,6 +156,7 @@ static void look_in(int number, siginfo_t *info, void *context)
         ++self->polling.quiet_glances <= (owner->has_spun ? 1 : GLANCES_OF_GRACE))
         return;
     const bool is_new_state = !was_here_before(self, now);
+    self->polling.new_states = is_new_state ? self->polling.new_states + 1 : 0;
     if (is_new_state) {
         owner->idle_polls = 0;
         /* It may be computing, or counting its polls. */
@@ -165,7 +168,7 @@ static void look_in(int number, siginfo_t *info, void *context)
     owner->has_spun = true;
     self->site = &loop;
     self->polling.loop = now.instruction + 1; /* as a return address would be */
-    if (is_new_state)
+    if (self->polling.new_states >= COUNTING_STATES)
         warn_if_endless(self);
     give_way(self);
     /* What it waited for cannot be seen, so it may have been any write so far. */

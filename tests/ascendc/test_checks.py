@@ -14,6 +14,7 @@ from ascendc.rig import Snippets
 
 PRELUDE = """
 #include "kernel_operator.h"
+#include <ctime>
 #include <cassert> // which defines an assert of its own
 using namespace AscendC;
 
@@ -127,6 +128,21 @@ fault(
 )
 fault("null GM", "out-of-bounds", "null", "GlobalTensor<float> t«| = g»; t.GetValue(0);")
 case("repeat", "out-of-bounds", "wraps to 0", "Duplicate(x, 0, 64, «256|255», 1, 0);")
+fault(
+    "bits as a count", "out-of-bounds", "counter mode", "«SetMaskCount();|» ReduceMax(u, x, y, 64);"
+)
+fault(
+    "select mode",
+    "out-of-bounds",
+    "src1 is a tensor",
+    "Select(u, x.ReinterpretCast<uint8_t>(), x, y, SELMODE(«1|2»), 64);",
+)
+fault(
+    "broadcast axis",
+    "out-of-bounds",
+    "along axis 1",
+    "uint32_t to[] = {8, 8}, from[] = {8, 1}; Broadcast<float, 2, «0|1»>(u, x, to, from);",
+)
 fault("runs", "out-of-bounds", "4095", "DataCopy(x, g, {«4096|4», 1, 0, 0});")
 fault(
     "gather",
@@ -314,12 +330,25 @@ warning(
 TWO = {"blocks": (2, 2)}
 case("scalars", "shared-cache-line", "64-byte cache line", "g.SetValue(core * «1|16», 1);", **TWO)
 case("references", "shared-cache-line", "core 1 and core 0", "g(core * «1|16») = 5 + g(40);", **TWO)
-case("copies", "shared-cache-line", "[32, 64)", "DataCopy(g[core * 8], x, «16|8»);", **TWO)
+case(
+    "copies", "shared-cache-line", "[32, 64)", "DataCopy(g[core * 8], core ? x : y, «16|8»);", **TWO
+)
+warning(
+    "equal overlap", "shared-cache-line", "are equal", "DataCopy(g[core * «8|0»], x, 16);", **TWO
+)
+case("fills", "shared-cache-line", "both write", "InitOutput(g, 16, «core|5»);", **TWO)
+case(
+    "equal and then not",
+    "shared-cache-line",
+    "core 1 and core 0",
+    "DataCopy(g, x, 8); PipeBarrier<PIPE_ALL>(); DataCopy(g, «core ? y : x|x», 8);",
+    **TWO,
+)
 case(
     "no atomics",
     "shared-cache-line",
     "both write",
-    "«|SetAtomicAdd<float>();» DataCopy(g, x, 8);",
+    "«|SetAtomicAdd<float>();» DataCopy(g, core ? x : y, 8);",
     **TWO,
 )
 case(
@@ -335,7 +364,7 @@ case(
     "both write",
     """«|while (g.GetValue(64) != 1 - core)
         DataCacheCleanAndInvalid<float, CacheLine::SINGLE_CACHE_LINE>(g);»
-    DataCopy(g, x, 8); //!
+    DataCopy(g, core ? x : y, 8); //!
     «|if (core) g.SetValue(64, 1);»""",
     **TWO,
 )
@@ -368,6 +397,25 @@ warning(
     "auto bits = y.ReinterpretCast<uint16_t>(); Duplicate(bits, «0|0xFFFF», 16);"
     "Select(x, bits, x, u, SELMODE::VSEL_CMPMASK_SPR, 64); x.GetValue(3);",
 )
+warning(
+    "work space", "uninit-read", "never written", "Reduce«Max|Sum»(u, x, y, 256); y.GetValue(0);"
+)
+warning(
+    "scratch space",
+    "uninit-read",
+    "never written",
+    "Tanh(u, x, y.ReinterpretCast<uint8_t>(), 64); y.GetValue(«63|64»);",
+)
+warning(
+    "reused source", "uninit-read", "never", "Sin<float, «true|false»>(u, x, 8); x.GetValue(0);"
+)
+warning(
+    "mask left behind",
+    "uninit-read",
+    "ReduceMin has changed the mask",
+    "ReduceMin(u, x, y, 256); «|ResetMask();» Abs<float, false>(x, x, MASK_PLACEHOLDER, 1, {});",
+)
+warning("tiling key", "uninit-read", "key is 0", "if (TILING_KEY_IS(1) || TILING_KEY_IS(«2|0»));")
 warning("raw pointer", "uninit-read", "never written", "«|*u.GetPhyAddr() = 1;» u.GetValue(0);")
 
 fault(
@@ -449,6 +497,11 @@ POLLS_RAW, _ = USUAL.add_kernel(
     for (long polls = 0; core < 2 && flags[core + 1] == 0; polls += counts);
     flags[core] = flags[core + 1] + 1;""",
 )
+COUNTS_POLLS, COUNTING_LINE = USUAL.add_kernel(
+    "volatile float *flags",
+    """const clock_t patience = clock() + 4 * CLOCKS_PER_SEC;
+    for (long polls = 1; flags[0] == 0 && (polls % 1000000 || clock() < patience); polls++);""",
+)
 COMPUTES_RAW, _ = USUAL.add_kernel(
     "float *memory",
     """static uint32_t shared;
@@ -487,6 +540,13 @@ def test_polling_through_a_raw_pointer_gives_way(counts, findings):
     flags = aclshim.zeros(4, "float32")
     POLLS_RAW()(flags, counts, blocks=3)
     assert (list(flags.numpy()), findings()) == ([3, 2, 1, 0], [])
+
+
+def test_a_deadlock_that_counts_its_polls_gets_a_warning(findings):
+    assert run(COUNTS_POLLS, 2)[0] == 0
+    (finding,) = findings()
+    assert (finding.severity, finding.line) == ("warning", COUNTING_LINE + 1)
+    assert "may be deadlocked" in finding.message
 
 
 def test_a_long_scalar_loop_is_not_polling(findings):

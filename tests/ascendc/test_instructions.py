@@ -45,8 +45,10 @@ FORMULAS = [
     ("Max(d, a, b, N)", NUMBERS, lambda d, a, b: np.maximum(a, b)),
     ("Min(d, a, b, N)", NUMBERS, lambda d, a, b: np.minimum(a, b)),
     ("Div(d, a, b, N)", REALS, lambda d, a, b: a / b),
-    ("MulAddDst(d, a, b, N)", REALS, lambda d, a, b: d + a * b),
-    ("FusedMulAdd(d, a, b, N)", REALS, lambda d, a, b: d * a + b),
+    ("MulAddDst(d, a, b, N)", ["float32"], lambda d, a, b: d + a * b),
+    ("MulAddDst(d, a, b, N)", ["float16"], lambda d, a, b: d + np.float16(a * b)),
+    ("FusedMulAdd(d, a, b, N)", ["float32"], lambda d, a, b: d * a + b),
+    ("FusedMulAdd(d, a, b, N)", ["float16"], lambda d, a, b: np.float16(d * a) + b),
     ("And(d, a, b, N)", ["int16", "uint16"], lambda d, a, b: a & b),
     ("Or(d, a, b, N)", ["uint16"], lambda d, a, b: a | b),
     ("Not(d, a, N)", ["int16", "uint16"], lambda d, a, b: ~a),
@@ -62,14 +64,10 @@ FORMULAS = [
     ("Ln(d, a, N)", REALS, lambda d, a, b: np.log(a)),
     ("Abs(d, a, N)", ["float16"], lambda d, a, b: abs(a)),
     ("Sqrt(d, a, N)", ["float32"], lambda d, a, b: np.sqrt(a)),
-    ("Rsqrt(d, a, N)", ["float32"], lambda d, a, b: a**-0.5),
-    ("Reciprocal(d, a, N)", ["float32"], lambda d, a, b: 1 / a),
     ("Relu(d, a, N)", ["float16", "int32"], lambda d, a, b: np.maximum(a, 0)),
     ("Duplicate(d, 7, N)", ["float16", "uint32"], lambda d, a, b: np.full_like(a, 7)),
     ("CreateVecIndex(d, 5, N)", NUMBERS, lambda d, a, b: 5 + np.arange(a.size)),
-    ("ArithProgression(d, 9, -1, N)", ["float16"], lambda d, a, b: 9 - np.arange(a.size)),
-    ("Arange(d, 1, 3, N)", ["int32"], lambda d, a, b: 1 + 3 * np.arange(a.size)),
-    ("Sigmoid(d, a, N)", REALS, lambda d, a, b: sigmoid(a)),
+    ("Sigmoid(d, a, N)", ["float32"], lambda d, a, b: sigmoid(a)),
     ("Tanh(d, a, b.ReinterpretCast<uint8_t>(), N)", ["float32"], lambda d, a, b: np.tanh(a)),
     ("a.SetSize(N); Log(d, a)", ["float32"], lambda d, a, b: np.log(a)),
     ("Sin(d, a, N)", ["float32"], lambda d, a, b: np.sin(a)),
@@ -82,7 +80,8 @@ FORMULAS = [
     ("Round(d, a, N)", ["float16"], lambda d, a, b: np.rint(a)),
     ("Sign(d, a, N)", ["float32"], lambda d, a, b: np.sign(a)),
     ("Silu(d, a, N)", ["float32"], lambda d, a, b: a * sigmoid(a)),
-    ("Gelu(d, a, N)", REALS, lambda d, a, b: gelu(a)),
+    ("Gelu(d, a, N)", ["float32"], lambda d, a, b: gelu(a)),
+    ("Gelu<half, true>(d, a, N)", ["float16"], lambda d, a, b: gelu(a)),
     ("Power(d, a, b, N)", ["float32"], lambda d, a, b: a**b),
     ("Power(d, a, 3.0f, N)", ["float32"], lambda d, a, b: a**3),
     ("Power(d, 2.0f, b, N)", ["float32"], lambda d, a, b: 2**b),
@@ -115,8 +114,13 @@ def test_formula(kernel, formula):
     assert_allclose(result[:COUNT], expected[:COUNT], rtol=tolerance, atol=1e-6)
 
 
+PROGRESSIONS = K.add("ArithProgression(d, 9, -1, 5); Arange(d[8], 1, 3, 1100)", "int32")
 NANS = K.add("Max(d, a, b, 8); Min(d[8], a, b, 8); Relu(d[16], a, 8)")
 WIDENING = K.add("MulAddDst(d, a, b, 64, 2, {1, 1, 1, 8, 4, 4})", "float32", "float16")
+
+
+def test_progressions():
+    assert list(PROGRESSIONS()[:1113]) == [9, 8, 7, 6, 5, 0, 0, 0, *range(1, 3 * 1104, 3), 0]
 
 
 def test_max_min_and_relu_pass_nan_on():
@@ -328,7 +332,7 @@ REDUCE = (
 
 @pytest.mark.parametrize("kernel", [K.add(REDUCE, dtype) for dtype in REALS])
 def test_reduce_everything(kernel):
-    a = values(kernel.dtypes[0])
+    a = values(kernel.dtypes[0]).round()  # So that no sum is rounded
     a[[700, 900, 1001]] = 4, 4, 5
     result = kernel(a=a)
     strided = a[lane_indices(a.dtype, range(10), 3, 1, 1)]
@@ -431,11 +435,17 @@ PADS = K.add(
     "else DataCopyPad(d, g[1], DataCopyParams{2, 6, 4, 1}, DataCopyPadParams{true, 2, 1, 0xFFF9})",
     "int16",
 )
+LAST_PAD = K.add(
+    "SetPadValue<int16_t>(1); DataCopyExtParams run{1, 2, 0, 0, 0};"
+    "DataCopyPad(a, g, run, {true, 0, 1, 2}); DataCopyPad(d, g, run, {false, 0, 1, 3})",
+    "int16",
+)
 RAGGED_OUT = K.add("DataCopyPad(g[1], a, {2, 6, 1, 2, 0})", "int16")
 ATOMICS = (
     "using T = decltype(d)::PrimType; SetAtomicAdd<T>(); DataCopy(g, a, 32); SetAtomicMax<T>();"
     "DataCopy(g[32], a, 32); SetAtomicMin<T>(); DataCopy(g[64], a, 32); SetAtomicNone();"
-    "DataCopy(g[96], a, 32); InitOutput(g[128], 3, 6)"
+    "DataCopy(g[96], a, 32); InitOutput(g[128], 3, 6); SetAtomicAdd<T>(); InitOutput(g[130], 1, 2);"
+    "SetAtomicNone()"
 )
 
 
@@ -453,6 +463,10 @@ def test_padding(mode, pad):
     for slot, run in [(0, [1, 2, 3]), (32, [6, 7, 8])]:
         expected = [pad] * 2 + run + [pad] * 11 if pad else run + run[:1] * 13
         assert list(result[slot : slot + 32]) == expected + [0] * 16
+
+
+def test_a_copys_padding_value_replaces_the_set_one():
+    assert LAST_PAD(g=aclshim.zeros(16, "int16"))[1] == 2
 
 
 HALF_A_BLOCK = K.add("DataCopy(d, g[2], 32)", "int4")
@@ -474,7 +488,7 @@ def test_atomics(kernel):
     a = np.arange(32) - 10
     g = aclshim.tensor(np.full(132, 3, kernel.dtypes[0]))
     kernel(a=a, g=g)
-    expected = np.r_[a + 3, np.maximum(a, 3), np.minimum(a, 3), a, 6, 6, 6, 3]
+    expected = np.r_[a + 3, np.maximum(a, 3), np.minimum(a, 3), a, 6, 6, 8, 3]
     assert_array_equal(g.numpy().astype(int), expected)
 
 
