@@ -222,7 +222,7 @@ typedef struct polling_state {
     uint32_t quiet_glances; /* by the timer, since the core last touched a tensor */
     uint32_t state_count;
     uint32_t new_states; /* in a row */
-    call_site loop; /* where the timer last made it give way */
+    call_site loop;      /* where the timer last made it give way */
 } polling_state;
 
 /* ---- Launches ---- */
@@ -247,6 +247,7 @@ typedef struct launch {
     task *work; /* NULL unless it runs on a stream */
     int64_t blocks;
     uint64_t tiling_key;
+    bool has_key; /* and not just the default of 0 */
     int32_t mix;
     bool mix_is_keyed;
     bool checking;

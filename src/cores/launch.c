@@ -19,6 +19,7 @@ enum {
 
 static _Atomic int32_t debug_mix = ACLSHIM_MIX_VECTOR;
 static _Atomic uint64_t debug_tiling_key;
+static _Atomic bool has_debug_key;
 
 /* The arguments lie after it, each aligned, and then its operands. */
 typedef struct kernel_task {
@@ -26,6 +27,7 @@ typedef struct kernel_task {
     aclshimKernel kernel;
     int64_t blocks;
     uint64_t tiling_key;
+    bool has_key;
     int32_t mix;
     bool on_stream;
     size_t argument_bytes;
@@ -66,6 +68,7 @@ static void run_task(task *work)
         .work = self->on_stream ? work : NULL,
         .blocks = self->blocks,
         .tiling_key = self->tiling_key,
+        .has_key = self->has_key,
         .mix = self->mix,
         .checking = checks_enabled(),
     };
@@ -120,6 +123,7 @@ static kernel_task *make_task(const aclshimLaunch *request, const api_call *call
         .kernel = *kernel,
         .blocks = request->blocks,
         .tiling_key = request->tilingKey ? *request->tilingKey : debug_tiling_key,
+        .has_key = request->tilingKey || has_debug_key,
         .argument_bytes = argument_bytes,
     };
     snprintf(self->name, sizeof self->name, "kernel %s", kernel->name);
@@ -205,6 +209,7 @@ void aclshimCoreSetMix(int32_t mix)
 void aclshimCoreSetTilingKey(uint64_t key)
 {
     debug_tiling_key = key;
+    has_debug_key = true;
 }
 
 aclshimChip aclshimCoreChip(const char *soc)

@@ -121,7 +121,7 @@ static void reset_core(core *self, launch *owner, int64_t number)
 /* The key is 0 unless one is given, and a kernel with no branch for it would do nothing. */
 static void check_tiling_key(core *self)
 {
-    if (!self->key_test.function || self->key_has_matched || self->launch->tiling_key != 0)
+    if (!self->key_test.function || self->key_has_matched || self->launch->has_key)
         return;
     self->site = &self->key_test;
     core_advise(self, FINDING_UNINIT_READ,

@@ -37,6 +37,7 @@ def then_fill(code):
         (then_fill(f"{COUNTING}(5); ReduceSum(b, a, b, 9)"), 128),
         (then_fill(f"{COUNTING}(5); TPipe another"), 128),
         (K.add("SetVectorMask<float>(5); Adds<float, false>(d, a, 1, 200)"), 5),
+        (K.add("SetVectorMask<float>(5); Exp<float, false>(d, a, 200)"), 200),
         (K.add(f"{COUNTING}(70); Adds<float, false>(d, a, 1, 1)"), 70),
         (K.add("SetMaskCount(); uint64_t n[] = {130, 0}; Adds(d, a, 1, n, 1, {})"), 130),
         (

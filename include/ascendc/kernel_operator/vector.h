@@ -63,15 +63,16 @@ constexpr bool counts_outside(aclshimOpcode opcode)
 // Defines an instruction's count form and its mask form. The three lists are in parentheses:
 // template parameters, function parameters, and the operands made from them. T sets the mask's
 // width. A 910B takes isSetMask = false by count only with a scalar operand, and Select
-// sets the mask whatever it is told.
+// sets the mask whatever it is told. Exp<T, 0> by count is the high-level Exp, with no series.
 #define ACLSHIM_LIST(...) __VA_ARGS__
 #define ACLSHIM_INSTRUCTION(Name, opcode, mode, Params, types, parameters, operands)               \
     template <ACLSHIM_LIST types, bool isSetMask = true>                                           \
     void Name(ACLSHIM_LIST parameters, int32_t count, Shim::Site site = Shim::Site())              \
     {                                                                                              \
-        static_assert(isSetMask || Shim::counts_outside<Params>(opcode),                           \
+        constexpr bool sets_mask = isSetMask || opcode == ACLSHIM_OP_EXP;                          \
+        static_assert(sets_mask || Shim::counts_outside<Params>(opcode),                           \
                       "by count, " #Name " always sets the mask");                                 \
-        const Shim::Extent extent(Shim::counted(count, isSetMask));                                \
+        const Shim::Extent extent(Shim::counted(count, sets_mask));                                \
         Shim::elementwise(extent.on(site.of(#Name), opcode, ACLSHIM_LIST operands), mode);         \
     }                                                                                              \
     template <ACLSHIM_LIST types, bool isSetMask = true>                                           \

@@ -212,6 +212,7 @@ static void debug_flow()
     auto *tiling = static_cast<uint8_t *>(GmAlloc(sizeof(Tiling)));
     *reinterpret_cast<Tiling *>(tiling) = {100, {1, 10}};
     SetKernelMode(KernelMode::AIV_MODE);
+    ICPU_SET_TILING_KEY(0);
     ICPU_RUN_KF(tiled, 3, out, tiling);
     EXPECT(out[2] == 102 && out[3] == 0);
     ICPU_SET_TILING_KEY(2);
