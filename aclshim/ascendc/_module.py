@@ -80,7 +80,7 @@ class Kernel:
         *arguments: object,
         blocks: int = 1,
         stream: "Stream | None" = None,
-        tiling_key: int = 0,
+        tiling_key: int | None = None,
     ) -> None:
         """Queues the kernel. A fault is raised by the next synchronisation, as AclError."""
         # Imported late, so that compiling needs neither NumPy nor a device.
@@ -94,7 +94,7 @@ class Kernel:
             )
         if not 1 <= operator.index(blocks) <= MAX_BLOCKS:
             raise ValueError(f"{self.name}: blocks is {blocks}, but it must be 1 to {MAX_BLOCKS}")
-        if not 0 <= operator.index(tiling_key) < 2**64:
+        if tiling_key is not None and not 0 <= operator.index(tiling_key) < 2**64:
             raise ValueError(f"{self.name}: tiling_key is {tiling_key}, which is not a uint64_t")
         tensors = (value for value in arguments if isinstance(value, Tensor))
         _streams.launch_context(self.name, (tensor._storage for tensor in tensors))
@@ -113,7 +113,7 @@ class Kernel:
             self._kernel,
             (ctypes.c_char_p * len(packed))(*packed),
             operator.index(blocks),
-            ctypes.pointer(ctypes.c_uint64(operator.index(tiling_key))),
+            None if tiling_key is None else ctypes.pointer(ctypes.c_uint64(int(tiling_key))),
             _Site(self._kernel.name, os.fsencode(caller.f_code.co_filename), caller.f_lineno),
         )
         handle = ctypes.c_void_p(address_of(_streams.chosen_stream(stream).handle))

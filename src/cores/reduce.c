@@ -6,6 +6,7 @@
 #include "cores/pipes.h"
 #include "cores/precision.h"
 #include "cores/report.h"
+#include "cores/simd/formulas.h"
 #include "cores/taint.h"
 #include "cores/ub.h"
 
@@ -52,16 +53,6 @@ static bool displaces(int opcode, float value, const reduction *best)
 static float add(float a, float b, int64_t size)
 {
     return size == 2 ? as_half(a + b) : a + b;
-}
-
-/* Leaves the sum of each `group` values, a power of two, at the front. */
-static void sum_pairwise(float *values, int64_t count, int64_t group, int64_t size)
-{
-    for (; group > 1; group /= 2) {
-        count /= 2;
-        for (int64_t i = 0; i < count; i++)
-            values[i] = add(values[2 * i], values[2 * i + 1], size);
-    }
 }
 
 /* For a sum, `lanes` has been through sum_pairwise. */
@@ -117,7 +108,7 @@ static reduction reduce_everything(core *self, const aclshimInstruction *work,
         reduced_lanes lanes;
         load_lanes(self, plan, src, work->dst.type, repeat, &lanes);
         if (sums)
-            sum_pairwise(lanes.values, plan->width, plan->width, size);
+            (*ISA_PICK(sum_pairwise))(lanes.values, (int)plan->width, (int)plan->width, size == 2);
         const reduction part = reduce_lanes(work->opcode, &lanes, 0, plan->width, size);
         const uint8_t taint = part.taint > total.taint ? part.taint : total.taint;
         if (sums && in_order)
@@ -223,7 +214,7 @@ static void reduce_groups(core *self, const aclshimInstruction *work, const lane
         reduced_lanes lanes;
         load_lanes(self, plan, src, work->dst.type, repeat, &lanes);
         if (work->opcode == ACLSHIM_OP_ADD)
-            sum_pairwise(lanes.values, plan->width, group, src->bits / 8);
+            (*ISA_PICK(sum_pairwise))(lanes.values, (int)plan->width, (int)group, src->bits == 16);
         for (int64_t i = 0; i < results; i++) {
             const reduction result =
                 reduce_lanes(work->opcode, &lanes, i * group, group, src->bits / 8);

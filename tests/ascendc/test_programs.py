@@ -34,6 +34,11 @@ def test_tensor_members(toolkit, tensors, scenario, findings):
     assert (result.stdout, result.stderr, findings()) == ("done\n", "", [])
 
 
+def test_a_kernel_that_is_not_launched_says_that_it_is_not_checked(toolkit, tensors, findings):
+    toolkit.run(tensors, "copies_directly")
+    assert [(f.severity, "plain function" in f.message) for f in findings()] == [("warning", True)]
+
+
 def test_printing(toolkit, tensors, tmp_path):
     assert toolkit.run(tensors, "printing", cwd=tmp_path).stdout.split("\n") == [
         "0000 : 0 1 2 3 4 5 6 7 ",

@@ -1,7 +1,5 @@
 #include "cores/simd/formulas.h"
 
-#include <stdbool.h>
-
 #include "ascendc/kernel_operator/abi.h"
 #include "cores/precision.h"
 #define REAL_IS_FLOAT
@@ -86,6 +84,24 @@ void ISA_NAME(float_formula)(int opcode, float *out, const float *a, const float
         FORMULA(RAMP, (float)(a[i] + (double)i * b[i]));
     default:
         __builtin_trap();
+    }
+}
+
+INLINED void add_pairs(float *values, int count, bool in_half)
+{
+#pragma omp simd
+    for (int64_t i = 0; i < count; i++)
+        values[i] = step(values[2 * i] + values[2 * i + 1], in_half);
+}
+
+void ISA_NAME(sum_pairwise)(float *values, int count, int group, bool in_half)
+{
+    for (; group > 1; group /= 2) {
+        count /= 2;
+        if (in_half)
+            add_pairs(values, count, true);
+        else
+            add_pairs(values, count, false);
     }
 }
 

@@ -238,6 +238,14 @@ static void debug_fault()
     puts("the host goes on");
 }
 
+static void copies()
+{
+    float numbers[8] = {};
+    GlobalTensor<float> global;
+    global.SetGlobalBuffer(numbers);
+    DataCopy(LocalTensor<float>(TPosition::VECCALC, 0, 8), global, 8);
+}
+
 int main(int, char **argv)
 {
     const std::string name = argv[1];
@@ -252,6 +260,8 @@ int main(int, char **argv)
         debug_fault();
     else if (name == "called_directly")
         values();
+    else if (name == "copies_directly")
+        copies();
     else
         ICPU_RUN_KF(kernels.at(name), 1);
     puts("done");
