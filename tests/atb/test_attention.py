@@ -148,7 +148,8 @@ def test_a_triangle_is_only_promised(size, side):
     tile = torch.arange(140) // side
     expected = attend(q, k, v, lambda s: s.masked_fill(tile > tile[:, None], -torch.inf))
     param = changed(PACKED, headNum=1, kvHeadNum=1, maskType=1, isTriuMask=1)
-    assert_close(run(param, q, k, v, torch.zeros(140, 140).half(), [140]), expected)
+    for width in (140, 128):
+        assert_close(run(param, q, k, v, torch.zeros(width, width).half(), [140]), expected)
 
 
 @pytest.mark.parametrize(

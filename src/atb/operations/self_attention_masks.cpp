@@ -17,6 +17,22 @@ namespace
 
 constexpr int64_t TILE = 128; // for heads of up to this size
 
+/* Whether a [128, 128] mask, times `factor`, hides the later keys and leaves the rest alone. */
+bool is_plain_triangle(const Work &work, const View &mask, double factor)
+{
+    const Scope scope(work);
+    const View copy = work.temporary(DT_F32, {TILE, TILE});
+    op_copy(work.p, mask.as({TILE, TILE}), copy);
+    const auto *value = reinterpret_cast<const float *>(copy->data);
+    for (int64_t query = 0; query < TILE; query++) {
+        for (int64_t key = 0; key < TILE; key++, value++) {
+            if (!(key > query ? *value * factor <= -10000 : *value == 0))
+                return false;
+        }
+    }
+    return true;
+}
+
 /* A [256, 256] mask holds distances, which grow by a tile with each further tile. */
 void place_distances(const Work &work, const MaskStrip &strip, const View &mask, bool is_root)
 {
@@ -99,6 +115,8 @@ std::optional<MaskStrip> SelfAttention::spell_out_mask(const Work &work, const T
     const View mask = work.optional("mask");
     if (!mask || is_decoder_ || !is_compressed(mask.shape()) || (has_slopes_ && mask.rank() == 3))
         return {};
+    if (is_triangle(mask.shape()) && is_plain_triangle(work, mask, mask_factor(mask)))
+        return {}; // a band is nearly twice as fast
     int64_t longest = 0;
     for (int64_t i = 0; i < work.lengths["seqLen"].batch(); i++)
         longest = std::max(longest, key_count(work.lengths, i));
@@ -121,8 +139,10 @@ void SelfAttention::add_masked(const Work &work, const Span &span,
                                std::vector<attention> &parts) const
 {
     const View mask = work.optional("mask");
-    if (!mask) {
-        whole.banded = param_.maskType == Param::MASK_TYPE_CAUSAL_MASK;
+    const bool is_band = mask ? !strip && !is_decoder_ && is_triangle(mask.shape())
+                              : param_.maskType == Param::MASK_TYPE_CAUSAL_MASK;
+    if (!mask || is_band) {
+        whole.banded = is_band;
         whole.band_low = -span.queries;
         whole.band_high = span.first_position;
         return parts.push_back(whole);
