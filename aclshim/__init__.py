@@ -1,8 +1,10 @@
 """The CANN C ABI on host memory: tensors, streams and operators for Python.
 
 Names are imported on first use, so that the command line and the pytest plugin load neither NumPy
-nor the C library.
+nor the C library. pyACL comes through here on any Python from 3.8 on.
 """
+
+from __future__ import annotations
 
 from importlib import import_module
 from typing import TYPE_CHECKING

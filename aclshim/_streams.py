@@ -22,11 +22,11 @@ class _Owner:
 
     def __del__(self) -> None:
         had_context = self._lib.aclrtGetCurrentContext(self._previous) == 0
-        self._lib.aclrtSetCurrentContext(self._context)
+        switched = self._lib.aclrtSetCurrentContext(self._context) == 0
         self._destroy(self._handle)
         if had_context:
             self._lib.aclrtSetCurrentContext(self._previous[0])
-        else:
+        elif switched:
             self._lib.aclrtSetDevice(0)  # What it would have been given, rather than ours.
 
 

@@ -246,7 +246,8 @@ def test_operators_work_after_a_reset(run):
         "stream.record().synchronize()",
         "flag.numpy()",
         "aclshim.acl.rt.synchronize_device_with_timeout(99000)",
-        "lib.aclrtSubscribeReport(threading.get_ident(), stream.handle); lib.aclrtProcessReport(-1)",
+        "lib.aclrtSubscribeReport(threading.get_ident(), stream.handle);"
+        " lib.aclrtProcessReport(-1)",
     ],
 )
 def test_ctrl_c_ends_a_wait_and_then_the_program(run, wait):

@@ -53,8 +53,10 @@ def test_a_client_with_only_the_standard_library(cli):
 
 def test_the_module_is_python_3_8():
     package = Path(aclshim.__file__).parent
-    for path in [*package.glob("acl/*.py"), *package.glob("aliases/*.py"), package / "paths.py"]:
-        ast.parse(path.read_text(), feature_version=(3, 8))
+    for path in [*package.glob("acl/*.py"), *package.glob("aliases/*.py"), package / "__init__.py"]:
+        text = path.read_text()
+        ast.parse(text, feature_version=(3, 8))
+        assert "->" not in text or "from __future__ import annotations" in text, path
 
 
 def test_every_value_has_the_width_that_c_declares():
