@@ -12,6 +12,7 @@ from aclshim._errors import AclError, check
 from aclshim._library import CData, ffi, lib
 
 _CONTEXT = ffi.typeof("aclrtContext *")
+_MOST_PADDING = 1024  # that an allocation takes beyond its size
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,23 +68,15 @@ class Storage:
 
 
 def _allocate(size: int) -> CData:
+    # Room is made beforehand, since the checker would show a refused first try. Waiting hides
+    # races, so it comes last.
+    for make_room in (gc.collect, synchronize):
+        if _free_bytes() >= size + _MOST_PADDING:
+            break
+        make_room()
     pointer = ffi.new("void **")
-    try:
-        check(lib.aclrtMalloc(pointer, size, lib.ACL_MEM_MALLOC_HUGE_FIRST))
-    except AclError as error:
-        if error.code != lib.ACL_ERROR_RT_MEMORY_ALLOCATION or not _reclaim(size):
-            raise
-        check(lib.aclrtMalloc(pointer, size, lib.ACL_MEM_MALLOC_HUGE_FIRST))
+    check(lib.aclrtMalloc(pointer, size, lib.ACL_MEM_MALLOC_HUGE_FIRST))
     return pointer[0]
-
-
-def _reclaim(size: int) -> bool:
-    """Frees what is unreachable, and says whether there was any. Waiting is the last resort."""
-    before = _free_bytes()
-    gc.collect()
-    if _free_bytes() < size:
-        synchronize()
-    return _free_bytes() > before
 
 
 def _free_bytes() -> int:

@@ -70,7 +70,9 @@ def test_garbage_is_reclaimed_before_memory_runs_out(run):
         except aclshim.AclError as error:
             print(error.code)
     """
-    assert run(body, ACLSHIM_MEMORY=str(16 << 20)) == (["41.0", "207001"], [])
+    output, findings = run(body, ACLSHIM_MEMORY=str(16 << 20))
+    assert output == ["41.0", "207001"]
+    assert [(row["kind"], row["count"]) for row in findings] == [("refused", 1)]
 
 
 def test_finalisers_and_exit_handlers_can_use_tensors(run):

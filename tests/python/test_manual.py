@@ -1,8 +1,14 @@
 """The Python sample, and the snippets of docs/python.md."""
 
+import json
 import sys
 
 from toolchain import REPOSITORY
+
+
+def kinds_in(report):
+    rows = map(json.loads, report.read_text().splitlines())
+    return [row["kind"] for row in rows if "kind" in row]
 
 
 def test_the_sample(cli, tmp_path):
@@ -23,10 +29,10 @@ def test_the_sample(cli, tmp_path):
         " [ 56. 125. 216.]]",
     ]
     assert refusal.startswith("161002 aclnnAdd")
-    assert '"kind"' not in report.read_text()
+    assert kinds_in(report) == ["refused"]  # The one that it shows on purpose.
 
 
 def test_the_manual(cli, tmp_path):
     report = tmp_path / "findings"
     cli("run", "--json", report, sys.executable, "-m", "doctest", REPOSITORY / "docs/python.md")
-    assert '"kind"' not in report.read_text()
+    assert kinds_in(report) == ["refused"]  # The one that it shows on purpose.
