@@ -8,6 +8,7 @@
 #include "cores/global_memory.h"
 #include "cores/report.h"
 #include "cores/scheduler.h"
+#include "runtime/overflow.h"
 #include "runtime/settings.h"
 
 enum {
@@ -168,16 +169,24 @@ static int32_t refuse_blocks(const aclshimLaunch *request, const api_call *call)
     return refuse(call, PARAMETER_INVALID, "%s", why.text);
 }
 
+static int32_t submit_kernel(const aclshimLaunch *request, const api_call *call, void *stream)
+{
+    const int32_t status = refuse_saturating_stream(call, stream, "Ascend C kernels");
+    if (status != 0)
+        return status;
+    kernel_task *self = make_task(request, call);
+    if (!self)
+        return refuse(call, OUT_OF_MEMORY, "the host has no memory left for the arguments");
+    self->on_stream = true;
+    return stream_submit(stream, &self->work);
+}
+
 int32_t aclshimCoreLaunch(const aclshimLaunch *request, void *stream)
 {
     const api_call call = caller_of(request);
     if (request->blocks < 1 || request->blocks > MAX_BLOCKS)
         return refuse_blocks(request, &call);
-    kernel_task *self = make_task(request, &call);
-    if (!self)
-        return refuse(&call, OUT_OF_MEMORY, "the host has no memory left for the arguments");
-    self->on_stream = true;
-    const int32_t status = stream_submit(stream, &self->work);
+    const int32_t status = submit_kernel(request, &call, stream);
     if (status != 0 && request->site.file)
         fprintf(stderr, "aclshim: %s: the launch of %s was refused with %d\n",
                 site_text(&request->site).text, request->kernel.name, status);

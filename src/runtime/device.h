@@ -33,7 +33,6 @@ struct device {
     int32_t stream_count;
     int32_t event_count;
     int32_t notify_count;
-    bool saturates;
     core_limits limits;
 };
 

@@ -39,6 +39,7 @@ static bool run_task(struct stream *stream, struct job *job)
     LIST_INSERT_HEAD(&runs, &run, neighbours);
     memory_hold_begin(&hold);
     int depth = lock_suspend();
+    running_overflow_mode = job->overflow;
     job->work->run(job->work);
     lock_resume(depth);
     memory_hold_end(&hold);

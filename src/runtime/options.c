@@ -79,32 +79,6 @@ aclError aclrtCtxGetSysParamOpt(aclSysParamOpt opt, int64_t *value)
     return ACL_SUCCESS;
 }
 
-aclError aclrtSetDeviceSatMode(aclrtFloatOverflowMode mode)
-{
-    const api_call call = THIS_CALL;
-    LOCK_SCOPE;
-    if ((unsigned)mode > ACL_RT_OVERFLOW_MODE_INFNAN)
-        return refuse(&call, ACL_ERROR_RT_PARAM_INVALID,
-                      "mode is %d, but must be saturation (0) or Inf/NaN (1)", mode);
-    const struct context *context = require_context(&call);
-    if (!context)
-        return refusal();
-    context->device->saturates = mode == ACL_RT_OVERFLOW_MODE_SATURATION;
-    return ACL_SUCCESS;
-}
-
-aclError aclrtGetDeviceSatMode(aclrtFloatOverflowMode *mode)
-{
-    const api_call call = THIS_CALL;
-    LOCK_SCOPE;
-    const struct context *context = missing(&call, mode, "mode") ? NULL : require_context(&call);
-    if (!context)
-        return refusal();
-    bool saturates = context->device->saturates;
-    *mode = saturates ? ACL_RT_OVERFLOW_MODE_SATURATION : ACL_RT_OVERFLOW_MODE_INFNAN;
-    return ACL_SUCCESS;
-}
-
 static aclError set_timeout(uint64_t microseconds)
 {
     LOCK_SCOPE;

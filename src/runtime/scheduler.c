@@ -284,10 +284,17 @@ aclError stream_enqueue(struct stream *stream, struct job *job)
     return ACL_SUCCESS;
 }
 
+static overflow_mode overflow_mode_of(const struct stream *stream)
+{
+    if (!stream->saturates)
+        return OVERFLOW_TO_INFINITY;
+    return stream->overflow_switch ? OVERFLOW_SATURATES_AND_REPORTS : OVERFLOW_SATURATES;
+}
+
 /* The usual case: nothing is ahead, so the job never leaves this frame. */
 static void run_at_once(struct stream *stream, task *work)
 {
-    struct job job = {.info.work = work, .work = work};
+    struct job job = {.info.work = work, .work = work, .overflow = overflow_mode_of(stream)};
     job_init(&job, &work->call, &task_job);
     if (settings.checks)
         on_job_queued(&stream->info, &job.info, false);
@@ -325,6 +332,7 @@ static aclError submit(aclrtStream handle, task *work, bool *kept)
     struct job *job = job_create(&work->call, &task_job, sizeof *job);
     if (job) {
         job->info.work = job->work = work;
+        job->overflow = overflow_mode_of(stream);
         *kept = true;
     }
     return stream_enqueue(stream, job);

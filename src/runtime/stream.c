@@ -67,6 +67,7 @@ struct stream *stream_create(const api_call *call, struct context *context, stre
                                  .created = *call};
     stream->handle = handle;
     stream->references = 1;
+    stream->saturates = new_streams_saturate();
     stream->context = context;
     context->references++;
     device->stream_count += role == STREAM_ORDINARY;

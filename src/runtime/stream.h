@@ -9,6 +9,7 @@
 #include <sys/queue.h>
 
 #include "runtime/device.h"
+#include "runtime/overflow.h"
 
 /* Names a refusal of late_refusal.h. 0 names none. */
 typedef uint64_t late_ticket;
@@ -68,6 +69,7 @@ struct job {
     int64_t deadline; /* set once it has to wait */
     struct mark *mark;
     task *work;
+    overflow_mode overflow;
     struct lane *lane; /* where it is stored, if it belongs to a graph */
 };
 
@@ -121,6 +123,7 @@ struct stream {
     uint32_t flags;
     uint32_t priority;
     bool stops_on_failure;
+    bool saturates;
     uint32_t overflow_switch;
     uint32_t custom_tag;
     uint32_t caches_op_info;

@@ -2,7 +2,6 @@
 #include <inttypes.h>
 
 #include "runtime/stream.h"
-#include "runtime/transfer.h"
 
 static aclError set_failure_mode(const api_call *call, struct stream *stream, uint64_t mode)
 {
@@ -156,26 +155,6 @@ aclError aclrtStreamGetPriority(aclrtStream stream, uint32_t *priority)
         return refusal();
     *priority = found->priority;
     return ACL_SUCCESS;
-}
-
-/* Operators give infinities in every mode and never saturate, so the status is always clear. */
-aclError aclrtGetOverflowStatus(void *outputAddr, size_t outputSize, aclrtStream stream)
-{
-    const api_call call = THIS_CALL;
-    if (missing(&call, outputAddr, "outputAddr"))
-        return refusal();
-    if (outputSize == 0)
-        return refuse(&call, ACL_ERROR_RT_PARAM_INVALID, "outputSize is 0, but should be 64");
-    const transfer zeros = {
-        .target = outputAddr, .width = outputSize, .height = 1, .target_name = "outputAddr"};
-    return transfer_on_stream(&call, &zeros, stream);
-}
-
-aclError aclrtResetOverflowStatus(aclrtStream stream)
-{
-    const api_call call = THIS_CALL;
-    LOCK_SCOPE;
-    return require_open_stream(&call, stream) ? ACL_SUCCESS : refusal();
 }
 
 /* A hint about a cache that does not exist here, so only the arguments matter. */

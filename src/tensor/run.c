@@ -4,6 +4,7 @@
 
 #include "runtime/resolve.h"
 #include "tensor/executor_state.h"
+#include "tensor/saturation.h"
 
 /* Past this many stray bytes, a view that leaves its allocation is not computed on at all. */
 static const int64_t MAX_STRAY_BYTES = (int64_t)1 << 28;
@@ -215,7 +216,10 @@ static void compute(plan *p, const executor *work, const void *const *addresses)
     const argument *arguments = placed_arguments(p, work, tensors);
     if (refused(p))
         return;
-    work->body(p, arguments);
+    if (running_overflow_mode == OVERFLOW_TO_INFINITY)
+        work->body(p, arguments);
+    else
+        run_saturating(p, work, arguments);
     for (const placed_tensor *done = tensors; done < tensors + work->tensor_count; done++) {
         if (done->original_bytes > 0 && done->placed.source->use & USE_WRITE)
             memcpy(done->original, done->placed.data, (size_t)done->original_bytes);

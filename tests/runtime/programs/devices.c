@@ -268,6 +268,19 @@ SCENARIO(error_text_piles_up_and_is_taken_once)
     SAYS("deviceId is 77");
 }
 
+SCENARIO(saturation_mode_needs_no_context)
+{
+    aclrtFloatOverflowMode mode = ACL_RT_OVERFLOW_MODE_UNDEF;
+    EXPECT(107000, aclrtSetDeviceSatMode(mode));
+    OK(aclrtSetDeviceSatMode(ACL_RT_OVERFLOW_MODE_SATURATION));
+    OK(aclrtGetDeviceSatMode(&mode));
+    CHECK(mode == ACL_RT_OVERFLOW_MODE_SATURATION);
+    aclrtStream stream = start();
+    EXPECT(100000, aclrtGetOverflowStatus(NULL, 64, stream));
+    EXPECT(107000, aclrtGetOverflowStatus(device_bytes(128, 0), 128, stream));
+    SAYS("must be 64");
+}
+
 SCENARIO(fixed_answers)
 {
     aclrtRunMode run_mode = ACL_DEVICE;
