@@ -39,6 +39,17 @@ def _forward(with_tensor: str, with_scalar: str, *attributes: object) -> Binary:
     return method
 
 
+def _floating_only(divide: Binary) -> Binary:
+    """The operator itself would truncate the quotient, where NumPy and PyTorch refuse."""
+
+    def method(self: Any, other: Operand) -> Any:
+        if floating(self.dtype.name) != self.dtype.name:
+            raise TypeError(f"a tensor of {self.dtype.name} cannot hold a quotient; use //= or /")
+        return divide(self, other)
+
+    return method
+
+
 def _reflected(with_tensor: str, with_scalar: Callable[[Any, Any], Any]) -> Binary:
     def method(self: Any, other: Operand) -> Any:
         other = _operand(self, other)
@@ -104,7 +115,7 @@ class Arithmetic:
     __iadd__ = _forward("inplace_add", "inplace_adds", 1)
     __isub__ = _forward("inplace_sub", "inplace_subs", 1)
     __imul__ = _forward("inplace_mul", "inplace_muls")
-    __itruediv__ = _forward("inplace_div", "inplace_divs")
+    __itruediv__ = _floating_only(_forward("inplace_div", "inplace_divs"))
     __ifloordiv__ = _forward("inplace_floor_divide", "inplace_floor_divides")
     __imod__ = _forward("inplace_remainder_tensor_tensor", "inplace_remainder_tensor_scalar")
     __ipow__ = _forward("inplace_pow_tensor_tensor", "inplace_pow_tensor_scalar")

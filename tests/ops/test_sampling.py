@@ -59,3 +59,10 @@ def test_every_permutation_is_as_likely():
     _, counts = np.unique(orders.numpy(), axis=0, return_counts=True)
     assert len(counts) == 6
     assert abs(counts - 200).max() < 60
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int32"])
+def test_normal_integers_are_truncated_floats(dtype):
+    x = aclshim.empty((37, 53), dtype)
+    DRAWS["normal"](x, 5, 0)
+    assert np.array_equal(x.numpy(), drawn("normal", 5, 0).astype(dtype))

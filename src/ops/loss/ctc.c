@@ -41,11 +41,10 @@ static void sweep(const ctc_sample *sample, int64_t direction, double *table)
     }
 }
 
-static double loss_of(const ctc_sample *sample, double *alpha)
+static double loss_of(const ctc_sample *sample, const double *alpha)
 {
     if (sample->steps == 0)
         return sample->states == 1 ? 0 : INFINITY;
-    sweep(sample, 1, alpha);
     const double *last = alpha + (sample->steps - 1) * sample->width + sample->states - 1;
     return -log_add(last[0], sample->states > 1 ? last[-1] : -INFINITY);
 }
@@ -102,21 +101,34 @@ static const ctc_sample *samples_of(plan *p, const ctc_problem *problem, int64_t
     return all;
 }
 
-void op_ctc_loss(plan *p, ctc_problem problem, const view *losses, const view *log_alpha)
+/* Returns the width of a row of alpha. */
+static int64_t want_forward_results(plan *p, const ctc_problem *problem, const view *losses,
+                                    const view *log_alpha)
 {
-    int64_t states = want_problem(p, &problem);
-    int64_t steps = size_at(problem.log_probabilities, 0);
-    int64_t batch = size_at(problem.log_probabilities, 1);
+    int64_t states = want_problem(p, problem);
+    int64_t steps = size_at(problem->log_probabilities, 0);
+    int64_t batch = size_at(problem->log_probabilities, 1);
     int64_t width = size_at(log_alpha, -1) > states ? size_at(log_alpha, -1) : states;
-    want_range(p, "the last size of logAlphaOut", width, states, (states + 7) / 8 * 8);
     want_shape(p, losses, 1, &batch);
     want_shape(p, log_alpha, 3, (int64_t[]){batch, steps, width});
+    return width;
+}
+
+void op_ctc_loss(plan *p, ctc_problem problem, const view *losses, const view *log_alpha)
+{
+    int64_t width = want_forward_results(p, &problem, losses, log_alpha);
+    int64_t steps = size_at(problem.log_probabilities, 0);
+    int64_t batch = size_at(problem.log_probabilities, 1);
+    want_range(p, "the last size of logAlphaOut", width, 0,
+               (want_problem(p, &problem) + 7) / 8 * 8);
     const ctc_sample *samples = samples_of(p, &problem, width);
     const view *alpha = temporary_like(p, DT_F64, log_alpha);
     const view *results = temporary_like(p, DT_F64, losses);
     op_fill(p, -INFINITY, alpha);
     for (int64_t i = 0; computing(p) && i < batch; i++) {
-        double loss = loss_of(&samples[i], (double *)alpha->data + i * steps * width);
+        double *table = (double *)alpha->data + i * steps * width;
+        sweep(&samples[i], 1, table);
+        double loss = loss_of(&samples[i], table);
         ((double *)results->data)[i] = problem.zero_infinity && loss == INFINITY ? 0 : loss;
     }
     op_copy(p, results, losses);
@@ -141,24 +153,29 @@ static void write_gradient(const ctc_sample *sample, int64_t classes, double los
     }
 }
 
-void op_ctc_loss_backward(plan *p, const view *grad, ctc_problem problem, const view *out)
+void op_ctc_loss_backward(plan *p, const view *grad, ctc_problem problem, const view *losses,
+                          const view *log_alpha, const view *out)
 {
-    int64_t shape[] = {size_at(problem.log_probabilities, 0), want_problem(p, &problem)};
+    int64_t shape[] = {size_at(problem.log_probabilities, 0),
+                       want_forward_results(p, &problem, losses, log_alpha)};
     int64_t batch = size_at(problem.log_probabilities, 1);
     want_shape(p, grad, 1, &batch);
     want_same_shape(p, out, problem.log_probabilities);
     const ctc_sample *samples = samples_of(p, &problem, shape[1]);
     const double *grads = (const double *)dense_input(p, grad, DT_F64)->data;
-    double *alpha = (double *)temporary(p, DT_F64, 2, shape)->data;
+    const double *loss = (const double *)dense_input(p, losses, DT_F64)->data;
+    const double *alphas = (const double *)dense_input(p, log_alpha, DT_F64)->data;
     double *beta = (double *)temporary(p, DT_F64, 2, shape)->data;
     const view *result = temporary_like(p, DT_F64, out);
     op_fill(p, 0, result);
     for (int64_t i = 0; computing(p) && i < batch; i++) {
-        double loss = loss_of(&samples[i], alpha);
-        if (problem.zero_infinity && loss == INFINITY)
+        const double *alpha = alphas + i * shape[0] * shape[1];
+        /* The forward pass may have zeroed the loss, but alpha still shows that it was infinite. */
+        if (problem.zero_infinity &&
+            (loss[i] == INFINITY || loss_of(&samples[i], alpha) == INFINITY))
             continue;
         sweep(&samples[i], -1, beta);
-        write_gradient(&samples[i], out->shape[2], loss, grads[i], alpha, beta,
+        write_gradient(&samples[i], out->shape[2], loss[i], grads[i], alpha, beta,
                        (double *)result->data + i * out->shape[2]);
     }
     op_copy(p, result, out);

@@ -16,6 +16,7 @@ typedef struct ctc_problem {
 void op_ctc_loss(plan *p, ctc_problem problem, const view *losses, const view *log_alpha);
 
 /* As in PyTorch, this is the gradient for logits whose log-softmax the input is. */
-void op_ctc_loss_backward(plan *p, const view *grad, ctc_problem problem, const view *out);
+void op_ctc_loss_backward(plan *p, const view *grad, ctc_problem problem, const view *losses,
+                          const view *log_alpha, const view *out);
 
 #endif

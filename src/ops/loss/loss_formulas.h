@@ -8,7 +8,8 @@ static inline real real_l1_loss(real x, real target)
 
 static inline real real_l1_loss_backward(real grad, real x, real target)
 {
-    return x > target ? grad : x < target ? -grad : 0;
+    real sign = x > target ? 1 : x < target ? -1 : 0;
+    return grad * sign;
 }
 
 static inline real real_mse_loss_backward(real grad, real x, real target)
@@ -19,19 +20,19 @@ static inline real real_mse_loss_backward(real grad, real x, real target)
 static inline real real_smooth_l1_loss(real x, real target, real beta)
 {
     real gap = fabs(x - target);
-    return gap < beta ? gap * gap / (2 * beta) : gap - beta / 2;
+    return gap < beta ? gap * (gap / beta) / 2 : gap - beta / 2;
 }
 
 static inline real real_smooth_l1_loss_backward(real grad, real x, real target, real beta)
 {
-    return fabs(x - target) < beta ? grad * (x - target) / beta
-                                   : real_l1_loss_backward(grad, x, target);
+    real gap = x - target;
+    return fabs(gap) >= beta ? real_l1_loss_backward(grad, x, target) : grad * (gap / beta);
 }
 
 /* -log(sigmoid(x)) */
 static inline real surprise(real x)
 {
-    return larger(-x, 0) + log1p(exp_flushed(-fabs(x)));
+    return larger(-x, 0) + log1p(exp_decaying(-fabs(x)));
 }
 
 static inline real real_soft_margin_loss(real x, real target)

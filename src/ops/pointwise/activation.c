@@ -1,6 +1,7 @@
 #include "ops/pointwise/activation.h"
 
 #include "ops/pointwise/arithmetic.h"
+#include "ops/pointwise/scalars.h"
 #include "ops/reduce/reduce.h"
 
 activation want_gelu(plan *p, int64_t approximate)
@@ -36,7 +37,8 @@ void op_hardtanh(plan *p, const view *self, const view *low, const view *high, c
 {
     if (scalar_real(low) > scalar_real(high))
         plan_refuse(p, "%s is %g, which is above %s", low->name, scalar_real(low), high->name);
-    op_map(p, &formula_clamp, out, self, scalar_for(p, low, self), scalar_for(p, high, self));
+    op_map(p, &formula_clamp, out, self, scalar_as(p, low, self->dtype),
+           scalar_as(p, high, self->dtype));
 }
 
 void op_celu(plan *p, const view *self, const view *alpha, const view *out)

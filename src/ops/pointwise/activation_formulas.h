@@ -114,7 +114,7 @@ static inline real real_tanh_backward(real grad, real y)
 
 static inline real real_log_sigmoid(real x)
 {
-    return smaller(x, 0) - log1p(exp_flushed(-fabs(x)));
+    return smaller(x, 0) - log1p(exp_decaying(-fabs(x)));
 }
 
 static inline real real_log_sigmoid_backward(real grad, real x)
@@ -145,12 +145,12 @@ static inline real real_swish_backward(real grad, real x, real beta)
 
 static inline real real_gelu(real x)
 {
-    return x * erfc(-x * M_SQRT1_2) / 2;
+    return x * (erfc(-x * M_SQRT1_2) / 2);
 }
 
 static inline real real_gelu_backward(real grad, real x)
 {
-    real density = exp_flushed(-x * x / 2) * (M_2_SQRTPI * M_SQRT1_2 / 2);
+    real density = exp_decaying(-x * x / 2) * (M_2_SQRTPI * M_SQRT1_2 / 2);
     return grad * (erfc(-x * M_SQRT1_2) / 2 + x * density);
 }
 
@@ -172,7 +172,7 @@ static inline real real_gelu_tanh_backward(real grad, real x)
 static inline real real_softplus(real x, real beta, real threshold)
 {
     real scaled = beta * x;
-    real smooth = larger(scaled, 0) + log1p(exp_flushed(-fabs(scaled)));
+    real smooth = larger(scaled, 0) + log1p(exp_decaying(-fabs(scaled)));
     return scaled > threshold ? x : smooth / beta;
 }
 

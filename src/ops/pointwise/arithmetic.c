@@ -1,5 +1,7 @@
 #include "ops/pointwise/arithmetic.h"
 
+#include "ops/pointwise/scalars.h"
+
 /* `alpha` takes no part in promotion, and must fit the type that the others promote to. */
 static void map_scaled(plan *p, const formula *plain, const formula *scaled, const view *self,
                        const view *other, const view *alpha, const view *out)
@@ -25,10 +27,26 @@ void op_subtract(plan *p, const view *self, const view *other, const view *alpha
     map_scaled(p, &formula_subtract, &formula_subtract_scaled, self, other, alpha, out);
 }
 
+void op_multiply_by_scalar(plan *p, const view *self, const view *scalar, const view *out)
+{
+    /* Only bfloat16 is multiplied by the scalar unrounded. */
+    op_map(p, &formula_multiply, out, self,
+           self->dtype == DT_BF16 ? scalar : cast_scalar(p, scalar, self));
+}
+
 void op_add_product(plan *p, const view *self, const view *first, const view *second,
                     const view *scale, const view *out)
 {
-    op_map(p, &formula_add_product, out, self, first, second, scalar_for(p, scale, out));
+    dtype type = want_promotion(p, 3, (const view *[]){self, first, second}, out->dtype);
+    op_map(p, &formula_add_product, out, self, first, second, scalar_as(p, scale, type));
+}
+
+void op_add_quotient(plan *p, const view *self, const view *first, const view *second,
+                     const view *scale, const view *out)
+{
+    dtype type = want_promotion(p, 3, (const view *[]){self, first, second}, out->dtype);
+    op_map(p, &formula_add_quotient, out, self, first, second,
+           dtype_in(type, HALVES) ? scalar_as(p, scale, type) : scale);
 }
 
 void op_clamp(plan *p, const view *self, const view *low, const view *high, const view *out)

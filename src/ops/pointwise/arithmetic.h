@@ -7,6 +7,9 @@
 
 void op_add(plan *p, const view *self, const view *other, const view *alpha, const view *out);
 void op_subtract(plan *p, const view *self, const view *other, const view *alpha, const view *out);
+void op_multiply_by_scalar(plan *p, const view *self, const view *scalar, const view *out);
+void op_add_quotient(plan *p, const view *self, const view *first, const view *second,
+                     const view *scale, const view *out);
 void op_add_product(plan *p, const view *self, const view *first, const view *second,
                     const view *scale, const view *out);
 

@@ -2,13 +2,55 @@
 
 #include "formulas/arithmetic.h"
 #include "formulas/elementary.h"
+#include "ops/pointwise/scalars.h"
+
+enum {
+    MODE_TRUE,
+    MODE_TRUNC,
+    MODE_FLOOR,
+};
+
+static const view *scalar_divisor(plan *p, const view *scalar, const view *x, int64_t mode)
+{
+    if (mode == MODE_FLOOR)
+        return promoting_scalar(p, scalar, x);
+    bool keeps = !dtype_in(x->dtype, HALVES) || dtype_in(scalar->dtype, HALVES | ONLY(DT_F32));
+    return keeps ? scalar : cast_scalar(p, scalar, x);
+}
+
+/* `out` need only hold the tensors' type, so a quotient of integers may be truncated into it. */
+static void divide(plan *p, const formula *rule, const view *self, const view *other,
+                   bool by_scalar, const view *out)
+{
+    const view *tensors[] = {self, other};
+    want_castable(p, want_promotion(p, by_scalar ? 1 : 2, tensors, out->dtype), out);
+    map_truncating(p, rule, out, self, other);
+}
+
+void op_divide(plan *p, const view *self, const view *other, const view *out)
+{
+    /* Unlike DivMods, Divs does not round a float64 scalar to bfloat16. */
+    if (self->dtype == DT_BF16 && other->dtype == DT_F64)
+        divide(p, &formula_divide, self, other, other->is_scalar, out);
+    else
+        op_divide_rounding(p, self, other, MODE_TRUE, out);
+}
 
 void op_divide_rounding(plan *p, const view *self, const view *other, int64_t mode, const view *out)
 {
     const formula *modes[] = {&formula_divide, &formula_trunc_divide, &formula_floor_divide};
-    want_range(p, "mode", mode, 0, 2);
-    if (!refused(p))
-        op_map(p, modes[mode], out, self, other);
+    want_range(p, "mode", mode, MODE_TRUE, MODE_FLOOR);
+    if (refused(p))
+        return;
+    const view *divisor = other->is_scalar ? scalar_divisor(p, other, self, mode) : other;
+    divide(p, modes[mode], self, divisor, other->is_scalar, out);
+}
+
+void op_remainder_of_scalar(plan *p, const view *scalar, const view *divisor, const view *out)
+{
+    want_castable(p, divisor->dtype, out);
+    op_map(p, &formula_remainder, out, scalar_as(p, scalar, out->dtype),
+           divisor->dtype == out->dtype ? divisor : dense_input(p, divisor, out->dtype));
 }
 
 /* The common exponents need no logarithm. */
@@ -27,8 +69,9 @@ void op_power_of_scalar(plan *p, const view *self, const view *exponent, const v
         want_range(p, "exponent, for an integer tensor,", scalar_integer(exponent), 0, INT64_MAX);
     bool is_real = dtype_in(self->dtype, FLOATS) && !dtype_in(exponent->dtype, COMPLEXES);
     const formula *shortcut = is_real ? shortcut_for(scalar_real(exponent)) : NULL;
+    bool is_wide = exponent->dtype == DT_F64 && out->dtype == DT_F32;
     if (shortcut)
         op_map(p, shortcut, out, self);
     else
-        op_map(p, &formula_power, out, self, exponent);
+        op_map(p, &formula_power, out, self, is_wide ? exponent : cast_scalar(p, exponent, self));
 }

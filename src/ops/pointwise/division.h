@@ -11,4 +11,9 @@ void op_divide_rounding(plan *p, const view *self, const view *other, int64_t mo
 
 void op_power_of_scalar(plan *p, const view *self, const view *exponent, const view *out);
 
+void op_divide(plan *p, const view *self, const view *other, const view *out);
+
+/* Computes in the type of `out`. */
+void op_remainder_of_scalar(plan *p, const view *scalar, const view *divisor, const view *out);
+
 #endif

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "ops/pointwise/scalars.h"
+
 bool holds_flag(plan *p, const view *flags, bool wanted)
 {
     return computing(p) && memchr(flags->data, wanted, (size_t)element_count(flags));
@@ -18,6 +20,9 @@ void op_all_equal(plan *p, const view *self, const view *other, const view *out)
 void op_contains(plan *p, const view *elements, const view *sought, bool invert, const view *out)
 {
     want_elements(p, out, 1);
+    /* The vendor's rule changes with the number of elements. */
+    sought = element_count(elements) < 10 ? cast_scalar(p, sought, elements)
+                                          : promoting_scalar(p, sought, elements);
     op_fill(p, holds_flag(p, mapped(p, &formula_equal, elements, sought), true) != invert, out);
 }
 

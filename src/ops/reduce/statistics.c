@@ -1,5 +1,7 @@
 #include "ops/reduce/statistics.h"
 
+#include <float.h>
+
 #include "formulas/statistics.h"
 
 reduction over_dims(plan *p, const view *self, const int_list *dims, bool keeps)
@@ -35,8 +37,10 @@ void reduce_as(plan *p, reducer *function, const view *self, reduction over, dty
                const view *out)
 {
     want_result_dtype(p, out, type);
-    /* As in PyTorch, each element is cast before it is reduced. */
-    bool loses = !dtype_can_cast(self->dtype, type) && function != op_mean;
+    /* Each element is cast before it is reduced, which shows unless the type holds it. */
+    bool loses =
+        dtype_in(out->dtype, HALVES) || dtype_promote(self->dtype, out->dtype) != out->dtype;
+    loses &= self->dtype != out->dtype;
     reduce_with(p, function, loses ? dense_input(p, self, out->dtype) : self, over, out);
 }
 
@@ -81,12 +85,29 @@ void op_min_and_max(plan *p, const view *self, reduction over, const view *min, 
     reduce_with(p, op_max, self, over, max);
 }
 
+/* Whether a float32 sum of squares may have overflowed, or lost its terms to underflow. */
+static bool leaves_range(plan *p, const view *sums)
+{
+    const float *sum = (const float *)sums->data;
+    int64_t count = computing(p) && sums->dtype == DT_F32 ? element_count(sums) : 0;
+    for (int64_t i = 0; i < count; i++) {
+        if (!(sum[i] >= 0x1p-100F && sum[i] <= FLT_MAX))
+            return true;
+    }
+    return false;
+}
+
 void op_moments(plan *p, const view *self, reduction over, int64_t correction, bool takes_root,
                 const view *spread, const view *mean)
 {
     const view *centre = averaged(p, self, over.axes);
     const view *squares =
         summed(p, mapped(p, &formula_squared_difference, self, centre), over.axes);
+    if (self->dtype != DT_F16 && leaves_range(p, squares)) {
+        centre = temporary_like(p, DT_F64, centre);
+        op_mean(p, self, over.axes, centre);
+        squares = summed(p, mapped(p, &formula_squared_difference, self, centre), over.axes);
+    }
     double freedom = (double)element_count_over(self, over.axes) - (double)correction;
     op_map(p, &formula_divide, squares, squares, constant(p, freedom > 0 ? freedom : 0));
     if (takes_root)

@@ -1,6 +1,6 @@
 import torch
 
-from ops.case import FLOATS, INTEGERS, INTEGRAL, REALS, Number, Refused, T, case, vary
+from ops.case import FLOATS, INTEGERS, INTEGRAL, REALS, TESTED, Number, Out, Refused, T, case, vary
 
 X = T(3, 37, low=-20, high=20)
 DIVISOR = T(37, nonzero=True)
@@ -12,14 +12,21 @@ def divide(a, b, mode=0):
     return torch.div(a, b, rounding_mode=(None, "trunc", "floor")[mode])
 
 
+def divide_in_place(a, b, mode=0):
+    if mode == 0 and a.dtype == torch.int64:  # integers are divided in float32
+        a, b = a.float(), torch.as_tensor(b).float()
+    return Out(divide(a, b, mode), TESTED)
+
+
 def floor_divide(a, b):
     return divide(a, b, 2)
 
 
-case("DivMod InplaceDivMod", divide, X, DIVISOR, MODES, elementwise=True, dtypes=REALS)
-case("DivMods InplaceDivMods", divide, X, BY, MODES, elementwise=True, dtypes=REALS)
-case("Div InplaceDiv", divide, X, DIVISOR, elementwise=True)
-case("Divs InplaceDivs", divide, X, BY, elementwise=True)
+for prefix, function in (("", divide), ("Inplace", divide_in_place)):
+    case(f"{prefix}DivMod", function, X, DIVISOR, MODES, elementwise=True, dtypes=REALS)
+    case(f"{prefix}DivMods", function, X, BY, MODES, elementwise=True, dtypes=REALS)
+    case(f"{prefix}Div", function, X, DIVISOR, elementwise=True)
+    case(f"{prefix}Divs", function, X, BY, elementwise=True)
 for tensor, scalar, function in (
     ("FloorDivide", "FloorDivides", floor_divide),
     ("FmodTensor", "FmodScalar", torch.fmod),

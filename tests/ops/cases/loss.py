@@ -205,6 +205,16 @@ def ctc_forward(x, targets, input_lengths, target_lengths, blank, zero_infinity)
     return losses, Out(torch.zeros(3, 8, 8), check=agrees_where_defined)
 
 
+def forward_result(which):
+    def make(given):
+        losses, alpha = torch._ctc_loss(*given[1:5], given[7])
+        for i, (steps, length) in enumerate(zip(*given[3:5], strict=True)):
+            alpha[i, steps:] = alpha[i, :, 2 * length + 1 :] = -torch.inf
+        return (losses, alpha)[which]
+
+    return T(of=make)
+
+
 SCORES = T(values=torch.arange(120.0).view(8, 3, 5).sin().log_softmax(2))
 TARGETS = vary(T(3, 3, low=1, high=3, dtype="int64"), T(6, low=1, high=3, dtype="int64"))
 LENGTHS = (vary([8, 6, 7], [8, 1, 8]), vary([3, 2, 0], [1, 3, 2]))
@@ -212,12 +222,12 @@ BLANKS = (vary(0, 4), vary(False, True))
 case("CtcLoss", ctc_forward, SCORES, TARGETS, *LENGTHS, *BLANKS)
 case(
     "CtcLossBackward",
-    lambda grad, x, *rest: gradients(lambda x: ctc(x, *rest[:3], *rest[5:]), grad, x),
+    torch.ops.aten._ctc_loss_backward,
     T(3),
     SCORES,
     TARGETS,
     *LENGTHS,
-    T(3),
-    T(3, 8, 8),
+    forward_result(0),
+    forward_result(1),
     *BLANKS,
 )
