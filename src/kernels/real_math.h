@@ -47,21 +47,9 @@ static inline real exp_flushed(real x)
     return kept * exp(x < lowest ? 0 : x);
 }
 
-/* The same where the result may be seen: a subnormal one is kept, as a normal one scaled down. */
-static inline real exp_decaying(real x)
-{
-    const real lowest = sizeof(real) == sizeof(float) ? -87 : -708;
-    const real vanishing = sizeof(real) == sizeof(float) ? -104 : -746;
-    const real shift = 40;
-    const real unshift = 4.248354255291589e-18; /* exp(-shift) */
-    real scale = x < lowest ? unshift : 1;
-    real raised = x + (x < lowest ? shift : 0);
-    return (x < vanishing ? 0 : scale) * exp(x < vanishing ? 0 : raised);
-}
-
 static inline real logistic(real x)
 {
-    real small = exp_decaying(-fabs(x));
+    real small = exp(-fabs(x));
     return (x < 0 ? small : 1) / (1 + small);
 }
 

@@ -37,6 +37,11 @@ def test_an_activation_keeps_its_range(operator, reference):
     assert_close(operator(floats(*EXTREMES)), reference(torch.tensor(EXTREMES).double()))
 
 
+def test_a_gelu_gradient_is_flat_far_out():
+    result = ops.gelu_backward(floats(2, 2, 2), floats(-3e38, 1e20, 3e38), aclshim.empty(3))
+    assert result.numpy().tolist() == [0, 2, 2]
+
+
 def test_softmax_keeps_subnormal_results():
     scores = [0, -87, -88, -95, -200, -math.inf]
     result = ops.softmax(floats(*scores), 0)

@@ -32,7 +32,7 @@ static inline real real_smooth_l1_loss_backward(real grad, real x, real target, 
 /* -log(sigmoid(x)) */
 static inline real surprise(real x)
 {
-    return larger(-x, 0) + log1p(exp_decaying(-fabs(x)));
+    return larger(-x, 0) + log1p(exp(-fabs(x)));
 }
 
 static inline real real_soft_margin_loss(real x, real target)

@@ -114,7 +114,7 @@ static inline real real_tanh_backward(real grad, real y)
 
 static inline real real_log_sigmoid(real x)
 {
-    return smaller(x, 0) - log1p(exp_decaying(-fabs(x)));
+    return smaller(x, 0) - log1p(exp(-fabs(x)));
 }
 
 static inline real real_log_sigmoid_backward(real grad, real x)
@@ -150,7 +150,7 @@ static inline real real_gelu(real x)
 
 static inline real real_gelu_backward(real grad, real x)
 {
-    real density = exp_decaying(-x * x / 2) * (M_2_SQRTPI * M_SQRT1_2 / 2);
+    real density = exp(-x * x / 2) * (M_2_SQRTPI * M_SQRT1_2 / 2);
     return grad * (erfc(-x * M_SQRT1_2) / 2 + x * density);
 }
 
@@ -166,13 +166,15 @@ static inline real real_gelu_tanh(real x)
 static inline real real_gelu_tanh_backward(real grad, real x)
 {
     real gate = logistic(GELU_SLOPE * x * (1 + GELU_CUBIC * x * x));
-    return grad * gate * (1 + x * (1 - gate) * GELU_SLOPE * (1 + 3 * GELU_CUBIC * x * x));
+    /* Far out the gate is flat, and a square that overflowed would make NaN of that. */
+    real slope = GELU_SLOPE * (1 + 3 * GELU_CUBIC * smaller(x * x, 1e4));
+    return grad * (gate + x * gate * (1 - gate) * slope);
 }
 
 static inline real real_softplus(real x, real beta, real threshold)
 {
     real scaled = beta * x;
-    real smooth = larger(scaled, 0) + log1p(exp_decaying(-fabs(scaled)));
+    real smooth = larger(scaled, 0) + log1p(exp(-fabs(scaled)));
     return scaled > threshold ? x : smooth / beta;
 }
 

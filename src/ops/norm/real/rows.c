@@ -59,26 +59,52 @@ static inline double line_sum_of_products(const line *work, int a, int b, real c
     return total;
 }
 
-static inline void exponentiate(const real *restrict x, real top, real *restrict y, int64_t count)
+/* Below these, exp is subnormal and is 0. */
+static const real EXP_SUBNORMAL = sizeof(real) == sizeof(float) ? -87 : -708;
+static const real EXP_VANISHING = sizeof(real) == sizeof(float) ? -104 : -746;
+
+/* exp for masked scores. libmvec is several times slower on any that underflows, so a subnormal
+ * result is made by scaling a normal one down. */
+static inline real exp_decaying(real x)
 {
+    const real shift = 40;
+    const real unshift = 4.248354255291589e-18; /* exp(-shift) */
+    real kept = x < EXP_VANISHING ? 0 : 1;
+    real bounded = x < EXP_VANISHING ? 0 : x;
+    real is_low = bounded < EXP_SUBNORMAL ? 1 : 0;
+    return (bounded < EXP_SUBNORMAL ? unshift : kept) * exp(bounded + shift * is_low);
+}
+
+static inline void exponentiate(const real *restrict x, real bottom, real top, real *restrict y,
+                                int64_t count)
+{
+    if (bottom - top >= EXP_SUBNORMAL) {
+#pragma omp simd
+        for (int64_t i = 0; i < count; i++)
+            y[i] = exp(x[i] - top);
+        return;
+    }
 #pragma omp simd
     for (int64_t i = 0; i < count; i++)
-        y[i] = exp_flushed(x[i] - top);
+        y[i] = exp_decaying(x[i] - top);
 }
 
 void REAL_NAME(softmax_line)(const line *work)
 {
     real top = -INFINITY;
+    real bottom = INFINITY;
     for (line_pass pass = pass_along(work, OPERAND(0)); next_block(&pass);) {
         const real *x = pass.at[0];
         int64_t count = pass.count;
-#pragma omp simd reduction(max : top)
-        for (int64_t i = 0; i < count; i++)
+#pragma omp simd reduction(max : top) reduction(min : bottom)
+        for (int64_t i = 0; i < count; i++) {
             top = x[i] > top ? x[i] : top;
+            bottom = x[i] < bottom ? x[i] : bottom;
+        }
     }
     double total = 0;
     for (line_pass pass = pass_along(work, OPERAND(0)); next_block(&pass);) {
-        exponentiate(pass.at[0], top, pass.at[1], pass.count);
+        exponentiate(pass.at[0], bottom, top, pass.at[1], pass.count);
         total += sum_of(pass.at[1], pass.count);
     }
     for (line_pass pass = pass_along(work, OPERAND(0) | OPERAND(1)); next_block(&pass);) {
@@ -91,7 +117,7 @@ void REAL_NAME(softmax_line)(const line *work)
             continue;
         }
         if (work->cut & OPERAND(1))
-            exponentiate(x, top, y, pass.count);
+            exponentiate(x, bottom, top, y, pass.count);
         real share = (real)(1 / total);
         for (int64_t i = 0; i < pass.count; i++)
             y[i] *= share;
@@ -111,7 +137,7 @@ void REAL_NAME(softmax_backward_line)(const line *work)
         if (logarithm) {
 #pragma omp simd
             for (int64_t i = 0; i < count; i++)
-                result[i] = grad[i] - exp_flushed(y[i]) * total;
+                result[i] = grad[i] - exp_decaying(y[i]) * total;
             continue;
         }
         for (int64_t i = 0; i < count; i++)
