@@ -63,30 +63,37 @@ static inline double line_sum_of_products(const line *work, int a, int b, real c
 static const real EXP_SUBNORMAL = sizeof(real) == sizeof(float) ? -87 : -708;
 static const real EXP_VANISHING = sizeof(real) == sizeof(float) ? -104 : -746;
 
-/* exp for masked scores. libmvec is several times slower on any that underflows, so a subnormal
- * result is made by scaling a normal one down. */
-static inline real exp_decaying(real x)
+/* For masked scores. libmvec is several times slower on any argument that underflows, so a
+ * subnormal result is a normal one scaled down. In one loop, GCC would pass it them anyway. */
+static void exponentiate_far(const real *restrict x, real top, real *restrict y, int64_t count)
 {
     const real shift = 40;
     const real unshift = 4.248354255291589e-18; /* exp(-shift) */
-    real kept = x < EXP_VANISHING ? 0 : 1;
-    real bounded = x < EXP_VANISHING ? 0 : x;
-    real is_low = bounded < EXP_SUBNORMAL ? 1 : 0;
-    return (bounded < EXP_SUBNORMAL ? unshift : kept) * exp(bounded + shift * is_low);
+#pragma omp simd
+    for (int64_t i = 0; i < count; i++) {
+        real gap = x[i] - top;
+        y[i] = gap < EXP_VANISHING ? 0 : gap < EXP_SUBNORMAL ? gap + shift : gap;
+    }
+#pragma omp simd
+    for (int64_t i = 0; i < count; i++)
+        y[i] = exp(y[i]);
+#pragma omp simd
+    for (int64_t i = 0; i < count; i++) {
+        real gap = x[i] - top;
+        y[i] *= gap < EXP_VANISHING ? 0 : gap < EXP_SUBNORMAL ? unshift : 1;
+    }
 }
 
 static inline void exponentiate(const real *restrict x, real bottom, real top, real *restrict y,
                                 int64_t count)
 {
-    if (bottom - top >= EXP_SUBNORMAL) {
-#pragma omp simd
-        for (int64_t i = 0; i < count; i++)
-            y[i] = exp(x[i] - top);
+    if (bottom - top < EXP_SUBNORMAL) {
+        exponentiate_far(x, top, y, count);
         return;
     }
 #pragma omp simd
     for (int64_t i = 0; i < count; i++)
-        y[i] = exp_decaying(x[i] - top);
+        y[i] = exp(x[i] - top);
 }
 
 void REAL_NAME(softmax_line)(const line *work)
@@ -137,7 +144,7 @@ void REAL_NAME(softmax_backward_line)(const line *work)
         if (logarithm) {
 #pragma omp simd
             for (int64_t i = 0; i < count; i++)
-                result[i] = grad[i] - exp_decaying(y[i]) * total;
+                result[i] = grad[i] - exp(y[i]) * total;
             continue;
         }
         for (int64_t i = 0; i < count; i++)
