@@ -58,6 +58,15 @@ def test_ranking_is_stable(k):
     assert kth.numpy() == values[place.numpy()]
 
 
+def test_top_k_keeps_every_tie():
+    values = drawn(np.float32)
+    x, out = aclshim.tensor(values[None]), aclshim.empty((1, LENGTH))
+    ops.apply_top_k_top_p(x, None, aclshim.tensor(np.int32([5000])), out)
+    assert np.array_equal(
+        out.numpy()[0], np.where(values < np.sort(values)[-5000], -np.inf, values)
+    )
+
+
 def test_scans_and_products_carry_across_blocks():
     values = drawn(np.int32)
     x, out, places = gapped(values), gapped(values), aclshim.empty(LENGTH, np.int64)

@@ -12,17 +12,25 @@ enum {
     FILTERED
 };
 
-/* The first place, from `first` on, that the nucleus holds. It always holds the last. */
-static int64_t nucleus_start(const double *x, const ranked *order, int64_t first, int64_t count,
-                             double mass)
+static double logit_of(ranked item)
 {
-    double top = x[order[count - 1].index];
+    uint64_t bits;
+    double logit = item.key == NAN_KEY ? NAN : 0;
+    if (bits_of_key(item.key, DT_F64, &bits))
+        memcpy(&logit, &bits, sizeof logit);
+    return logit;
+}
+
+/* The first place, from `first` on, that the nucleus holds. It always holds the last. */
+static int64_t nucleus_start(const ranked *order, int64_t first, int64_t count, double mass)
+{
+    double top = logit_of(order[count - 1]);
     double total = 0;
     for (int64_t place = first; place < count; place++)
-        total += exp(x[order[place].index] - top);
+        total += exp(logit_of(order[place]) - top);
     double dropped = 0;
     for (; first < count - 1; first++) {
-        dropped += exp(x[order[first].index] - top);
+        dropped += exp(logit_of(order[first]) - top);
         if (!(dropped <= (1 - mass) * total))
             break;
     }
@@ -31,21 +39,28 @@ static int64_t nucleus_start(const double *x, const ranked *order, int64_t first
 
 static void filter_row(const line *work)
 {
-    const double *x = work->at[LOGITS];
-    double *out = work->at[FILTERED];
     int64_t count = work->length[LOGITS];
     ranked *order = work->scratch;
-    for (int64_t i = 0; i < count; i++)
-        order[i] = (ranked){key_at(x, DT_F64, i), i};
+    for (line_pass pass = pass_along(work, OPERAND(LOGITS)); next_block(&pass);) {
+        for (int64_t i = 0; i < pass.count; i++)
+            order[pass.start + i] = (ranked){key_at(pass.at[LOGITS], DT_F64, i), pass.start + i};
+    }
     sort_ranked(order, count);
     int64_t first = work->at[K] ? count - *(const int64_t *)work->at[K] : 0;
     while (first > 0 && order[first - 1].key == order[first].key)
         first--;
     if (work->at[MASS])
-        first = nucleus_start(x, order, first, count, *(const double *)work->at[MASS]);
-    memcpy(out, x, (size_t)count * sizeof *out);
-    for (int64_t place = 0; place < first; place++)
-        out[order[place].index] = -INFINITY;
+        first = nucleus_start(order, first, count, *(const double *)work->at[MASS]);
+    ranked lowest = order[first];
+    line_pass pass = pass_along(work, OPERAND(LOGITS) | OPERAND(FILTERED));
+    while (next_block(&pass)) {
+        const double *x = pass.at[LOGITS];
+        for (int64_t i = 0; i < pass.count; i++) {
+            uint64_t key = key_at(x, DT_F64, i);
+            bool is_kept = key == lowest.key ? pass.start + i >= lowest.index : key > lowest.key;
+            ((double *)pass.at[FILTERED])[i] = is_kept ? x[i] : -INFINITY;
+        }
+    }
 }
 
 void op_top_k_top_p(plan *p, const view *logits, const view *mass, const view *k, const view *out)
@@ -67,6 +82,7 @@ void op_top_k_top_p(plan *p, const view *logits, const view *mass, const view *k
     each_line(p, &(line_job){.axes = AXIS(1),
                              .body = filter_row,
                              .scratch_bytes = sort_room(count) * (int64_t)sizeof(ranked),
+                             .blockwise = OPERAND(LOGITS) | OPERAND(FILTERED),
                              .operands = {[LOGITS] = {logits, DT_F64, USE_READ},
                                           [MASS] = {view_unsqueeze(p, mass, 1), DT_F64, USE_READ},
                                           [K] = {view_unsqueeze(p, k, 1), DT_I64, USE_READ},

@@ -4,21 +4,12 @@
 
 enum {
     FEW = 16,
-    FEW_WANTED = 128,
     MAX_SPARE = 1 << 17,
 };
 
 dtype ranking_dtype(dtype type)
 {
     return dtype_in(type, FLOATS) ? DT_F64 : type == DT_U64 ? DT_U64 : DT_I64;
-}
-
-/* Moves `item` into its place among the first `count`, which are sorted. */
-static void insert(ranked *items, int64_t count, ranked item)
-{
-    for (; count > 0 && items[count - 1].key > item.key; count--)
-        items[count] = items[count - 1];
-    items[count] = item;
 }
 
 static void reverse(ranked *begin, ranked *end)
@@ -43,22 +34,8 @@ static int64_t count_below(const ranked *items, int64_t count, uint64_t key)
     return low;
 }
 
-/* Merges the sorted runs on each side of `middle`. */
-static void merge(ranked *items, int64_t middle, int64_t count, ranked *spare)
+static inline void merge_through_spare(ranked *items, int64_t middle, int64_t count, ranked *spare)
 {
-    if (middle == 0 || middle == count || items[middle - 1].key <= items[middle].key)
-        return;
-    if (middle > MAX_SPARE) {
-        /* The left run's upper half changes places with the right run's items below it. */
-        int64_t kept = middle / 2;
-        int64_t moved = count_below(items + middle, count - middle, items[kept].key);
-        reverse(items + kept, items + middle);
-        reverse(items + middle, items + middle + moved);
-        reverse(items + kept, items + middle + moved);
-        merge(items, kept, kept + moved, spare);
-        merge(items + kept + moved, middle - kept, count - kept - moved, spare);
-        return;
-    }
     memcpy(spare, items, (size_t)middle * sizeof *items);
     int64_t left = 0;
     int64_t right = middle;
@@ -71,12 +48,29 @@ static void merge(ranked *items, int64_t middle, int64_t count, ranked *spare)
     memcpy(items + left + right - middle, spare + left, (size_t)(middle - left) * sizeof *items);
 }
 
+/* Merges the sorted runs on each side of `middle`. */
+static void merge(ranked *items, int64_t middle, int64_t count, ranked *spare)
+{
+    if (middle <= MAX_SPARE) {
+        merge_through_spare(items, middle, count, spare);
+        return;
+    }
+    /* The left run's upper half changes places with the right run's items below it. */
+    int64_t kept = middle / 2;
+    int64_t moved = count_below(items + middle, count - middle, items[kept].key);
+    reverse(items + kept, items + middle);
+    reverse(items + middle, items + middle + moved);
+    reverse(items + kept, items + middle + moved);
+    merge(items, kept, kept + moved, spare);
+    merge(items + kept + moved, middle - kept, count - kept - moved, spare);
+}
+
 /* The first `sorted` are in order already. */
 static void sort_rest(ranked *items, int64_t sorted, int64_t count, ranked *spare)
 {
-    if (count <= FEW || count - sorted == 1) {
+    if (count <= FEW || sorted == count) {
         for (int64_t i = sorted; i < count; i++)
-            insert(items, i, items[i]);
+            insert_ranked(items, i, items[i]);
         return;
     }
     if (sorted == 0) {
@@ -97,10 +91,10 @@ void sort_ranked(ranked *items, int64_t count)
     sort_rest(items, 0, count, items + count);
 }
 
-/* A short list settles after each item. A long one gathers enough to pay for a merge. */
+/* A long list gathers enough items to pay for a merge. */
 static int64_t capacity_for(int64_t wanted, int64_t total)
 {
-    int64_t gathered = wanted <= FEW_WANTED ? 1 : least(wanted, MAX_SPARE) + wanted / 16;
+    int64_t gathered = wanted <= FEW_WANTED ? 0 : least(wanted, MAX_SPARE) + wanted / 16;
     return least(wanted + gathered, total);
 }
 

@@ -35,10 +35,31 @@ static inline uint64_t key_at(const void *values, dtype type, int64_t index)
     return key_of(bits, type);
 }
 
+/* The bits that have this key. Zeros and NaNs share theirs, so for those it returns false. */
+static inline bool bits_of_key(uint64_t key, dtype type, uint64_t *bits)
+{
+    const uint64_t sign = (uint64_t)1 << 63;
+    *bits = type == DT_U64 ? key : type == DT_F64 && !(key & sign) ? 0 - key : key ^ sign;
+    return type != DT_F64 || (key != sign && key != NAN_KEY);
+}
+
+/* Moves `item` into its place among the first `count`, which are sorted. */
+static inline void insert_ranked(ranked *items, int64_t count, ranked item)
+{
+    for (; count > 0 && items[count - 1].key > item.key; count--)
+        items[count] = items[count - 1];
+    items[count] = item;
+}
+
 /* How many items a sort of `count` needs room for: those, and a bounded spare after them. */
 int64_t sort_room(int64_t count);
 
 void sort_ranked(ranked *items, int64_t count);
+
+enum {
+    /* Up to this many are kept in order as they come. */
+    FEW_WANTED = 128
+};
 
 /* The first `wanted` in sorted order, of `total` items that are offered one by one. */
 typedef struct shortlist {
@@ -60,6 +81,10 @@ static inline void shortlist_offer(shortlist *list, ranked item)
 {
     if (list->sorted == list->wanted && item.key >= list->items[list->wanted - 1].key)
         return;
+    if (list->sorted == list->capacity) {
+        insert_ranked(list->items, list->wanted - 1, item);
+        return;
+    }
     list->items[list->count++] = item;
     if (list->count == list->capacity)
         shortlist_settle(list);

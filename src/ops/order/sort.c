@@ -25,12 +25,12 @@ enum {
     DIGITS = 1 << DIGIT_BITS
 };
 
-static void write_place(const line *work, void *const *at, int64_t place, int64_t index)
+static void write_choice(const line *work, int64_t index)
 {
-    if (at[VALUES])
-        ((uint64_t *)at[VALUES])[place] = line_element(work, INPUT, index);
-    if (at[POSITIONS])
-        ((int64_t *)at[POSITIONS])[place] = index;
+    if (work->at[VALUES])
+        *(uint64_t *)work->at[VALUES] = line_element(work, INPUT, index);
+    if (work->at[POSITIONS])
+        *(int64_t *)work->at[POSITIONS] = index;
 }
 
 static const ranked *rank_line(const line *work, int64_t wanted)
@@ -49,12 +49,21 @@ static const ranked *rank_line(const line *work, int64_t wanted)
 
 static void write_first(const line *work)
 {
+    ranking how = *(const ranking *)work->settings;
     int64_t count = work->length[work->at[VALUES] ? VALUES : POSITIONS];
     const ranked *items = rank_line(work, count);
     line_pass pass = pass_over(work, OPERAND(VALUES) | OPERAND(POSITIONS), count);
     while (next_block(&pass)) {
-        for (int64_t place = 0; place < pass.count; place++)
-            write_place(work, pass.at, place, items[pass.start + place].index);
+        uint64_t *values = pass.at[VALUES];
+        int64_t *positions = pass.at[POSITIONS];
+        for (int64_t place = 0; place < pass.count; place++) {
+            ranked item = items[pass.start + place];
+            if (values &&
+                !bits_of_key(how.descending ? ~item.key : item.key, how.type, &values[place]))
+                values[place] = line_element(work, INPUT, item.index);
+            if (positions)
+                positions[place] = item.index;
+        }
     }
 }
 
@@ -99,7 +108,7 @@ static int64_t index_at_place(const line *work, int64_t place)
 
 static void write_kth(const line *work)
 {
-    write_place(work, work->at, 0, index_at_place(work, ((const ranking *)work->settings)->place));
+    write_choice(work, index_at_place(work, ((const ranking *)work->settings)->place));
 }
 
 static void write_median(const line *work)
@@ -113,7 +122,7 @@ static void write_median(const line *work)
             numbers -= key_at(pass.at[INPUT], DT_F64, i) == NAN_KEY;
     }
     bool gives_nan = numbers == 0 || (numbers < count && how->which == CHOOSE_MEDIAN);
-    write_place(work, work->at, 0, index_at_place(work, gives_nan ? numbers : (numbers - 1) / 2));
+    write_choice(work, index_at_place(work, gives_nan ? numbers : (numbers - 1) / 2));
 }
 
 static void write_extreme(const line *work)
@@ -128,7 +137,7 @@ static void write_extreme(const line *work)
                 best = (ranked){key, pass.start + i};
         }
     }
-    write_place(work, work->at, 0, best.index);
+    write_choice(work, best.index);
 }
 
 /* `room` is the scratch, in ranked items. */

@@ -77,9 +77,18 @@ uint64_t fetch_element(const line *work, int operand, int64_t index)
     int array = 0;
     while (work->place->all->sources[array].position != operand)
         array++;
+    const line_source *source = &work->place->all->sources[array];
+    const walk *along = &source->along;
+    const char *element = work->place->firsts[array];
+    for (int axis = along->rank - 1; axis > 0; index /= along->shape[axis--])
+        element += index % along->shape[axis] * along->steps[axis][0];
+    element += index * along->steps[0][0];
     uint64_t bits = 0;
-    transfer(&work->place->all->sources[array], (char *)&bits, work->place->firsts[array], index, 1,
-             USE_READ);
+    /* A search does little else, so the usual case is spared the converters' dispatch. */
+    if (source->operand.v->dtype == DT_F32 && source->operand.as == DT_F64)
+        memcpy(&bits, &(double){*(const float *)element}, sizeof bits);
+    else
+        convert_dense(&bits, source->operand.as, element, source->operand.v->dtype, 1);
     return bits;
 }
 
