@@ -10,6 +10,7 @@ import math
 import re
 import sys
 from dataclasses import replace
+from itertools import permutations
 
 from aclshim import lib
 from ops.calling import IMPLEMENTED, OPERATORS, Call, Descriptor
@@ -56,15 +57,46 @@ def spoilt(c_type, value):
         yield from (number for number in INTEGERS if lowest <= number < limit)
 
 
+def with_sizes(value, sizes):
+    if isinstance(value, Descriptor):
+        return replace(value, shape=[sizes.get(size, size) for size in value.shape], strides=None)
+    if isinstance(value, list | tuple):
+        return [with_sizes(member, sizes) for member in value]
+    return value
+
+
+def shapes_in(value):
+    if isinstance(value, Descriptor):
+        yield set(value.shape)
+    elif isinstance(value, list | tuple):
+        for member in value:
+            yield from shapes_in(member)
+
+
+def hollowed(arguments):
+    """One size becomes 0 and another huge, where every tensor that grows is thereby empty."""
+    shapes = list(shapes_in(arguments))
+    for empty, huge in permutations(sorted(set().union(*shapes) - {0}), 2):
+        if all(empty in shape for shape in shapes if huge in shape):
+            yield with_sizes(arguments, {empty: 0, huge: 2**33})
+
+
+def attempt(name, arguments):
+    with Call(name, arguments) as call:
+        if call.status == 0:
+            call.launch()
+        else:
+            assert name in call.message, "a refusal left no sentence"
+
+
 def spoil_each(name, arguments):
     for position, parameter in enumerate(OPERATORS[name]["parameters"]):
         for value in spoilt(parameter["type"].removeprefix("const "), arguments[position]):
             print(name, parameter["name"], value, flush=True)
-            with Call(name, [*arguments[:position], value, *arguments[position + 1 :]]) as call:
-                if call.status == 0:
-                    call.launch()
-                else:
-                    assert name in call.message, "a refusal left no sentence"
+            attempt(name, [*arguments[:position], value, *arguments[position + 1 :]])
+    for hollow in hollowed(arguments):
+        print(name, hollow, flush=True)
+        attempt(name, hollow)
 
 
 def main(pattern=""):
