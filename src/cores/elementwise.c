@@ -1,4 +1,5 @@
 /* The instructions that work lane by lane: arithmetic, copies, casts, Compare and Select. */
+#include <math.h>
 #include <string.h>
 
 #include "cores/arithmetic.h"
@@ -14,6 +15,7 @@
 
 enum {
     INPUTS = 3,
+    MAX_ANGLE = 65504,
     COMPARE_EQUAL = 2,
     SELECT_REUSES_BITS = 0,
     SELECT_WITH_SCALAR = 1,
@@ -288,6 +290,23 @@ static void lay_out_operands(execution *run)
     }
 }
 
+/* The vendor's versions of these work in dst, and read the source again afterwards. */
+static bool rereads_source(const aclshimInstruction *work, int input)
+{
+    switch (work->opcode) {
+    case ACLSHIM_OP_SILU:
+    case ACLSHIM_OP_HALF_SILU:
+    case ACLSHIM_OP_SIGN:
+        return true;
+    case ACLSHIM_OP_SWIGLU:
+        return work->dst.type == DT_F32;
+    case ACLSHIM_OP_POWER:
+        return work->dst.type == DT_F32 || (work->dst.type == DT_I32 && input == 0);
+    default:
+        return false;
+    }
+}
+
 static void check_operands(const execution *run)
 {
     core *self = run->self;
@@ -308,6 +327,11 @@ static void check_operands(const execution *run)
                                  src->repeat_step == 0 && run->dst.repeat_step == 0;
         if (self->checking)
             check_overlap(self, &run->plan, &run->dst, src, accumulates);
+        if (src->tensor.address == run->dst.tensor.address && rereads_source(work, i))
+            core_error(
+                self, FINDING_UB_OVERLAP,
+                "dst is also %s, which a 910B would overwrite before it has finished with it",
+                src->name);
     }
 
     const uint32_t spare = UB_BYTES - self->allocator.used[CHIP_UB];
@@ -319,12 +343,42 @@ static void check_operands(const execution *run)
             SELECT_SCRATCH_BYTES, spare);
 }
 
+static void check_angles(const execution *run)
+{
+    const float *angles = (const float *)(run->self->memory + run->src[0].tensor.address);
+    bool any_too_large = false;
+    for (int64_t i = 0; i < run->plan.limit; i++)
+        any_too_large |= fabsf(angles[i]) > MAX_ANGLE;
+    if (any_too_large)
+        core_advise(run->self, FINDING_OUT_OF_BOUNDS, "reduce the angles first",
+                    "src holds an angle beyond %d, the most that a 910B takes", MAX_ANGLE);
+}
+
+/* Values for which the vendor promises no result. */
+static void check_values(const execution *run)
+{
+    const aclshimInstruction *work = run->work;
+    const int opcode = work->opcode;
+    if (opcode >= ACLSHIM_OP_SIN && opcode <= ACLSHIM_OP_TAN && work->dst.type == DT_F32)
+        check_angles(run);
+    else if ((opcode == ACLSHIM_OP_SHIFT_LEFT || opcode == ACLSHIM_OP_SHIFT_RIGHT) &&
+             work->src[1].scalar > (uint64_t)work->dst.bits)
+        core_advise(run->self, FINDING_OUT_OF_BOUNDS, "limit the distance",
+                    "the distance must be 0 to %d", work->dst.bits);
+    else if (opcode == ACLSHIM_OP_CAST && work->src[0].type == DT_I32 && work->dst.type == DT_F16 &&
+             !run->self->registers.hasDequantScale)
+        core_advise(run->self, FINDING_UNINIT_READ, "call SetDeqScale first, with 1 if need be",
+                    "a cast from int32 to float16 is scaled, but SetDeqScale was not called");
+}
+
 static void execute(execution *run)
 {
     core *self = run->self;
     const aclshimInstruction *work = run->work;
     lay_out_operands(run);
     check_operands(run);
+    if (self->checking)
+        check_values(run);
 
     const bool is_packed = can_run_packed(run);
     const bool reads_ahead = is_packed && prefetches(work->opcode, work->dst.type);

@@ -39,6 +39,13 @@ void aclshimCoreBrcb(const aclshimInstruction *work)
     claim_lanes(self, &plan, &dst, true);
     ub_claim(self, "src", &work->src[0].tensor, repeats * BLOCKS_PER_REPEAT * size, BLOCK_BYTES,
              false);
+    /* Kernels do spread one repeat in place, since it is read whole before it is written. */
+    const int64_t from = work->src[0].tensor.address;
+    if (repeats > 1 && from + repeats * BLOCKS_PER_REPEAT * size > dst.tensor.address &&
+        from < dst.tensor.address + REPEAT_BYTES)
+        core_warn(self, FINDING_UB_OVERLAP,
+                  "src lies where the first of %ld repeats writes; a 910B needs it apart from dst",
+                  (long)repeats);
 
     /* Backwards, so that a source at the start of the destination is read before it is lost. */
     for (int64_t i = repeats * BLOCKS_PER_REPEAT - 1; i >= 0; i--) {

@@ -326,6 +326,27 @@ warning("earlier repeat", "ub-overlap", "earlier repeat", "Abs(«x[64], x|x, x[6
 warning(
     "accumulating", "ub-overlap", "earlier repeat", "«Div|Add»(x, y, x, 64, 4, {1, 1, 1, 0, 8, 0});"
 )
+warning("spread in place", "ub-overlap", "first of 4", "Brcb(x, «x|y», 4, {1, 8});")
+for name, text in [
+    ("Silu", "«Silu|Gelu»(x, x, 64);"),
+    ("Sign", "Sign(«x|u», x, 64);"),
+    ("SwiGLU", "SwiGLU(«y|u», x, y, 1, 64);"),
+    ("Power", "Power(«x|u», x, 2.0f, 64);"),
+]:
+    case(f"{name} in place", "ub-overlap", "dst is also", text)
+warning("angle", "out-of-bounds", "65504", "x.SetValue(9, «-65505|65504»); Cos(u, x, 64);")
+warning(
+    "shift",
+    "out-of-bounds",
+    "0 to 16",
+    "auto h = x.ReinterpretCast<int16_t>(); ShiftLeft(h, h, «17|16», 8);",
+)
+warning(
+    "scale",
+    "uninit-read",
+    "SetDeqScale was not called",
+    "«|SetDeqScale(1);» Cast(u.ReinterpretCast<half>(), x.ReinterpretCast<int32_t>(), {}, 8);",
+)
 
 TWO = {"blocks": (2, 2)}
 case("scalars", "shared-cache-line", "64-byte cache line", "g.SetValue(core * «1|16», 1);", **TWO)

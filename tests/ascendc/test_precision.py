@@ -87,7 +87,8 @@ def pairwise(x):
 
 SUMS = K.add(
     "BlockReduceSum(d, a, 1, 128, 1, 1, 8); WholeReduceSum(d[16], a, 128, 1, 1, 1, 8);"
-    "ReduceSum(d[17], a, b, 4096); ReduceSum(d[18], a, b, 128, 27, 8); Sum(d[32], a, {1, 4096, 4096})",
+    "ReduceSum(d[17], a, b, 4096); ReduceSum(d[18], a, b, 128, 27, 8);"
+    "Sum(d[32], a, {1, 4096, 4096})",
     "float16",
 )
 

@@ -21,7 +21,13 @@ from aclshim.paths import TOOLKIT
 
 HEADERS = TOOLKIT / "include" / "ascendc"
 ARCHITECTURE = "dav-2201"
-TARGET_MACROS = ["__CCE_AICORE__=220", "__NPU_ARCH__=2201", "__DAV_C220__=1", "__DAV_C220_VEC__=1"]
+TARGET_MACROS = [
+    "__CCE_AICORE__=220",
+    "__NPU_ARCH__=2201",
+    "__DAV_C220__=1",
+    "__DAV_C220_VEC__=1",
+    "__DAV_VEC__=1",
+]
 
 KERNEL_SUFFIXES = {".asc", ".cce"}
 SOURCE_SUFFIXES = {".cpp", ".cc", ".cxx", ".c++", *KERNEL_SUFFIXES}
@@ -31,6 +37,7 @@ OPTIONS_WITH_VALUES = {*OUTPUT_OPTIONS, *INCLUDE_OPTIONS, "-include", "-isystem"
 
 USES_HEADERS = r"#\s*include\s*[<\"].*\b(kernel_operator|tikicpulib|cpu_debug_launch)\.h"
 USES_ASCENDC = rf"{USES_HEADERS}|__aicore__|GM_ADDR"
+CUBE_SECTION = r"(?m)^\s*#\s*(el)?if(def\s+|\b.*(?<!!)defined[\s(]*)__DAV_(C220_)?CUBE__"
 USES_GENERATED_LAUNCH = r"\baclrtlaunch_|\bACLRT_LAUNCH_KERNEL\b"
 
 
@@ -212,6 +219,13 @@ class Compilation:
     def compile(self, capture: bool = False) -> subprocess.CompletedProcess[bytes]:
         if self._command.headers_only:
             return subprocess.CompletedProcess([], 0)
+        for source in self.kernel_sources():
+            if source.mentions(CUBE_SECTION):
+                print(
+                    f"aclshim: warning: {source.path.name}: the code that is only for the cube "
+                    "core is left out, as that core is not implemented",
+                    file=sys.stderr,
+                )
         for group, source in self._sources:
             group[0] = str(self._path_for(source))
         result = subprocess.run(self._command.words(), capture_output=capture)

@@ -277,6 +277,7 @@ typedef struct aclshimRegisters {
     int32_t atomicType;
     bool hasPadValue;
     uint64_t padValue;
+    bool hasDequantScale;
     float dequantScale;
     float lastSum;
     uint16_t merged[4];

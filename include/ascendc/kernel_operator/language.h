@@ -53,6 +53,9 @@
 #ifndef __DAV_C220__
 #define __DAV_C220__ 1
 #endif
+#ifndef __DAV_VEC__
+#define __DAV_VEC__ 1
+#endif
 #ifndef __DAV_C220_VEC__
 #define __DAV_C220_VEC__ 1
 #endif

@@ -219,6 +219,7 @@ void Copy(const LocalTensor<T> &dst, const LocalTensor<T> &src, Shim::Mask mask,
 
 inline void SetDeqScale(half scale)
 {
+    aclshimCoreRegisters()->hasDequantScale = true;
     aclshimCoreRegisters()->dequantScale = scale;
 }
 
