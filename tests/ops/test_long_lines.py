@@ -132,6 +132,15 @@ def test_vector_norms_of_several_blocks(order, axes):
     assert_close(out, wanted)
 
 
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_deviation_keeps_each_centre_with_its_block(axis):
+    values = np.stack([drawn(np.float32, seed) + 50 * seed for seed in range(5)])
+    wanted = torch.tensor(values).double().std(axis)
+    out = aclshim.empty(tuple(wanted.shape))
+    ops.std(aclshim.tensor(values), [axis], 1, False, out)
+    assert_close(out, wanted)
+
+
 def resident(key):
     return int(re.search(rf"{key}:\s+(\d+)", Path("/proc/self/status").read_text())[1]) << 10
 
@@ -152,6 +161,8 @@ ALONG_ONE_AXIS = {
     "cumsum": lambda x, y: ops.cumsum(x, 0, np.float16, y),
     "softmax": lambda x, y: ops.softmax(x, 0, y),
     "rms norm": lambda x, y: ops.rms_norm(x, x, 1e-5, y, aclshim.empty(1)),
+    "std": lambda x, y: ops.std(x, [0], 1, False, y[0]),
+    "logsumexp": lambda x, y: ops.log_sum_exp(x, [0], False, y[0]),
     "norm": lambda x, y: ops.norm(x, 2.0, [0], False, y[0]),
 }
 

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "formulas/arithmetic.h"
 #include "formulas/division.h"
 #include "formulas/logic.h"
 #include "formulas/sign.h"
@@ -13,18 +12,17 @@ const view *vector_norm(plan *p, const view *self, double order, axis_set axes)
     if (dtype_in(self->dtype, COMPLEXES))
         self = dense_input(p, mapped(p, &formula_abs, self), DT_F64);
     if (order == 2)
-        return mapped(p, &formula_sqrt,
-                      reduced_terms(p, &formula_add, 0, &formula_square, self, NULL, axes));
+        return mapped(p, &formula_sqrt, summed_terms(p, &formula_square, self, NULL, axes));
     if (order == 1)
-        return reduced_terms(p, &formula_add, 0, &formula_abs, self, NULL, axes);
+        return summed_terms(p, &formula_abs, self, NULL, axes);
     if (order == 0)
-        return reduced_terms(p, &formula_add, 0, &formula_not_equal, self, constant(p, 0), axes);
+        return summed_terms(p, &formula_not_equal, self, constant(p, 0), axes);
     if (order == INFINITY)
         return reduced_terms(p, &formula_maximum, 0, &formula_abs, self, NULL, axes);
     if (order == -INFINITY)
         return reduced_terms(p, &formula_minimum, INFINITY, &formula_abs, self, NULL, axes);
-    const view *total = reduced_terms(p, &formula_add, 0, &formula_power_of_magnitude, self,
-                                      constant(p, order), axes);
+    const view *total =
+        summed_terms(p, &formula_power_of_magnitude, self, constant(p, order), axes);
     return mapped(p, &formula_power, total, constant(p, 1 / order));
 }
 

@@ -271,9 +271,17 @@ static void reduce_terms(plan *p, const term_job *job, const view *self, const v
 const view *reduced_terms(plan *p, const formula *rule, double identity, const formula *term,
                           const view *self, const view *other, axis_set axes)
 {
-    const view *result = temporary_reduced(p, wide_float(self), self, axes);
+    bool other_is_wide = other && !other->is_scalar && other->dtype == DT_F64;
+    const view *result =
+        temporary_reduced(p, other_is_wide ? DT_F64 : wide_float(self), self, axes);
     reduce_terms(p, &(term_job){rule, identity, term, axes}, self, other, result);
     return result;
+}
+
+const view *summed_terms(plan *p, const formula *term, const view *self, const view *other,
+                         axis_set axes)
+{
+    return reduced_terms(p, &formula_add, 0, term, self, other, axes);
 }
 
 void op_sum_to(plan *p, const view *self, const view *out)

@@ -20,10 +20,12 @@ void op_min(plan *p, const view *self, axis_set axes, const view *out);
 const view *summed(plan *p, const view *self, axis_set axes);
 const view *averaged(plan *p, const view *self, axis_set axes);
 
-/* Reduces term(self, other) with `rule`, into a temporary in wide_float(self). The terms are made a
- * block at a time. `other` broadcasts to `self`, and is null for a term of one argument. */
+/* Reduces term(self, other) with `rule`, into a temporary of float32 or float64. The terms are made
+ * a block at a time. `other` broadcasts to `self`, and is null for a term of one argument. */
 const view *reduced_terms(plan *p, const formula *rule, double identity, const formula *term,
                           const view *self, const view *other, axis_set axes);
+const view *summed_terms(plan *p, const formula *term, const view *self, const view *other,
+                         axis_set axes);
 
 /* The gradient of broadcasting: sums over the axes where `out` has size 1 or none. */
 void op_sum_to(plan *p, const view *self, const view *out);

@@ -61,8 +61,12 @@ void op_any(plan *p, const view *self, axis_set axes, const view *out)
 
 void op_nan_sum(plan *p, const view *self, axis_set axes, const view *out)
 {
-    op_sum(p, dtype_in(self->dtype, FLOATS) ? mapped(p, &formula_zero_for_nan, self) : self, axes,
-           out);
+    if (!dtype_in(self->dtype, FLOATS)) {
+        op_sum(p, self, axes, out);
+        return;
+    }
+    self = out->dtype == DT_F64 ? dense_input(p, self, DT_F64) : self;
+    op_copy(p, summed_terms(p, &formula_zero_for_nan, self, NULL, axes), out);
 }
 
 void op_log_sum(plan *p, const view *self, axis_set axes, const view *out)
@@ -75,7 +79,7 @@ void op_log_sum_exp(plan *p, const view *self, axis_set axes, const view *out)
     const view *top = temporary_reduced(p, wide_float(self), self, axes);
     op_reduce(p, &formula_maximum, 0, top->dtype, self, axes, top);
     op_map(p, &formula_zero_for_infinity, top, top);
-    const view *total = summed(p, mapped(p, &formula_exp_of_difference, self, top), axes);
+    const view *total = summed_terms(p, &formula_exp_of_difference, self, top, axes);
     op_map(p, &formula_add, out, mapped(p, &formula_log, total), top);
 }
 
@@ -101,12 +105,11 @@ void op_moments(plan *p, const view *self, reduction over, int64_t correction, b
                 const view *spread, const view *mean)
 {
     const view *centre = averaged(p, self, over.axes);
-    const view *squares =
-        summed(p, mapped(p, &formula_squared_difference, self, centre), over.axes);
+    const view *squares = summed_terms(p, &formula_squared_difference, self, centre, over.axes);
     if (self->dtype != DT_F16 && leaves_range(p, squares)) {
         centre = temporary_like(p, DT_F64, centre);
         op_mean(p, self, over.axes, centre);
-        squares = summed(p, mapped(p, &formula_squared_difference, self, centre), over.axes);
+        squares = summed_terms(p, &formula_squared_difference, self, centre, over.axes);
     }
     double freedom = (double)element_count_over(self, over.axes) - (double)correction;
     op_map(p, &formula_divide, squares, squares, constant(p, freedom > 0 ? freedom : 0));
