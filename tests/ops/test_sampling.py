@@ -66,3 +66,10 @@ def test_normal_integers_are_truncated_floats(dtype):
     x = aclshim.empty((37, 53), dtype)
     DRAWS["normal"](x, 5, 0)
     assert np.array_equal(x.numpy(), drawn("normal", 5, 0).astype(dtype))
+
+
+@pytest.mark.parametrize(("to", "share"), [(1, 0.5), (2, 0.75)])
+def test_a_random_bool_is_a_rounded_uniform_number(to, share):
+    x = aclshim.empty(10000, "bool")
+    ops.inplace_random(x, 0, to, 5, 0)
+    assert x.numpy().mean() == pytest.approx(share, abs=0.02)

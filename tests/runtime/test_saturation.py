@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 import pytest
-from aclshim._library import ffi, lib
 from ml_dtypes import bfloat16, finfo
 
 import aclshim
 from aclshim import ascendc, atb, ops
+from aclshim._library import ffi, lib
 
 SATURATION, INF_NAN = 0, 1
 

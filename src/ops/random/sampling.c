@@ -7,6 +7,7 @@
 #include "formulas/activation.h"
 #include "formulas/arithmetic.h"
 #include "formulas/sampling.h"
+#include "formulas/sign.h"
 #include "ops/shape/rearrange.h"
 
 /* The largest number of a floating type that is below `limit`. */
@@ -45,6 +46,13 @@ void op_random_integers(plan *p, generator source, int64_t from, int64_t to, con
 {
     if (from >= to)
         plan_refuse(p, "from is %" PRId64 ", but must be below to, which is %" PRId64, from, to);
+    if (out->dtype == DT_BOOL) {
+        /* A 910B rounds a uniform number, so that even [0, 1) gives both values. */
+        const view *reals = temporary_like(p, DT_F32, out);
+        op_uniform(p, source, (double)from, (double)to, reals);
+        map_as(p, &formula_round, DT_F32, out, reals);
+        return;
+    }
     const view *values = random_like(p, source, DT_I64, out);
     int64_t *value = (int64_t *)values->data;
     int64_t count = computing(p) ? element_count(out) : 0;
