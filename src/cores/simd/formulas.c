@@ -40,7 +40,7 @@ INLINED float gelu(float x, bool in_half, bool estimates)
 /* Unlike in C, -0 is less than +0. */
 INLINED float maximum(float a, float b)
 {
-    return (a == 0) & (b == 0) ? a + b : larger(a, b);
+    return a == 0 && b == 0 ? a + b : larger(a, b);
 }
 
 void ISA_NAME(float_formula)(int opcode, float *out, const float *a, const float *b, const float *c,
