@@ -4,6 +4,7 @@ Only a file that needs rewriting, or includes one that does, is copied. Each cop
 #line, so diagnostics, reports and debuggers name the original.
 """
 
+import contextlib
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -12,7 +13,11 @@ from pathlib import Path
 from aclshim.ascendc.toolchain import lexing, rewriting
 from aclshim.ascendc.toolchain.rewriting import Edit
 
-_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*("[^"\n]+"|<[^>\n]+>)', re.MULTILINE)
+INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*("[^"\n]+"|<[^>\n]+>)', re.MULTILINE)
+# Searches that may begin in the file's own directory, and that only the preprocessor can follow.
+_LOOKS_NEARBY = re.compile(
+    r'__has_include\s*\((?!\s*<)|^[ \t]*#[ \t]*include\b(?![ \t]*["<])', re.MULTILINE
+)
 _MAY_NEED_EDITS = re.compile(r"<<[ \t]*<|__mix__|__cube__|g_coreType|ASCEND_IS_")
 
 
@@ -51,7 +56,7 @@ class SourceTree:
             return known
         text = lexing.read_source(path)
         source = self._sources[path.resolve()] = Source(path, text, list(self._edits(text)))
-        for found in _INCLUDE.finditer(text):
+        for found in INCLUDE.finditer(text):
             nearby = [path.parent] if found[1].startswith('"') else []
             name = lexing.as_path(found[1][1:-1])
             candidates = (directory / name for directory in (*nearby, *self._include_path))
@@ -74,9 +79,20 @@ class SourceTree:
         return copy
 
     def _new_path(self, source: Source, name: str) -> Path:
-        copy = self._scratch / str(len(self.originals)) / name
-        copy.parent.mkdir()
+        home = source.path.parent.resolve()
+        mirrored = [home, *home.parents] if _LOOKS_NEARBY.search(source.text) else []
+        levels = [".aclshim"] * len(mirrored)
+        copy = self._scratch.joinpath(str(len(self.originals)), *levels, name)
+        copy.parent.mkdir(parents=True)
+        copy.touch()
         self.originals[copy] = source.path
+        # Links give the copy the neighbours of its original, and those of "../" too.
+        for mirror, directory in zip(copy.parents, mirrored, strict=False):
+            self.originals[mirror] = directory
+            with contextlib.suppress(PermissionError):
+                for entry in directory.iterdir():
+                    with contextlib.suppress(FileExistsError):
+                        (mirror / entry.name).symlink_to(entry)
         return copy
 
     def _header(self, source: Source) -> Path:
