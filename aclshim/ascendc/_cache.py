@@ -1,22 +1,24 @@
 """Compiles kernels to shared libraries, which are kept under a digest of the compiler's input.
 
-Every look-up runs the preprocessor. No list of files could stand in for it, since a header that
-did not exist last time may now hide another, or answer a __has_include.
+Finding that digest takes a run of the preprocessor. A manifest saves the run for as long as no file
+that it read, and no directory that it could have searched, has changed.
 """
 
 import contextlib
 import fcntl
 import hashlib
+import json
 import os
 import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from aclshim import compiler
+from aclshim.ascendc import _inputs
 from aclshim.ascendc.toolchain import driver, kernels, lexing
 
 # -Bsymbolic lets a kernel be called `select` or `index` without meeting the C library's.
@@ -27,6 +29,8 @@ _OPTION_READS_MORE = re.compile(
     r"[^-]|-(l|Wl,|Wa,|X|T|B|-?specs|fplugin|fprofile|fauto-profile|include-pch)"
 )
 _CODE_READS_MORE = re.compile(rb'\.inc(bin|lude)[ \t]*\\?"')
+# Variables that differ from run to run and mean nothing to a compiler. All others count.
+_IDLE_VARIABLE = re.compile(r"ACLSHIM_|PYTEST_|(_|OLDPWD|SHLVL)$")
 
 
 class CompileError(Exception):
@@ -94,14 +98,14 @@ def _look_up(home: Path) -> Path | None:
     return next(whole, None)
 
 
-def _toolchain_stamp() -> list[object]:
+def _toolchain_stamp() -> dict[str, tuple[int, int]]:
     """Changes when aclshim or the compiler is upgraded, in ways that preprocessing misses."""
     words = compiler.system_compiler("c++")
     if shutil.which(words[0]) is None:
         raise CompileError(f"there is no compiler called {words[0]}; install one, or set CXX")
     programs = map(Path, filter(None, map(shutil.which, [*words, "as", "ld"])))
     files = sorted([*programs, *Path(__file__).parent.rglob("*.py")])
-    return [(str(path), path.stat().st_mtime_ns, path.stat().st_size) for path in files]
+    return {str(path): (path.stat().st_mtime_ns, path.stat().st_size) for path in files}
 
 
 def _exports(expressions: Mapping[str, str]) -> str:
@@ -131,9 +135,11 @@ class _Job:
         self._unit = units[0]
         # Options may hold relative paths, which debugging information keeps.
         self._place = os.getcwd() if options else None
+        self._options = options
         self._instances = instances
 
-        text, self.key = self._preprocess()
+        self._result, self.key = self._preprocess()
+        text = re.sub(rb"\n#include.*", b"\n", self._result.stdout)  # Echoed by -dI.
         words = (group[0] for group in driver.parse(options).groups)
         self.is_cacheable = not (
             any(map(_OPTION_READS_MORE.match, words)) or _CODE_READS_MORE.search(text)
@@ -142,18 +148,18 @@ class _Job:
         plain = {k.name: f"::{k.qualified_name}" for k in self.found if not k.is_template}
         self.expressions = {**plain, **instances}
 
-    def _preprocess(self) -> tuple[bytes, str]:
+    def _preprocess(self) -> tuple[subprocess.CompletedProcess[bytes], str]:
         self._compilation.endings[self._unit] = _exports(self._instances)
         # -v adds the compiler's version, and what it makes of the environment and -march=native.
         try:
-            result = self._compilation.preprocess(self._unit, "-g0", "-v")
+            result = self._compilation.preprocess(self._unit, "-g0", "-v", "-dI")
         except subprocess.CalledProcessError:
             self._compilation.preprocess(self._unit)  # The same error, without all that.
             raise
         facts = os.fsencode(repr([self._stamp, self._place]) + " ".join(self._line))
         whole = b"\0".join([facts, result.stderr, result.stdout])
         scratch = re.escape(os.fsencode(self._scratch.name)) + rb"(/\d+)?"
-        return result.stdout, _digest(re.sub(scratch, b"", whole))
+        return result, _digest(re.sub(scratch, b"", whole))
 
     def compile(self) -> bytes:
         self._compilation.endings[self._unit] = _exports(self.expressions)
@@ -162,6 +168,9 @@ class _Job:
 
     def has_changed(self) -> bool:
         return self._preprocess()[1] != self.key
+
+    def inputs(self) -> set[str]:
+        return {*self._stamp, *_inputs.of(self._unit, self._options, self._result, self._scratch)}
 
 
 def _library_for(job: _Job) -> Path:
@@ -178,24 +187,72 @@ def _library_for(job: _Job) -> Path:
         return _store(place / f"{_digest(data)}.so", data)
 
 
-def build(source: Path | str, options: Sequence[str], instances: Mapping[str, str]) -> Built:
-    """A str is the source's text."""
-    if isinstance(source, str):
-        source = _store(directory() / _digest(source.encode()) / "kernel.asc", source.encode())
-    try:
-        with tempfile.TemporaryDirectory(prefix="aclshim-") as scratch:
-            job = _Job(source, options, instances, Path(scratch))
-            library = _library_for(job)
-    except subprocess.CalledProcessError as error:
-        raise CompileError(os.fsdecode(error.stderr)) from None
-    except driver.UsageError as error:
-        raise CompileError(str(error)) from None
-    if not job.found:
-        raise CompileError(f"{source} defines no kernel: no function is marked __global__")
+class _Manifest:
+    """What a request last gave, and the identity of everything that it depended on."""
 
+    def __init__(self, source: Path, options: Sequence[str], instances: Mapping[str, str]) -> None:
+        request = [str(source), list(options), dict(instances), os.getcwd() if options else None]
+        self._path = directory() / "manifests" / _digest(repr(request).encode())
+        variables = sorted(item for item in os.environ.items() if not _IDLE_VARIABLE.match(item[0]))
+        setting = [variables, _toolchain_stamp(), compiler.command("c++", [str(source)])]
+        self._setting = repr([request, setting]).encode()
+
+    def _seal(self, body: bytes) -> bytes:
+        """Fails to match if the manifest is damaged, or was written in another setting."""
+        return _digest(self._setting + body).encode()
+
+    def read(self) -> Built | None:
+        with contextlib.suppress(OSError):
+            seal, _, body = self._path.read_bytes().partition(b"\n")
+            if seal == self._seal(body):
+                key, parameters, templates, identities = json.loads(body)
+                is_fresh = all(_inputs.identity(path) == was for path, was in identities.items())
+                if is_fresh and (library := _look_up(directory() / key)):
+                    return Built(library, parameters, templates)
+        return None
+
+    def write(self, built: Built, job: _Job, repeat: Callable[[], _Job]) -> None:
+        """If it can: without a manifest, the next look-up is only slower."""
+        with contextlib.suppress(_inputs.UnknownError, OSError):
+            identities = _inputs.settled_identities(job.inputs())
+            # They were taken after the job ran, so they vouch only for a run that follows them.
+            again = repeat()
+            if again.key == job.key and _inputs.settled_identities(again.inputs()) == identities:
+                body = json.dumps([job.key, built.kernels, built.templates, identities]).encode()
+                _store(self._path, self._seal(body) + b"\n" + body)
+
+
+def _describe(job: _Job, library: Path) -> Built:
     names = {kernel.name: [p.name for p in kernel.parameters] for kernel in job.found}
     parameters = {
         name: names.get(expression.partition("<")[0].rpartition("::")[2].strip(), [])
         for name, expression in job.expressions.items()
     }
     return Built(library, parameters, [kernel.name for kernel in job.found if kernel.is_template])
+
+
+def build(source: Path | str, options: Sequence[str], instances: Mapping[str, str]) -> Built:
+    """A str is the source's text."""
+    if isinstance(source, str):
+        source = _store(directory() / _digest(source.encode()) / "kernel.asc", source.encode())
+    manifest = _Manifest(source, options, instances)
+    if built := manifest.read():
+        return built
+    try:
+        with contextlib.ExitStack() as stack:
+
+            def start() -> _Job:
+                scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="aclshim-"))
+                return _Job(source, options, instances, Path(scratch))
+
+            job = start()
+            built = _describe(job, _library_for(job))
+            if not job.found:
+                raise CompileError(f"{source} defines no kernel: no function is marked __global__")
+            if job.is_cacheable:
+                manifest.write(built, job, start)
+            return built
+    except subprocess.CalledProcessError as error:
+        raise CompileError(os.fsdecode(error.stderr)) from None
+    except driver.UsageError as error:
+        raise CompileError(str(error)) from None

@@ -1,6 +1,8 @@
 """aclshim.ascendc: arguments, errors and the cache."""
 
+import os
 import struct
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -8,7 +10,7 @@ import pytest
 
 import aclshim
 from aclshim import ascendc
-from aclshim.ascendc import _cache
+from aclshim.ascendc import _cache, _inputs
 
 SOURCE = """
 #include "kernel_operator.h"
@@ -124,6 +126,109 @@ def test_the_cache_follows_whatever_the_compiler_finds(tmp_path, monkeypatch):
     for value, (path, text) in enumerate(edits, 1):
         path.write_text(text)
         assert stored_by(folder / "k.cpp") == value
+
+
+def test_a_rewritten_source_keeps_its_neighbours(tmp_path):
+    (tmp_path / "src").mkdir()
+    (tmp_path / "src/local.h").write_text("#define NEAR 10")
+    (tmp_path / "above.h").write_text("#define FAR 3")
+    (tmp_path / "src/k.cpp").write_text("""
+        #define NAME "../above.h"
+        #include NAME
+        #if __has_include("local.h") && !__has_include("above.h")
+        #include "local.h"
+        #endif
+        __global__ void k(int *out) { *out = NEAR + FAR; }""")
+    assert stored_by(tmp_path / "src/k.cpp") == 13
+
+
+class PreprocessorRanError(Exception):
+    pass
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """Gives a look-up that stops at the first process. Libraries are stand-ins, to save time."""
+    for folder in ("src", "first/sub", "system/sub", "system/deep"):
+        (tmp_path / folder).mkdir(parents=True)
+    (tmp_path / "src/k.cpp").write_text(STORE.replace("v.h", "sub/v.h"))
+    (tmp_path / "system/sub/v.h").write_text("#if __has_include(<deep/new.h>)\n#endif\n")
+    (tmp_path / "first/sub/v.h").symlink_to(tmp_path / "target.h")
+    folders = [str(tmp_path / name) for name in ("absent", "first", "system")]
+    monkeypatch.setenv("CPLUS_INCLUDE_PATH", ":".join(folders))
+    monkeypatch.setenv("ACLSHIM_CACHE", str(tmp_path / "cache"))
+    monkeypatch.delenv("CXX", raising=False)
+    monkeypatch.setattr(_inputs, "TICK_NS", 0)
+    monkeypatch.setattr(_cache._Job, "compile", lambda job: job.key.encode())
+
+    def refuse(*_, **__):
+        raise PreprocessorRanError
+
+    def look_up(*options):
+        with monkeypatch.context() as patch:
+            patch.setattr(subprocess, "run", refuse)
+            return _cache.build(tmp_path / "src/k.cpp", options, {})
+
+    return look_up
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "src/k.cpp",
+        "system/sub/v.h",
+        "src/sub/v.h",
+        "absent/sub/v.h",
+        "target.h",
+        "system/deep/new.h",
+    ],
+)
+def test_a_hit_starts_no_process_until_a_file_changes_or_appears(project, tmp_path, name):
+    assert _cache.build(tmp_path / "src/k.cpp", [], {}) == project()
+    path = tmp_path / name
+    if path.exists():
+        before = path.stat()
+        path.write_text(path.read_text().swapcase())
+        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    else:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch()
+    with pytest.raises(PreprocessorRanError):
+        project()
+
+
+def test_a_manifest_holds_only_whole_and_in_its_own_setting(project, tmp_path, monkeypatch):
+    built = _cache.build(tmp_path / "src/k.cpp", [], {})
+    with pytest.raises(PreprocessorRanError):
+        project("-DOTHER")
+    for name, value in [("CPATH", str(tmp_path)), ("CXX", "c++ -DOTHER")]:
+        with monkeypatch.context() as patch, pytest.raises(PreprocessorRanError):
+            patch.setenv(name, value)
+            project()
+    for path in (*tmp_path.glob("cache/manifests/*"), built.library):
+        assert project() == built
+        whole = path.read_bytes()
+        for damaged in (b"", whole[:-1], whole.replace(b'"out"', b'"oat"') + b" "):
+            path.write_bytes(damaged)
+            with pytest.raises(PreprocessorRanError):
+                project()
+        path.write_bytes(whole)
+
+
+@pytest.mark.parametrize(
+    ("header", "tick"),
+    [
+        ("", 60 * 10**9),
+        ("#define HAS(name) __has_include(<name>)", 0),
+        ("const char *day = __DATE__;", 0),
+    ],
+)
+def test_what_cannot_be_vouched_for_is_preprocessed(project, tmp_path, monkeypatch, header, tick):
+    monkeypatch.setattr(_inputs, "TICK_NS", tick)
+    (tmp_path / "system/sub/v.h").write_text(header)
+    _cache.build(tmp_path / "src/k.cpp", [], {})
+    with pytest.raises(PreprocessorRanError):
+        project()
 
 
 def test_a_header_edited_during_a_compilation(tmp_path, monkeypatch):
