@@ -10,7 +10,7 @@ import shutil
 import tempfile
 import warnings
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from itertools import count
 from pathlib import Path
 
@@ -22,6 +22,7 @@ from aclshim.paths import LIBRARY
 
 REPORT_VARIABLE = "ACLSHIM_REPORT"
 FIXTURES = {"aclshim_checker", "aclshim_device"}
+LATE_REFUSER = "aclopCompileAndExecute"  # returns success, so its test may never hear of it
 
 
 class CheckerWarning(UserWarning):
@@ -56,7 +57,8 @@ class Watch:
 
     def _is_shown(self, finding: Finding) -> bool:
         """Tests provoke plain refusals on purpose, so those count only where they are asked for."""
-        is_plain_refusal = (finding.kind, finding.severity) == ("refused", "warning")
+        is_refusal = (finding.kind, finding.severity) == ("refused", "warning")
+        is_plain_refusal = is_refusal and finding.call != LATE_REFUSER
         return not finding.suppressed and (not is_plain_refusal or "refused" in self.expected)
 
     def _is_unexpected(self, finding: Finding) -> bool:
@@ -84,6 +86,18 @@ class Watch:
 
     def close(self) -> None:
         direct_report(self._outer_path)
+        self._hand_over()
+
+    def late_complaints(self) -> list[str]:
+        """What has gone wrong since the test ended, in processes that it left running."""
+        if not self._report.reopen_if_grown():
+            return []
+        with closing(self._report):
+            complaints = self.complaints(demand_expected=False)
+            self._hand_over()
+        return complaints
+
+    def _hand_over(self) -> None:
         # Under `aclshim run`, what the test did not expect belongs in that report too.
         if self._outer_path:
             outer = Path(self._outer_path.replace("%p", str(os.getpid())))
@@ -103,6 +117,17 @@ class Session:
         directory = Path(tempfile.mkdtemp(prefix="aclshim-")).resolve()
         config.add_cleanup(lambda: shutil.rmtree(directory, ignore_errors=True))
         self.paths = (directory / f"{number}.jsonl" for number in count())
+        self.ended: list[tuple[str, Watch]] = []
+
+    def judge_ended(self) -> None:
+        """A server that a wide fixture starts goes on writing to the first test's report."""
+        complaints = [
+            f"aclshim: in a process that outlived {test}:\n{complaint}"
+            for test, ended in self.ended
+            for complaint in ended.late_complaints()
+        ]
+        if complaints:
+            pytest.fail("".join(complaints), pytrace=False)
 
 
 SESSION = pytest.StashKey[Session]()
@@ -185,14 +210,19 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_teardown(item: pytest.Item) -> Generator[None, None, None]:
+def pytest_runtest_teardown(
+    item: pytest.Item, nextitem: pytest.Item | None
+) -> Generator[None, None, None]:
     try:
         with judged(item):
             return (yield)
     finally:
         if WATCH in item.stash:
             item.stash[WATCH].close()
+            item.config.stash[SESSION].ended.append((item.nodeid, item.stash[WATCH]))
             del item.stash[WATCH]
+        if nextitem is None and SESSION in item.config.stash:
+            item.config.stash[SESSION].judge_ended()
 
 
 @pytest.fixture

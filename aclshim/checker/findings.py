@@ -4,6 +4,7 @@ import json
 import os
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
@@ -127,6 +128,13 @@ class Report:
         self._inbox.close()
         self._file.close()
 
+    def reopen_if_grown(self) -> bool:
+        """For a closed report, which a process that is still running may have added to."""
+        with suppress(OSError):
+            if self.path.stat().st_size > self._position:
+                self._file = self.path.open("rb")
+        return not self._file.closed
+
     def _new_lines(self) -> Iterator[bytes]:
         status = os.fstat(self._file.fileno())
         if status.st_nlink == 0 or status.st_size < self._position:
@@ -168,12 +176,13 @@ class Report:
         return news
 
     def copy_to(self, path: Path, is_wanted: Callable[[Finding], bool]) -> None:
-        """Appends the events, and some of the findings, to another report."""
+        """Moves the events, and copies some of the findings, to another report."""
         self.poll()
         records = [
             {"version": FORMAT_VERSION, "event": event, "count": count}
             for event, count in self.events.items()
         ]
+        self.events.clear()
         records += [{"version": FORMAT_VERSION, "gap": gap} for gap in self.gaps]
         records += [
             finding.record | {"count": finding.count}

@@ -1,19 +1,24 @@
 #include "check/journal.h"
 
 #include <aclshim/aclshim.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <pthread.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "check/supervisor.h"
 #include "runtime/events.h"
 
 enum {
-    GAP_LINE_BYTES = 256
+    GAP_LINE_BYTES = 256,
+    CLOSE_IN_OWN_TABLE = 2, /* CLOSE_RANGE_UNSHARE, which older headers lack */
 };
 
 bool draft_open(draft *text)
@@ -132,12 +137,48 @@ bool report_is_heard(void)
     return is_heard;
 }
 
-bool report_append(const char *path, const char *line)
+static bool deliver(const char *path, const char *line)
 {
     if (path != NULL) {
         return append_line(path, line) || supervisor_tell(line);
     }
     return !has_seen_variable && supervisor_exists() && supervisor_tell(line);
+}
+
+typedef struct delivery {
+    const char *path;
+    const char *line;
+    bool arrived;
+} delivery;
+
+static void *deliver_with_own_descriptors(void *argument)
+{
+    delivery *job = argument;
+    job->arrived = syscall(SYS_close_range, 0, UINT_MAX, CLOSE_IN_OWN_TABLE) == 0 &&
+                   deliver(job->path, job->line);
+    return NULL;
+}
+
+/* A program that has used up its descriptors may be killed before it frees one. A thread can have
+ * an empty table of its own, on which none of the program's signal handlers must run. */
+bool report_append(const char *path, const char *line)
+{
+    errno = 0;
+    delivery job = {path, line, deliver(path, line)};
+    if (job.arrived || errno != EMFILE) {
+        return job.arrived;
+    }
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pthread_t courier;
+    if (pthread_create(&courier, NULL, deliver_with_own_descriptors, &job) == 0) {
+        pthread_join(courier, NULL);
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    errno = EMFILE;
+    return job.arrived;
 }
 
 void report_gap(const char *cause)

@@ -75,6 +75,10 @@ def test_refusal_on_purpose(aclshim_device):
     assert lib.aclrtSetDevice(99) != 0
     assert aclshim_device.findings == []
 
+def test_legacy_operator(aclshim_device):
+    null = ffi.NULL
+    assert lib.aclopCompileAndExecute(b"Old", 0, null, null, 0, *[null] * 3, 0, 0, null, null) == 0
+
 def test_failing_anyway(aclshim_device):
     free_twice()
     assert "its own" == "failure"
@@ -116,6 +120,7 @@ def test_findings_fail_the_tests_that_cause_them(toolkit, faulty, tmp_path):
         "cleared_environment": "FAILED",
         "child_with_no_environment": "FAILED",
         "refusal_on_purpose": "PASSED",
+        "legacy_operator": "PASSED",
         "failing_anyway": "FAILED",
         "fixture": "ERROR",
         "not_watched": "PASSED",
@@ -124,6 +129,7 @@ def test_findings_fail_the_tests_that_cause_them(toolkit, faulty, tmp_path):
     assert "expected a finding of kind host-pointer" in result.stdout
     assert "the nearest is 'host-pointer'" in result.stdout
     assert "CheckerWarning: aclshim: warning: uninit-read in aclnnAdd" in result.stdout
+    assert "CheckerWarning: aclshim: warning: refused in aclopCompileAndExecute" in result.stdout
     assert re.search(r"its own(?s:.*)E +aclshim: error: double-destroy", result.stdout)
     assert re.search(r"Captured stderr call -+\naclshim: error: double-destroy", result.stdout)
 
@@ -140,6 +146,32 @@ def test_a_project_can_watch_every_test_with_its_own_rules_under_run(cli, faulty
     result = cli("run", *PYTEST, cwd=tmp_path, env=ISOLATED, check=False)
     assert outcomes(result) == {"error": "PASSED", "leak": "FAILED"}
     assert result.stderr.endswith("aclshim: 1 warning (checked 2 processes)\n")
+
+
+SERVED = """
+import subprocess, pytest
+
+@pytest.fixture(scope="module")
+def server():
+    words = ["sh", "-c", '"$0" work; echo; read request; "$0" error', FAULTY]
+    with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        yield process
+
+def test_starting(server):
+    pass
+
+def test_asking(server):
+    server.communicate(b"go")
+"""
+
+
+def test_a_process_that_outlives_its_test_is_still_judged(cli, faulty, tmp_path):
+    (tmp_path / "test_it.py").write_text(f"FAULTY = {str(faulty)!r}\n{SERVED}")
+    result = cli("run", *PYTEST, "--aclshim", cwd=tmp_path, env=ISOLATED, check=False)
+    assert outcomes(result) == {"starting": "PASSED", "asking": "ERROR"}
+    assert "outlived test_it.py::test_starting:\naclshim: error: double-destroy" in result.stdout
+    assert result.stderr.endswith("aclshim: 1 error (checked 2 processes, 2 tasks)\n")
 
 
 def test_it_is_inert_unless_asked(toolkit, tmp_path):

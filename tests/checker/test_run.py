@@ -37,6 +37,7 @@ def run(cli, tmp_path):
         ("", "error 5", 5, "1 error (checked 1 process)"),
         ("", "clearenv error", 1, "1 error (checked 1 process)"),
         ("", "work no-descriptors error", 1, "1 error (checked 1 process, 2 tasks)"),
+        ("", "no-descriptors error kill", 137, "1 error (checked 1 process)"),
         ("", "reset", 1, "1 error, 1 warning (checked 1 process)"),
         ("", "error kill", 137, "1 error (checked 1 process)"),
         ("--error Leak", "leak", 1, "1 error (checked 1 process)"),
