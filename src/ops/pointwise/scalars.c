@@ -43,6 +43,12 @@ const view *foreach_scalar(plan *p, const view *scalar, const view *x)
     return x->dtype == DT_BF16 ? scalar : cast_scalar(p, scalar, x);
 }
 
+const view *integer_as_half(plan *p, const view *scalar, const view *x)
+{
+    bool narrows = dtype_in(scalar->dtype, INTEGERS) && dtype_in(x->dtype, HALVES);
+    return narrows ? converted(p, scalar, x->dtype) : scalar;
+}
+
 const view *upper_bound(plan *p, const view *scalar, const view *x)
 {
     bool narrows = scalar->dtype == DT_F64 && dtype_in(x->dtype, INTEGRAL);

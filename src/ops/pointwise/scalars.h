@@ -17,6 +17,9 @@ const view *promoting_scalar(plan *p, const view *scalar, const view *x);
 /* The Foreach operators round it for float16, but not for bfloat16. */
 const view *foreach_scalar(plan *p, const view *scalar, const view *x);
 
+/* For XLogY, which computes in float32 unless the two promote to a 16-bit float. */
+const view *integer_as_half(plan *p, const view *scalar, const view *x);
+
 /* For Lt and Le, which compare integers with a float64 in float32. */
 const view *upper_bound(plan *p, const view *scalar, const view *x);
 
