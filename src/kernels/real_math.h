@@ -38,15 +38,6 @@ VECTOR_FUNCTION tanhf(float);
 
 #include <tgmath.h>
 
-/* exp for arguments that are often hugely negative, as masked scores are. libmvec takes a slow
- * path for any that underflows; here a result below the smallest normal number is 0. */
-static inline real exp_flushed(real x)
-{
-    const real lowest = sizeof(real) == sizeof(float) ? -87 : -708;
-    real kept = x < lowest ? 0 : 1;
-    return kept * exp(x < lowest ? 0 : x);
-}
-
 static inline real logistic(real x)
 {
     real small = exp(-fabs(x));
@@ -64,6 +55,15 @@ static inline real smaller(real a, real b)
 {
     real ordered = a < b ? a : b;
     return a != a ? a : ordered;
+}
+
+/* exp for arguments that are often hugely negative, as masked scores are. libmvec takes a slow
+ * path for any that underflows; here a result below the smallest normal number is 0. GCC would
+ * fold a plain choice of argument away. */
+static inline real exp_flushed(real x)
+{
+    const real lowest = sizeof(real) == sizeof(float) ? -87 : -708;
+    return x < lowest ? 0 : exp(larger(x, lowest));
 }
 
 #endif

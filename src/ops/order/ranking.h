@@ -77,6 +77,12 @@ shortlist shortlist_start(ranked *room, int64_t wanted, int64_t total);
 /* Sorts, and drops what is not wanted. Call it after the last offer. */
 void shortlist_settle(shortlist *list);
 
+/* A key above this need not be offered. */
+static inline uint64_t shortlist_bar(const shortlist *list)
+{
+    return list->sorted == list->wanted ? list->items[list->wanted - 1].key : UINT64_MAX;
+}
+
 static inline void shortlist_offer(shortlist *list, ranked item)
 {
     if (list->sorted == list->wanted && item.key >= list->items[list->wanted - 1].key)

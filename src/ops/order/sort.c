@@ -40,8 +40,14 @@ static const ranked *rank_line(const line *work, int64_t wanted)
     shortlist list = shortlist_start(work->scratch, wanted, work->length[INPUT]);
     for (line_pass pass = pass_along(work, OPERAND(INPUT)); next_block(&pass);) {
         const void *x = pass.at[INPUT];
-        for (int64_t i = 0; i < pass.count; i++)
-            shortlist_offer(&list, (ranked){key_at(x, how.type, i) ^ flip, pass.start + i});
+        uint64_t bar = shortlist_bar(&list);
+        for (int64_t i = 0; i < pass.count; i++) {
+            uint64_t key = key_at(x, how.type, i) ^ flip;
+            if (key > bar)
+                continue;
+            shortlist_offer(&list, (ranked){key, pass.start + i});
+            bar = shortlist_bar(&list);
+        }
     }
     shortlist_settle(&list);
     return list.items;

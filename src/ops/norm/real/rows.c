@@ -12,7 +12,7 @@ static int64_t stretch_end(int64_t start, int64_t count)
     return count - start < STRETCH ? count : start + STRETCH;
 }
 
-static double sum_of(const real *x, int64_t count)
+static inline double sum_of(const real *x, int64_t count)
 {
     double total = 0;
     for (int64_t start = 0; start < count; start += STRETCH) {
@@ -53,6 +53,8 @@ static inline double line_sum(const line *work, int operand)
 
 static inline double line_sum_of_products(const line *work, int a, int b, real centre)
 {
+    if (!work->cut)
+        return sum_of_products(work->at[a], centre, work->at[b], centre, work->length[0]);
     double total = 0;
     for (line_pass pass = pass_along(work, OPERAND(a) | OPERAND(b)); next_block(&pass);)
         total += sum_of_products(pass.at[a], centre, pass.at[b], centre, pass.count);
@@ -96,39 +98,69 @@ static inline void exponentiate(const real *restrict x, real bottom, real top, r
         y[i] = exp(x[i] - top);
 }
 
-void REAL_NAME(softmax_line)(const line *work)
+typedef struct extremes {
+    real bottom;
+    real top;
+} extremes;
+
+static inline extremes widened(extremes so_far, const real *x, int64_t count)
 {
-    real top = -INFINITY;
-    real bottom = INFINITY;
-    for (line_pass pass = pass_along(work, OPERAND(0)); next_block(&pass);) {
-        const real *x = pass.at[0];
-        int64_t count = pass.count;
+    real bottom = so_far.bottom;
+    real top = so_far.top;
 #pragma omp simd reduction(max : top) reduction(min : bottom)
-        for (int64_t i = 0; i < count; i++) {
-            top = x[i] > top ? x[i] : top;
-            bottom = x[i] < bottom ? x[i] : bottom;
-        }
+    for (int64_t i = 0; i < count; i++) {
+        top = x[i] > top ? x[i] : top;
+        bottom = x[i] < bottom ? x[i] : bottom;
     }
+    return (extremes){bottom, top};
+}
+
+/* Unless it takes the logarithm, `y` holds the exponentials. */
+static inline void finish_softmax(const real *restrict x, real top, double total, bool logarithm,
+                                  real *restrict y, int64_t count)
+{
+    if (logarithm) {
+        real log_total = (real)log(total);
+        for (int64_t i = 0; i < count; i++)
+            y[i] = x[i] - top - log_total;
+        return;
+    }
+    real share = (real)(1 / total);
+    for (int64_t i = 0; i < count; i++)
+        y[i] *= share;
+}
+
+__attribute__((noinline)) static void softmax_in_blocks(const line *work, bool logarithm)
+{
+    extremes range = {INFINITY, -INFINITY};
+    for (line_pass pass = pass_along(work, OPERAND(0)); next_block(&pass);)
+        range = widened(range, pass.at[0], pass.count);
     double total = 0;
     for (line_pass pass = pass_along(work, OPERAND(0)); next_block(&pass);) {
-        exponentiate(pass.at[0], bottom, top, pass.at[1], pass.count);
+        exponentiate(pass.at[0], range.bottom, range.top, pass.at[1], pass.count);
         total += sum_of(pass.at[1], pass.count);
     }
     for (line_pass pass = pass_along(work, OPERAND(0) | OPERAND(1)); next_block(&pass);) {
-        const real *restrict x = pass.at[0];
-        real *restrict y = pass.at[1];
-        if (*(const bool *)work->settings) {
-            real log_total = (real)log(total);
-            for (int64_t i = 0; i < pass.count; i++)
-                y[i] = x[i] - top - log_total;
-            continue;
-        }
-        if (work->cut & OPERAND(1))
-            exponentiate(x, bottom, top, y, pass.count);
-        real share = (real)(1 / total);
-        for (int64_t i = 0; i < pass.count; i++)
-            y[i] *= share;
+        if (!logarithm && work->cut & OPERAND(1))
+            exponentiate(pass.at[0], range.bottom, range.top, pass.at[1], pass.count);
+        finish_softmax(pass.at[0], range.top, total, logarithm, pass.at[1], pass.count);
     }
+}
+
+/* A short row would notice the cost of three passes. */
+void REAL_NAME(softmax_line)(const line *work)
+{
+    bool logarithm = *(const bool *)work->settings;
+    if (work->cut) {
+        softmax_in_blocks(work, logarithm);
+        return;
+    }
+    const real *x = work->at[0];
+    real *y = work->at[1];
+    int64_t count = work->length[0];
+    extremes range = widened((extremes){INFINITY, -INFINITY}, x, count);
+    exponentiate(x, range.bottom, range.top, y, count);
+    finish_softmax(x, range.top, sum_of(y, count), logarithm, y, count);
 }
 
 void REAL_NAME(softmax_backward_line)(const line *work)
