@@ -10,7 +10,8 @@
 
 enum {
     REMEMBERED_BLOCKS = 4096,
-    RECENT_LOOKUPS = 256,
+    /* One for each member of the longest list of tensors. */
+    RECENT_LOOKUPS = 65536,
 };
 static const size_t remembered_bytes_limit = (size_t)64 << 30;
 
@@ -63,8 +64,9 @@ __attribute__((noinline)) static allocation *look_up(const void *address,
 
 allocation *allocation_at(const void *address)
 {
-    uintptr_t hash = (uintptr_t)address / DEVICE_ALIGNMENT * 0x9E3779B97F4A7C15U;
-    struct recent_lookup *recent = &recent_lookups[(hash >> 56) % RECENT_LOOKUPS];
+    /* Neighbouring blocks get neighbouring entries, and those a power of two apart do not meet. */
+    uintptr_t unit = (uintptr_t)address / DEVICE_ALIGNMENT;
+    struct recent_lookup *recent = &recent_lookups[(unit + unit / RECENT_LOOKUPS) % RECENT_LOOKUPS];
     if (recent->block && recent->forgotten == forgotten &&
         (uintptr_t)address - (uintptr_t)recent->block->address < recent->block->padded)
         return recent->block;
