@@ -141,6 +141,57 @@ def test_a_deviation_keeps_each_centre_with_its_block(axis):
     assert_close(out, wanted)
 
 
+def several_blocks_of_terms(seed=0):
+    return np.stack([drawn(np.float32, seed + row) for row in range(5)])
+
+
+@pytest.mark.parametrize("axes", [[0], [1], [0, 1]])
+def test_every_block_is_cast_before_it_is_reduced(axes):
+    values = several_blocks_of_terms() + np.float32(0.75)
+    wanted = values.astype(np.int32).sum(tuple(axes))
+    out = aclshim.empty(wanted.shape, np.int32)
+    ops.reduce_sum(aclshim.tensor(values), axes, False, np.int32, out)
+    assert np.array_equal(out.numpy(), wanted)
+    values = np.zeros_like(values)
+    values[-1, -1] = 0.5
+    out = aclshim.empty(wanted.shape, bool)
+    ops.any(aclshim.tensor(values), axes, False, out)
+    assert np.array_equal(out.numpy(), values.any(tuple(axes)))
+
+
+def test_a_loss_broadcasts_across_blocks():
+    column, row = np.float32([[1], [2], [3], [4], [50]]), drawn(np.float32)
+    ops.mse_loss(aclshim.tensor(column), aclshim.tensor(row), 1, out := aclshim.empty(()))
+    assert_close(out, torch.tensor(column - row).double().square().mean())
+
+
+def test_the_gradient_of_gamma_over_several_blocks():
+    x, grad, rstd = (
+        several_blocks_of_terms(),
+        several_blocks_of_terms(5),
+        np.float32([1, 2, 3, 4, 5]),
+    )
+    given = map(aclshim.tensor, (grad, x, rstd[:, None], x[0]))
+    ops.rms_norm_grad(*given, aclshim.empty(x.shape), out := aclshim.empty(LENGTH))
+    assert np.array_equal(out.numpy(), rstd @ (x * grad))
+
+
+def test_bins_count_every_block():
+    values, weights = np.abs(drawn(np.int8)), drawn(np.float32, 1)
+    ops.bincount(gapped(values), gapped(weights), 0, out := aclshim.empty(101))
+    assert np.array_equal(out.numpy(), np.bincount(values, weights))
+
+
+@pytest.mark.parametrize(("samples", "replacement"), [(500, True), (6, False)])
+def test_multinomial_finds_the_few_possible_categories(samples, replacement):
+    possible = {0, 4, 5, 2**18, 300001, LENGTH - 1}
+    weights = np.zeros(LENGTH, np.float16)
+    weights[list(possible)] = 1
+    out = aclshim.empty(samples, np.int64)
+    ops.multinomial(aclshim.tensor(weights), samples, replacement, 1, 0, out)
+    assert set(out.numpy()) == possible
+
+
 def resident(key):
     return int(re.search(rf"{key}:\s+(\d+)", Path("/proc/self/status").read_text())[1]) << 10
 
@@ -164,6 +215,15 @@ ALONG_ONE_AXIS = {
     "std": lambda x, y: ops.std(x, [0], 1, False, y[0]),
     "logsumexp": lambda x, y: ops.log_sum_exp(x, [0], False, y[0]),
     "norm": lambda x, y: ops.norm(x, 2.0, [0], False, y[0]),
+    "all": lambda x, _: ops.all(x, [0], False, aclshim.empty((), bool)),
+    "narrowing sum": lambda x, _: ops.reduce_sum(
+        x, [0], False, np.int32, aclshim.empty((), np.int32)
+    ),
+    "nansum": lambda x, y: ops.reduce_nansum(x, [0], False, np.float16, y[0]),
+    "mean loss": lambda x, y: ops.mse_loss(x, x, 1, y[0]),
+    "unreduced loss": lambda x, y: ops.l1_loss(x, x, 0, y),
+    "divergence": lambda x, y: ops.kl_div(x, x, 2, False, y[0]),
+    "multinomial": lambda x, _: ops.multinomial(x, 1, True, 1, 0, aclshim.empty(1, np.int64)),
 }
 
 
@@ -171,6 +231,17 @@ ALONG_ONE_AXIS = {
 def test_scratch_is_less_than_the_line(name):
     x, y = (aclshim.tensor(np.ones(HUGE, np.float16)) for _ in range(2))
     assert peak_growth(lambda: ALONG_ONE_AXIS[name](x, y)) < 2 * HUGE
+
+
+def test_the_gradient_of_gamma_takes_less_than_its_terms():
+    x, y, gamma = (aclshim.tensor(np.ones(HUGE, np.float16)) for _ in range(3))
+    out, rstd = aclshim.tensor(np.ones(HUGE, np.float32)), aclshim.tensor(np.float32([1]))
+    assert peak_growth(lambda: ops.rms_norm_grad(x, x, rstd, gamma, y, out)) < 2 * HUGE
+
+
+def test_counting_takes_less_than_the_line():
+    x, bins = aclshim.tensor(np.ones(HUGE, np.int8)), aclshim.empty(2, np.int64)
+    assert peak_growth(lambda: ops.bincount(x, None, 0, bins)) < HUGE
 
 
 def test_a_sort_takes_less_than_twice_its_output():

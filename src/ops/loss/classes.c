@@ -71,8 +71,8 @@ void op_nll_loss(plan *p, const view *scores, class_targets targets, const view 
         losses[i] = 0 - losses[i] * score;
     }
     bool is_single = scores->rank == 1 && targets.reduction == REDUCTION_NONE;
-    op_reduce_losses(p, all.weights, is_single ? REDUCTION_SUM : targets.reduction,
-                     all.total_weight, out);
+    op_reduce_losses(p, (term_list){NULL, {all.weights}},
+                     is_single ? REDUCTION_SUM : targets.reduction, all.total_weight, out);
     op_fill(p, targets.reduction == REDUCTION_NONE && !is_single ? 0 : all.total_weight,
             total_weight);
 }
@@ -138,8 +138,8 @@ static const view *smoothed_weights(plan *p, const view *scores, class_targets t
 
 static const view *row_surprise(plan *p, const view *weights, const view *log_probabilities)
 {
-    const view *terms = mapped(p, &formula_weighted_surprise, weights, log_probabilities);
-    return view_select(p, summed(p, terms, AXIS(1)), 1, 0);
+    term_list terms = {&formula_weighted_surprise, {weights, log_probabilities}};
+    return view_select(p, summed_terms(p, terms, AXIS(1)), 1, 0);
 }
 
 static const view *log_softmax_of(plan *p, const view *logits)
@@ -157,7 +157,7 @@ void op_cross_entropy(plan *p, const view *logits, class_targets targets, double
     const view *exact = log_softmax_of(p, logits);
     const view *losses =
         row_surprise(p, smoothed_weights(p, logits, targets, &all, smoothing), exact);
-    op_reduce_losses(p, losses, targets.reduction, all.total_weight, out);
+    op_reduce_losses(p, (term_list){NULL, {losses}}, targets.reduction, all.total_weight, out);
     want_same_shape(p, log_probabilities, logits);
     op_copy(p, exact, log_probabilities);
 }
@@ -177,7 +177,7 @@ void op_soft_cross_entropy(plan *p, const view *logits, const view *labels, cons
                            const view *gradient)
 {
     const view *exact = log_softmax_of(p, logits);
-    op_loss(p, row_surprise(p, labels, exact), REDUCTION_NONE, loss);
+    op_loss(p, (term_list){NULL, {row_surprise(p, labels, exact)}}, REDUCTION_NONE, loss);
     op_map(p, &formula_subtract, gradient, mapped(p, &formula_exp, exact), labels);
 }
 
@@ -225,6 +225,6 @@ void op_multilabel_margin_loss(plan *p, const view *scores, const view *labels, 
                                           {labels, DT_I64, USE_READ},
                                           {is_target, DT_F64, USE_WRITE},
                                           {losses, DT_F64, USE_WRITE}}});
-    op_loss(p, view_select(p, losses, last, 0),
+    op_loss(p, (term_list){NULL, {view_select(p, losses, last, 0)}},
             last == 0 && reduction == REDUCTION_NONE ? REDUCTION_SUM : reduction, out);
 }

@@ -1,29 +1,35 @@
 #include "ops/loss/reduced.h"
 
-#include "ops/reduce/statistics.h"
+#include "formulas/arithmetic.h"
 
-void op_reduce_losses(plan *p, const view *losses, int64_t reduction, double count, const view *out)
+void op_reduce_losses(plan *p, term_list losses, int64_t reduction, double count, const view *out)
 {
     want_range(p, "reduction", reduction, REDUCTION_NONE, REDUCTION_SUM);
+    const view *model = shape_of_terms(p, losses);
     if (reduction == REDUCTION_NONE) {
-        want_same_shape(p, out, losses);
-        op_copy(p, losses, out);
+        const view *const *in = losses.inputs;
+        want_same_shape(p, out, model);
+        if (losses.rule)
+            map_truncating(p, losses.rule, out, in[0], in[1], in[2], in[3]);
+        else
+            op_copy(p, in[0], out);
         return;
     }
     want_elements(p, out, 1);
-    double total = scalar_real(summed(p, losses, axes_from(losses, 0)));
+    double total = scalar_real(summed_terms(p, losses, axes_from(model, 0)));
     op_fill(p, reduction == REDUCTION_MEAN ? total / count : total, out);
 }
 
-void op_loss(plan *p, const view *losses, int64_t reduction, const view *out)
+void op_loss(plan *p, term_list losses, int64_t reduction, const view *out)
 {
-    op_reduce_losses(p, losses, reduction, (double)element_count(losses), out);
+    op_reduce_losses(p, losses, reduction, (double)element_count(shape_of_terms(p, losses)), out);
 }
 
-void op_divergence(plan *p, const view *losses, int64_t reduction, const view *out)
+void op_divergence(plan *p, term_list losses, int64_t reduction, const view *out)
 {
     if (reduction == REDUCTION_BATCH_MEAN)
-        op_reduce_losses(p, losses, REDUCTION_MEAN, (double)size_at(losses, 0), out);
+        op_reduce_losses(p, losses, REDUCTION_MEAN, (double)size_at(shape_of_terms(p, losses), 0),
+                         out);
     else
         op_loss(p, losses, reduction, out);
 }
@@ -50,19 +56,25 @@ void op_divergence_backward(plan *p, const view *grad, const view *x, const view
     grad = loss_gradient(p, grad, reduction == REDUCTION_BATCH_MEAN ? REDUCTION_SUM : reduction, x);
     grad = view_expand(p, grad, rank, shape);
     const view *flag = constant(p, is_log);
-    op_sum_to(p,
-              by_target ? mapped(p, &formula_divergence_target_backward, grad, x, target, flag)
-                        : mapped(p, &formula_divergence_backward, grad, target, flag),
-              out);
+    op_sum_terms_to(p,
+                    by_target
+                        ? (term_list){&formula_divergence_target_backward, {grad, x, target, flag}}
+                        : (term_list){&formula_divergence_backward, {grad, target, flag}},
+                    out);
 }
 
-void op_loss_by_rows(plan *p, const view *losses, int64_t reduction, const view *out)
+void op_loss_by_rows(plan *p, term_list losses, int64_t reduction, const view *out)
 {
-    if (element_count(out) == 1 || (reduction != REDUCTION_MEAN && reduction != REDUCTION_SUM))
+    if (element_count(out) == 1 || (reduction != REDUCTION_MEAN && reduction != REDUCTION_SUM)) {
         op_loss(p, losses, reduction, out);
-    else
-        reduce_with(p, reduction == REDUCTION_MEAN ? op_mean : op_sum, losses,
-                    over_dim(p, losses, 0, false), out);
+        return;
+    }
+    const view *model = shape_of_terms(p, losses);
+    axis_set rows = AXIS(want_axis(p, model, 0));
+    const view *kept = want_reduced(p, out, model, rows, false);
+    const view *totals = summed_terms(p, losses, rows);
+    map_as(p, &formula_divide, totals->dtype, kept, totals,
+           constant_integer(p, reduction == REDUCTION_MEAN ? size_at(model, 0) : 1));
 }
 
 const view *weight_or_one(plan *p, const view *weight, const view *x)

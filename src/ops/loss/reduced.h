@@ -6,7 +6,7 @@
 
 #include "formulas/loss.h"
 #include "formulas/statistics.h"
-#include "ops/operator.h"
+#include "ops/reduce/terms.h"
 
 enum {
     REDUCTION_NONE,
@@ -16,12 +16,11 @@ enum {
 };
 
 /* Stores the losses, or their sum, or that over `count`. */
-void op_reduce_losses(plan *p, const view *losses, int64_t reduction, double count,
-                      const view *out);
+void op_reduce_losses(plan *p, term_list losses, int64_t reduction, double count, const view *out);
 
 /* The same, where a mean is over the elements. */
-void op_loss(plan *p, const view *losses, int64_t reduction, const view *out);
-void op_divergence(plan *p, const view *losses, int64_t reduction, const view *out);
+void op_loss(plan *p, term_list losses, int64_t reduction, const view *out);
+void op_divergence(plan *p, term_list losses, int64_t reduction, const view *out);
 
 /* The gradient of each element's loss, where the losses are shaped like `model`. */
 const view *loss_gradient(plan *p, const view *grad, int64_t reduction, const view *model);
@@ -30,7 +29,7 @@ void op_divergence_backward(plan *p, const view *grad, const view *x, const view
                             int64_t reduction, bool is_log, bool by_target, const view *out);
 
 /* As op_loss, but an `out` of several elements is reduced along the first axis only. */
-void op_loss_by_rows(plan *p, const view *losses, int64_t reduction, const view *out);
+void op_loss_by_rows(plan *p, term_list losses, int64_t reduction, const view *out);
 
 /* An optional weight that must broadcast to `x`. */
 const view *weight_or_one(plan *p, const view *weight, const view *x);

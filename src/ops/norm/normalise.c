@@ -2,7 +2,7 @@
 
 #include "formulas/norm.h"
 #include "ops/norm/real/rows.h"
-#include "ops/reduce/reduce.h"
+#include "ops/reduce/terms.h"
 
 static const view *spread_over(plan *p, const view *v, const view *x)
 {
@@ -53,10 +53,11 @@ void op_normalise_backward(plan *p, const view *grad, const view *x, axis_set ax
     const view *rstd = one_per_line(p, saved.rstd, x, axes, USE_READ);
     if (out.gamma) {
         const view *centre = mean ? mean : constant(p, 0);
-        op_sum_to(p, mapped(p, &formula_gamma_gradient, grad, x, centre, rstd), out.gamma);
+        op_sum_terms_to(p, (term_list){&formula_gamma_gradient, {grad, x, centre, rstd}},
+                        out.gamma);
     }
     if (out.beta)
-        op_sum_to(p, grad, out.beta);
+        op_sum_terms_to(p, (term_list){NULL, {grad}}, out.beta);
     if (!out.x)
         return;
     each_line(p, &(line_job){.axes = axes,

@@ -2,12 +2,12 @@
 
 #include <float.h>
 #include <math.h>
-#include <stdlib.h>
 
 #include "formulas/activation.h"
 #include "formulas/arithmetic.h"
 #include "formulas/sampling.h"
 #include "formulas/sign.h"
+#include "ops/order/ranking.h"
 #include "ops/shape/rearrange.h"
 
 /* The largest number of a floating type that is below `limit`. */
@@ -141,76 +141,114 @@ enum {
     SAMPLES
 };
 
+/* The running total is kept after each stretch of so many weights. */
+static int64_t stretch_for(int64_t categories)
+{
+    return categories / LINE_BLOCK + 1;
+}
+
+static double weight_at(const line *work, int64_t category)
+{
+    uint64_t bits = line_element(work, WEIGHTS, category);
+    double weight;
+    memcpy(&weight, &bits, sizeof weight);
+    return weight;
+}
+
+/* The first category, up to `last`, whose running total exceeds `mark`. */
+static int64_t category_past(const line *work, double mark, int64_t stretch, int64_t last)
+{
+    const double *running = work->scratch;
+    int64_t low = 0;
+    for (int64_t high = last / stretch; low < high;) {
+        int64_t middle = low + (high - low) / 2;
+        if (running[middle] > mark)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    double total = low > 0 ? running[low - 1] : 0;
+    int64_t category = low * stretch;
+    for (; category < last; category++) {
+        total += weight_at(work, category);
+        if (total > mark)
+            break;
+    }
+    return category;
+}
+
 static void sample_with_replacement(const line *work)
 {
-    const double *weight = work->at[WEIGHTS];
-    const double *unit = work->at[UNITS];
+    int64_t stretch = stretch_for(work->length[WEIGHTS]);
     double *running = work->scratch;
     double total = 0;
     int64_t last_possible = 0;
-    for (int64_t i = 0; i < work->length[WEIGHTS]; i++) {
-        total += weight[i];
-        running[i] = total;
-        last_possible = weight[i] > 0 ? i : last_possible;
-    }
-    for (int64_t sample = 0; sample < work->length[SAMPLES]; sample++) {
-        int64_t low = 0;
-        for (int64_t high = last_possible; low < high;) {
-            int64_t middle = low + (high - low) / 2;
-            if (running[middle] > unit[sample] * total)
-                high = middle;
-            else
-                low = middle + 1;
+    int64_t left = stretch;
+    for (line_pass pass = pass_along(work, OPERAND(WEIGHTS)); next_block(&pass);) {
+        const double *weight = pass.at[WEIGHTS];
+        for (int64_t i = 0; i < pass.count; i++) {
+            total += weight[i];
+            last_possible = weight[i] > 0 ? pass.start + i : last_possible;
+            if (--left == 0) {
+                *running++ = total;
+                left = stretch;
+            }
         }
-        ((int64_t *)work->at[SAMPLES])[sample] = low;
     }
-}
-
-typedef struct arrival {
-    double time;
-    int64_t category;
-} arrival;
-
-static int by_time(const void *first, const void *second)
-{
-    const arrival *a = first;
-    const arrival *b = second;
-    if (a->time != b->time)
-        return a->time < b->time ? -1 : 1;
-    return a->category < b->category ? -1 : 1;
+    const double *unit = work->at[UNITS];
+    int64_t *samples = work->at[SAMPLES];
+    for (int64_t i = 0; i < work->length[SAMPLES]; i++)
+        samples[i] = category_past(work, unit[i] * total, stretch, last_possible);
 }
 
 /* Each category waits an exponential time at the rate of its weight, and the first ones win. */
 static void sample_without_replacement(const line *work)
 {
-    const double *weight = work->at[WEIGHTS];
-    const double *unit = work->at[UNITS];
-    arrival *arrivals = work->scratch;
-    for (int64_t i = 0; i < work->length[WEIGHTS]; i++)
-        arrivals[i] = (arrival){weight[i] > 0 ? -log1p(-unit[i]) / weight[i] : INFINITY, i};
-    qsort(arrivals, (size_t)work->length[WEIGHTS], sizeof *arrivals, by_time);
-    for (int64_t sample = 0; sample < work->length[SAMPLES]; sample++)
-        ((int64_t *)work->at[SAMPLES])[sample] = arrivals[sample].category;
-}
-
-static const view *checked_weights(plan *p, const view *weights)
-{
-    const view *dense = dense_input(p, weights, DT_F64);
-    int64_t categories = size_at(weights, -1);
-    for (int64_t row = 0; computing(p) && row * categories < element_count(dense); row++) {
-        const double *weight = (const double *)dense->data + row * categories;
-        bool is_valid = true;
-        bool is_possible = false;
-        for (int64_t i = 0; i < categories; i++) {
-            is_valid &= weight[i] >= 0 && weight[i] <= DBL_MAX;
-            is_possible |= weight[i] > 0;
-        }
-        if (!is_valid || !is_possible) {
-            plan_refuse(p, "row %" PRId64 " of %s %s", row, describe(p, weights),
-                        is_valid ? "is all zero" : "holds a weight that is negative or not finite");
+    shortlist first = shortlist_start(work->scratch, work->length[SAMPLES], work->length[WEIGHTS]);
+    for (line_pass pass = pass_along(work, OPERAND(WEIGHTS)); next_block(&pass);) {
+        const double *weight = pass.at[WEIGHTS];
+        const double *unit = (const double *)work->at[UNITS] + pass.start;
+        for (int64_t i = 0; i < pass.count; i++) {
+            double time = weight[i] > 0 ? -log1p(-unit[i]) / weight[i] : INFINITY;
+            shortlist_offer(&first, (ranked){key_at(&time, DT_F64, 0), pass.start + i});
         }
     }
-    return dense;
+    shortlist_settle(&first);
+    for (int64_t sample = 0; sample < work->length[SAMPLES]; sample++)
+        ((int64_t *)work->at[SAMPLES])[sample] = first.items[sample].index;
+}
+
+/* Operands: the weights, and the largest of them, or -1 if one is negative or not finite. */
+static void find_heaviest(const line *work)
+{
+    bool is_valid = true;
+    double heaviest = 0;
+    for (line_pass pass = pass_along(work, OPERAND(0)); next_block(&pass);) {
+        const double *weight = pass.at[0];
+        for (int64_t i = 0; i < pass.count; i++) {
+            is_valid &= weight[i] >= 0 && weight[i] <= DBL_MAX;
+            heaviest = weight[i] > heaviest ? weight[i] : heaviest;
+        }
+    }
+    *(double *)work->at[1] = is_valid ? heaviest : -1;
+}
+
+static void check_weights(plan *p, const view *weights, axis_set axes)
+{
+    const view *found = temporary_reduced(p, DT_F64, weights, axes);
+    each_line(p,
+              &(line_job){.axes = axes,
+                          .body = find_heaviest,
+                          .blockwise = OPERAND(0),
+                          .operands = {{weights, DT_F64, USE_READ}, {found, DT_F64, USE_WRITE}}});
+    for (int64_t row = 0; computing(p) && row < element_count(found); row++) {
+        double heaviest = ((const double *)found->data)[row];
+        if (heaviest <= 0) {
+            plan_refuse(p, "row %" PRId64 " of %s %s", row, describe(p, weights),
+                        heaviest == 0 ? "is all zero"
+                                      : "holds a weight that is negative or not finite");
+        }
+    }
 }
 
 void op_multinomial(plan *p, generator source, const view *weights, int64_t samples,
@@ -222,12 +260,20 @@ void op_multinomial(plan *p, generator source, const view *weights, int64_t samp
     want_range(p, "numsamples", samples, 1, replacement ? INT64_MAX : categories);
     want_same_but_along(p, out, weights, weights->rank - 1);
     want_size(p, out, -1, samples);
+    if (refused(p))
+        return;
+    axis_set axes = axes_from(weights, weights->rank - 1);
+    check_weights(p, weights, axes);
     bool is_independent = replacement || samples == 1;
+    int64_t scratch_bytes = is_independent
+                                ? categories / stretch_for(categories) * (int64_t)sizeof(double)
+                                : shortlist_room(samples, categories) * (int64_t)sizeof(ranked);
     const view *units = random_like(p, source, DT_F64, is_independent ? out : weights);
-    line_job job = {.axes = axes_from(weights, weights->rank - 1),
+    line_job job = {.axes = axes,
                     .body = is_independent ? sample_with_replacement : sample_without_replacement,
-                    .scratch_bytes = categories * (int64_t)sizeof(arrival),
-                    .operands = {[WEIGHTS] = {checked_weights(p, weights), DT_F64, USE_READ},
+                    .scratch_bytes = scratch_bytes,
+                    .blockwise = OPERAND(WEIGHTS),
+                    .operands = {[WEIGHTS] = {weights, DT_F64, USE_READ},
                                  [UNITS] = {units, DT_F64, USE_READ},
                                  [SAMPLES] = {out, DT_I64, USE_WRITE}}};
     each_line(p, &job);

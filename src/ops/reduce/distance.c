@@ -6,23 +6,26 @@
 #include "formulas/logic.h"
 #include "formulas/sign.h"
 #include "formulas/statistics.h"
+#include "ops/reduce/terms.h"
 
 const view *vector_norm(plan *p, const view *self, double order, axis_set axes)
 {
     if (dtype_in(self->dtype, COMPLEXES))
         self = dense_input(p, mapped(p, &formula_abs, self), DT_F64);
     if (order == 2)
-        return mapped(p, &formula_sqrt, summed_terms(p, &formula_square, self, NULL, axes));
+        return mapped(p, &formula_sqrt,
+                      summed_terms(p, (term_list){&formula_square, {self}}, axes));
     if (order == 1)
-        return summed_terms(p, &formula_abs, self, NULL, axes);
+        return summed_terms(p, (term_list){&formula_abs, {self}}, axes);
     if (order == 0)
-        return summed_terms(p, &formula_not_equal, self, constant(p, 0), axes);
+        return summed_terms(p, (term_list){&formula_not_equal, {self, constant(p, 0)}}, axes);
     if (order == INFINITY)
-        return reduced_terms(p, &formula_maximum, 0, &formula_abs, self, NULL, axes);
+        return reduced_terms(p, &formula_maximum, 0, (term_list){&formula_abs, {self}}, axes);
     if (order == -INFINITY)
-        return reduced_terms(p, &formula_minimum, INFINITY, &formula_abs, self, NULL, axes);
+        return reduced_terms(p, &formula_minimum, INFINITY, (term_list){&formula_abs, {self}},
+                             axes);
     const view *total =
-        summed_terms(p, &formula_power_of_magnitude, self, constant(p, order), axes);
+        summed_terms(p, (term_list){&formula_power_of_magnitude, {self, constant(p, order)}}, axes);
     return mapped(p, &formula_power, total, constant(p, 1 / order));
 }
 
@@ -48,6 +51,13 @@ static const view *gaps_from_row(plan *p, const view *rows, int64_t row, const v
     return mapped(p, &formula_subtract, view_narrow(p, rows, rows->rank - 2, row, 1), others);
 }
 
+/* Unlike a norm of order 0, a distance keeps NaN. */
+static const view *distance_of(plan *p, const view *gaps, double order, axis_set axes)
+{
+    return order == 0 ? summed_terms(p, (term_list){&formula_one_for_nonzero, {gaps}}, axes)
+                      : vector_norm(p, gaps, order, axes);
+}
+
 static const view *row_as_column(plan *p, const view *matrix, int64_t row)
 {
     int last = matrix->rank - 1;
@@ -65,7 +75,7 @@ void op_pdist(plan *p, const view *self, double order, const view *out)
         arena mark = p->memory;
         int64_t later = rows - row - 1;
         const view *gaps = gaps_from_row(p, self, row, view_narrow(p, self, 0, row + 1, later));
-        copy_reshaped(p, vector_norm(p, gaps, order, AXIS(1)), view_narrow(p, out, 0, done, later));
+        copy_reshaped(p, distance_of(p, gaps, order, AXIS(1)), view_narrow(p, out, 0, done, later));
         done += later;
         plan_rewind(p, mark);
     }
@@ -96,7 +106,7 @@ void op_cdist(plan *p, const view *first, const view *second, double order, cons
     for (int64_t row = 0; computing(p) && row < size_at(first, -2); row++) {
         arena mark = p->memory;
         const view *gaps = gaps_from_row(p, first, row, second);
-        op_copy(p, vector_norm(p, gaps, order, AXIS(out->rank - 1)), row_as_column(p, out, row));
+        op_copy(p, distance_of(p, gaps, order, AXIS(out->rank - 1)), row_as_column(p, out, row));
         plan_rewind(p, mark);
     }
 }

@@ -2,11 +2,31 @@
 
 #include <math.h>
 
+#include "kernels/pieces.h"
+
 static const view *empty_bins(plan *p, const view *out)
 {
     const view *bins = temporary_like(p, DT_F64, out);
     op_fill(p, 0, bins);
     return bins;
+}
+
+static void count_block(plan *p, const view *self, const view *weights, int64_t start,
+                        const view *bins)
+{
+    arena mark = p->memory;
+    int64_t count = least(self->shape[0] - start, LINE_BLOCK);
+    const view *indices = dense_input(p, view_narrow(p, self, 0, start, count), DT_I64);
+    if (weights)
+        weights = dense_input(p, view_narrow(p, weights, 0, start, count), DT_F64);
+    for (int64_t i = 0; computing(p) && i < count; i++) {
+        int64_t index = ((const int64_t *)indices->data)[i];
+        if (index < 0 || index >= bins->shape[0])
+            fault_on_index(p, self, start + i, index, 0, bins->shape[0] - 1);
+        else
+            ((double *)bins->data)[index] += weights ? ((const double *)weights->data)[i] : 1;
+    }
+    plan_rewind(p, mark);
 }
 
 void op_bincount(plan *p, const view *self, const view *weights, int64_t min_length,
@@ -15,15 +35,11 @@ void op_bincount(plan *p, const view *self, const view *weights, int64_t min_len
     want_rank(p, self, 1, 1);
     want_rank(p, out, 1, 1);
     want_range(p, "minlength", min_length, 0, element_count(out));
-    weights = is_given(weights) ? dense_input(p, weights, DT_F64) : NULL;
+    weights = is_given(weights) ? weights : NULL;
     want_same_shape(p, weights, self);
-    const view *indices = checked_indices(p, self, element_count(out), NEGATIVE_REFUSED);
     const view *bins = empty_bins(p, out);
-    if (!computing(p))
-        return;
-    const int64_t *index = (const int64_t *)indices->data;
-    for (int64_t i = 0; i < self->shape[0]; i++)
-        ((double *)bins->data)[index[i]] += weights ? ((const double *)weights->data)[i] : 1;
+    for (int64_t start = 0; computing(p) && start < self->shape[0]; start += LINE_BLOCK)
+        count_block(p, self, weights, start, bins);
     op_copy(p, bins, out);
 }
 

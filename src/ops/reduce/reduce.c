@@ -11,7 +11,6 @@ enum {
     /* How many terms a running total takes before it becomes a partial result. */
     CHUNK_ALONG = 32768,
     CHUNK_ACROSS = 128,
-    MAX_HELD_TERMS = 1 << 20,
 };
 
 /* Each chunk of the reduced elements gives one partial result for each output. */
@@ -173,13 +172,18 @@ void op_sum(plan *p, const view *self, axis_set axes, const view *out)
     op_reduce(p, &formula_add, 0, widens ? out->dtype : self->dtype, self, axes, out);
 }
 
+dtype mean_dtype(dtype type, dtype out_type)
+{
+    if (dtype_lane(type) == LANE_F32 && out_type != DT_F64)
+        return DT_F32;
+    return dtype_in(type, COMPLEXES) ? DT_C128 : DT_F64;
+}
+
 void op_mean(plan *p, const view *self, axis_set axes, const view *out)
 {
     if (!out)
         return;
-    dtype type = dtype_in(self->dtype, COMPLEXES) ? DT_C128 : DT_F64;
-    if (dtype_lane(self->dtype) == LANE_F32 && out->dtype != DT_F64)
-        type = DT_F32;
+    dtype type = mean_dtype(self->dtype, out->dtype);
     const view *total = temporary_reduced(p, type, self, axes);
     op_sum(p, self, axes, total);
     want_same_shape(p, out, total);
@@ -217,71 +221,6 @@ const view *averaged(plan *p, const view *self, axis_set axes)
     const view *mean = temporary_reduced(p, wide_float(self), self, axes);
     op_mean(p, self, axes, mean);
     return mean;
-}
-
-typedef struct term_job {
-    const formula *rule;
-    double identity;
-    const formula *term;
-    axis_set axes;
-} term_job;
-
-static int outermost_axis(const view *v)
-{
-    int found = 0;
-    for (int axis = 1; axis < v->rank; axis++) {
-        if (v->shape[found] == 1 || (v->shape[axis] > 1 && v->strides[axis] > v->strides[found]))
-            found = axis;
-    }
-    return found;
-}
-
-/* A view that broadcasts along the axis is its own half. */
-static const view *half_of(plan *p, const view *v, int axis, bool second)
-{
-    int64_t size = v ? size_at(v, axis) : 1;
-    if (size == 1)
-        return v;
-    return view_narrow(p, v, axis, second ? size / 2 : 0, second ? size - size / 2 : size / 2);
-}
-
-static void reduce_terms(plan *p, const term_job *job, const view *self, const view *other,
-                         const view *out)
-{
-    arena mark = p->memory;
-    if (!computing(p) || element_count(self) <= MAX_HELD_TERMS) {
-        op_reduce(p, job->rule, job->identity, out->dtype, mapped(p, job->term, self, other),
-                  job->axes, out);
-    } else {
-        int axis = outermost_axis(self);
-        other = other && other->rank > 0 ? view_with_rank(p, other, self->rank) : other;
-        bool is_reduced = job->axes & AXIS(axis);
-        const view *parts[] = {half_of(p, out, axis, false),
-                               is_reduced ? temporary_like(p, out->dtype, out)
-                                          : half_of(p, out, axis, true)};
-        for (int half = 0; half < 2; half++)
-            reduce_terms(p, job, half_of(p, self, axis, half), half_of(p, other, axis, half),
-                         parts[half]);
-        if (is_reduced)
-            op_map(p, job->rule, out, out, parts[1]);
-    }
-    plan_rewind(p, mark);
-}
-
-const view *reduced_terms(plan *p, const formula *rule, double identity, const formula *term,
-                          const view *self, const view *other, axis_set axes)
-{
-    bool other_is_wide = other && !other->is_scalar && other->dtype == DT_F64;
-    const view *result =
-        temporary_reduced(p, other_is_wide ? DT_F64 : wide_float(self), self, axes);
-    reduce_terms(p, &(term_job){rule, identity, term, axes}, self, other, result);
-    return result;
-}
-
-const view *summed_terms(plan *p, const formula *term, const view *self, const view *other,
-                         axis_set axes)
-{
-    return reduced_terms(p, &formula_add, 0, term, self, other, axes);
 }
 
 void op_sum_to(plan *p, const view *self, const view *out)

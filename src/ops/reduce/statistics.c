@@ -3,6 +3,7 @@
 #include <float.h>
 
 #include "formulas/statistics.h"
+#include "ops/reduce/terms.h"
 
 reduction over_dims(plan *p, const view *self, const int_list *dims, bool keeps)
 {
@@ -37,36 +38,66 @@ void reduce_as(plan *p, reducer *function, const view *self, reduction over, dty
                const view *out)
 {
     want_result_dtype(p, out, type);
-    /* Each element is cast before it is reduced, which shows unless the type holds it. */
+    reduce_with(p, function, self, over, out);
+}
+
+/* Each element is cast to the type of `out` first, which shows unless that type holds it. */
+static dtype first_cast(const view *self, const view *out)
+{
     bool loses =
         dtype_in(out->dtype, HALVES) || dtype_promote(self->dtype, out->dtype) != out->dtype;
-    loses &= self->dtype != out->dtype;
-    reduce_with(p, function, loses ? dense_input(p, self, out->dtype) : self, over, out);
+    return loses ? out->dtype : self->dtype;
+}
+
+static void reduce_elements(plan *p, term_reduction how, const view *self, const view *out)
+{
+    op_reduce_terms(p, how, (term_list){NULL, {self}}, out);
+}
+
+void op_cast_sum(plan *p, const view *self, axis_set axes, const view *out)
+{
+    if (first_cast(self, out) == self->dtype)
+        op_sum(p, self, axes, out);
+    else
+        reduce_elements(p, (term_reduction){&formula_add, 0, out->dtype, out->dtype, axes}, self,
+                        out);
+}
+
+void op_cast_mean(plan *p, const view *self, axis_set axes, const view *out)
+{
+    dtype cast = first_cast(self, out);
+    dtype type = mean_dtype(cast, out->dtype);
+    const view *total = temporary_reduced(p, type, self, axes);
+    reduce_elements(p, (term_reduction){&formula_add, 0, cast, type, axes}, self, total);
+    map_as(p, &formula_divide, type, out, total,
+           constant_integer(p, element_count_over(self, axes)));
 }
 
 void op_product(plan *p, const view *self, axis_set axes, const view *out)
 {
-    op_reduce(p, &formula_multiply, 1, out->dtype, self, axes, out);
+    term_reduction how = {&formula_multiply, 1, first_cast(self, out), out->dtype, axes};
+    reduce_elements(p, how, self, out);
 }
 
 void op_all(plan *p, const view *self, axis_set axes, const view *out)
 {
-    op_reduce(p, &formula_minimum, 1, DT_F32, dense_input(p, self, DT_BOOL), axes, out);
+    reduce_elements(p, (term_reduction){&formula_minimum, 1, DT_BOOL, DT_F32, axes}, self, out);
 }
 
 void op_any(plan *p, const view *self, axis_set axes, const view *out)
 {
-    op_reduce(p, &formula_maximum, 0, DT_F32, dense_input(p, self, DT_BOOL), axes, out);
+    reduce_elements(p, (term_reduction){&formula_maximum, 0, DT_BOOL, DT_F32, axes}, self, out);
 }
 
 void op_nan_sum(plan *p, const view *self, axis_set axes, const view *out)
 {
-    if (!dtype_in(self->dtype, FLOATS)) {
-        op_sum(p, self, axes, out);
+    dtype cast = first_cast(self, out);
+    if (!dtype_in(cast, FLOATS)) {
+        op_cast_sum(p, self, axes, out);
         return;
     }
-    self = out->dtype == DT_F64 ? dense_input(p, self, DT_F64) : self;
-    op_copy(p, summed_terms(p, &formula_zero_for_nan, self, NULL, axes), out);
+    op_reduce_terms(p, (term_reduction){&formula_add, 0, cast, wide_float(out), axes},
+                    (term_list){&formula_zero_for_nan, {self}}, out);
 }
 
 void op_log_sum(plan *p, const view *self, axis_set axes, const view *out)
@@ -79,7 +110,7 @@ void op_log_sum_exp(plan *p, const view *self, axis_set axes, const view *out)
     const view *top = temporary_reduced(p, wide_float(self), self, axes);
     op_reduce(p, &formula_maximum, 0, top->dtype, self, axes, top);
     op_map(p, &formula_zero_for_infinity, top, top);
-    const view *total = summed_terms(p, &formula_exp_of_difference, self, top, axes);
+    const view *total = summed_terms(p, (term_list){&formula_exp_of_difference, {self, top}}, axes);
     op_map(p, &formula_add, out, mapped(p, &formula_log, total), top);
 }
 
@@ -105,11 +136,13 @@ void op_moments(plan *p, const view *self, reduction over, int64_t correction, b
                 const view *spread, const view *mean)
 {
     const view *centre = averaged(p, self, over.axes);
-    const view *squares = summed_terms(p, &formula_squared_difference, self, centre, over.axes);
+    const view *squares =
+        summed_terms(p, (term_list){&formula_squared_difference, {self, centre}}, over.axes);
     if (self->dtype != DT_F16 && leaves_range(p, squares)) {
         centre = temporary_like(p, DT_F64, centre);
         op_mean(p, self, over.axes, centre);
-        squares = summed_terms(p, &formula_squared_difference, self, centre, over.axes);
+        squares =
+            summed_terms(p, (term_list){&formula_squared_difference, {self, centre}}, over.axes);
     }
     double freedom = (double)element_count_over(self, over.axes) - (double)correction;
     op_map(p, &formula_divide, squares, squares, constant(p, freedom > 0 ? freedom : 0));

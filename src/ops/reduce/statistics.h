@@ -28,7 +28,10 @@ void reduce_with(plan *p, reducer *function, const view *self, reduction over, c
 void reduce_as(plan *p, reducer *function, const view *self, reduction over, dtype type,
                const view *out);
 
-reducer op_product, op_all, op_any, op_nan_sum, op_log_sum, op_log_sum_exp;
+/* These cast each element to the type of `out` first. */
+reducer op_cast_sum, op_cast_mean, op_product, op_nan_sum;
+
+reducer op_all, op_any, op_log_sum, op_log_sum_exp;
 
 void op_min_and_max(plan *p, const view *self, reduction over, const view *min, const view *max);
 

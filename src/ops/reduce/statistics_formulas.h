@@ -11,6 +11,11 @@ static inline real real_zero_for_nan(real x)
     return x != x ? 0 : x;
 }
 
+static inline real real_one_for_nonzero(real x)
+{
+    return x != x ? x : x != 0;
+}
+
 static inline real real_zero_for_infinity(real x)
 {
     return fabs(x) == INFINITY ? 0 : x;
