@@ -223,6 +223,9 @@ ALONG_ONE_AXIS = {
     "mean loss": lambda x, y: ops.mse_loss(x, x, 1, y[0]),
     "unreduced loss": lambda x, y: ops.l1_loss(x, x, 0, y),
     "divergence": lambda x, y: ops.kl_div(x, x, 2, False, y[0]),
+    "top-k filter": lambda x, y: ops.apply_top_k_top_p(
+        x.reshape(1, -1), None, aclshim.tensor(np.int32([50])), y.reshape(1, -1)
+    ),
     "multinomial": lambda x, _: ops.multinomial(x, 1, True, 1, 0, aclshim.empty(1, np.int64)),
 }
 

@@ -21,14 +21,15 @@ static double logit_of(ranked item)
     return logit;
 }
 
-/* The first place, from `first` on, that the nucleus holds. It always holds the last. */
-static int64_t nucleus_start(const ranked *order, int64_t first, int64_t count, double mass)
+/* The first place that the nucleus holds. It always holds the last. */
+static int64_t nucleus_start(const ranked *order, int64_t count, double mass)
 {
     double top = logit_of(order[count - 1]);
     double total = 0;
-    for (int64_t place = first; place < count; place++)
+    for (int64_t place = 0; place < count; place++)
         total += exp(logit_of(order[place]) - top);
     double dropped = 0;
+    int64_t first = 0;
     for (; first < count - 1; first++) {
         dropped += exp(logit_of(order[first]) - top);
         if (!(dropped <= (1 - mass) * total))
@@ -37,21 +38,38 @@ static int64_t nucleus_start(const ranked *order, int64_t first, int64_t count, 
     return first;
 }
 
-static void filter_row(const line *work)
+static uint64_t kth_largest_key(const line *work, int64_t k)
 {
-    int64_t count = work->length[LOGITS];
-    ranked *order = work->scratch;
+    shortlist list = shortlist_start(work->scratch, k, work->length[LOGITS]);
     for (line_pass pass = pass_along(work, OPERAND(LOGITS)); next_block(&pass);) {
         for (int64_t i = 0; i < pass.count; i++)
-            order[pass.start + i] = (ranked){key_at(pass.at[LOGITS], DT_F64, i), pass.start + i};
+            shortlist_offer(&list, (ranked){~key_at(pass.at[LOGITS], DT_F64, i), 0});
+    }
+    shortlist_settle(&list);
+    return ~list.items[k - 1].key;
+}
+
+/* Sorts only the logits from `floor` up, so the rest of the scratch is never touched. */
+static ranked lowest_in_nucleus(const line *work, uint64_t floor, double mass)
+{
+    ranked *order = work->scratch;
+    int64_t count = 0;
+    for (line_pass pass = pass_along(work, OPERAND(LOGITS)); next_block(&pass);) {
+        for (int64_t i = 0; i < pass.count; i++) {
+            uint64_t key = key_at(pass.at[LOGITS], DT_F64, i);
+            if (key >= floor)
+                order[count++] = (ranked){key, pass.start + i};
+        }
     }
     sort_ranked(order, count);
-    int64_t first = work->at[K] ? count - *(const int64_t *)work->at[K] : 0;
-    while (first > 0 && order[first - 1].key == order[first].key)
-        first--;
+    return order[nucleus_start(order, count, mass)];
+}
+
+static void filter_row(const line *work)
+{
+    ranked lowest = {work->at[K] ? kth_largest_key(work, *(const int64_t *)work->at[K]) : 0, 0};
     if (work->at[MASS])
-        first = nucleus_start(order, first, count, *(const double *)work->at[MASS]);
-    ranked lowest = order[first];
+        lowest = lowest_in_nucleus(work, lowest.key, *(const double *)work->at[MASS]);
     line_pass pass = pass_along(work, OPERAND(LOGITS) | OPERAND(FILTERED));
     while (next_block(&pass)) {
         const double *x = pass.at[LOGITS];

@@ -109,18 +109,26 @@ static void run_lines(void *context, int64_t begin, int64_t end)
                  .cut = all->cut,
                  .place = &place};
     const char *held[WALK_MAX_ARRAYS] = {NULL};
+    unsigned moved = 0;
+    for (int array = 0; array < all->across.arrays; array++) {
+        const line_source *source = &all->sources[array];
+        work.at[source->position] = memory + source->buffer_at;
+        work.length[source->position] = source->length;
+        moved |= source->moved_whole;
+    }
     for (walk_seek(&row, &all->across, begin, end); walk_next(&row, 1); work.number++) {
         for (int array = 0; array < all->across.arrays; array++) {
             const line_source *source = &all->sources[array];
-            char *buffer = memory + source->buffer_at;
-            work.at[source->position] = source->direct ? row.at[array] : buffer;
-            work.length[source->position] = source->length;
-            if (source->moved_whole & USE_READ && held[array] != row.at[array])
-                transfer(source, buffer, row.at[array], 0, source->length, USE_READ);
-            held[array] = row.at[array];
+            if (source->direct) {
+                work.at[source->position] = row.at[array];
+            } else if (source->moved_whole & USE_READ && held[array] != row.at[array]) {
+                transfer(source, memory + source->buffer_at, row.at[array], 0, source->length,
+                         USE_READ);
+                held[array] = row.at[array];
+            }
         }
         all->job->body(&work);
-        for (int array = 0; array < all->across.arrays; array++) {
+        for (int array = 0; moved & USE_WRITE && array < all->across.arrays; array++) {
             const line_source *source = &all->sources[array];
             if (source->moved_whole & USE_WRITE) {
                 transfer(source, memory + source->buffer_at, row.at[array], 0, source->length,
