@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "runtime/device_memory.h"
+#include "runtime/late_refusal.h"
 #include "runtime/memory.h"
 #include "runtime/pages.h"
 #include "runtime/wait.h"
@@ -151,6 +152,7 @@ static aclError release(const api_call *call, void *pointer, bool synchronize)
         report_use_after_reset(call, "devPtr", &block->info.reset_by);
     device_refund(device_at(block->info.device), block->info.size);
     block_free(call, block);
+    late_refusals_renew();
     return ACL_SUCCESS;
 }
 

@@ -10,6 +10,8 @@ typedef struct late_refusal {
     late_ticket ticket;
     api_call call;
     aclError status;
+    int32_t told_thread; /* whose latest synchronisation, of the device, returned it; or 0 */
+    bool was_returned;
     char sentence[FAULT_TEXT_BYTES];
 } late_refusal;
 
@@ -18,7 +20,7 @@ static LIST_HEAD(, late_refusal) pending;
 static late_refusal *find(late_ticket ticket)
 {
     late_refusal *each = LIST_FIRST(&pending);
-    while (each && each->ticket != ticket)
+    while (each && (each->ticket != ticket || each->told_thread))
         each = LIST_NEXT(each, neighbours);
     return each;
 }
@@ -51,22 +53,68 @@ void late_refusal_follow(struct stream *stream, late_ticket ticket)
         stream->late_refusal = ticket;
 }
 
+static void settle(late_refusal *owed)
+{
+    LIST_REMOVE(owed, neighbours);
+    free(owed);
+}
+
+static aclError tell(const api_call *call, const late_refusal *owed)
+{
+    this_thread.has_finding = true;
+    return refuse(call, owed->status, "an earlier %s did nothing: %s", owed->call.function,
+                  owed->sentence);
+}
+
+static void settle_those_told(void)
+{
+    for (late_refusal *each = LIST_FIRST(&pending), *next; each; each = next) {
+        next = LIST_NEXT(each, neighbours);
+        if (each->told_thread == thread_id())
+            settle(each);
+    }
+}
+
 aclError late_refusal_take(const api_call *call, late_ticket ticket)
 {
+    settle_those_told();
     late_refusal *owed = find(ticket);
     if (!owed)
         return ACL_SUCCESS;
-    this_thread.has_finding = true;
-    aclError status = refuse(call, owed->status, "an earlier %s did nothing: %s",
-                             owed->call.function, owed->sentence);
-    LIST_REMOVE(owed, neighbours);
-    free(owed);
+    aclError status = tell(call, owed);
+    settle(owed);
     return status;
+}
+
+aclError late_refusals_take_all(const api_call *call, const struct context *context)
+{
+    settle_those_told();
+    aclError status = ACL_SUCCESS;
+    for (const struct stream *each = context ? LIST_FIRST(&context->streams) : NULL; each;
+         each = LIST_NEXT(each, siblings)) {
+        late_refusal *owed = find(each->late_refusal);
+        if (owed) {
+            status = tell(call, owed);
+            owed->told_thread = thread_id();
+            owed->was_returned = true;
+        }
+    }
+    return status;
+}
+
+void late_refusals_renew(void)
+{
+    for (late_refusal *each = LIST_FIRST(&pending); each; each = LIST_NEXT(each, neighbours)) {
+        if (each->told_thread == thread_id())
+            each->told_thread = 0;
+    }
 }
 
 void late_refusals_report(void)
 {
     for (late_refusal *each = LIST_FIRST(&pending); each; each = LIST_NEXT(each, neighbours)) {
+        if (each->was_returned)
+            continue;
         finding found = {FINDING_REFUSED, SEVERITY_ERROR, each->call, .hardware = "the call works"};
         found.fix = "synchronise the stream, and check the status";
         report_finding(&found, "it did nothing, and no synchronisation told the program so: %s",

@@ -18,6 +18,13 @@ void late_refusal_follow(struct stream *stream, late_ticket ticket);
 /* Refuses, if the ticket's refusal has not been returned yet. */
 aclError late_refusal_take(const api_call *call, late_ticket ticket);
 
+/* The same for a synchronisation of the device, which counts only if no free follows it: without
+ * its pools, torch-npu makes one before every free, and ignores the status. */
+aclError late_refusals_take_all(const api_call *call, const struct context *context);
+
+/* This thread frees memory, so what its latest synchronisation returned is owed again. */
+void late_refusals_renew(void);
+
 /* At exit: the program was told of success alone for those that are left. */
 void late_refusals_report(void);
 

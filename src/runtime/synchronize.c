@@ -150,14 +150,7 @@ static aclError synchronize_current(const api_call *call, int32_t timeout)
     if (!require_timeout(call, timeout) || synchronize_device(call, timeout) != ACL_SUCCESS ||
         sync_sabotaged(call))
         return refusal();
-    aclError status = ACL_SUCCESS;
-    const struct context *context = handle_find(this_thread.context, HANDLE_CONTEXT);
-    for (const struct stream *each = context ? LIST_FIRST(&context->streams) : NULL; each;
-         each = LIST_NEXT(each, siblings)) {
-        if (late_refusal_take(call, each->late_refusal) != ACL_SUCCESS)
-            status = refusal();
-    }
-    return status;
+    return late_refusals_take_all(call, handle_find(this_thread.context, HANDLE_CONTEXT));
 }
 
 aclError aclrtSynchronizeDevice(void)

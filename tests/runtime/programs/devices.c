@@ -435,6 +435,20 @@ SCENARIO(an_unknown_legacy_operator_fails_one_synchronisation)
     CHECK(host == 7);
 }
 
+SCENARIO(a_synchronisation_before_a_free_does_not_use_up_the_refusal)
+{
+    aclrtStream stream = start();
+    char *first = device_bytes(1, 0);
+    char *second = device_bytes(1, 0);
+    launch_unknown_type(stream);
+    EXPECT(200006, aclrtSynchronizeDevice());
+    OK(aclrtFree(first));
+    EXPECT(200006, aclrtSynchronizeDevice());
+    OK(aclrtSynchronizeDevice());
+    OK(aclrtFree(second));
+    OK(aclrtSynchronizeStream(stream));
+}
+
 SCENARIO(an_unknown_legacy_operator_fails_whoever_waits_for_it_first)
 {
     aclrtStream stream = start();
