@@ -13,7 +13,7 @@ execute_process(
 # What of the core the life cycle uses, and what the operations use besides.
 set(life_cycle_imports
     call_from descriptor_make_contiguous dtype_name dtype_table handle_require
-    handles_lock handles_unlock leak_forget leak_watch memory_resolve refuse report_finding
+    lock_acquire lock_release on_object_destroyed on_object_created memory_resolve refuse report_finding
     executor_arguments executor_bind executor_create executor_on_release executor_plan
     executor_release executor_set_address executor_submit plan_refuse plan_rewind
     constant dense_input element_count size_at temporary

@@ -1,8 +1,7 @@
 # libaclshim.so, which holds all the C code.
 
-set(patterns abi kernels runtime check tensor ops cores)
-list(TRANSFORM patterns REPLACE ".+" "src/\\0/*.c")
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" ${patterns})
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" src/*.c)
+list(FILTER sources EXCLUDE REGEX "^src/npu_smi/")
 set(simd_sources ${sources})
 list(FILTER simd_sources INCLUDE REGEX "/simd/")
 list(FILTER sources EXCLUDE REGEX "/simd/")

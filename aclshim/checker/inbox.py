@@ -1,7 +1,7 @@
 """Where descendants send the lines that they cannot append to the report.
 
 It serves those whose environment was cleared, and those that may not write the file. They find it
-by the identity of this process; src/check/supervisor.c is the other end.
+by the identity of this process; src/report/supervisor.c is the other end.
 """
 
 import os

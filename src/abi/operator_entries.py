@@ -163,7 +163,7 @@ def missing(row: Row) -> str:
 NOT_IMPLEMENTED {phase.prototype}
 {{
     const api_call this_call = THIS_CALL;
-    return refuse(&this_call, STATUS_INTERNAL, "not implemented in aclshim{why}");
+    return refuse(&this_call, ACLNN_ERR_INNER, "not implemented in aclshim{why}");
 }}
 """
         for phase in row.operator.phases

@@ -40,7 +40,7 @@ OUT_OF_SCOPE = {
 PREAMBLE = """
 #include "abi/stub.h"
 #include "aclnn/opdev/op_errno.h"
-#include "runtime/call.h"
+#include "report/refusal.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 #define STUB NOT_IMPLEMENTED __attribute__((weak))

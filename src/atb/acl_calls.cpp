@@ -25,11 +25,11 @@ atb::Tensor read_tensor(const api_call &call, const Given &given)
     if (!given.handle)
         return {};
     tensor_descriptor held = {};
-    handles_lock();
+    lock_acquire();
     const void *found = handle_require(&call, given.handle, HANDLE_TENSOR, given.name, PARAM);
     if (found)
         held = *static_cast<const tensor_descriptor *>(found);
-    handles_unlock();
+    lock_release();
     require(found != nullptr, PARAM, "{} is not a live aclTensor", given.name);
     require(held.rank <= static_cast<int>(atb::MAX_DIM), DIM, "{} has more than 8 axes",
             given.name);

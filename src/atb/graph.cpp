@@ -7,7 +7,7 @@
 #include "atb/argument.h"
 #include "atb/life_cycle.h"
 #include "atb/workspace_layout.h"
-#include "check/finding.h"
+#include "report/finding.h"
 
 namespace aclshim
 {

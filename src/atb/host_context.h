@@ -3,7 +3,7 @@
 
 #include <atb/context.h>
 
-#include "runtime/call.h"
+#include "report/refusal.h"
 
 namespace aclshim
 {

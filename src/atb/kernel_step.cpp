@@ -4,8 +4,8 @@
 #include <atb/utils.h>
 
 #include "atb/work.h"
-#include "check/finding.h"
-#include "runtime/resolve.h"
+#include "report/finding.h"
+#include "runtime/memory/resolve.h"
 
 extern "C" {
 #include "tensor/executor.h"

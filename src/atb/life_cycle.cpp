@@ -4,8 +4,8 @@
 
 #include "atb/argument.h"
 #include "atb/host_context.h"
-#include "check/finding.h"
-#include "runtime/resolve.h"
+#include "report/finding.h"
+#include "runtime/memory/resolve.h"
 
 namespace aclshim
 {

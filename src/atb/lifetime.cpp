@@ -6,17 +6,17 @@ namespace aclshim
 Lifetime::Lifetime(const api_call &created, const char *noun)
     : object_{nullptr, nullptr, created, noun}
 {
-    leak_watch(&object_);
+    on_object_created(&object_);
 }
 
 Lifetime::~Lifetime()
 {
-    leak_forget(&object_);
+    on_object_destroyed(&object_);
 }
 
 void Lifetime::hand_over()
 {
-    leak_forget(&object_);
+    on_object_destroyed(&object_);
 }
 
 void Lifetime::check(const api_call &call, finding_kind mistake) const
@@ -36,7 +36,7 @@ void Lifetime::end(const api_call &call)
 {
     check(call, FINDING_DOUBLE_DESTROY);
     destroyed_ = call;
-    leak_forget(&object_);
+    on_object_destroyed(&object_);
 }
 
 } // namespace aclshim

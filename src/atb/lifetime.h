@@ -8,8 +8,8 @@
 #include <mutex>
 
 #include "atb/refusal.h"
-#include "check/finding.h"
-#include "check/leak.h"
+#include "report/finding.h"
+#include "runtime/hooks.h"
 
 namespace aclshim
 {

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <type_traits>
 
-#include "runtime/call.h"
+#include "report/refusal.h"
 
 namespace aclshim
 {

@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "kernels/dtype.h"
-#include "runtime/call.h"
+#include "report/refusal.h"
 
 namespace atb
 {

@@ -1,6 +1,6 @@
 #include "check/access.h"
 
-#include "check/heap.h"
+#include "base/heap.h"
 
 actor actor_of_job(const stream_info *stream, const job_info *job)
 {

@@ -2,10 +2,10 @@
 #ifndef ACLSHIM_CHECK_ACCESS_H
 #define ACLSHIM_CHECK_ACCESS_H
 
-#include "check/finding.h"
 #include "check/footprint.h"
 #include "check/order.h"
-#include "runtime/events.h"
+#include "report/finding.h"
+#include "runtime/hooks.h"
 
 typedef enum actor_kind {
     ACTOR_HOST, /* in a synchronous call */

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "check/heap.h"
+#include "base/heap.h"
 
 enum {
     SMALL_LOG = 16,

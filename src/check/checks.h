@@ -1,4 +1,4 @@
-/* The checks that the listener calls, by file. All need the runtime's lock. */
+/* The checks that the listener calls, by file. All need the lock. */
 #ifndef ACLSHIM_CHECK_CHECKS_H
 #define ACLSHIM_CHECK_CHECKS_H
 

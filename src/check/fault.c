@@ -5,8 +5,8 @@
 #include <ucontext.h>
 
 #include "check/checks.h"
-#include "check/ledger.h"
-#include "check/site.h"
+#include "report/ledger.h"
+#include "report/site.h"
 
 enum {
     MAX_DISPLACED = 8,
@@ -56,15 +56,15 @@ static bool is_live_pinned(const void *address)
 /* Returns whether the instruction can now be tried again. */
 static bool examine(const fault *seen)
 {
-    runtime_lock();
+    lock_acquire();
     const bool is_ours = is_live_pinned(seen->address) || is_forbidden_to_host(seen->address);
-    runtime_unlock();
+    lock_release();
     if (!is_ours) {
         return false;
     }
     const call_site site = site_of_fault(seen->instruction);
     bool cured = false;
-    runtime_lock();
+    lock_acquire();
     if (is_forbidden_to_host(seen->address)) {
         if (passing.retries == 0) {
             report_host_deref(seen->address, seen->access, site);
@@ -76,7 +76,7 @@ static bool examine(const fault *seen)
         /* Another thread may have lifted the guard just now. */
         cured = passing.retries < MAX_RETRIES;
     }
-    runtime_unlock();
+    lock_release();
     return cured;
 }
 
@@ -85,7 +85,7 @@ static bool examine(const fault *seen)
 static struct sigaction choose_handler(bool handed_back)
 {
     struct sigaction chosen = {.sa_handler = SIG_DFL};
-    runtime_lock();
+    lock_acquire();
     ledger_flush();
     if (passing.retries >= MAX_RETRIES && displaced_count > 0) {
         displaced_count--;
@@ -98,7 +98,7 @@ static struct sigaction choose_handler(bool handed_back)
             displaced[passing.turn] = (struct sigaction){.sa_handler = SIG_DFL};
         }
     }
-    runtime_unlock();
+    lock_release();
     return chosen;
 }
 
@@ -121,7 +121,7 @@ static void pass_on(struct sigaction handler, siginfo_t *info, void *context)
     }
 }
 
-/* These faults are synchronous, and the runtime's lock is recursive, so it may be taken here. */
+/* These faults are synchronous, and the lock is recursive, so it may be taken here. */
 static void on_fault(int number, siginfo_t *info, void *context)
 {
     (void)number;

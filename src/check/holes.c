@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "check/heap.h"
+#include "base/heap.h"
 
 enum {
     MAX_HOLES = 2048

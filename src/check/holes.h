@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "runtime/call.h"
+#include "base/call.h"
 
 /* An operator that computed on unwritten bytes, in rows that may yet be thrown away. */
 typedef struct junk_origin junk_origin;

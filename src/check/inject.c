@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "check/journal.h"
+#include "base/thread.h"
 #include "check/phrase.h"
-#include "check/place.h"
-#include "runtime/thread.h"
+#include "report/journal.h"
+#include "report/place.h"
 
 enum {
     POINTS = FAIL_SYNC + 1,

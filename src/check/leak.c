@@ -1,16 +1,15 @@
 /* What is still alive at exit, grouped by where it was made. */
-#include "check/leak.h"
 
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/heap.h"
 #include "check/checks.h"
-#include "check/heap.h"
-#include "check/journal.h"
 #include "check/phrase.h"
-#include "check/site.h"
-#include "check/symbols.h"
+#include "report/journal.h"
+#include "report/site.h"
+#include "report/symbols.h"
 
 typedef struct leak {
     api_call created;
@@ -30,19 +29,19 @@ typedef struct leak_list {
 
 static watched_object watched = {.next = &watched, .previous = &watched};
 
-void leak_watch(watched_object *object)
+void on_object_created(watched_object *object)
 {
-    handles_lock();
+    lock_acquire();
     insque(object, watched.previous);
-    handles_unlock();
+    lock_release();
 }
 
-void leak_forget(watched_object *object)
+void on_object_destroyed(watched_object *object)
 {
-    handles_lock();
+    lock_acquire();
     remque(object);
     object->next = object->previous = object;
-    handles_unlock();
+    lock_release();
 }
 
 static int compare_leaks(const void *left, const void *right)

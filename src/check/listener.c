@@ -1,14 +1,14 @@
 /* The runtime's announcements, passed on to each check. */
 #include <stdlib.h>
 
+#include "base/heap.h"
 #include "check/checks.h"
 #include "check/fault.h"
-#include "check/heap.h"
-#include "check/journal.h"
-#include "check/ledger.h"
 #include "check/shadow.h"
 #include "check/trace.h"
-#include "runtime/deferred_free.h"
+#include "report/journal.h"
+#include "report/ledger.h"
+#include "runtime/stream/deferred_free.h"
 
 enum {
     MAX_NESTING = 8 /* of the jobs that a trace shows: a graph's run inside its launch */
@@ -44,7 +44,7 @@ static _Thread_local bool is_holding_up_stream; /* in a callback, which the late
 
 void on_runtime_started(void)
 {
-    journal_event(checks_enabled() ? "start" : "unchecked", 1, NULL);
+    report_start();
     is_tracing = checks_enabled() && trace_start();
 }
 

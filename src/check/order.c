@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "check/heap.h"
+#include "base/heap.h"
 
 static vector_clock host;
 static uint64_t host_version = 1;

@@ -7,8 +7,8 @@
 #include <acl/acl.h>
 #include <aclshim/aclshim.h>
 
+#include "base/heap.h"
 #include "check/checks.h"
-#include "check/heap.h"
 #include "check/phrase.h"
 
 /* A released block is remembered until its bytes are handed out again, or really freed. */
@@ -138,9 +138,9 @@ int32_t aclshimPoolAlloc(const void *address, size_t size)
         return refuse(&call, ACL_ERROR_INVALID_PARAM, "%s",
                       address == NULL ? "address is null" : "size is 0");
     }
-    runtime_lock();
+    lock_acquire();
     const int32_t status = checks_enabled() ? declare_block(&call, address, size) : ACL_SUCCESS;
-    runtime_unlock();
+    lock_release();
     return status;
 }
 
@@ -150,8 +150,8 @@ int32_t aclshimPoolFree(const void *address)
     if (address == NULL) {
         return refuse(&call, ACL_ERROR_INVALID_PARAM, "address is null");
     }
-    runtime_lock();
+    lock_acquire();
     const int32_t status = checks_enabled() ? release_block(&call, address) : ACL_SUCCESS;
-    runtime_unlock();
+    lock_release();
     return status;
 }

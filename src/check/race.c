@@ -1,7 +1,7 @@
 /* Two accesses of the same bytes, one of them a write or a free, that nothing orders. The kind
  * depends on who comes second: a stream, the host, or a free. */
+#include "base/heap.h"
 #include "check/checks.h"
-#include "check/heap.h"
 #include "check/phrase.h"
 #include "check/shadow.h"
 

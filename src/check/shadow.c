@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "check/heap.h"
+#include "base/heap.h"
 
 void shadow_create(allocation *block)
 {

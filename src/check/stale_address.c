@@ -1,8 +1,8 @@
 /* Memory that goes away between the queuing or capture of a task and its run. */
 #include <stdlib.h>
 
+#include "base/heap.h"
 #include "check/checks.h"
-#include "check/heap.h"
 #include "check/phrase.h"
 #include "check/shadow.h"
 

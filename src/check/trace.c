@@ -7,9 +7,9 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "check/journal.h"
 #include "check/phrase.h"
-#include "check/place.h"
+#include "report/journal.h"
+#include "report/place.h"
 
 enum {
     MAX_OPERANDS_SHOWN = 16

@@ -6,8 +6,8 @@
  */
 #include <stdlib.h>
 
+#include "base/heap.h"
 #include "check/checks.h"
-#include "check/heap.h"
 #include "check/phrase.h"
 #include "check/shadow.h"
 

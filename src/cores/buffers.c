@@ -97,7 +97,7 @@ static _Noreturn void overflow(core *self, chip_memory memory, int64_t count, in
         if (memory_of(whole->position) == memory)
             length += snprintf(sizes + length, sizeof sizes - length, "%u + ", whole->length);
     }
-    core_fail(self, FINDING_UB_OVERFLOW, FAULT_CORE,
+    core_fail(self, FINDING_UB_OVERFLOW, ACL_ERROR_RT_AICORE_EXCEPTION,
               "the buffers need %s%ld x %ld = %ld bytes, but %s holds %u", sizes, (long)count,
               (long)bytes, (long)(pool->used[memory] + count * bytes), memory_name(memory),
               memory_capacity(memory));
@@ -109,10 +109,10 @@ chip_buffer *add_buffers(core *self, int position, int64_t count, int64_t bytes)
     const chip_memory memory = memory_of(position);
     const int64_t size = whole_blocks(bytes);
     if (count < 1)
-        core_fail(self, FINDING_QUEUE_MISUSE, FAULT_CORE,
+        core_fail(self, FINDING_QUEUE_MISUSE, ACL_ERROR_RT_AICORE_EXCEPTION,
                   "the number of buffers is %ld, but a queue needs at least 1", (long)count);
     if (count > MAX_BUFFERS - pool->buffer_count)
-        core_fail(self, FINDING_UB_OVERFLOW, FAULT_CORE,
+        core_fail(self, FINDING_UB_OVERFLOW, ACL_ERROR_RT_AICORE_EXCEPTION,
                   "%d buffers exist and this asks for %ld more, but a TPipe holds at most %d",
                   pool->buffer_count, (long)count, MAX_BUFFERS);
     if (pool->used[memory] + count * size > memory_capacity(memory))
@@ -164,7 +164,7 @@ void aclshimCoreReserve(const aclshimLocal *tensor, const aclshimSite *site)
     const chip_memory memory = memory_of(tensor->position);
     const uint64_t end = (uint64_t)tensor->address + tensor->length;
     if (end > memory_capacity(memory))
-        core_fail(core_at(site), FINDING_UB_OVERFLOW, FAULT_CORE,
+        core_fail(core_at(site), FINDING_UB_OVERFLOW, ACL_ERROR_RT_AICORE_EXCEPTION,
                   "the tensors need %u + %u = %lu bytes, but %s holds %u", tensor->address,
                   tensor->length, (unsigned long)end, memory_name(memory), memory_capacity(memory));
 }
@@ -178,7 +178,7 @@ int32_t *aclshimCoreTag(const aclshimLocal *tensor)
             return &pool->tags[i].value;
     if (pool->tag_count == sizeof pool->tags / sizeof *pool->tags) {
         static const aclshimSite site = {"SetUserTag", "", 0, false};
-        core_fail(core_at(&site), FINDING_UB_OVERFLOW, FAULT_CORE,
+        core_fail(core_at(&site), FINDING_UB_OVERFLOW, ACL_ERROR_RT_AICORE_EXCEPTION,
                   "at most %d buffers can have tags", pool->tag_count);
     }
     pool->tags[pool->tag_count] = fresh;

@@ -9,9 +9,9 @@
 #include <time.h>
 
 #include "ascendc/kernel_operator/abi.h"
-#include "check/finding.h"
 #include "cores/fibre.h"
 #include "kernels/dtype.h"
+#include "report/finding.h"
 #include "runtime/task.h"
 
 enum {
@@ -31,13 +31,6 @@ enum {
 
 /* The floating types that the vector unit computes in. */
 #define REALS (ONLY(DT_F16) | ONLY(DT_F32))
-
-/* The codes that reach the host. */
-enum {
-    FAULT_TIMEOUT = 507014,
-    FAULT_CORE = 507015,
-    FAULT_VECTOR_CORE = 507035,
-};
 
 /* The numbers are pipe_t's, except that FIX is moved down to close the gap. */
 typedef enum pipe_id {

@@ -9,7 +9,7 @@
 #include "cores/pipes.h"
 #include "cores/polling.h"
 #include "cores/report.h"
-#include "runtime/events.h"
+#include "runtime/hooks.h"
 
 enum {
     CACHE_LINE = 64
@@ -391,10 +391,10 @@ static void announce_tree(launch *self, void **tree, unsigned use)
 void close_global_history(launch *self)
 {
     if (self->work && self->checking) {
-        runtime_lock();
+        lock_acquire();
         announce_tree(self, &self->reads, USE_READ | USE_MOVE);
         announce_tree(self, &self->writes, USE_WRITE);
-        runtime_unlock();
+        lock_release();
     }
     tdestroy(self->reads, free);
     tdestroy(self->writes, free);

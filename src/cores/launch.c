@@ -9,13 +9,11 @@
 #include "cores/report.h"
 #include "cores/scheduler.h"
 #include "runtime/overflow.h"
-#include "runtime/settings.h"
+#include "runtime/start.h"
 
 enum {
     MAX_BLOCKS = 65535,
     ARGUMENT_ALIGNMENT = 64,
-    PARAMETER_INVALID = 107000,
-    OUT_OF_MEMORY = 207001,
 };
 
 static _Atomic int32_t debug_mix = ACLSHIM_MIX_VECTOR;
@@ -54,7 +52,7 @@ static void prepare_arguments(launch *self, char *slot, void **arguments)
         const pointer_kind kind = make_readable(self, pointer);
         self->has_host_memory |= kind == POINTER_UNKNOWN;
         if (kind == POINTER_DEAD)
-            launch_fault(self, FAULT_VECTOR_CORE,
+            launch_fault(self, ACL_ERROR_RT_VECTOR_CORE_EXCEPTION,
                          "%s: argument %u, %p, is in no live allocation, so the kernel was not run",
                          self->kernel->name, i, *pointer);
     }
@@ -81,7 +79,8 @@ static void run_task(task *work)
     if (slots && arguments && run.sites)
         prepare_arguments(&run, memcpy(slots, self->arguments, self->argument_bytes), arguments);
     else
-        launch_fault(&run, FAULT_VECTOR_CORE, "the host has no memory left to run the kernel");
+        launch_fault(&run, ACL_ERROR_RT_VECTOR_CORE_EXCEPTION,
+                     "the host has no memory left to run the kernel");
 
     if (run.fault == 0)
         run_cores(&run);
@@ -166,7 +165,7 @@ static int32_t refuse_blocks(const aclshimLaunch *request, const api_call *call)
         report_finding(&found, "%s", why.text);
     else if (request->site.file)
         fprintf(stderr, "aclshim: %s\n", why.text);
-    return refuse(call, PARAMETER_INVALID, "%s", why.text);
+    return refuse(call, ACL_ERROR_RT_PARAM_INVALID, "%s", why.text);
 }
 
 static int32_t submit_kernel(const aclshimLaunch *request, const api_call *call, void *stream)
@@ -176,7 +175,8 @@ static int32_t submit_kernel(const aclshimLaunch *request, const api_call *call,
         return status;
     kernel_task *self = make_task(request, call);
     if (!self)
-        return refuse(call, OUT_OF_MEMORY, "the host has no memory left for the arguments");
+        return refuse(call, ACL_ERROR_RT_MEMORY_ALLOCATION,
+                      "the host has no memory left for the arguments");
     self->on_stream = true;
     return stream_submit(stream, &self->work);
 }
@@ -224,13 +224,13 @@ void aclshimCoreSetTilingKey(uint64_t key)
 aclshimChip aclshimCoreChip(const char *soc)
 {
     runtime_start();
-    const soc_model *named = soc ? soc_named(soc) : NULL;
+    const chip_model *named = soc ? chip_named(soc) : NULL;
     if (soc && !named)
         fprintf(
             stderr,
             "aclshim: PlatformAscendCManager: \"%s\" is not of the 910B family; describing %s\n",
-            soc, settings.soc->name);
-    const soc_model *chip = named ? named : settings.soc;
+            soc, current_chip()->name);
+    const chip_model *chip = named ? named : current_chip();
     return (aclshimChip){chip->cube_cores, chip->vector_cores,
-                         named ? named->memory_bytes : settings.memory_bytes};
+                         named ? named->memory_bytes : device_capacity()};
 }

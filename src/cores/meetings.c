@@ -91,12 +91,12 @@ static signal_counts *require_signals(core *self, int32_t id)
 {
     launch *owner = self->launch;
     if (id >= SIGNAL_IDS)
-        core_fail(self, FINDING_FLAG_MISMATCH, FAULT_TIMEOUT,
+        core_fail(self, FINDING_FLAG_MISMATCH, ACL_ERROR_RT_AICORE_TIMEOUT,
                   "the id is %d, but cross-core flags have ids 0 to %d", id, SIGNAL_IDS - 1);
     if (!owner->signals)
         owner->signals = calloc(all_cores(owner), sizeof *owner->signals);
     if (!owner->signals)
-        core_fail(self, FINDING_KERNEL_TRAP, FAULT_CORE,
+        core_fail(self, FINDING_KERNEL_TRAP, ACL_ERROR_RT_AICORE_EXCEPTION,
                   "the host has no memory left for the flags");
     return &owner->signals[self->number];
 }
@@ -107,7 +107,7 @@ void aclshimCoreSignal(int32_t mode, int32_t pipe, int32_t id, const aclshimSite
     launch *owner = self->launch;
     signal_counts *own = require_signals(self, id);
     if (mode >= SIGNAL_MODES)
-        core_fail(self, FINDING_FLAG_MISMATCH, FAULT_TIMEOUT,
+        core_fail(self, FINDING_FLAG_MISMATCH, ACL_ERROR_RT_AICORE_TIMEOUT,
                   "the mode is %d, but it may be 0, 1 or 2", mode);
     own->sent[mode][id]++;
     self->signalled[id] = pipe_finished(self, pipe);
@@ -124,7 +124,7 @@ void aclshimCoreSignal(int32_t mode, int32_t pipe, int32_t id, const aclshimSite
             signals_pending(owner, other, id) <= SIGNAL_LIMIT)
             continue;
         const unsigned taken = owner->signals[other].taken[id];
-        core_fail(self, FINDING_FLAG_MISMATCH, FAULT_TIMEOUT,
+        core_fail(self, FINDING_FLAG_MISMATCH, ACL_ERROR_RT_AICORE_TIMEOUT,
                   "flag %d has risen %u times for %s, which has waited %u times; the counter holds "
                   "only %d",
                   id, taken + SIGNAL_LIMIT + 1, core_text(owner, other).text, taken, SIGNAL_LIMIT);

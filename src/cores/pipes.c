@@ -36,7 +36,7 @@ core *begin_instruction(const aclshimSite *site, pipe_id pipe)
     if (self->is_cube && pipe != PIPE_S) {
         if (self->launch->mix != ACLSHIM_MIX_CUBE)
             return NULL;
-        core_fail(self, FINDING_KERNEL_TRAP, FAULT_CORE,
+        core_fail(self, FINDING_KERNEL_TRAP, ACL_ERROR_RT_AICORE_EXCEPTION,
                   "the kernel is declared cube-only, and the cube core is not implemented");
     }
     self->pipe = pipe;
@@ -121,7 +121,7 @@ void release_event_id(core *self, aclshimEvent event, int id)
 static raised_flag *require_flag(core *self, aclshimEvent event, int32_t id)
 {
     if (id < 0 || id >= EVENT_IDS)
-        core_fail(self, FINDING_FLAG_MISMATCH, FAULT_TIMEOUT,
+        core_fail(self, FINDING_FLAG_MISMATCH, ACL_ERROR_RT_AICORE_TIMEOUT,
                   "the id is %d, but %s has ids 0 to %d", id, event_text(event).text,
                   EVENT_IDS - 1);
     return &self->raised[known_pipe(event.from)][known_pipe(event.to)][id];
@@ -132,7 +132,7 @@ void aclshimCoreSetFlag(aclshimEvent event, int32_t id, const aclshimSite *site)
     core *self = core_at(site);
     raised_flag *flag = require_flag(self, event, id);
     if (flags_of(self, event)->set & 1U << id)
-        core_fail(self, FINDING_FLAG_MISMATCH, FAULT_TIMEOUT,
+        core_fail(self, FINDING_FLAG_MISMATCH, ACL_ERROR_RT_AICORE_TIMEOUT,
                   "%s id %d is still set by %s: 2 sets and 0 waits, and a flag is a single bit",
                   event_text(event).text, id, site_text(&flag->site).text);
     flags_of(self, event)->set |= 1U << id;
@@ -144,7 +144,7 @@ void aclshimCoreWaitFlag(aclshimEvent event, int32_t id, const aclshimSite *site
     core *self = core_at(site);
     const raised_flag *flag = require_flag(self, event, id);
     if (!(flags_of(self, event)->set & 1U << id))
-        core_fail(self, FINDING_FLAG_MISMATCH, FAULT_TIMEOUT,
+        core_fail(self, FINDING_FLAG_MISMATCH, ACL_ERROR_RT_AICORE_TIMEOUT,
                   "deadlock: %s id %d is not set, so pipe %s would wait for ever",
                   event_text(event).text, id, pipe_name(event.to));
     flags_of(self, event)->set &= ~(1U << id);

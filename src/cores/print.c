@@ -137,9 +137,10 @@ void aclshimCoreTrap(const char *condition, aclshimMessage message, bool ndebug,
         abort();
     }
     if (condition)
-        core_fail(core_at(site), FINDING_KERNEL_TRAP, FAULT_VECTOR_CORE, "assertion `%s` failed%s",
-                  condition, note);
-    core_fail(core_at(site), FINDING_KERNEL_TRAP, FAULT_VECTOR_CORE, "the kernel stopped itself");
+        core_fail(core_at(site), FINDING_KERNEL_TRAP, ACL_ERROR_RT_VECTOR_CORE_EXCEPTION,
+                  "assertion `%s` failed%s", condition, note);
+    core_fail(core_at(site), FINDING_KERNEL_TRAP, ACL_ERROR_RT_VECTOR_CORE_EXCEPTION,
+              "the kernel stopped itself");
 }
 
 /* ---- Tensors. Looking at one is no access: it orders nothing and races with nothing. ---- */
@@ -148,7 +149,7 @@ static const char *visible_bytes(core *self, const aclshimLocal *tensor, uint64_
 {
     const chip_memory memory = memory_of(tensor->position);
     if (tensor->address + bytes > memory_capacity(memory))
-        core_fail(self, FINDING_OUT_OF_BOUNDS, FAULT_VECTOR_CORE,
+        core_fail(self, FINDING_OUT_OF_BOUNDS, ACL_ERROR_RT_VECTOR_CORE_EXCEPTION,
                   "the tensor covers bytes [%u, %lu), but %s ends at %u", tensor->address,
                   (unsigned long)(tensor->address + bytes), memory_name(memory),
                   memory_capacity(memory));

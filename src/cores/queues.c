@@ -16,7 +16,7 @@ static chip_queue *require_queue(core *self, uint32_t id)
     const int index = (int)(id & UINT8_MAX) - 1;
     allocator *pool = &self->allocator;
     if (index < 0 || index >= pool->queue_count || id != queue_id(pool, index))
-        core_fail(self, FINDING_QUEUE_MISUSE, FAULT_VECTOR_CORE,
+        core_fail(self, FINDING_QUEUE_MISUSE, ACL_ERROR_RT_VECTOR_CORE_EXCEPTION,
                   "the queue has no buffers: the current TPipe has not called InitBuffer for it");
     return &pool->queues[index];
 }
@@ -76,7 +76,7 @@ static chip_buffer *returned_buffer(core *self, const chip_queue *queue, const a
 {
     chip_buffer *buffer = buffer_of(self, tensor);
     if (!buffer)
-        core_fail(self, FINDING_QUEUE_MISUSE, FAULT_VECTOR_CORE,
+        core_fail(self, FINDING_QUEUE_MISUSE, ACL_ERROR_RT_VECTOR_CORE_EXCEPTION,
                   "the tensor came from no buffer, and was given to %s",
                   describe(self, queue).text);
     if (buffer->queue != queue - self->allocator.queues)
@@ -121,8 +121,8 @@ aclshimLocal aclshimCoreAllocTensor(uint32_t id, const aclshimSite *site)
             return buffer->whole;
         }
     }
-    core_fail(self, FINDING_QUEUE_MISUSE, FAULT_TIMEOUT, "deadlock: no buffer is free in %s",
-              describe(self, queue).text);
+    core_fail(self, FINDING_QUEUE_MISUSE, ACL_ERROR_RT_AICORE_TIMEOUT,
+              "deadlock: no buffer is free in %s", describe(self, queue).text);
 }
 
 void aclshimCoreFreeTensor(uint32_t id, const aclshimLocal *tensor, const aclshimSite *site)
@@ -147,7 +147,7 @@ void aclshimCoreEnQue(uint32_t id, const aclshimLocal *tensor, aclshimEvent even
         core_error(self, FINDING_QUEUE_MISUSE, "this makes %d tensors in %s", queue->length + 1,
                    describe(self, queue).text);
     if (queue->length == MAX_BUFFERS)
-        core_fail(self, FINDING_QUEUE_MISUSE, FAULT_VECTOR_CORE,
+        core_fail(self, FINDING_QUEUE_MISUSE, ACL_ERROR_RT_VECTOR_CORE_EXCEPTION,
                   "%d tensors are queued and none is dequeued", MAX_BUFFERS);
     queue->waiting[queue->length++] = buffer - self->allocator.buffers;
     set_flag(self, buffer, event);
@@ -160,8 +160,8 @@ aclshimLocal aclshimCoreDeQue(uint32_t id, const aclshimLocal *wanted, aclshimEv
     core *self = core_at(site);
     chip_queue *queue = require_queue(self, id);
     if (queue->length == 0)
-        core_fail(self, FINDING_QUEUE_MISUSE, FAULT_TIMEOUT, "nothing is queued in %s",
-                  describe(self, queue).text);
+        core_fail(self, FINDING_QUEUE_MISUSE, ACL_ERROR_RT_AICORE_TIMEOUT,
+                  "nothing is queued in %s", describe(self, queue).text);
 
     uint8_t *slot = wanted ? memchr(queue->waiting, wanted->buffer - 1, queue->length) : NULL;
     if (!slot)
@@ -172,7 +172,7 @@ aclshimLocal aclshimCoreDeQue(uint32_t id, const aclshimLocal *wanted, aclshimEv
 
     const aclshimEvent sent = buffer->flag.event;
     if (buffer->state == BUFFER_QUEUED && (sent.from != event.from || sent.to != event.to))
-        core_fail(self, FINDING_FLAG_MISMATCH, FAULT_TIMEOUT,
+        core_fail(self, FINDING_FLAG_MISMATCH, ACL_ERROR_RT_AICORE_TIMEOUT,
                   "deadlock: it waits for %s, but %s set %s", event_text(event).text,
                   site_text(&buffer->changed).text, event_text(sent).text);
     await_flag(self, buffer);

@@ -183,7 +183,7 @@ _Noreturn void core_hang(core *self, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
-    core_fail(self, FINDING_FLAG_MISMATCH, FAULT_TIMEOUT, "deadlock: %s", message);
+    core_fail(self, FINDING_FLAG_MISMATCH, ACL_ERROR_RT_AICORE_TIMEOUT, "deadlock: %s", message);
 }
 
 void require_type(core *self, const aclshimOperand *operand, dtype_set accepted)
@@ -196,14 +196,14 @@ void require_type(core *self, const aclshimOperand *operand, dtype_set accepted)
         if (dtype_in(type, accepted))
             length += snprintf(names + length, sizeof names - length, "%s%s", length ? ", " : "",
                                dtype_name(type));
-    core_fail(self, FINDING_UNSUPPORTED_DTYPE, FAULT_VECTOR_CORE,
+    core_fail(self, FINDING_UNSUPPORTED_DTYPE, ACL_ERROR_RT_VECTOR_CORE_EXCEPTION,
               "the elements are %s, but on a 910B it takes %s", dtype_name(operand->type), names);
 }
 
 void require_movable(core *self, const aclshimOperand *operand)
 {
     if (operand->bits != 16 && operand->bits != 32)
-        core_fail(self, FINDING_UNSUPPORTED_DTYPE, FAULT_VECTOR_CORE,
+        core_fail(self, FINDING_UNSUPPORTED_DTYPE, ACL_ERROR_RT_VECTOR_CORE_EXCEPTION,
                   "the elements are %s, of %d bits, but on a 910B it takes 16 or 32",
                   dtype_name(operand->type), operand->bits);
 }

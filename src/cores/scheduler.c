@@ -11,7 +11,7 @@
 #include "cores/polling.h"
 #include "cores/report.h"
 #include "cores/taint.h"
-#include "runtime/settings.h"
+#include "runtime/start.h"
 
 enum {
     CUBE_CORE = 1,
@@ -67,7 +67,7 @@ int block_cores(const launch *self)
 
 int64_t resident_limit(const launch *self)
 {
-    const soc_model *chip = settings.soc;
+    const chip_model *chip = current_chip();
     const int cores =
         self->mix == ACLSHIM_MIX_VECTOR ? chip->vector_cores : chip->cube_cores * block_cores(self);
     return smaller(cores, MAX_RESIDENT_CORES);
@@ -141,7 +141,7 @@ static core *start_core(launch *self)
 {
     core *fresh = take_core();
     if (!fresh) {
-        launch_fault(self, FAULT_VECTOR_CORE,
+        launch_fault(self, ACL_ERROR_RT_VECTOR_CORE_EXCEPTION,
                      "the host has no memory left for another simulated core");
         return NULL;
     }
@@ -280,7 +280,7 @@ void aclshimCoreDeclareMix(int32_t mix, bool forThisKey, const aclshimSite *site
     if (self == lone || self->number != 0 || (owner->mix_is_keyed && !forThisKey))
         return;
     if (mix != owner->mix && (owner->started > 1 || owner->signals))
-        core_fail(self, FINDING_FLAG_MISMATCH, FAULT_CORE,
+        core_fail(self, FINDING_FLAG_MISMATCH, ACL_ERROR_RT_AICORE_EXCEPTION,
                   "the kernel's type must be declared before it waits for or signals another core");
     owner->mix = mix;
     owner->mix_is_keyed = forThisKey;

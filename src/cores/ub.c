@@ -14,7 +14,7 @@ static const pipe_id ub_pipes[UB_PIPES] = {PIPE_S, PIPE_V, PIPE_MTE2, PIPE_MTE3}
 void ub_require_position(core *self, const char *name, const aclshimLocal *tensor)
 {
     if (memory_of(tensor->position) != CHIP_UB)
-        core_fail(self, FINDING_OUT_OF_BOUNDS, FAULT_CORE,
+        core_fail(self, FINDING_OUT_OF_BOUNDS, ACL_ERROR_RT_AICORE_EXCEPTION,
                   "%s is at %s, in %s; the cube core is not implemented, so only UB can be "
                   "accessed",
                   name, position_name(tensor->position), memory_name(memory_of(tensor->position)));
@@ -26,16 +26,16 @@ void ub_admit(core *self, const char *name, const aclshimLocal *tensor, uint64_t
     const uint64_t end = tensor->address + extent;
     if (tensor->position == POSITION_GM)
         core_fail(
-            self, FINDING_OUT_OF_BOUNDS, FAULT_VECTOR_CORE,
+            self, FINDING_OUT_OF_BOUNDS, ACL_ERROR_RT_VECTOR_CORE_EXCEPTION,
             "%s has no memory: the LocalTensor was never set, or its TBuf never had InitBuffer",
             name);
     ub_require_position(self, name, tensor);
     if (tensor->address % alignment != 0)
-        core_fail(self, FINDING_UB_MISALIGNED, FAULT_VECTOR_CORE,
+        core_fail(self, FINDING_UB_MISALIGNED, ACL_ERROR_RT_VECTOR_CORE_EXCEPTION,
                   "%s starts at UB byte %u, which is %u past a multiple of %u", name,
                   tensor->address, tensor->address % alignment, alignment);
     if (end > UB_BYTES)
-        core_fail(self, FINDING_OUT_OF_BOUNDS, FAULT_VECTOR_CORE,
+        core_fail(self, FINDING_OUT_OF_BOUNDS, ACL_ERROR_RT_VECTOR_CORE_EXCEPTION,
                   "%s covers bytes [%u, %lu), but UB ends at %d", name, tensor->address,
                   (unsigned long)end, UB_BYTES);
     if (!self->checking)

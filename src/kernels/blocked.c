@@ -3,8 +3,8 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "base/rounding.h"
 #include "kernels/parallel.h"
-#include "kernels/pieces.h"
 #include "kernels/simd/cells.h"
 
 /* An output this large would push itself out of the cache before anyone read it. */

@@ -7,7 +7,8 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "kernels/thread_start.h"
+#include "base/clock.h"
+#include "base/thread_start.h"
 
 enum {
     /* Waking a sleeper costs tens of microseconds, more than the gap between most operators. */
@@ -48,26 +49,19 @@ static void run_piece(const job *work, int64_t piece)
     work->body(work->context, begin, begin + (left < work->grain ? left : work->grain));
 }
 
-static int64_t now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec * 1000000000 + time.tv_nsec;
-}
-
 /* False if the worker is to end. A job that it misses by that is done by the others. */
 static bool await_new_epoch(unsigned seen)
 {
-    for (int64_t deadline = now() + SPIN_NANOSECONDS; now() < deadline;) {
+    for (int64_t deadline = clock_now() + SPIN_NANOSECONDS; clock_now() < deadline;) {
         if (atomic_load(&pool.epoch) != seen)
             return true;
         sched_yield();
     }
-    const int64_t end = now() + IDLE_NANOSECONDS;
-    const struct timespec deadline = {end / 1000000000, end % 1000000000};
+    const int64_t end = clock_now() + IDLE_NANOSECONDS;
+    const struct timespec deadline = {end / SECOND, end % SECOND};
     pthread_mutex_lock(&pool.lock);
     atomic_fetch_add(&pool.sleepers, 1);
-    while (atomic_load(&pool.epoch) == seen && now() < end)
+    while (atomic_load(&pool.epoch) == seen && clock_now() < end)
         pthread_cond_clockwait(&pool.wake, &pool.lock, CLOCK_MONOTONIC, &deadline);
     atomic_fetch_sub(&pool.sleepers, 1);
     pthread_mutex_unlock(&pool.lock);
@@ -151,7 +145,7 @@ int64_t parallel_grain(int64_t cost)
 
 void parallel_set_threads(int threads)
 {
-    pool.wanted = threads < PARALLEL_MAX_THREADS ? threads : PARALLEL_MAX_THREADS;
+    pool.wanted = threads < MAX_THREADS ? threads : MAX_THREADS;
 }
 
 typedef struct scratch {

@@ -2,10 +2,10 @@
 #ifndef ACLSHIM_KERNELS_PARALLEL_H
 #define ACLSHIM_KERNELS_PARALLEL_H
 
+#include "base/settings.h"
 #include <stdint.h>
 
 enum {
-    PARALLEL_MAX_THREADS = 256,
     /* The fewest elements that are worth a thread. */
     PARALLEL_PIECE_ELEMENTS = 32768,
 };

@@ -7,20 +7,16 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "runtime/call.h"
+#include "base/clock.h"
+#include "base/thread.h"
 #include "runtime/handle.h"
-#include "runtime/thread.h"
+#include "runtime/hooks.h"
 
 /* The status of this thread's latest refusal. */
 static inline aclError refusal(void)
 {
     return this_thread.refusal;
 }
-
-/* Refuses a probe: a call that correct programs make to ask a question. It is no finding, and its
- * text is kept only until the next refusal. */
-aclError answer_no(const api_call *call, aclError status, const char *format, ...)
-    __attribute__((format(printf, 3, 4), cold));
 
 /* True, after refusing with 100000, if the pointer is null. */
 bool missing(const api_call *call, const void *pointer, const char *argument);
@@ -48,8 +44,5 @@ aclError destroy_object(const api_call *call, const void *handle, handle_kind ki
 
 /* Gives a handle to an object from malloc; or frees it, if any, and returns NULL. */
 void *publish_object(const api_call *call, handle_kind kind, void *object);
-
-/* Whether refusals pile up for the whole process, and not for each thread. */
-void share_error_text(bool shared);
 
 #endif

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "runtime/entry.h"
-#include "runtime/settings.h"
+#include "runtime/start.h"
 
 /* A handle, from its top bit down: a tag that no pointer has, the kind, the generation of its
  * slot, the slot's index, and three zeros, so that it looks aligned. */

@@ -1,8 +1,11 @@
-/* Handles are table entries with a generation, never pointers, so a stale one is recognised. */
+/* Handles are table entries with a generation, never pointers, so a stale one is recognised.
+ *
+ * Hold the lock around every call, and for as long as a descriptor's object is in use. */
 #ifndef ACLSHIM_RUNTIME_HANDLE_H
 #define ACLSHIM_RUNTIME_HANDLE_H
 
-#include "runtime/call.h"
+#include "base/lock.h"
+#include "report/refusal.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -32,11 +35,6 @@ typedef enum handle_kind {
     HANDLE_ALLOCATOR_DESC,
     HANDLE_KINDS
 } handle_kind;
-
-/* Hold the lock around every call below, and for as long as a descriptor's object is in use.
- * Never queue a task or wait while holding it. */
-void handles_lock(void);
-void handles_unlock(void);
 
 /* NULL, with a message, when out of memory. */
 void *handle_create(const api_call *call, handle_kind kind, void *object);

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/byte_range.h"
-#include "runtime/graph.h"
-#include "runtime/stream.h"
+#include "runtime/graph/graph.h"
+#include "runtime/memory/byte_range.h"
+#include "runtime/stream/stream.h"
 
 static const int64_t STATUS_BYTES = 64;
 

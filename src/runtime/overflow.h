@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "runtime/call.h"
+#include "base/call.h"
 
 typedef enum overflow_mode {
     OVERFLOW_TO_INFINITY,

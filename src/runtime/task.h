@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "runtime/call.h"
+#include "report/refusal.h"
 
 #ifdef __cplusplus
 extern "C" {

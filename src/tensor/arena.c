@@ -4,8 +4,9 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "runtime/pages.h"
-#include "runtime/thread.h"
+#include "base/lock.h"
+#include "base/thread.h"
+#include "runtime/memory/pages.h"
 
 enum {
     CACHE_LINE = 64,

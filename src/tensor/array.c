@@ -34,13 +34,13 @@ static int32_t get_size(const api_call *call, const void *handle, handle_kind ki
                         const char *argument, uint64_t *size)
 {
     int32_t status = bad_handle_status(handle);
-    handles_lock();
+    lock_acquire();
     const array_descriptor *array = handle_require(call, handle, kind, argument, status);
     if (array)
         status = require_pointer(call, size, "size");
     if (array && size)
         *size = array->count;
-    handles_unlock();
+    lock_release();
     return status;
 }
 

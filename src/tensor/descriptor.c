@@ -28,9 +28,9 @@ void *descriptor_allocate(const api_call *call, uint64_t bytes)
 
 void *descriptor_publish(const api_call *call, handle_kind kind, void *object)
 {
-    handles_lock();
+    lock_acquire();
     void *handle = handle_create(call, kind, object);
-    handles_unlock();
+    lock_release();
     if (!handle)
         free(object);
     return handle;
@@ -62,7 +62,7 @@ int32_t descriptor_destroy(const api_call *call, const void *handle, handle_kind
         return ACLNN_SUCCESS;
 
     int32_t status = ACLNN_SUCCESS;
-    handles_lock();
+    lock_acquire();
     void *object = handle_destroy(call, handle, kind, argument, ACLNN_ERR_PARAM_INVALID);
     if (!object)
         status = ACLNN_ERR_PARAM_INVALID;
@@ -70,7 +70,7 @@ int32_t descriptor_destroy(const api_call *call, const void *handle, handle_kind
         status = destroy_elements(call, object, HANDLE_TENSOR);
     else if (kind == HANDLE_SCALAR_LIST)
         status = destroy_elements(call, object, HANDLE_SCALAR);
-    handles_unlock();
+    lock_release();
     free(object);
     return status;
 }

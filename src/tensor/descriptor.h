@@ -50,13 +50,13 @@ void descriptor_make_contiguous(tensor_descriptor *tensor);
 /* Room for an object, or NULL after refusing. */
 void *descriptor_allocate(const api_call *call, uint64_t bytes);
 
-/* Gives `object` a handle that owns it; or frees it and returns NULL. Takes the handle lock. */
+/* Gives `object` a handle that owns it; or frees it and returns NULL. Takes the lock. */
 void *descriptor_publish(const api_call *call, handle_kind kind, void *object);
 
 /* The status that refuses this handle: 161001 for null, 161002 for any other that is not live. */
 int32_t bad_handle_status(const void *handle);
 
-/* The whole of a destroy call; a list takes its elements with it. Takes the handle lock. */
+/* The whole of a destroy call; a list takes its elements with it. Takes the lock. */
 int32_t descriptor_destroy(const api_call *call, const void *handle, handle_kind kind,
                            const char *argument);
 

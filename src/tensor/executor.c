@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "check/finding.h"
+#include "base/rounding.h"
 #include "kernels/blocked.h"
-#include "kernels/pieces.h"
+#include "report/finding.h"
 #include "tensor/executor_state.h"
 
 /* Most executors are released before the next is made, and are too large for malloc's quick path.
@@ -42,7 +42,7 @@ executor *executor_create(const api_call *call, operator_body *body, int argumen
     work->does_nothing = false;
     work->may_pass_storage = false;
     work->checking = (plan){.call = *call,
-                            .refusal_status = STATUS_INVALID_ARGUMENT,
+                            .refusal_status = ACLNN_ERR_PARAM_INVALID,
                             .memory = arena_over(work->room, sizeof work->room)};
     work->arguments = memset((char *)work + head, 0, (size_t)arguments * sizeof(argument));
     work->argument_count = arguments;
@@ -297,7 +297,7 @@ void reshape_handle(plan *p, const view *out, int rank, const int64_t *shape)
 {
     if (!computing(p) || !out || !out->source)
         return;
-    handles_lock();
+    lock_acquire();
     tensor_descriptor *tensor = handle_find(out->source->handle, HANDLE_TENSOR);
     if (tensor) {
         tensor->rank = rank;
@@ -308,5 +308,5 @@ void reshape_handle(plan *p, const view *out, int rank, const int64_t *shape)
         }
         descriptor_make_contiguous(tensor);
     }
-    handles_unlock();
+    lock_release();
 }

@@ -19,7 +19,7 @@ __attribute__((format(printf, 3, 0))) static void stop(plan *p, int32_t status, 
     }
     char sentence[SENTENCE_BYTES];
     vsnprintf(sentence, sizeof sentence, format, arguments);
-    task_fault(p->running, STATUS_DEVICE_FAULT, "%s", sentence);
+    task_fault(p->running, ACL_ERROR_RT_VECTOR_CORE_EXCEPTION, "%s", sentence);
 }
 
 void plan_refuse(plan *p, const char *format, ...)
@@ -40,7 +40,7 @@ void plan_refuse_as(plan *p, int32_t status, const char *format, ...)
 
 void plan_refuse_allocation(plan *p, int64_t count, int64_t size)
 {
-    plan_refuse_as(p, STATUS_INTERNAL_NULL,
+    plan_refuse_as(p, ACLNN_ERR_INNER_NULLPTR,
                    "the host has no memory for %" PRId64 " items of %" PRId64 " bytes", count,
                    size);
 }

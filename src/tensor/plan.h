@@ -17,21 +17,12 @@
 #include "runtime/task.h"
 #include "tensor/arena.h"
 
-enum {
-    STATUS_NULL_ARGUMENT = 161001,
-    STATUS_INVALID_ARGUMENT = 161002,
-    STATUS_INTERNAL = 561000,
-    STATUS_LATE_CHECK = 561002, /* where fused operators refuse most shapes */
-    STATUS_INTERNAL_NULL = 561103,
-    STATUS_DEVICE_FAULT = 507035,
-};
-
 /* Belongs to one thread: a parallel body must not use it. */
 typedef struct plan {
     api_call call;
     task *running; /* NULL while checking */
     int32_t status;
-    int32_t refusal_status; /* what plan_refuse returns; starts as STATUS_INVALID_ARGUMENT */
+    int32_t refusal_status; /* what plan_refuse returns; starts as ACLNN_ERR_PARAM_INVALID */
     arena memory;
 } plan;
 

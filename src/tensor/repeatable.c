@@ -1,7 +1,7 @@
 /* Keeping an executor, and pointing it at new memory between launches. */
 #include <aclnn/acl_meta.h>
 
-#include "check/finding.h"
+#include "report/finding.h"
 #include "tensor/executor_state.h"
 #include "tensor/two_phase.h"
 
@@ -25,7 +25,7 @@ typedef struct address_update {
 
 static int32_t status_for(const void *handle)
 {
-    return handle ? STATUS_INVALID_ARGUMENT : STATUS_INTERNAL_NULL;
+    return handle ? ACLNN_ERR_PARAM_INVALID : ACLNN_ERR_INNER_NULLPTR;
 }
 
 static void *require(const api_call *call, const void *handle, handle_kind kind, const char *name)
@@ -36,21 +36,21 @@ static void *require(const api_call *call, const void *handle, handle_kind kind,
 aclnnStatus aclSetAclOpExecutorRepeatable(aclOpExecutor *executor)
 {
     const api_call call = THIS_CALL;
-    handles_lock();
+    lock_acquire();
     struct executor *work = require(&call, executor, HANDLE_EXECUTOR, "executor");
     if (work)
         work->repeatable = true;
-    handles_unlock();
+    lock_release();
     return work ? 0 : status_for(executor);
 }
 
 aclnnStatus aclDestroyAclOpExecutor(aclOpExecutor *executor)
 {
     const api_call call = THIS_CALL;
-    handles_lock();
+    lock_acquire();
     struct executor *work =
         handle_destroy(&call, executor, HANDLE_EXECUTOR, "executor", status_for(executor));
-    handles_unlock();
+    lock_release();
     int32_t status = work ? 0 : status_for(executor);
     executor_release(work);
     return status;
@@ -132,7 +132,7 @@ static int32_t update_tensor(const address_update *update, const void *handle)
         return 0;
     }
     if (!bound) {
-        return refuse(&update->call, STATUS_INVALID_ARGUMENT, "%s has no tensor at index %zu",
+        return refuse(&update->call, ACLNN_ERR_PARAM_INVALID, "%s has no tensor at index %zu",
                       work->info->name, update->index);
     }
     bound->handle = NULL;
@@ -147,7 +147,7 @@ static int32_t update_member(const address_update *update)
     if (!list)
         return status_for(update->handle);
     if (update->member >= list->count) {
-        return refuse(&update->call, STATUS_INVALID_ARGUMENT,
+        return refuse(&update->call, ACLNN_ERR_PARAM_INVALID,
                       "relativeIndex is %zu, but the list has %zu tensors", update->member,
                       (size_t)list->count);
     }
@@ -156,10 +156,10 @@ static int32_t update_member(const address_update *update)
 
 static int32_t apply(const address_update *update)
 {
-    handles_lock();
+    lock_acquire();
     int32_t status =
         update->in_list ? update_member(update) : update_tensor(update, update->handle);
-    handles_unlock();
+    lock_release();
     return status;
 }
 

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/resolve.h"
+#include "runtime/memory/resolve.h"
 #include "tensor/executor_state.h"
 #include "tensor/saturation.h"
 
@@ -234,7 +234,7 @@ static void run(task *queued)
     alignas(16) char room[8192];
     plan p = {.call = queued->call,
               .running = queued,
-              .refusal_status = STATUS_INVALID_ARGUMENT,
+              .refusal_status = ACLNN_ERR_PARAM_INVALID,
               .memory = arena_over(room, sizeof room)};
     compute(&p, own->work, own->addresses);
     arena_free(&p.memory);
@@ -312,5 +312,5 @@ int32_t executor_submit(executor *work, const api_call *call, const char *label,
                         void *workspace, int64_t workspace_bytes)
 {
     task *queued = executor_task_create(work, call, label, workspace, workspace_bytes, false);
-    return queued ? stream_submit(stream, queued) : STATUS_INTERNAL_NULL;
+    return queued ? stream_submit(stream, queued) : ACLNN_ERR_INNER_NULLPTR;
 }

@@ -71,14 +71,14 @@ aclnnStatus aclDestroyTensor(const aclTensor *tensor)
     return descriptor_destroy(&call, tensor, HANDLE_TENSOR, "tensor");
 }
 
-/* The descriptor with the handle lock held; or NULL, after refusing, with the lock released. */
+/* The descriptor with the lock held; or NULL, after refusing, with the lock released. */
 static tensor_descriptor *lock_tensor(const api_call *call, const aclTensor *handle)
 {
-    handles_lock();
+    lock_acquire();
     tensor_descriptor *tensor =
         handle_require(call, handle, HANDLE_TENSOR, "tensor", bad_handle_status(handle));
     if (!tensor)
-        handles_unlock();
+        lock_release();
     return tensor;
 }
 
@@ -91,7 +91,7 @@ aclTensor *aclshimCloneTensor(const aclTensor *tensor)
     tensor_descriptor *clone = descriptor_allocate(&call, sizeof *clone);
     if (clone)
         *clone = *original;
-    handles_unlock();
+    lock_release();
     return clone ? descriptor_publish(&call, HANDLE_TENSOR, clone) : NULL;
 }
 
@@ -106,7 +106,7 @@ aclnnStatus aclInitTensor(aclTensor *tensor, const int64_t *viewDims, uint64_t v
         return bad_handle_status(tensor);
     if (((viewDims || stride) && check_rank(&call, viewDimsNum, "viewDimsNum")) ||
         (storageDims && check_rank(&call, storageDimsNum, "storageDimsNum"))) {
-        handles_unlock();
+        lock_release();
         return ACLNN_ERR_PARAM_INVALID;
     }
 
@@ -128,7 +128,7 @@ aclnnStatus aclInitTensor(aclTensor *tensor, const int64_t *viewDims, uint64_t v
         copy_dims(described->strides, stride, viewDimsNum);
     else
         descriptor_make_contiguous(described);
-    handles_unlock();
+    lock_release();
     return ACLNN_SUCCESS;
 }
 
@@ -139,12 +139,12 @@ aclnnStatus aclSetRawTensorAddr(aclTensor *tensor, void *addr)
     if (!described)
         return bad_handle_status(tensor);
     described->data = addr;
-    handles_unlock();
+    lock_release();
     return ACLNN_SUCCESS;
 }
 
 /* The start of every getter. It works on a copy, since operator new[] may be the user's own
- * code and must not run under the handle lock. */
+ * code and must not run under the lock. */
 static int32_t read_tensor(const api_call *call, const aclTensor *handle, tensor_descriptor *copy,
                            const void *result, const char *result_name)
 {
@@ -152,7 +152,7 @@ static int32_t read_tensor(const api_call *call, const aclTensor *handle, tensor
     if (!tensor)
         return bad_handle_status(handle);
     *copy = *tensor;
-    handles_unlock();
+    lock_release();
     return require_pointer(call, result, result_name);
 }
 

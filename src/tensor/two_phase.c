@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "check/finding.h"
+#include "report/finding.h"
 #include "tensor/executor_state.h"
 #include "tensor/want.h"
 
@@ -47,7 +47,7 @@ static int32_t check_nulls(const api_call *call, const operator_info *info, cons
         if (!list)
             continue;
         if (list->count > MAX_LIST_MEMBERS) {
-            return refuse(call, STATUS_INVALID_ARGUMENT,
+            return refuse(call, ACLNN_ERR_PARAM_INVALID,
                           "%s has %" PRIu64 " members, and the limit is %d", rule->name,
                           list->count, MAX_LIST_MEMBERS);
         }
@@ -65,9 +65,9 @@ static const void *object_of(plan *p, const void *handle, handle_kind kind, cons
 {
     if (!handle || refused(p))
         return NULL;
-    const void *object = handle_require(&p->call, handle, kind, name, STATUS_INVALID_ARGUMENT);
+    const void *object = handle_require(&p->call, handle, kind, name, ACLNN_ERR_PARAM_INVALID);
     if (!object)
-        p->status = STATUS_INVALID_ARGUMENT;
+        p->status = ACLNN_ERR_PARAM_INVALID;
     return object;
 }
 
@@ -244,7 +244,7 @@ __attribute__((cold)) static void check_storage(executor *work)
         bool is_copied =
             bound->use & USE_READ && !(bound->use & USE_WRITE && bound->use & USE_SPARSE);
         if (is_copied && !bound->is_packed && !is_contiguous(v) && passes_storage(bound, tensor)) {
-            plan_refuse_as(p, STATUS_INTERNAL_NULL,
+            plan_refuse_as(p, ACLNN_ERR_INNER_NULLPTR,
                            "%s with strides %s spans %" PRId64
                            " elements, more than its storage shape %s holds",
                            describe(p, v), shape_text(p, v->rank, v->strides), bound->reach,
@@ -278,16 +278,16 @@ int32_t operator_plan(const api_call *call, const operator_info *info, const arg
                       uint64_t *workspace_size, void **handle)
 {
     if (!workspace_size || !handle)
-        return refuse(call, STATUS_NULL_ARGUMENT, "%s is null",
+        return refuse(call, ACLNN_ERR_PARAM_NULLPTR, "%s is null",
                       handle ? "workspaceSize" : "executor");
     int tensors = 0;
-    handles_lock();
+    lock_acquire();
     int32_t status = check_nulls(call, info, given, &tensors);
     executor *work =
         status ? NULL : executor_create(call, info->body, info->parameter_count, tensors);
     if (!work) {
-        handles_unlock();
-        return status ? status : STATUS_INTERNAL_NULL;
+        lock_release();
+        return status ? status : ACLNN_ERR_INNER_NULLPTR;
     }
     work->info = info;
     for (int position = 0; position < info->parameter_count; position++)
@@ -298,11 +298,11 @@ int32_t operator_plan(const api_call *call, const operator_info *info, const arg
         *workspace_size = needs_workspace(work) ? WORKSPACE_BYTES : 0;
         *handle = made;
     }
-    handles_unlock();
+    lock_release();
     if (made)
         return 0;
     executor_release(work);
-    return status ? status : STATUS_INTERNAL_NULL;
+    return status ? status : ACLNN_ERR_INNER_NULLPTR;
 }
 
 /* Most executors follow their handles, so the addresses may be set up to the launch. */
@@ -339,10 +339,10 @@ int32_t operator_launch(const api_call *call, void *workspace, uint64_t workspac
 {
     int32_t status = bad_handle_status(handle);
     task *queued = NULL;
-    handles_lock();
+    lock_acquire();
     executor *work = handle_require(call, handle, HANDLE_EXECUTOR, "executor", status);
     if (!work) {
-        handles_unlock();
+        lock_release();
         return status;
     }
     bool lacks_workspace = !workspace && workspace_size > 0;
@@ -350,10 +350,10 @@ int32_t operator_launch(const api_call *call, void *workspace, uint64_t workspac
     if (is_last)
         handle_destroy(call, handle, HANDLE_EXECUTOR, "executor", status);
     if (lacks_workspace) {
-        status = refuse(call, STATUS_NULL_ARGUMENT,
+        status = refuse(call, ACLNN_ERR_PARAM_NULLPTR,
                         "workspace is null, but workspaceSize is %" PRIu64, workspace_size);
     } else {
-        status = STATUS_INTERNAL_NULL;
+        status = ACLNN_ERR_INNER_NULLPTR;
         check_workspace(call, work, workspace_size);
         read_addresses(call, work);
         bool shown = workspace_size >= WORKSPACE_BYTES && needs_workspace(work);
@@ -362,6 +362,6 @@ int32_t operator_launch(const api_call *call, void *workspace, uint64_t workspac
     }
     if (is_last && !queued)
         executor_release(work);
-    handles_unlock();
+    lock_release();
     return queued ? stream_submit(stream, queued) : status;
 }

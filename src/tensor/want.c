@@ -4,12 +4,12 @@
 #include <math.h>
 #include <string.h>
 
-#include "check/finding.h"
+#include "report/finding.h"
 
 bool want_given(plan *p, const void *argument, const char *name)
 {
     if (!argument)
-        plan_refuse_as(p, STATUS_NULL_ARGUMENT, "%s is null", name);
+        plan_refuse_as(p, ACLNN_ERR_PARAM_NULLPTR, "%s is null", name);
     return argument != NULL;
 }
 
@@ -18,7 +18,7 @@ static void refuse_and_report(plan *p, finding_kind kind, const char *sentence)
     if (refused(p))
         return;
     report_finding(&(finding){.kind = kind, .call = p->call}, "%s", sentence);
-    plan_refuse_as(p, STATUS_INVALID_ARGUMENT, "%s", sentence);
+    plan_refuse_as(p, ACLNN_ERR_PARAM_INVALID, "%s", sentence);
 }
 
 __attribute__((cold, noinline)) static void refuse_dtype(plan *p, const view *v, dtype_set accepted)
@@ -43,7 +43,7 @@ void want_same_dtype(plan *p, const view *v, const view *model)
 {
     if (!v || !model || v->dtype == model->dtype)
         return;
-    plan_refuse_as(p, STATUS_INVALID_ARGUMENT, "%s is %s, but must be %s as %s is", name_of(p, v),
+    plan_refuse_as(p, ACLNN_ERR_PARAM_INVALID, "%s is %s, but must be %s as %s is", name_of(p, v),
                    dtype_name(v->dtype), dtype_name(model->dtype), name_of(p, model));
 }
 
@@ -59,7 +59,7 @@ void want_castable(plan *p, dtype type, const view *out)
 {
     if (!out || dtype_can_cast(type, out->dtype))
         return;
-    plan_refuse_as(p, STATUS_INVALID_ARGUMENT, "the result is %s, which %s cannot hold as %s",
+    plan_refuse_as(p, ACLNN_ERR_PARAM_INVALID, "the result is %s, which %s cannot hold as %s",
                    dtype_name(type), name_of(p, out), dtype_name(out->dtype));
 }
 
@@ -277,7 +277,7 @@ __attribute__((noinline)) static dtype promote_mixed(plan *p, int count, const v
             continue;
         dtype mixed = type == DT_UNDEFINED ? views[i]->dtype : dtype_promote(type, views[i]->dtype);
         if (mixed == DT_UNDEFINED) {
-            plan_refuse_as(p, STATUS_INVALID_ARGUMENT, "%s is %s, which does not mix with %s",
+            plan_refuse_as(p, ACLNN_ERR_PARAM_INVALID, "%s is %s, which does not mix with %s",
                            name_of(p, views[i]), dtype_name(views[i]->dtype), dtype_name(type));
             return type;
         }
@@ -315,4 +315,15 @@ const view *want_reduced(plan *p, const view *out, const view *self, axis_set ax
     if (!is_full || out->rank > 1 || element_count(out) != 1)
         want_shape(p, out, rank, expected);
     return view_try_reshape(p, out, self->rank, kept);
+}
+
+void want_same_but_along(plan *p, const view *v, const view *model, int axis)
+{
+    bool fits = v->rank == model->rank;
+    for (int other = 0; fits && other < v->rank; other++)
+        fits = other == axis || v->shape[other] == model->shape[other];
+    if (!fits) {
+        plan_refuse(p, "%s may differ from %s only along axis %d", describe(p, v),
+                    describe(p, model), axis);
+    }
 }

@@ -29,6 +29,9 @@ void want_size(plan *p, const view *v, int axis, int64_t size); /* the axis may 
 void want_elements(plan *p, const view *v, int64_t count);
 void want_nonempty(plan *p, const view *v);
 
+/* `v` has the shape of `model`, but for its size along `axis`. */
+void want_same_but_along(plan *p, const view *v, const view *model, int axis);
+
 /* Also reports `non-contiguous`. */
 void want_contiguous(plan *p, const view *v);
 

@@ -141,7 +141,7 @@ def test_every_kind_outside_kernels_has_a_scenario():
 
 
 def test_the_library_the_package_and_the_manual_list_the_same_kinds():
-    table = (REPOSITORY / "src/check/kinds.c").read_text()
+    table = (REPOSITORY / "src/report/kinds.c").read_text()
     manual = (REPOSITORY / "docs/checker.md").read_text()
     in_library = re.findall(r'"([a-z-]+)",\s+SEVERITY_(\w+)', table)
     in_manual = re.findall(r"^\| `([a-z-]+)` \| (error|warning|note) ", manual, flags=re.MULTILINE)

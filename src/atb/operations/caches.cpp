@@ -1,7 +1,7 @@
 /* Storing keys and values, and loading them again: ReshapeAndCache, KvCache and PagedCacheLoad. */
 #include "atb/operations/paging.h"
 #include "atb/rules.h"
-#include "check/finding.h"
+#include "report/finding.h"
 
 namespace aclshim
 {

@@ -2,8 +2,8 @@
 #ifndef ACLSHIM_KERNELS_SIMD_PRODUCT_LOOPS_H
 #define ACLSHIM_KERNELS_SIMD_PRODUCT_LOOPS_H
 
+#include "base/rounding.h"
 #include "kernels/isa.h"
-#include "kernels/pieces.h"
 #include "kernels/product.h"
 
 /* Tiles start at multiples of the steps, so that no vector lies across two panels. */

@@ -438,7 +438,7 @@ static void settle_arguments(plan *p, inference *call)
     } else {
         want_same_dtype(p, call->out, call->query);
     }
-    p->refusal_status = STATUS_LATE_CHECK;
+    p->refusal_status = ACLNN_ERR_INNER_TILING_ERROR;
     want_choice(p, "inputLayout", call->layout, LAYOUTS);
     want_range(p, "numHeads", call->heads, 1, INT32_MAX);
     want_range(p, "numKeyValueHeads", call->key_heads, 1, call->heads);

@@ -3,7 +3,7 @@
 #include <float.h>
 #include <string.h>
 
-#include "kernels/pieces.h"
+#include "base/rounding.h"
 #include "ops/primitives/ignored.h"
 
 enum {

@@ -81,7 +81,7 @@ static void want_tables(plan *p, const view *x, const view *cos, const view *sin
 {
     want_same_dtype(p, cos, x);
     want_same_dtype(p, sin, x);
-    p->refusal_status = STATUS_LATE_CHECK;
+    p->refusal_status = ACLNN_ERR_INNER_TILING_ERROR;
     want_rank(p, x, 1, 4);
     want_same_shape(p, sin, cos);
 }

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "kernels/pieces.h"
+#include "base/rounding.h"
 #include "ops/attention/tiles.h"
 
 enum {

@@ -3,7 +3,7 @@
 
 #include <stdatomic.h>
 
-#include "kernels/pieces.h"
+#include "base/rounding.h"
 
 enum {
     SCRATCH_SLOT = 5,

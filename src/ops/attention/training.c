@@ -246,12 +246,12 @@ static void arrange_inputs(plan *p, training *call, arranged *all)
     if (refused(p))
         return;
     whole->scale = call->scale;
-    p->refusal_status = STATUS_INTERNAL_NULL; /* as a failure in the vendor's tiling comes out */
+    p->refusal_status = ACLNN_ERR_INNER_NULLPTR; /* as a failure in the vendor's tiling comes out */
     count_sequences(p, call, all);
     arrange_shift(p, call, all);
     arrange_mask(p, call, all);
     arrange_dropout(p, call, all);
-    p->refusal_status = STATUS_INVALID_ARGUMENT;
+    p->refusal_status = ACLNN_ERR_PARAM_INVALID;
 }
 
 /* The shape of a statistic: [B, N, S, 8], or for packed sequences [1, N, T, 8]. */

@@ -2,8 +2,8 @@
 
 #include <stdatomic.h>
 
+#include "base/rounding.h"
 #include "formulas/arithmetic.h"
-#include "kernels/pieces.h"
 #include "kernels/product.h"
 #include "ops/matmul/multiply.h"
 

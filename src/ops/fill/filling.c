@@ -5,7 +5,6 @@
 
 #include "formulas/arithmetic.h"
 #include "formulas/filling.h"
-#include "ops/shape/rearrange.h"
 
 const view *counting_along(plan *p, int64_t count, int trailing)
 {

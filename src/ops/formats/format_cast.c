@@ -2,9 +2,9 @@
 #include <aclnnop/aclnn_npu_format_cast.h>
 #include <string.h>
 
-#include "check/finding.h"
 #include "ops/formats/blocking.h"
 #include "ops/formats/formats.h"
+#include "report/finding.h"
 
 enum {
     STATUS_RUNTIME = 361001
@@ -103,7 +103,7 @@ void op_format_cast(plan *p, const view *source, const view *target)
         want_same_shape(p, target, source);
         op_copy(p, source, target);
     } else {
-        refuse_pair(p, STATUS_INVALID_ARGUMENT, source->format, target->format);
+        refuse_pair(p, ACLNN_ERR_PARAM_INVALID, source->format, target->format);
     }
 }
 
@@ -148,25 +148,25 @@ aclnnStatus aclnnNpuFormatCastCalculateSizeAndFormat(const aclTensor *srcTensor,
     const api_call call = THIS_CALL;
     executor *work = executor_create(&call, NULL, 1, 1);
     if (!work)
-        return STATUS_INTERNAL_NULL;
+        return ACLNN_ERR_INNER_NULLPTR;
     plan *p = executor_plan(work);
     blocking found = {0};
-    handles_lock();
+    lock_acquire();
     const tensor_descriptor *tensor =
-        handle_require(&call, srcTensor, HANDLE_TENSOR, "srcTensor", STATUS_INVALID_ARGUMENT);
+        handle_require(&call, srcTensor, HANDLE_TENSOR, "srcTensor", ACLNN_ERR_PARAM_INVALID);
     const view *source = tensor ? executor_bind(work, 0, -1, &rule, tensor) : NULL;
-    handles_unlock();
+    lock_release();
     if (source && want_given(p, dstShape, "dstShape") &&
         want_given(p, dstShapeSize, "dstShapeSize") && want_given(p, actualFormat, "actualFormat"))
         find_target_shape(p, source, dstFormat, additionalDtype, &found);
-    const int32_t status = source ? p->status : STATUS_INVALID_ARGUMENT;
+    const int32_t status = source ? p->status : ACLNN_ERR_PARAM_INVALID;
     executor_release(work);
     if (status)
         return status;
 
     int64_t *shape = new_getter_array(found.storage_shape, (uint64_t)found.storage_rank);
     if (!shape)
-        return refuse(&call, STATUS_INTERNAL_NULL, "the host has no memory for dstShape");
+        return refuse(&call, ACLNN_ERR_INNER_NULLPTR, "the host has no memory for dstShape");
     *dstShape = shape;
     *dstShapeSize = (uint64_t)found.storage_rank;
     *actualFormat = dstFormat;

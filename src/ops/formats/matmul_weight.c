@@ -41,18 +41,18 @@ static int32_t count_padded(const api_call *call, const array_descriptor *array,
 {
     const int64_t *shape = (const int64_t *)array->items;
     if (array->count < 2 || array->count > 6)
-        return refuse(call, STATUS_INVALID_ARGUMENT,
+        return refuse(call, ACLNN_ERR_PARAM_INVALID,
                       "tensorShape has %" PRIu64 " dimensions, but must have 2 to 6", array->count);
     uint64_t count = 1;
     for (uint64_t axis = 0; axis < array->count; axis++) {
         if (shape[axis] < smallest)
-            return refuse(call, STATUS_INVALID_ARGUMENT,
+            return refuse(call, ACLNN_ERR_PARAM_INVALID,
                           "tensorShape[%" PRIu64 "] is %" PRId64 ", but must be at least %" PRId64,
                           axis, shape[axis], smallest);
         const uint64_t from_end = array->count - axis;
         const uint64_t unit = from_end == 1 ? (uint64_t)width : from_end == 2 ? FRACTAL_ROWS : 1;
         if (__builtin_mul_overflow(count, ((uint64_t)shape[axis] + unit - 1) / unit * unit, &count))
-            return refuse(call, STATUS_INVALID_ARGUMENT, "the size of tensorShape overflows");
+            return refuse(call, ACLNN_ERR_PARAM_INVALID, "the size of tensorShape overflows");
     }
     *result = count;
     return 0;
@@ -62,14 +62,14 @@ static int32_t weight_size(const api_call *call, const aclIntArray *shape, int64
                            int64_t smallest, uint64_t *result)
 {
     if (require_pointer(call, result, "weightTensorSize"))
-        return STATUS_NULL_ARGUMENT;
+        return ACLNN_ERR_PARAM_NULLPTR;
     int32_t status = bad_handle_status(shape);
-    handles_lock();
+    lock_acquire();
     const array_descriptor *array =
         handle_require(call, shape, HANDLE_INT_ARRAY, "tensorShape", status);
     if (array)
         status = count_padded(call, array, width, smallest, result);
-    handles_unlock();
+    lock_release();
     return status;
 }
 

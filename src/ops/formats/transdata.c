@@ -5,7 +5,7 @@
 
 #include "kernels/blocked.h"
 #include "ops/formats/nz.h"
-#include "runtime/device_memory.h"
+#include "runtime/memory/device_memory.h"
 
 /* The members of atb::ErrorType that these functions return. */
 enum {
@@ -113,11 +113,11 @@ static int32_t check_tensor(const api_call *call, const tensor_descriptor *tenso
 static int32_t read_tensor(const api_call *call, const aclTensor *handle, const char *name,
                            tensor_descriptor *copy)
 {
-    handles_lock();
+    lock_acquire();
     const tensor_descriptor *tensor = handle_require(call, handle, HANDLE_TENSOR, name, ATB_PARAM);
     if (tensor)
         *copy = *tensor;
-    handles_unlock();
+    lock_release();
     if (!tensor)
         return ATB_PARAM;
     const int32_t status = check_tensor(call, copy, name);

@@ -4,7 +4,6 @@
 
 #include "formulas/arithmetic.h"
 #include "ops/index/combine.h"
-#include "ops/shape/rearrange.h"
 
 enum {
     BAG_SUM,

@@ -1,7 +1,6 @@
 #include "ops/index/gather.h"
 
 #include "ops/index/combine.h"
-#include "ops/shape/rearrange.h"
 
 void op_take_along(plan *p, const view *self, int64_t dim, const view *index, const view *out)
 {

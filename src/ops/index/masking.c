@@ -2,7 +2,6 @@
 
 #include "formulas/arithmetic.h"
 #include "ops/index/selection.h"
-#include "ops/shape/rearrange.h"
 
 const view *true_positions(plan *p, const view *mask)
 {

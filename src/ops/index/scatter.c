@@ -1,7 +1,6 @@
 #include "ops/index/scatter.h"
 
 #include "formulas/arithmetic.h"
-#include "ops/shape/rearrange.h"
 
 combination want_combination(plan *p, int64_t reduce, const view *index)
 {

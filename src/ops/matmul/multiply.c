@@ -281,5 +281,5 @@ void round_to_half_if(plan *p, const view *out, bool in_half)
 void want_product_memory(plan *p, bool had_memory)
 {
     if (!had_memory)
-        plan_refuse_as(p, STATUS_INTERNAL_NULL, "the host has no memory for a matrix product");
+        plan_refuse_as(p, ACLNN_ERR_INNER_NULLPTR, "the host has no memory for a matrix product");
 }

@@ -1,7 +1,7 @@
 /* The forms that an operand of a product comes in: transposed, FRACTAL_NZ, or int4 in int32. */
 #include "ops/matmul/operands.h"
+#include "base/rounding.h"
 #include "kernels/blocked.h"
-#include "kernels/pieces.h"
 #include "ops/matmul/multiply.h"
 
 /* The format of a FRACTAL_NZ view whose strides are the real ones: those of its matrices hold

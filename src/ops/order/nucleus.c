@@ -84,7 +84,7 @@ static void filter_row(const line *work)
 void op_top_k_top_p(plan *p, const view *logits, const view *mass, const view *k, const view *out)
 {
     if (!mass && !k)
-        plan_refuse_as(p, STATUS_NULL_ARGUMENT, "p and k are both null");
+        plan_refuse_as(p, ACLNN_ERR_PARAM_NULLPTR, "p and k are both null");
     int64_t rows = size_at(logits, 0);
     int64_t count = size_at(logits, 1);
     want_rank(p, logits, 2, 2);

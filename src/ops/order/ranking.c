@@ -1,6 +1,6 @@
 #include "ops/order/ranking.h"
 
-#include "kernels/pieces.h"
+#include "base/rounding.h"
 
 enum {
     FEW = 16,

@@ -2,7 +2,7 @@
 
 #include <complex.h>
 
-#include "kernels/pieces.h"
+#include "base/rounding.h"
 #include "ops/order/ranking.h"
 
 enum {

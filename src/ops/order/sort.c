@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "kernels/pieces.h"
+#include "base/rounding.h"
 #include "ops/order/ranking.h"
 #include "ops/order/real/extreme.h"
 

@@ -56,7 +56,7 @@ void op_clamp(plan *p, const view *self, const view *low, const view *high, cons
     else if (low || high)
         op_map(p, low ? &formula_maximum : &formula_minimum, out, self, low ? low : high);
     else
-        plan_refuse_as(p, STATUS_NULL_ARGUMENT, "clipValueMin and clipValueMax are both null");
+        plan_refuse_as(p, ACLNN_ERR_PARAM_NULLPTR, "clipValueMin and clipValueMax are both null");
 }
 
 void op_where(plan *p, const view *condition, const view *self, const view *other, const view *out)

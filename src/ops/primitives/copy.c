@@ -103,3 +103,15 @@ void copy_reshaped(plan *p, const view *from, const view *to)
     else
         op_copy(p, reshaped_input(p, from, to->rank, to->shape), to);
 }
+
+const view *flattened(plan *p, const view *v)
+{
+    return reshaped_input(p, v, 1, (int64_t[]){element_count(v)});
+}
+
+void copy_same_shape(plan *p, const view *from, const view *to)
+{
+    if (!refused(p))
+        want_shape(p, to, from->rank, from->shape);
+    op_copy(p, from, to);
+}

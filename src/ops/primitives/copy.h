@@ -8,6 +8,9 @@
  * it moves bits. Does nothing if `to` is null or is the same elements. */
 void op_copy(plan *p, const view *from, const view *to);
 
+/* A copy that does not broadcast. */
+void copy_same_shape(plan *p, const view *from, const view *to);
+
 void op_fill(plan *p, double value, const view *to);
 
 /* `v` itself if it is contiguous and of this type, or else a temporary copy. NULL for NULL. */
@@ -18,6 +21,9 @@ const view *dense_output(plan *p, const view *v, dtype type);
 
 /* An input in another shape with as many elements: a view if the strides allow, or else a copy. */
 const view *reshaped_input(plan *p, const view *v, int rank, const int64_t *shape);
+
+/* An input as rank 1. */
+const view *flattened(plan *p, const view *v);
 
 /* An output in another shape: a view if the strides allow, or else a temporary. Finish with
  * copy_reshaped(p, shaped, v). */

@@ -1,6 +1,6 @@
 #include "ops/primitives/ignored.h"
 
-#include "check/finding.h"
+#include "report/finding.h"
 
 static void report(const plan *p, const char *sentence)
 {

@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "check/finding.h"
 #include "ops/primitives/copy.h"
+#include "report/finding.h"
 
 static const char *describe_index(plan *p, const view *indices, int64_t position, int64_t value,
                                   int64_t lowest, int64_t highest)

@@ -8,7 +8,6 @@
 #include "formulas/sampling.h"
 #include "formulas/sign.h"
 #include "ops/order/ranking.h"
-#include "ops/shape/rearrange.h"
 
 /* The largest number of a floating type that is below `limit`. */
 static double largest_below(double limit, dtype type)

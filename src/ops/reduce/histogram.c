@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "kernels/pieces.h"
+#include "base/rounding.h"
 
 static const view *empty_bins(plan *p, const view *out)
 {

@@ -2,8 +2,8 @@
 
 #include <stdalign.h>
 
+#include "base/rounding.h"
 #include "formulas/arithmetic.h"
-#include "kernels/pieces.h"
 #include "ops/reduce/simd/sum.h"
 
 enum {

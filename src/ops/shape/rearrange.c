@@ -2,29 +2,6 @@
 
 #include "formulas/arithmetic.h"
 
-const view *flattened(plan *p, const view *v)
-{
-    return reshaped_input(p, v, 1, (int64_t[]){element_count(v)});
-}
-
-void copy_same_shape(plan *p, const view *from, const view *to)
-{
-    if (!refused(p))
-        want_shape(p, to, from->rank, from->shape);
-    op_copy(p, from, to);
-}
-
-void want_same_but_along(plan *p, const view *v, const view *model, int axis)
-{
-    bool fits = v->rank == model->rank;
-    for (int other = 0; fits && other < v->rank; other++)
-        fits = other == axis || v->shape[other] == model->shape[other];
-    if (!fits) {
-        plan_refuse(p, "%s may differ from %s only along axis %d", describe(p, v),
-                    describe(p, model), axis);
-    }
-}
-
 static int64_t clamped_position(int64_t position, int64_t size)
 {
     if (position >= 0)

@@ -4,15 +4,6 @@
 
 #include "ops/operator.h"
 
-/* An input as rank 1. */
-const view *flattened(plan *p, const view *v);
-
-/* A copy that does not broadcast. */
-void copy_same_shape(plan *p, const view *from, const view *to);
-
-/* `v` has the shape of `model`, but for its size along `axis`. */
-void want_same_but_along(plan *p, const view *v, const view *model, int axis);
-
 /* As Python slices, with a positive step. */
 const view *view_sliced(plan *p, const view *v, int64_t dim, int64_t start, int64_t end,
                         int64_t step);

@@ -1,6 +1,6 @@
 #include "ops/spatial/windows.h"
 
-#include "kernels/pieces.h"
+#include "base/rounding.h"
 
 window window_at(const window_axis *axis, int64_t position)
 {

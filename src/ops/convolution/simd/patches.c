@@ -1,6 +1,6 @@
 #include "ops/convolution/patches.h"
 
-#include "kernels/pieces.h"
+#include "base/rounding.h"
 #include "kernels/simd/vector.h"
 
 /* One tap at a rectangle of positions, which is the same in every channel. */

@@ -1,0 +1,214 @@
+/* Capturing a stream's work into a graph, and what is forbidden meanwhile. */
+#include <stdio.h>
+
+#include "runtime/graph/graph.h"
+#include "runtime/stream/event.h"
+
+aclError refuse_in_capture(const api_call *call, const struct graph *graph, aclError status,
+                           const char *rule)
+{
+    char sentence[256];
+    snprintf(sentence, sizeof sentence, "stream %d is capturing a graph, and %s",
+             graph->lanes->source_id, rule);
+    if (settings.checks) {
+        finding found = {.kind = FINDING_SYNC_IN_CAPTURE, .call = *call};
+        found.history[0] = (finding_step){"capture began", graph->begun};
+        report_finding(&found, "%s", sentence);
+    }
+    return refuse(call, status, "%s", sentence);
+}
+
+bool capture_forbids_stream(const api_call *call, const struct stream *stream)
+{
+    const struct graph *graph = stream_capture(stream);
+    if (graph)
+        refuse_in_capture(call, graph, ACL_ERROR_RT_STREAM_CAPTURED,
+                          "this call is not allowed on a stream of the capture until it ends");
+    return graph;
+}
+
+static const struct graph *find_capture(const struct context *context,
+                                        bool (*matches)(const struct graph *graph))
+{
+    const struct graph *graph = context->open_captures ? LIST_FIRST(&context->graphs) : NULL;
+    while (graph && !matches(graph))
+        graph = LIST_NEXT(graph, siblings);
+    return graph;
+}
+
+bool capture_forbids_context(const api_call *call, const struct context *context)
+{
+    const struct graph *graph = find_capture(context, graph_is_capturing);
+    if (graph)
+        refuse_in_capture(call, graph, ACL_ERROR_RT_STREAM_CAPTURED,
+                          "its device cannot be synchronised until the capture ends");
+    return graph;
+}
+
+static bool bans_this_thread(const struct graph *graph)
+{
+    if (!graph_is_capturing(graph) || graph->mode == ACL_MODEL_RI_CAPTURE_MODE_RELAXED ||
+        this_thread.capture_mode == ACL_MODEL_RI_CAPTURE_MODE_RELAXED)
+        return false;
+    return graph->thread == thread_id() ||
+           (graph->mode == ACL_MODEL_RI_CAPTURE_MODE_GLOBAL &&
+            this_thread.capture_mode == ACL_MODEL_RI_CAPTURE_MODE_GLOBAL);
+}
+
+bool capture_forbids_call(const api_call *call, const struct context *context, aclError status)
+{
+    const struct graph *graph = find_capture(context, bans_this_thread);
+    if (graph)
+        refuse_in_capture(call, graph, status,
+                          "only relaxed mode allows a copy or fill that blocks the host meanwhile");
+    return graph;
+}
+
+bool capture_forbids_ordinary_memory(const api_call *call, const struct stream *stream)
+{
+    const struct graph *graph = stream_capture(stream);
+    if (!graph)
+        return capture_forbids_call(call, stream->context, ACL_ERROR_RT_CAPTURE_MODE_BLOCK_ASYNC);
+    refuse_in_capture(call, graph, ACL_ERROR_RT_PARAM_INVALID,
+                      "a captured copy needs host memory from aclrtMallocHost");
+    return true;
+}
+
+static bool require_mode(const api_call *call, aclmdlRICaptureMode mode)
+{
+    if ((unsigned)mode <= ACL_MODEL_RI_CAPTURE_MODE_RELAXED)
+        return true;
+    refuse(call, ACL_ERROR_RT_PARAM_INVALID, "mode is %d, which is no aclmdlRICaptureMode", mode);
+    return false;
+}
+
+aclError aclmdlRICaptureBegin(aclrtStream stream, aclmdlRICaptureMode mode)
+{
+    const api_call call = THIS_CALL;
+    LOCK_SCOPE;
+    if (missing(&call, stream, "stream") || !require_mode(&call, mode))
+        return refusal();
+    struct stream *source = require_open_stream(&call, stream);
+    if (!source)
+        return refusal();
+    if (stream_capture(source))
+        return refuse(&call, ACL_ERROR_RT_STREAM_CAPTURED, "stream %d is already capturing",
+                      source->info.id);
+    if (source->info.is_default || stream_stores_jobs(source))
+        return refuse(&call, ACL_ERROR_RT_FEATURE_NOT_SUPPORT,
+                      "stream %d cannot capture, since it is %s", source->info.id,
+                      source->info.is_default ? "the default stream"
+                                              : "persistent, or updating a task group");
+    struct graph *graph = graph_create(&call, source->context, GRAPH_CAPTURING);
+    if (!graph)
+        return refusal();
+    graph->mode = mode;
+    source->lane = graph->lanes;
+    source->lane->source = source;
+    source->lane->source_id = source->info.id;
+    return ACL_SUCCESS;
+}
+
+static const struct lane *unjoined_lane(struct graph *graph)
+{
+    /* A wait comes after its record, so going back through the links finds every chain. */
+    graph->lanes->joined_through = UINT64_MAX;
+    for (size_t i = graph->link_count; i-- > 0;) {
+        const struct job *wait = graph->links[i];
+        const struct job *record = captured_record_awaited_by(wait);
+        if (record && wait->number <= wait->lane->joined_through &&
+            record->number > record->lane->joined_through)
+            record->lane->joined_through = record->number;
+    }
+    for (const struct lane *lane = graph->lanes; lane; lane = lane->next) {
+        for (const struct job *job = lane->first; job; job = job->next) {
+            if (job->number > lane->joined_through && (job == lane->first || !job->type->bind))
+                return lane;
+        }
+    }
+    return NULL;
+}
+
+static aclError complete_capture(const api_call *call, struct graph *graph)
+{
+    if (graph->state == GRAPH_INVALIDATED)
+        return refuse(call, ACL_ERROR_RT_STREAM_CAPTURE_INVALIDATED,
+                      "an event call that was refused has spoilt the capture");
+    for (const struct lane *lane = graph->lanes; lane; lane = lane->next) {
+        if (lane->open_group)
+            return refuse(call, ACL_ERROR_STREAM_TASK_GROUP_STATUS,
+                          "a task group is still open on stream %d", lane->source_id);
+    }
+    if (!graph_seal(call, graph))
+        return refusal();
+    const struct lane *stray = unjoined_lane(graph);
+    if (stray)
+        return refuse(call, ACL_ERROR_RT_STREAM_UNJOINED,
+                      "stream %d joined the capture, but does not end with an event record that "
+                      "leads back to stream %d",
+                      stray->source_id, graph->lanes->source_id);
+    graph_detach_streams(graph);
+    return ACL_SUCCESS;
+}
+
+aclError aclmdlRICaptureEnd(aclrtStream stream, aclmdlRI *modelRI)
+{
+    const api_call call = THIS_CALL;
+    LOCK_SCOPE;
+    if (missing(&call, stream, "stream") || missing(&call, modelRI, "modelRI"))
+        return refusal();
+    *modelRI = NULL;
+    const struct stream *source = require_own_stream(&call, stream);
+    if (!source)
+        return refusal();
+    struct graph *graph = stream_capture(source);
+    if (!graph)
+        return refuse(&call, ACL_ERROR_RT_STREAM_NOT_CAPTURED, "stream %d is not capturing",
+                      source->info.id);
+    if (source->lane != graph->lanes)
+        return refuse(&call, ACL_ERROR_RT_STREAM_CAPTURE_UNMATCHED,
+                      "stream %d only joined the capture, which must end on stream %d",
+                      source->info.id, graph->lanes->source_id);
+    if (graph->mode != ACL_MODEL_RI_CAPTURE_MODE_RELAXED && graph->thread != thread_id())
+        return refuse(&call, ACL_ERROR_RT_STREAM_CAPTURE_WRONG_THREAD,
+                      "thread %d began the capture, and only relaxed mode lets another end it",
+                      graph->thread);
+    aclError status = complete_capture(&call, graph);
+    if (status == ACL_SUCCESS)
+        *modelRI = graph->handle;
+    else
+        graph_destroy(&call, graph);
+    return status;
+}
+
+aclError aclmdlRICaptureGetInfo(aclrtStream stream, aclmdlRICaptureStatus *status,
+                                aclmdlRI *modelRI)
+{
+    const api_call call = THIS_CALL;
+    LOCK_SCOPE;
+    if (!status && !modelRI)
+        return refuse(&call, ACL_ERROR_INVALID_PARAM, "status and modelRI are both null");
+    const struct stream *source = require_stream(&call, stream);
+    if (!source)
+        return refusal();
+    const struct graph *graph = stream_capture(source);
+    if (modelRI)
+        *modelRI = graph ? graph->handle : NULL;
+    if (status && !graph)
+        *status = ACL_MODEL_RI_CAPTURE_STATUS_NONE;
+    else if (status)
+        *status = graph->state == GRAPH_CAPTURING ? ACL_MODEL_RI_CAPTURE_STATUS_ACTIVE
+                                                  : ACL_MODEL_RI_CAPTURE_STATUS_INVALIDATED;
+    return ACL_SUCCESS;
+}
+
+aclError aclmdlRICaptureThreadExchangeMode(aclmdlRICaptureMode *mode)
+{
+    const api_call call = THIS_CALL;
+    if (missing(&call, mode, "mode") || !require_mode(&call, *mode))
+        return refusal();
+    aclmdlRICaptureMode previous = (aclmdlRICaptureMode)this_thread.capture_mode;
+    this_thread.capture_mode = (int32_t)*mode;
+    *mode = previous;
+    return ACL_SUCCESS;
+}

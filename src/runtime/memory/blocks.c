@@ -1,0 +1,307 @@
+#include "runtime/memory/blocks.h"
+
+#include <search.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "runtime/memory/pages.h"
+#include "runtime/memory/resolve.h"
+#include "runtime/stream/stream.h"
+
+enum {
+    REMEMBERED_BLOCKS = 4096,
+    /* One for each member of the longest list of tensors. */
+    RECENT_LOOKUPS = 65536,
+};
+static const size_t remembered_bytes_limit = (size_t)64 << 30;
+
+TAILQ_HEAD(block_list, block);
+
+static void *blocks_by_address;
+static struct block_list live = TAILQ_HEAD_INITIALIZER(live);
+static struct block_list draining = TAILQ_HEAD_INITIALIZER(draining);
+static struct block_list remembered = TAILQ_HEAD_INITIALIZER(remembered);
+static size_t remembered_count;
+static size_t remembered_bytes;
+
+static TAILQ_HEAD(, memory_hold) holds = TAILQ_HEAD_INITIALIZER(holds);
+static uint64_t next_hold;
+
+/* Saves the walk down the tree. An entry counts only if nothing was forgotten since it was made. */
+static struct recent_lookup {
+    allocation *block;
+    uint64_t forgotten;
+} recent_lookups[RECENT_LOOKUPS];
+static uint64_t forgotten;
+
+static uint64_t mappings_version;
+
+/* Ranges that share a byte compare equal. */
+static int compare_blocks(const void *first, const void *second)
+{
+    const allocation *a = first;
+    const allocation *b = second;
+    if ((uintptr_t)a->address < (uintptr_t)b->address)
+        return (uintptr_t)b->address - (uintptr_t)a->address < a->padded ? 0 : -1;
+    return (uintptr_t)a->address - (uintptr_t)b->address < b->padded ? 0 : 1;
+}
+
+struct block *block_overlapping(const void *address, size_t size)
+{
+    const allocation key = {.address = (char *)address, .padded = size};
+    struct block **found = tfind(&key, &blocks_by_address, compare_blocks);
+    return found ? *found : NULL;
+}
+
+__attribute__((noinline)) static allocation *look_up(const void *address,
+                                                     struct recent_lookup *recent)
+{
+    allocation *block = (allocation *)block_overlapping(address, 1);
+    if (block)
+        *recent = (struct recent_lookup){block, forgotten};
+    return block;
+}
+
+allocation *allocation_at(const void *address)
+{
+    /* Neighbouring blocks get neighbouring entries, and those a power of two apart do not meet. */
+    uintptr_t unit = (uintptr_t)address / DEVICE_ALIGNMENT;
+    struct recent_lookup *recent = &recent_lookups[(unit + unit / RECENT_LOOKUPS) % RECENT_LOOKUPS];
+    if (recent->block && recent->forgotten == forgotten &&
+        (uintptr_t)address - (uintptr_t)recent->block->address < recent->block->padded)
+        return recent->block;
+    return look_up(address, recent);
+}
+
+allocation *allocation_below(const void *address)
+{
+    const reservation *range = reservation_at(address);
+    if (!range)
+        return NULL;
+    allocation *nearest = NULL;
+    for (const char *from = range->address; from <= (const char *)address;) {
+        struct block *block = block_overlapping(from, (size_t)((const char *)address - from) + 1);
+        if (!block)
+            break;
+        nearest = &block->info;
+        from = nearest->address + nearest->padded;
+    }
+    return nearest;
+}
+
+void each_live_allocation(void (*visit)(allocation *block, void *context), void *context)
+{
+    for (struct block *block = TAILQ_FIRST(&live); block; block = TAILQ_NEXT(block, neighbours))
+        visit(&block->info, context);
+}
+
+struct block *block_add(const api_call *call, allocation info)
+{
+    static uint64_t last_id;
+    struct block *block = new_object(call, sizeof *block);
+    if (!block)
+        return NULL;
+    block->info = info;
+    block->info.id = ++last_id;
+    block->info.live = true;
+    block->info.created = *call;
+    struct block **entry = tsearch(block, &blocks_by_address, compare_blocks);
+    if (!entry || *entry != block) {
+        refuse(call, ACL_ERROR_RT_MEMORY_ALLOCATION, "%s",
+               entry ? "the addresses are still registered: memory was released without "
+                       "aclrtHostUnregister"
+                     : "the host is out of memory");
+        free(block);
+        return NULL;
+    }
+    TAILQ_INSERT_TAIL(&live, block, neighbours);
+    mappings_version += info.kind == ALLOCATION_MAPPING;
+    if (settings.checks)
+        on_allocated(&block->info);
+    return block;
+}
+
+static void forget(struct block *block)
+{
+    allocation *info = &block->info;
+    tdelete(block, &blocks_by_address, compare_blocks);
+    forgotten++;
+    TAILQ_REMOVE(&remembered, block, neighbours);
+    remembered_count--;
+    remembered_bytes -= info->padded;
+    if (info->kind == ALLOCATION_DEVICE)
+        addresses_give(info->address, info->padded);
+    else if (info->kind == ALLOCATION_PINNED)
+        munmap(info->address, info->padded);
+    free(block);
+}
+
+static void remember(struct block *block)
+{
+    allocation *info = &block->info;
+    if (info->kind == ALLOCATION_DEVICE)
+        bytes_give(info->bytes, info->padded);
+    else if (info->kind == ALLOCATION_PINNED)
+        pages_discard(info->bytes, info->padded, PROT_NONE);
+    block->drained = true;
+    TAILQ_INSERT_TAIL(&remembered, block, neighbours);
+    remembered_count++;
+    remembered_bytes += info->padded;
+    if (info->kind == ALLOCATION_REGISTERED) {
+        forget(block);
+        return;
+    }
+    while (remembered_count > REMEMBERED_BLOCKS ||
+           (remembered_count > 1 && remembered_bytes > remembered_bytes_limit))
+        forget(TAILQ_FIRST(&remembered));
+}
+
+void block_free(const api_call *call, struct block *block)
+{
+    allocation *info = &block->info;
+    info->live = false;
+    info->released = *call;
+    mappings_version += info->kind == ALLOCATION_MAPPING;
+    if (settings.checks)
+        on_freed(info);
+    TAILQ_REMOVE(&live, block, neighbours);
+    bool owns_bytes = info->kind == ALLOCATION_DEVICE || info->kind == ALLOCATION_PINNED;
+    if (!owns_bytes || TAILQ_EMPTY(&holds)) {
+        remember(block);
+        return;
+    }
+    block->freed_before_hold = next_hold;
+    TAILQ_INSERT_TAIL(&draining, block, neighbours);
+}
+
+bool blocks_forget_within(const void *address, size_t size)
+{
+    for (struct block *block; (block = block_overlapping(address, size));) {
+        if (!block->drained)
+            return false;
+        forget(block);
+    }
+    return true;
+}
+
+void memory_await_holds(void)
+{
+    uint64_t later = next_hold;
+    while (!TAILQ_EMPTY(&holds) && TAILQ_FIRST(&holds)->number < later)
+        scheduler_sleep(clock_now() + MILLISECOND);
+}
+
+void memory_hold_begin(memory_hold *hold)
+{
+    hold->number = next_hold++;
+    TAILQ_INSERT_TAIL(&holds, hold, neighbours);
+}
+
+void memory_hold_end(memory_hold *hold)
+{
+    TAILQ_REMOVE(&holds, hold, neighbours);
+    uint64_t oldest = TAILQ_EMPTY(&holds) ? next_hold : TAILQ_FIRST(&holds)->number;
+    for (struct block *block; (block = TAILQ_FIRST(&draining));) {
+        if (block->freed_before_hold > oldest)
+            break;
+        TAILQ_REMOVE(&draining, block, neighbours);
+        remember(block);
+    }
+}
+
+struct block *require_block(const api_call *call, const void *address, allocation_kind kind,
+                            const char *argument)
+{
+    static const char *const sources[] = {
+        [ALLOCATION_DEVICE] = "aclrtMalloc",
+        [ALLOCATION_MAPPING] = "aclrtMapMem",
+        [ALLOCATION_PINNED] = "aclrtMallocHost",
+        [ALLOCATION_REGISTERED] = "aclrtHostRegister",
+    };
+    struct block *block = block_at(address);
+    const allocation *info = (allocation *)block;
+    if (block && !info->live && checks_enabled())
+        on_bad_free(call, address, info);
+    if (!block)
+        refuse(call, ACL_ERROR_RT_PARAM_INVALID, "%s is %p, which is no live allocation from %s",
+               argument, address, sources[kind]);
+    else if (!info->live)
+        refuse(call, ACL_ERROR_RT_PARAM_INVALID, "%s is %p, which %s has already released",
+               argument, address, info->released.function);
+    else if (info->kind != kind)
+        refuse(call, ACL_ERROR_RT_PARAM_INVALID, "%s came from %s, but must come from %s", argument,
+               info->created.function, sources[kind]);
+    else if (info->address != address)
+        refuse(call, ACL_ERROR_RT_PARAM_INVALID,
+               "%s points %td bytes into an allocation of %zu bytes, but must be its start",
+               argument, (const char *)address - info->address, info->size);
+    else
+        return block;
+    return NULL;
+}
+
+/* Neighbouring mappings of one reservation have neighbouring bytes. */
+static const allocation *mapping_beside(const char *address, const char *bytes)
+{
+    const allocation *block = allocation_at(address);
+    if (!block || !block->live || block->kind != ALLOCATION_MAPPING)
+        return NULL;
+    return block->bytes + (address - block->address) == bytes ? block : NULL;
+}
+
+static void measure_run(struct block *mapping)
+{
+    const char *address = mapping->info.address;
+    const char *bytes = mapping->info.bytes;
+    size_t before = 0;
+    size_t end = mapping->info.padded;
+    for (const allocation *next; (next = mapping_beside(address + end, bytes + end));)
+        end += next->padded;
+    for (const allocation *next; (next = mapping_beside(address - before - 1, bytes - before - 1));)
+        before += next->padded;
+    mapping->run_before = before;
+    mapping->run_after = end - mapping->info.padded;
+    mapping->run_version = mappings_version;
+}
+
+static void widen_over_mappings(struct block *mapping, memory_span *span)
+{
+    if (mapping->run_version != mappings_version)
+        measure_run(mapping);
+    span->before += mapping->run_before;
+    span->after += mapping->run_after;
+}
+
+static inline void resolve_into(memory_span *span, const void *address)
+{
+    const allocation *block = allocation_at(address);
+    if (!block && address && !is_device_address(address)) {
+        *span = (memory_span){MEMORY_HOST, (char *)address, (uintptr_t)address, SIZE_MAX};
+        return;
+    }
+    if (!block || !block->live) {
+        *span = (memory_span){.kind = MEMORY_INVALID};
+        return;
+    }
+    size_t before = (size_t)((const char *)address - block->address);
+    bool on_device = block->kind == ALLOCATION_DEVICE || block->kind == ALLOCATION_MAPPING;
+    *span = (memory_span){on_device ? MEMORY_DEVICE : MEMORY_PINNED, block->bytes + before, before,
+                          block->padded - before};
+    if (block->kind == ALLOCATION_MAPPING)
+        widen_over_mappings((struct block *)block, span);
+}
+
+void memory_resolve_each(memory_span *spans, const void *const *addresses, int count)
+{
+    LOCK_SCOPE;
+    for (int i = 0; i < count; i++)
+        resolve_into(&spans[i], addresses[i]);
+}
+
+memory_span memory_resolve(const void *address)
+{
+    memory_span span;
+    LOCK_SCOPE;
+    resolve_into(&span, address);
+    return span;
+}

@@ -1,0 +1,74 @@
+/* The record of every allocation, live or lately freed. Hold the lock for everything here. */
+#ifndef ACLSHIM_RUNTIME_MEMORY_BLOCKS_H
+#define ACLSHIM_RUNTIME_MEMORY_BLOCKS_H
+
+#include <sys/queue.h>
+
+#include "runtime/device/device.h"
+
+/* No request above this can be met, and sums of a few such sizes cannot overflow. */
+#define MAX_ALLOCATION_BYTES ((size_t)1 << 46)
+
+struct block {
+    allocation info;
+    TAILQ_ENTRY(block) neighbours; /* in the list of its stage: live, draining or remembered */
+    bool drained;
+    uint64_t freed_before_hold;
+    bool device_mapped; /* host memory that has a device pointer */
+
+    /* For mappings. */
+    struct physical_memory *physical;
+    int host_protection;
+    size_t run_before; /* bytes of neighbouring mappings, as of `run_version` */
+    size_t run_after;
+    uint64_t run_version;
+};
+
+/* Records and announces an allocation like `info`. NULL after refusing. */
+struct block *block_add(const api_call *call, allocation info);
+
+/* Announces the end of a live block, and releases its bytes once no task can be using them. */
+void block_free(const api_call *call, struct block *block);
+
+static inline struct block *block_at(const void *address)
+{
+    return (struct block *)allocation_at(address);
+}
+
+/* Some block, live or remembered, that shares bytes with the range; or NULL. */
+struct block *block_overlapping(const void *address, size_t size);
+
+/* Forgets the freed blocks in a range. False, leaving the rest, on meeting a live one. */
+bool blocks_forget_within(const void *address, size_t size);
+
+/* The live block of this kind that starts at the address; or NULL after refusing with 107000. */
+struct block *require_block(const api_call *call, const void *address, allocation_kind kind,
+                            const char *argument);
+
+/* While a hold lasts, no bytes that were live at its start are released. */
+typedef struct memory_hold {
+    TAILQ_ENTRY(memory_hold) neighbours;
+    uint64_t number;
+} memory_hold;
+
+void memory_hold_begin(memory_hold *hold);
+void memory_hold_end(memory_hold *hold);
+
+/* Returns once every hold that has begun has ended. The lock may be suspended meanwhile. */
+void memory_await_holds(void);
+
+/* Counts bytes against a device's capacity; false after refusing with 207001. */
+bool device_charge(const api_call *call, struct device *device, size_t size);
+void device_refund(struct device *device, size_t size);
+
+/* The 910B has none of this kind. */
+static inline bool is_ddr(aclrtMemAttr kind)
+{
+    return kind == ACL_DDR_MEM || kind == ACL_DDR_MEM_HUGE || kind == ACL_DDR_MEM_NORMAL ||
+           kind == ACL_DDR_MEM_P2P_HUGE || kind == ACL_DDR_MEM_P2P_NORMAL;
+}
+
+/* True, after refusing with 207001, if `aclshim run --fail` chose this allocation. */
+bool allocation_sabotaged(const api_call *call);
+
+#endif

@@ -1,0 +1,41 @@
+/* Events. Hold the lock for everything here.
+ *
+ * Each record makes a mark, and a wait is tied to one when it is queued: the latest, or that of a
+ * record yet to come. So the order of the host's calls decides, never the order of running. */
+#ifndef ACLSHIM_RUNTIME_STREAM_EVENT_H
+#define ACLSHIM_RUNTIME_STREAM_EVENT_H
+
+#include "runtime/stream/stream.h"
+
+typedef enum event_kind {
+    EVENT_PLAIN,   /* aclrtCreateEvent */
+    EVENT_FLAGGED, /* aclrtCreateEventWithFlag */
+    EVENT_EX,      /* aclrtCreateEventExWithFlag */
+} event_kind;
+
+struct event {
+    int references;
+    event_kind kind;
+    uint32_t flags;
+    uint32_t id;
+    struct device *device;
+    struct mark *latest;
+    struct mark *first_future; /* marks that are awaited, for the coming records to take */
+    struct mark *last_future;
+    int queued_waits;
+
+    /* A record during a capture goes to a private event, which only that graph uses. */
+    struct event *captured;
+    void *graph;              /* in the private event: the graph's handle */
+    const struct job *record; /* and the record, which lives as long as the graph */
+};
+
+void event_release(struct event *event); /* takes NULL */
+
+/* The graph in whose capture, still going on, the event was last recorded; or NULL. */
+struct graph *event_capture(const struct event *event);
+
+/* If the job waits for a record of its own graph, that record; else NULL. */
+const struct job *captured_record_awaited_by(const struct job *job);
+
+#endif
