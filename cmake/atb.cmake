@@ -14,7 +14,7 @@ execute_process(
 set(life_cycle_imports
     call_from descriptor_make_contiguous dtype_name dtype_table handle_require
     lock_acquire lock_release on_object_destroyed on_object_created memory_resolve refuse report_finding
-    executor_arguments executor_bind executor_create executor_on_release executor_plan
+    executor_on_release operator_bind
     executor_release executor_set_address executor_submit plan_refuse plan_rewind
     constant dense_input element_count size_at temporary
     view_expand view_narrow view_select view_transpose view_try_reshape view_unsqueeze)

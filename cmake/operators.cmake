@@ -5,13 +5,17 @@ set(out "${PROJECT_BINARY_DIR}/operators")
 file(GLOB_RECURSE row_tables CONFIGURE_DEPENDS src/ops/*.tsv)
 list(TRANSFORM row_tables REPLACE ".*/([^/]+)/([^/]+)\\.tsv" "${out}/\\1_\\2.c"
     OUTPUT_VARIABLE entry_sources)
-set(row_inputs operator_entries.py operator_rows.py tables.py operators.tsv parameters.tsv
-    executors.tsv)
+list(TRANSFORM entry_sources REPLACE ".*/([^/]+)\\.c" "${out}/arguments/\\1.h"
+    OUTPUT_VARIABLE argument_headers)
+list(APPEND entry_sources "${out}/missing.c" "${out}/registry.c")
+file(GLOB_RECURSE contracts CONFIGURE_DEPENDS src/ops/*contracts.txt)
+set(row_inputs argument_structs.py contracts.py operator_entries.py operator_rows.py tables.py
+    operators.tsv)
 list(TRANSFORM row_inputs PREPEND "${ACLSHIM_ABI}/")
-add_custom_command(OUTPUT ${entry_sources} "${out}/missing.c" "${ACLSHIM_GENERATED}/operators.json"
+add_custom_command(OUTPUT ${entry_sources} ${argument_headers} "${ACLSHIM_GENERATED}/operators.json"
     COMMAND Python::Interpreter "${ACLSHIM_ABI}/operator_entries.py" "${out}"
         "${ACLSHIM_GENERATED}/operators.json"
-    DEPENDS ${row_tables} ${row_inputs}
+    DEPENDS ${row_tables} ${contracts} ${row_inputs}
     COMMENT "Generating the operators' entry points" VERBATIM)
 set_source_files_properties("${out}/missing.c" PROPERTIES COMPILE_OPTIONS "-O0;-fno-sanitize=all")
 
@@ -23,11 +27,11 @@ foreach(header IN LISTS formula_headers)
         DEPENDS "${header}" "${ACLSHIM_ABI}/formulas.py" VERBATIM)
     list(APPEND formula_sources "${stem}.c")
 endforeach()
-add_custom_target(formulas DEPENDS ${formula_sources})
+add_custom_target(formulas DEPENDS ${formula_sources} ${argument_headers})
 
 add_dependencies(aclshim formulas)
 target_include_directories(aclshim PUBLIC "${out}")
-target_sources(aclshim PRIVATE ${entry_sources} "${out}/missing.c" ${formula_sources})
+target_sources(aclshim PRIVATE ${entry_sources} ${formula_sources})
 
 # The core has these with `real` as double. Here it is float.
 file(GLOB_RECURSE real_sources CONFIGURE_DEPENDS src/ops/*.c src/kernels/*.c)

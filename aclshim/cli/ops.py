@@ -63,7 +63,7 @@ def describe(entry: Entry) -> str:
     for row in parameters:
         use = row["direction"] + (", optional" if row["optional"] else "")
         dtypes = f": {' '.join(row['dtypes'])}" if row["dtypes"] else ""
-        text = f"{row['name']:{width}}  {use}{dtypes}"
+        text = "; ".join([f"{row['name']:{width}}  {use}{dtypes}", *row["limits"]])
         lines.append(wrapped(text, " " * (width + 4)))
     return "\n".join(lines)
 

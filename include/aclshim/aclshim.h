@@ -25,6 +25,18 @@ int32_t aclshimFreeWhenIdle(void *devPtr);
 /* Nonzero while there is work left from before a wait that a Python signal handler ended. */
 int32_t aclshimHasAbandonedWork(void);
 
+typedef union aclshimArgument {
+    int64_t integer; /* also a bool or an aclDataType */
+    double floating;
+    const void *pointer; /* a handle, a string or null */
+} aclshimArgument;
+
+/* Describes the outputs of an operator, such as "aclnnAdd", from its other arguments. Those are the
+ * ones of phase one, less the last two. Each output that was created with ACL_DT_UNDEFINED gets its
+ * shape and dtype. Returns phase one's status; or -1 if a list of outputs is empty, and must have
+ * `*members` members. */
+int32_t aclshimInferOutputs(const char *name, aclshimArgument *arguments, int64_t *members);
+
 /* Tells the checker that a memory pool has handed out these bytes of a larger allocation. They
  * count as unwritten, and a tensor or copy that starts in them must end in them. The block replaces
  * any declared blocks that it overlaps. Returns 0; 100000 for a null address or a size of 0; or

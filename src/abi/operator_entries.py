@@ -1,4 +1,4 @@
-"""Writes both entry points of every operator, and operators.json.
+"""Writes both entry points of every operator, the registry, and operators.json.
 
 Usage: operator_entries.py SOURCE_DIRECTORY OPERATORS.json
 """
@@ -7,11 +7,13 @@ import json
 import sys
 from pathlib import Path
 
-import tables
-from operator_rows import DTYPES, Parameter, Row, includes_of, local_name, rows, table_files
+import argument_structs
+from contracts import DTYPES, Contract, Limit, Parameter, contracts
+from operator_rows import Row, includes_of, local_name, local_of, rows, table_files
 from output import write_if_changed
 
 PREAMBLE = """#include <aclnn/acl_meta.h>
+#include <math.h>
 
 #include "ops/formats/labels.h"
 #include "ops/operator.h"
@@ -24,32 +26,9 @@ MISSING_PREAMBLE = """#include <aclnn/acl_meta.h>
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 """
-EXECUTORS = {row["operator"]: row["executor"] for row in tables.rows("executors")}
 USES = {"in": "USE_READ", "out": "USE_WRITE", "inout": "USE_READ | USE_WRITE"}
 USE_FLAGS = {"sparse": "USE_SPARSE", "moved": "USE_MOVE"}
-NOT_IN_RULE = {"unused", "same_label", *USE_FLAGS}
-# For each kind: the type of the local variable, and the member of `argument`.
-LOCALS = {
-    "tensor": ("const view *", "tensor"),
-    "scalar": ("const view *", "tensor"),
-    "tensor_list": ("const view_list *", "list"),
-    "scalar_list": ("const view_list *", "list"),
-    "int_list": ("const int_list *", "ints"),
-    "float_list": ("const float_list *", "floats"),
-    "bool_list": ("const bool_list *", "bools"),
-    "text": ("const char *", "text"),
-}
-VALUES = {
-    "double": ("double ", "floating"),
-    "float": ("double ", "floating"),
-    "bool": ("bool ", "integer"),
-    "aclDataType": ("enum dtype ", "integer"),
-}
-
-
-def local_of(parameter: Parameter) -> tuple[str, str]:
-    value = VALUES.get(parameter.type.removeprefix("const "), ("int64_t ", "integer"))
-    return LOCALS.get(parameter.kind, value)
+NOT_IN_RULE = {"unused", "same_label", "given", *USE_FLAGS}
 
 
 def rule(row: Row, parameter: Parameter) -> str:
@@ -59,16 +38,30 @@ def rule(row: Row, parameter: Parameter) -> str:
     uses = []
     if parameter.holds_tensors and not unused:
         uses = [USES[parameter.direction], *(USE_FLAGS[f] for f in parameter.flags & {*USE_FLAGS})]
+    flags += ["PARAMETER_RESULT_DTYPE"] * (parameter.default == "inferred")
     dtypes = [f"ONLY({DTYPES[name]})" for name in parameter.dtypes]
-    names = ["", *(other.name for other in row.parameters)]
     fields = [
         f'"{parameter.name}"',
         f"ARGUMENT_{parameter.kind.upper()}",
         *(" | ".join(sorted(parts)) or "0" for parts in (uses, flags, dtypes)),
         str(parameter.max_rank),
-        str(names.index(parameter.same_dtype_as)),
+        str(["", *row.contract.parameters].index(parameter.same_dtype_as)),
+        DTYPES.get(parameter.usual_dtype, "DT_UNDEFINED"),
     ]
     return f"    {{{', '.join(fields)}}},\n"
+
+
+def limit_entry(position: int, parameter: Parameter, limit: Limit) -> str:
+    is_real = parameter.kind == "value" and local_of(parameter)[1] == "floating"
+    subject = "REAL" if is_real else limit.subject.upper()
+    fields = f'{position}, LIMIT_{subject}, {limit.axis}, {limit.status}, "{limit.demand}"'
+    if parameter.kind == "text":
+        return f'    {{{fields}, .choices = "{"|".join(limit.choices)}"}},\n'
+    if limit.multiple:
+        return f"    {{{fields}, .multiple = {limit.multiple}}},\n"
+    ends = ", ".join(f"{{{low}, {high}}}" for low, high in limit.ranges).replace("inf", "INFINITY")
+    ranges = f".ranges = (const limit_range[]){{{ends}}}, .range_count = {len(limit.ranges)}"
+    return f"    {{{fields}, {ranges}}},\n"
 
 
 def label_set(labels: list[str]) -> str:
@@ -94,20 +87,19 @@ def label_checks(row: Row, *, after_call: bool) -> str:
 
 
 def body(row: Row) -> str:
-    assert row.place is not None
     outer, inner, lists = "", "", []
     for position, parameter in enumerate(row.parameters):
         c_type, member = local_of(parameter)
         name, value = local_name(parameter), f"arguments[{position}].{member}"
         if "unused" in parameter.flags:
             continue
-        if row.each and member == "list":
+        if row.contract.each and member == "list":
             lists.append(value)
             inner += f"        const view *{name} = {value} ? {value}->items[member] : NULL;\n"
         else:
             outer += f"    {c_type}{name} = {value};\n"
-    call = f'#line {row.place[1]} "{row.place[0]}"\n    {row.call};\n'
-    if not row.each:
+    call = f'{argument_structs.instance(row)}#line {row.line} "{row.path}"\n    {row.call};\n'
+    if not row.contract.each:
         before, after = (label_checks(row, after_call=late) for late in (False, True))
         return outer + before + call + after
     members = f"want_members(p, {len(lists)}, (const view_list *[]){{{', '.join(lists)}}})"
@@ -123,29 +115,45 @@ def given(parameter: Parameter) -> str:
     return f"{{.{member} = {parameter.name}}}"
 
 
+def info(row: Row) -> str:
+    name, contract = row.name, row.contract
+    limits = [
+        limit_entry(position, parameter, limit)
+        for position, parameter in enumerate(row.parameters)
+        for limit in parameter.limits
+    ]
+    listed = f"(const limit[]){{\n{''.join(limits)}    }}" if limits else "NULL"
+    return f"""const operator_info {name}_info = {{
+    .name = "{name}",
+    .body = {name}_body,
+    .parameters = (const parameter[]){{
+{"".join(rule(row, parameter) for parameter in row.parameters)}    }},
+    .parameter_count = {len(row.parameters)},
+    .limits = {listed},
+    .limit_count = {len(limits)},
+    .null_status = {contract.null_status},
+    .empty_first = {int(contract.empty_first)},
+    .no_workspace = {int(contract.no_workspace)},
+    .kind = EXECUTOR_{contract.executor.upper()},
+}};"""
+
+
 def implemented(row: Row) -> str:
-    name = row.operator.name
-    plan, launch = row.operator.phases
-    size, handle = (param.rsplit("*", 1)[1] for param in row.operator.params[-2:])
-    info = (
-        f'"{name}", {name}_body, {name}_parameters, {len(row.parameters)}, {row.null_status}, '
-        + f"{row.empty_first}, {row.no_workspace}".lower()
-        + f", EXECUTOR_{EXECUTORS.get(name, 'composed').upper()}"
-    )
+    name = row.name
+    plan, launch = row.contract.operator.phases
+    size, handle = (param.rsplit("*", 1)[1] for param in row.contract.operator.params[-2:])
     return f"""
 static void {name}_body(plan *p, const argument *arguments)
 {{
 {body(row)}}}
 
-static const parameter {name}_parameters[] = {{
-{"".join(rule(row, parameter) for parameter in row.parameters)}}};
+{info(row)}
 
 {plan.prototype}
 {{
-    static const operator_info this_operator = {{{info}}};
     const api_call this_call = THIS_CALL;
     const argument these[] = {{{", ".join(map(given, row.parameters))}}};
-    return operator_plan(&this_call, &this_operator, these, {size}, (void **){handle});
+    return operator_plan(&this_call, &{name}_info, these, {size}, (void **){handle});
 }}
 
 {launch.prototype}
@@ -156,8 +164,8 @@ static const parameter {name}_parameters[] = {{
 """
 
 
-def missing(row: Row) -> str:
-    why = "" if row.on_910b else ", and a 910B lacks it too"
+def missing(contract: Contract) -> str:
+    why = "" if contract.on_910b else ", and a 910B lacks it too"
     return "".join(
         f"""
 NOT_IMPLEMENTED {phase.prototype}
@@ -166,11 +174,22 @@ NOT_IMPLEMENTED {phase.prototype}
     return refuse(&this_call, ACLNN_ERR_INNER, "not implemented in aclshim{why}");
 }}
 """
-        for phase in row.operator.phases
+        for phase in contract.operator.phases
     )
 
 
-def summary(row: Row) -> dict[str, object]:
+def registry() -> str:
+    names = sorted(rows())
+    return (
+        '#include "tensor/registry.h"\n\n'
+        + "".join(f"extern const operator_info {name}_info;\n" for name in names)
+        + "\nconst operator_info *const registered_operators[] = {\n"
+        + "".join(f"    &{name}_info,\n" for name in names)
+        + f"}};\nconst int registered_operator_count = {len(names)};\n"
+    )
+
+
+def summary(contract: Contract) -> dict[str, object]:
     parameters = [
         {
             "name": parameter.name,
@@ -180,27 +199,32 @@ def summary(row: Row) -> dict[str, object]:
             "dtypes": [name for name in DTYPES if name in parameter.dtypes],
             "flags": sorted(parameter.flags),
             "default_labels": parameter.default_labels,
+            "default": parameter.default,
+            "limits": list(map(str, parameter.limits)),
         }
-        for parameter in row.parameters
+        for parameter in contract.parameters.values()
     ]
-    family = row.place[0].parent.name if row.place else ""
+    row = rows().get(contract.operator.name)
     return {
-        "implemented": bool(row.call),
-        "on_910b": row.on_910b,
-        "family": family,
+        "implemented": row is not None,
+        "on_910b": contract.on_910b,
+        "family": row.path.parent.name if row else "",
         "parameters": parameters,
     }
 
 
 def main(directory: Path, summary_path: Path) -> None:
-    every = rows().values()
     for path in table_files():
-        own = [row for row in every if row.place and row.place[0] == path]
+        own = [row for row in rows().values() if row.path == path]
+        stem = f"{path.parent.name}_{path.stem}"
         text = "\n".join([PREAMBLE, *includes_of(path), *map(implemented, own)])
-        write_if_changed(directory / f"{path.parent.name}_{path.stem}.c", text)
-    absent = "".join(missing(row) for row in every if not row.call)
+        write_if_changed(directory / f"{stem}.c", text)
+        write_if_changed(directory / "arguments" / f"{stem}.h", argument_structs.header(own))
+    absent = "".join(missing(each) for name, each in contracts().items() if name not in rows())
     write_if_changed(directory / "missing.c", MISSING_PREAMBLE + absent)
-    write_if_changed(summary_path, json.dumps({row.operator.name: summary(row) for row in every}))
+    write_if_changed(directory / "registry.c", registry())
+    summaries = {name: summary(each) for name, each in contracts().items()}
+    write_if_changed(summary_path, json.dumps(summaries))
 
 
 if __name__ == "__main__":

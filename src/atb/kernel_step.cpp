@@ -8,7 +8,7 @@
 #include "runtime/memory/resolve.h"
 
 extern "C" {
-#include "tensor/executor.h"
+#include "tensor/registry.h"
 }
 
 namespace aclshim
@@ -23,11 +23,15 @@ struct Job {
     Arguments in;
     Arguments out;
     Named<Lengths> lengths;
+    std::vector<parameter> parameters;
+    operator_info info;
 };
 
 /* Argument 0 is the job. The inputs and the outputs follow, null where they were not bound. */
 void compute(plan *p, const argument *arguments)
 {
+    if (!p->running)
+        return; // the rules have checked it
     const Job &job = *static_cast<const Job *>(arguments->pointer);
     try {
         Work work = {p, job.in, job.lengths, {}, {}};
@@ -70,15 +74,19 @@ public:
         : runner_(std::move(runner)), label_(request.label),
           missing_(made->rules->missing(made->in))
     {
-        const Job &job = *made;
-        const int tensors = job.in.size() + job.out.size();
-        executor_.reset(executor_create(&request.call, compute, 1 + tensors, tensors));
-        if (!executor_)
-            throw std::bad_alloc();
-        executor_arguments(executor_.get())->pointer = &job;
-        executor_on_release(
-            executor_.get(), [](void *owned) { delete static_cast<Job *>(owned); }, made.release());
-
+        Job &job = *made;
+        const size_t count = 1 + job.in.size() + job.out.size();
+        std::vector<tensor_descriptor> tensors(count);
+        std::vector<argument> given(count);
+        given[0].pointer = &job;
+        job.parameters.resize(count);
+        const auto bind = [&](int position, const Argument &tensor, const Shape &shape,
+                              unsigned use) {
+            job.parameters[1 + position] = {tensor.name, ARGUMENT_TENSOR, use, 0, ANY_DTYPE, 0,
+                                            0,           DT_UNDEFINED};
+            given[1 + position].pointer = &(tensors[1 + position] = plain(tensor, shape));
+            bound_.push_back(position);
+        };
         for (int i = 0; i < job.in.size(); i++) {
             const Argument &input = job.in[i];
             const Access access = job.rules->access(input.name);
@@ -93,7 +101,15 @@ public:
             if (bytes > atb::Utils::GetTensorSize(request.out[i]))
                 overruns_.push_back({position, &output, Shape(request.out[i].desc.shape), bytes});
         }
-        require(!refused(executor_plan(executor_.get())), SIZE, "a tensor is too large");
+        job.info.body = compute;
+        job.info.parameters = job.parameters.data();
+        job.info.parameter_count = static_cast<int>(count);
+        executor *bound = nullptr;
+        require(operator_bind(&request.call, &job.info, given.data(), &bound) == 0, SIZE,
+                "a tensor is too large");
+        executor_.reset(bound);
+        executor_on_release(
+            bound, [](void *owned) { delete static_cast<Job *>(owned); }, made.release());
     }
 
     void check(const Launch &launch) const override
@@ -127,17 +143,15 @@ private:
     };
 
     /* Formats are the rules' business: the executor sees every tensor as a plain array. */
-    void bind(int position, const Argument &tensor, const Shape &shape, unsigned use)
+    static tensor_descriptor plain(const Argument &tensor, const Shape &shape)
     {
-        const parameter rule = {tensor.name, ARGUMENT_TENSOR, use, 0, 0, 0, 0};
-        tensor_descriptor plain = {};
-        plain.dtype = tensor.dtype;
-        plain.format = plain.storage_format = FORMAT_ND;
-        plain.rank = shape.rank();
-        std::copy_n(shape.data(), shape.rank(), plain.shape);
-        descriptor_make_contiguous(&plain);
-        executor_bind(executor_.get(), 1 + position, -1, &rule, &plain);
-        bound_.push_back(position);
+        tensor_descriptor described = {};
+        described.dtype = tensor.dtype;
+        described.format = described.storage_format = FORMAT_ND;
+        described.rank = shape.rank();
+        std::copy_n(shape.data(), shape.rank(), described.shape);
+        descriptor_make_contiguous(&described);
+        return described;
     }
 
     /* Leaving the allocation is an error that the checker finds. Within one, as in a pool, only
@@ -171,7 +185,7 @@ std::unique_ptr<Step> make_kernel_step(RunnerPtr runner, const RulesPtr &rules,
                                        const Request &request, const Arguments &in,
                                        const Arguments &out)
 {
-    auto job = std::make_unique<Job>(Job{rules, in, out, {}});
+    auto job = std::make_unique<Job>(Job{rules, in, out, {}, {}, {}});
     for (int i = 0; i < in.size(); i++) {
         if (rules->access(in[i].name) == Access::host)
             job->lengths.items.push_back(read_lengths(in[i], request.in[i]));

@@ -55,6 +55,7 @@ typedef uint64_t dtype_set;
 #define INTEGRAL (INTEGERS | ONLY(DT_BOOL))
 /* Every type that widens to a lane. The others can only be moved. */
 #define NUMBERS (FLOATS | COMPLEXES | INTEGRAL)
+#define ANY_DTYPE (~(dtype_set)0)
 
 typedef enum lane {
     LANE_F32,  /* float */

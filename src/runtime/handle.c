@@ -136,6 +136,11 @@ void *handle_find(const void *handle, handle_kind kind)
     return table.slots[index].object;
 }
 
+bool is_handle(const void *value)
+{
+    return (uintptr_t)value >> TAG_SHIFT == TAG;
+}
+
 static bool was_given_out(uint64_t handle)
 {
     return handle >> TAG_SHIFT == TAG && handle % (1U << INDEX_SHIFT) == 0 &&

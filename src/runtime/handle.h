@@ -39,6 +39,9 @@ typedef enum handle_kind {
 /* NULL, with a message, when out of memory. */
 void *handle_create(const api_call *call, handle_kind kind, void *object);
 
+/* False for every pointer. A stale handle is still one. */
+bool is_handle(const void *value);
+
 /* The object behind a live handle of this kind, or NULL. Says nothing. */
 void *handle_find(const void *handle, handle_kind kind);
 

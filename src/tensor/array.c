@@ -25,8 +25,9 @@ static void *create_array(const api_call *call, handle_kind kind, const void *it
     if (!array)
         return NULL;
     array->count = count;
+    array->items = array + 1;
     if (count > 0)
-        memcpy(array->items, items, count * item_size);
+        memcpy(array + 1, items, count * item_size);
     return descriptor_publish(call, kind, array);
 }
 

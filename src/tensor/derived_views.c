@@ -1,10 +1,15 @@
 /* Other views of a view's elements. Nothing here touches data. */
 #include <inttypes.h>
 
-#include "tensor/view.h"
+#include "tensor/inference.h"
 
 view *view_edit(plan *p, const view *v)
 {
+    if (is_open(p, v))
+        refuse_open(p, v);
+    /* A view keeps the dtype that it was made with. */
+    if (has_open_dtype(p, v))
+        infer_dtype(p, v, v->dtype);
     view *copy = v && !refused(p) ? plan_allocate(p, 1, sizeof *copy) : NULL;
     if (copy)
         *copy = *v;

@@ -34,10 +34,11 @@ typedef struct scalar_descriptor {
     alignas(16) unsigned char bits[16];
 } scalar_descriptor;
 
-/* The items are int64_t, float or bool; or, in the two lists, the elements' handles. */
+/* The items are int64_t, float or bool; or, in the two lists, the elements' handles or
+ * descriptors. */
 typedef struct array_descriptor {
     uint64_t count;
-    alignas(8) unsigned char items[];
+    const void *items;
 } array_descriptor;
 
 /* A copy that the caller may free with delete[]. Never NULL for a count of 0, only for want of

@@ -28,21 +28,22 @@ static executor *allocate(const api_call *call, size_t bytes)
     return work;
 }
 
-executor *executor_create(const api_call *call, operator_body *body, int arguments, int tensors)
+executor *executor_create(const api_call *call, const operator_info *info, int tensors)
 {
+    const int arguments = info->parameter_count;
     size_t head = sizeof(executor) + (size_t)tensors * sizeof(bound_tensor);
     executor *work = allocate(call, head + (size_t)arguments * sizeof(argument));
     if (!work)
         return NULL;
     atomic_init(&work->references, 1);
-    work->body = body;
-    work->info = NULL;
+    work->info = info;
     work->on_release = NULL;
     work->repeatable = false;
     work->does_nothing = false;
     work->may_pass_storage = false;
     work->checking = (plan){.call = *call,
-                            .refusal_status = ACLNN_ERR_PARAM_INVALID,
+                            .refusal_status = info->refusal_status ? info->refusal_status
+                                                                   : ACLNN_ERR_PARAM_INVALID,
                             .memory = arena_over(work->room, sizeof work->room)};
     work->arguments = memset((char *)work + head, 0, (size_t)arguments * sizeof(argument));
     work->argument_count = arguments;
@@ -67,16 +68,6 @@ void executor_on_release(executor *work, void (*release)(void *), void *context)
 {
     work->on_release = release;
     work->release_context = context;
-}
-
-plan *executor_plan(executor *work)
-{
-    return &work->checking;
-}
-
-argument *executor_arguments(executor *work)
-{
-    return work->arguments;
 }
 
 void *executor_copy(executor *work, const void *bytes, size_t size)
@@ -211,6 +202,8 @@ const view *executor_bind(executor *work, int position, int member, const parame
     bound_tensor *bound = &work->tensors[work->tensor_count++];
     view *v = &bound->described;
     bound->handle = NULL;
+    bound->is_open = false;
+    bound->has_open_dtype = false;
     bound->address = tensor->data;
     bound->offset = tensor->offset;
     bound->is_packed = false;
@@ -262,7 +255,7 @@ int32_t executor_check(executor *work)
     if (refused(p))
         return p->status;
     arena mark = p->memory;
-    work->body(p, work->arguments);
+    work->info->body(p, work->arguments);
     arena_rewind(&p->memory, mark);
     work->does_nothing = has_only_empty_outputs(work);
     return p->status;

@@ -1,11 +1,11 @@
 /* An operator's function together with copies of its arguments: what an aclOpExecutor stands for.
  *
- * Create one, bind each argument, check it, submit it any number of times, and release it. */
+ * tensor/registry.h makes one. Submit it any number of times, and release it. */
 #ifndef ACLSHIM_TENSOR_EXECUTOR_H
 #define ACLSHIM_TENSOR_EXECUTOR_H
 
 #include "tensor/descriptor.h"
-#include "tensor/view.h"
+#include "tensor/operator_info.h"
 
 enum {
     FORMAT_ND = 2,
@@ -14,58 +14,14 @@ enum {
     TENSOR_MAX_ELEMENTS_LOG2 = 40,
 };
 
-typedef enum argument_kind {
-    ARGUMENT_VALUE,
-    ARGUMENT_TEXT,
-    ARGUMENT_TENSOR,
-    ARGUMENT_SCALAR,
-    ARGUMENT_TENSOR_LIST,
-    ARGUMENT_SCALAR_LIST,
-    ARGUMENT_INT_LIST,
-    ARGUMENT_FLOAT_LIST,
-    ARGUMENT_BOOL_LIST,
-} argument_kind;
-
-typedef union argument {
-    int64_t integer;
-    double floating;
-    const char *text;
-    const view *tensor; /* or scalar */
-    const view_list *list;
-    const int_list *ints;
-    const float_list *floats;
-    const bool_list *bools;
-    const void *pointer; /* a handle before binding; or settings from executor_copy */
-} argument;
-
-enum parameter_flag {
-    PARAMETER_OPTIONAL = 1,
-    /* The function is right when this input is the very same view as an output. Any other input
-     * that overlaps an output is copied first. */
-    PARAMETER_IN_PLACE = 2,
-    /* The function understands blocked formats such as FRACTAL_NZ. */
-    PARAMETER_BLOCKED = 4,
-    /* A blocked format is only a label, if the view has the shape of the storage. */
-    PARAMETER_ANY_LABEL = 8,
-    PARAMETER_CONTIGUOUS = 16,
-    PARAMETER_NONEMPTY = 32,
-};
-
-typedef struct parameter {
-    const char *name; /* static text */
-    argument_kind kind;
-    unsigned use; /* of operand_use; 0 if the data is never touched */
-    unsigned flags;
-    dtype_set dtypes;
-    int max_rank;
-    int same_dtype_as; /* another parameter's position plus 1, or 0 */
-} parameter;
-
 /* A tensor argument, or a member of a list. */
 struct bound_tensor {
     view described;
-    const void *handle; /* NULL if the caller had none */
-    void *address;      /* the base that the next submission uses */
+    const void *handle;            /* NULL if the caller had none */
+    tensor_descriptor *descriptor; /* the caller's, and valid only while checking */
+    bool is_open;                  /* an output whose shape is still to be inferred */
+    bool has_open_dtype;
+    void *address; /* the base that the next submission uses */
     int64_t offset;
     int64_t reach;  /* elements from the first to the last, inclusive */
     bool is_packed; /* it is the `reach` elements from the first, whatever its strides say */
@@ -77,31 +33,12 @@ struct bound_tensor {
     const int64_t *storage_shape; /* kept for blocked formats only */
 };
 
-typedef void operator_body(plan *p, const argument *arguments);
 typedef struct executor executor;
 
-/* `tensors` is the most that will be bound. Arguments start null. NULL after refusing. */
-executor *executor_create(const api_call *call, operator_body *body, int arguments, int tensors);
 void executor_release(executor *work);
 
 /* Called when the owner and every queued run have let go. */
 void executor_on_release(executor *work, void (*release)(void *), void *context);
-
-/* The plan that binding and checking refuse through. */
-plan *executor_plan(executor *work);
-
-/* Makes the tensor argument `position`, or with a `member` of 0 or more just returns its view.
- * Refuses negative or overflowing sizes, unknown dtypes, and unwanted blocked formats. */
-const view *executor_bind(executor *work, int position, int member, const parameter *rule,
-                          const tensor_descriptor *tensor);
-
-argument *executor_arguments(executor *work);
-
-/* A copy that lives as long as the executor. NULL after refusing. */
-void *executor_copy(executor *work, const void *bytes, size_t size);
-
-/* Calls the function to check, and returns the plan's status. */
-int32_t executor_check(executor *work);
 
 /* Tensors count from 0 in the order that they were bound. Queued work keeps the old address. */
 void executor_set_address(executor *work, int tensor, void *address);

@@ -7,15 +7,13 @@
 
 #include "tensor/executor.h"
 
-typedef struct operator_info operator_info;
-
 struct executor {
     atomic_int references; /* the owner's, and one for each task */
-    operator_body *body;
-    const operator_info *info; /* NULL unless it came from a two-phase operator */
+    const operator_info *info;
     void (*on_release)(void *);
     void *release_context;
-    bool has_usual_size; /* so its block can serve another */
+    bool has_usual_size;    /* so its block can serve another */
+    bool takes_descriptors; /* as well as handles */
     bool repeatable;
     bool does_nothing;
     bool may_pass_storage; /* some view spans more than its storage shape */
@@ -26,6 +24,20 @@ struct executor {
     alignas(16) char room[1024];
     bound_tensor tensors[];
 };
+
+/* `tensors` is the most that will be bound. Arguments start null. NULL after refusing. */
+executor *executor_create(const api_call *call, const operator_info *info, int tensors);
+
+/* Makes the tensor argument `position`, or with a `member` of 0 or more just returns its view.
+ * Refuses negative or overflowing sizes, unknown dtypes, and unwanted blocked formats. */
+const view *executor_bind(executor *work, int position, int member, const parameter *rule,
+                          const tensor_descriptor *tensor);
+
+/* A copy that lives as long as the executor. NULL after refusing. */
+void *executor_copy(executor *work, const void *bytes, size_t size);
+
+/* Calls the function to check, and returns the plan's status. */
+int32_t executor_check(executor *work);
 
 /* A task for stream_submit, with the addresses as they are now. NULL after refusing. The last
  * task lives in the executor's own memory, and takes over the owner's reference. */

@@ -17,12 +17,20 @@
 #include "runtime/task.h"
 #include "tensor/arena.h"
 
+/* A status, while inferring: a list of outputs is empty, and its length is now known. */
+enum {
+    NEEDS_MEMBERS = -1
+};
+
 /* Belongs to one thread: a parallel body must not use it. */
 typedef struct plan {
     api_call call;
     task *running; /* NULL while checking */
     int32_t status;
-    int32_t refusal_status; /* what plan_refuse returns; starts as ACLNN_ERR_PARAM_INVALID */
+    int32_t refusal_status;     /* what plan_refuse returns; starts as ACLNN_ERR_PARAM_INVALID */
+    bool is_inferring;          /* some outputs are open: see tensor/inference.h */
+    bool infers_dtype_argument; /* and so is the aclDataType that names the first one's dtype */
+    int64_t wanted_members;     /* of the lists of outputs, if the status is NEEDS_MEMBERS */
     arena memory;
 } plan;
 

@@ -217,7 +217,7 @@ static void compute(plan *p, const executor *work, const void *const *addresses)
     if (refused(p))
         return;
     if (running_overflow_mode == OVERFLOW_TO_INFINITY)
-        work->body(p, arguments);
+        work->info->body(p, arguments);
     else
         run_saturating(p, work, arguments);
     for (const placed_tensor *done = tensors; done < tensors + work->tensor_count; done++) {

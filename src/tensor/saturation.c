@@ -97,7 +97,7 @@ static bool computes_outputs(const executor *work, const argument *arguments)
 void run_saturating(plan *p, const executor *work, const argument *arguments)
 {
     bool computes = computes_outputs(work, arguments);
-    work->body(p, arguments);
+    work->info->body(p, arguments);
     for (int i = 0; computes && !refused(p) && i < work->tensor_count; i++) {
         const view *output = floats_of(&work->tensors[i], arguments, USE_WRITE);
         if (output && scan(output, dtype_in(output->dtype, HALVES)))

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "tensor/executor.h"
+#include "tensor/inference.h"
 
 axis_set axes_from(const view *v, int first)
 {
@@ -171,6 +172,8 @@ const view *temporary(plan *p, dtype type, int rank, const int64_t *shape)
 
 const view *temporary_like(plan *p, dtype type, const view *model)
 {
+    if (is_open(p, model))
+        refuse_open(p, model);
     return temporary(p, type, model->rank, model->shape);
 }
 

@@ -35,12 +35,19 @@ __attribute__((cold, noinline)) static void refuse_dtype(plan *p, const view *v,
 
 void want_dtype(plan *p, const view *v, dtype_set accepted)
 {
-    if (v && !dtype_in(v->dtype, accepted) && !refused(p))
+    if (!v || dtype_in(v->dtype, accepted) || refused(p))
+        return;
+    if (has_open_dtype(p, v) && accepted)
+        v->source->described.dtype = (dtype)__builtin_ctzll(accepted);
+    else
         refuse_dtype(p, v, accepted);
 }
 
 void want_same_dtype(plan *p, const view *v, const view *model)
 {
+    if (v && model && p->is_inferring)
+        infer_dtype(p, has_open_dtype(p, v) ? v : model,
+                    has_open_dtype(p, v) ? model->dtype : v->dtype);
     if (!v || !model || v->dtype == model->dtype)
         return;
     plan_refuse_as(p, ACLNN_ERR_PARAM_INVALID, "%s is %s, but must be %s as %s is", name_of(p, v),
@@ -49,7 +56,9 @@ void want_same_dtype(plan *p, const view *v, const view *model)
 
 void want_result_dtype(plan *p, const view *out, dtype type)
 {
-    if (type != out->dtype) {
+    if (dtype_known(type) && !p->infers_dtype_argument)
+        infer_dtype(p, out, type);
+    if (type != out->dtype && !p->infers_dtype_argument) {
         plan_refuse(p, "dtype is %s, but %s is %s", dtype_name(type), out->name,
                     dtype_name(out->dtype));
     }
@@ -57,6 +66,7 @@ void want_result_dtype(plan *p, const view *out, dtype type)
 
 void want_castable(plan *p, dtype type, const view *out)
 {
+    infer_dtype(p, out, type);
     if (!out || dtype_can_cast(type, out->dtype))
         return;
     plan_refuse_as(p, ACLNN_ERR_PARAM_INVALID, "the result is %s, which %s cannot hold as %s",
@@ -100,7 +110,7 @@ static const char *range_text(plan *p, int64_t lowest, int64_t highest)
 
 void want_rank(plan *p, const view *v, int lowest, int highest)
 {
-    if (v && (v->rank < lowest || v->rank > highest)) {
+    if (v && (v->rank < lowest || v->rank > highest) && !is_open(p, v)) {
         plan_refuse(p, "%s has rank %d, but its rank must be %s", describe(p, v), v->rank,
                     range_text(p, lowest, highest));
     }
@@ -108,24 +118,31 @@ void want_rank(plan *p, const view *v, int lowest, int highest)
 
 void want_shape(plan *p, const view *v, int rank, const int64_t *shape)
 {
+    if (p->is_inferring)
+        infer_shape(p, v, rank, shape);
     if (v && !refused(p) && !has_shape(v, rank, shape))
         plan_refuse(p, "%s must have the shape %s", describe(p, v), shape_text(p, rank, shape));
 }
 
 void want_same_shape(plan *p, const view *v, const view *model)
 {
+    if (p->is_inferring) {
+        infer_shape_of(p, v, model);
+        infer_shape_of(p, model, v);
+    }
     if (v && model && !has_shape(v, model->rank, model->shape))
         plan_refuse(p, "%s must have the shape of %s", describe(p, v), describe(p, model));
 }
 
 void want_size(plan *p, const view *v, int axis, int64_t size)
 {
-    if (v && (axis < -v->rank || axis >= v->rank || size_at(v, axis) != size))
+    if (v && (axis < -v->rank || axis >= v->rank || size_at(v, axis) != size) && !is_open(p, v))
         plan_refuse(p, "%s must have size %" PRId64 " along axis %d", describe(p, v), size, axis);
 }
 
 void want_elements(plan *p, const view *v, int64_t count)
 {
+    infer_shape(p, v, 1, &count);
     if (v && element_count(v) != count)
         plan_refuse(p, "%s must have %" PRId64 " elements", describe(p, v), count);
 }
@@ -175,17 +192,17 @@ int64_t want_members(plan *p, int count, const view_list *const *lists)
     for (int i = 0; i < count; i++) {
         if (!lists[i])
             continue;
-        want_count(p, lists[i]->name, lists[i]->count, members ? members : 1,
-                   members ? members : INT64_MAX);
+        if (members)
+            want_output_count(p, lists[i], members);
+        else
+            want_count(p, lists[i]->name, lists[i]->count, 1, INT64_MAX);
         members = lists[i]->count;
     }
     return refused(p) ? 0 : members;
 }
 
-int want_choice(plan *p, const char *name, const char *text, const char *choices)
+int position_among(const char *text, const char *choices)
 {
-    if (!text)
-        return 0;
     const char *choice = choices;
     for (int position = 0; *choice; position++) {
         size_t length = strcspn(choice, "|");
@@ -193,8 +210,15 @@ int want_choice(plan *p, const char *name, const char *text, const char *choices
             return position;
         choice += length + (choice[length] == '|');
     }
-    plan_refuse(p, "%s is \"%s\", but must be one of %s", name, text, choices);
-    return 0;
+    return -1;
+}
+
+int want_choice(plan *p, const char *name, const char *text, const char *choices)
+{
+    int position = text ? position_among(text, choices) : 0;
+    if (position < 0)
+        plan_refuse(p, "%s is \"%s\", but must be one of %s", name, text, choices);
+    return position < 0 ? 0 : position;
 }
 
 int want_axis(plan *p, const view *v, int64_t dim)
@@ -248,6 +272,8 @@ void want_expandable(plan *p, const view *v, const view *model)
 {
     if (!v || !model)
         return;
+    if (is_open(p, model))
+        refuse_open(p, model);
     bool fits = v->rank <= model->rank;
     for (int axis = -1; fits && axis >= -v->rank; axis--)
         fits = size_at(v, axis) == 1 || size_at(v, axis) == size_at(model, axis);
@@ -311,6 +337,7 @@ const view *want_reduced(plan *p, const view *out, const view *self, axis_set ax
     }
     if (!out)
         return NULL;
+    infer_shape(p, out, rank, expected);
     bool is_full = (axes_from(self, 0) & ~axes) == 0;
     if (!is_full || out->rank > 1 || element_count(out) != 1)
         want_shape(p, out, rank, expected);

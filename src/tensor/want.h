@@ -1,10 +1,11 @@
-/* An operator's contract. Each check refuses with a sentence; a null view passes. */
+/* An operator's contract. Each check refuses with a sentence; a null view passes. A check that
+ * fixes the shape or dtype of an output also infers it. */
 #ifndef ACLSHIM_TENSOR_WANT_H
 #define ACLSHIM_TENSOR_WANT_H
 
 #include <inttypes.h>
 
-#include "tensor/view.h"
+#include "tensor/inference.h"
 
 /* Refuses with 161001. For an optional argument that this mode needs. Returns whether it is there.
  */
@@ -44,6 +45,9 @@ int64_t want_members(plan *p, int count, const view_list *const *lists);
 
 /* The position of `text` among `choices`, which are separated by '|'. 0 for NULL or a refusal. */
 int want_choice(plan *p, const char *name, const char *text, const char *choices);
+
+/* The same, but -1 if it is not among them, and with no refusal. */
+int position_among(const char *text, const char *choices);
 
 /* `dim` as an axis from 0; rank 0 counts as rank 1. Gives 0 after a refusal. */
 int want_axis(plan *p, const view *v, int64_t dim);

@@ -47,6 +47,11 @@ class Descriptor:
         lib.aclshimFreeArray(dims[0])
         return shape
 
+    def dtype_name(self):
+        code = ffi.new("aclDataType *")
+        assert lib.aclGetDataType(self.handle, code) == 0
+        return next(name for name, known in DTYPE_CODES.items() if known == code[0])
+
 
 @dataclass
 class Scalar:
@@ -154,3 +159,22 @@ class Call:
             lib.aclDestroyAclOpExecutor(self.executor)
         for destroy, handle in self.owned:
             destroy(handle)
+
+
+class Inference(Call):
+    """aclshimInferOutputs, on arguments whose open outputs are Descriptors of no dtype."""
+
+    def __init__(self, name, arguments):
+        self.owned, self.executor = [], None
+        parameters = OPERATORS[name]["parameters"]
+        converted = [self.convert(p, value) for p, value in zip(parameters, arguments, strict=True)]
+        given = ffi.new("aclshimArgument[]", len(converted))
+        for slot, parameter, value in zip(given, parameters, converted, strict=True):
+            c_type = parameter["type"].removeprefix("const ")
+            if c_type in ("float", "double"):
+                slot.floating = ffi.cast(c_type, value)
+            else:
+                setattr(slot, "pointer" if "*" in c_type else "integer", value)
+        members = ffi.new("int64_t *")
+        self.status = lib.aclshimInferOutputs(name.encode(), given, members)
+        self.members, self.message = members[0], message()

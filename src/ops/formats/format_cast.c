@@ -5,13 +5,9 @@
 #include "ops/formats/blocking.h"
 #include "ops/formats/formats.h"
 #include "report/finding.h"
+#include "tensor/registry.h"
 
-enum {
-    STATUS_RUNTIME = 361001
-};
-
-static const dtype_set CASTABLE =
-    HALVES | ONLY(DT_F32) | ONLY(DT_I8) | ONLY(DT_U8) | ONLY(DT_I32) | ONLY(DT_U32);
+#define CASTABLE (HALVES | ONLY(DT_F32) | ONLY(DT_I8) | ONLY(DT_U8) | ONLY(DT_I32) | ONLY(DT_U32))
 
 /* With its internal formats off, torch-npu asks for ND where the user asked for FRACTAL_NZ. It
  * then labels both tensors by their rank. */
@@ -77,7 +73,7 @@ static bool want_blocking(plan *p, const format_pair *pair, const view *plain, c
 /* Phase one gives the caller's blocked tensor the view of the plain one. */
 static void adopt_view(const view *target, const view *source)
 {
-    tensor_descriptor *tensor = handle_find(target->source->handle, HANDLE_TENSOR);
+    tensor_descriptor *tensor = target->source->descriptor;
     tensor->format = source->format;
     tensor->rank = source->rank;
     memcpy(tensor->shape, source->shape, (size_t)source->rank * sizeof *source->shape);
@@ -110,13 +106,12 @@ void op_format_cast(plan *p, const view *source, const view *target)
 static void find_target_shape(plan *p, const view *source, int32_t format, int32_t width_type,
                               blocking *found)
 {
-    want_dtype(p, source, CASTABLE);
     width_type = width_type == DT_UNDEFINED ? source->dtype : width_type;
     if (!dtype_known(width_type) || !dtype_in(width_type, CASTABLE | ONLY(DT_I4)))
         plan_refuse(p, "additionalDtype is %d, but must be -1 or a dtype that can be cast",
                     width_type);
     if (element_count(source) == 0)
-        plan_refuse_as(p, STATUS_RUNTIME, "%s is empty", describe(p, source));
+        plan_refuse_as(p, ACLNN_ERR_RUNTIME_ERROR, "%s is empty", describe(p, source));
     if (refused(p))
         return;
 
@@ -124,7 +119,8 @@ static void find_target_shape(plan *p, const view *source, int32_t format, int32
     const bool is_image = source->format == ACL_FORMAT_NCHW || source->format == ACL_FORMAT_NCDHW;
     const bool leaves_nz = source->format == FORMAT_FRACTAL_NZ;
     if (packing && format == FORMAT_FRACTAL_NZ && is_image && width_type != source->dtype) {
-        plan_refuse_as(p, STATUS_RUNTIME, "from %s, additionalDtype must be the dtype of srcTensor",
+        plan_refuse_as(p, ACLNN_ERR_RUNTIME_ERROR,
+                       "from %s, additionalDtype must be the dtype of srcTensor",
                        format_name(p, source->format));
     } else if (packing) {
         find_blocking(p, packing, source, FRACTAL_BYTES * 8 / dtype_bits(width_type), found);
@@ -134,33 +130,51 @@ static void find_target_shape(plan *p, const view *source, int32_t format, int32
         found->storage_rank = source->rank;
         memcpy(found->storage_shape, source->shape, (size_t)source->rank * sizeof *source->shape);
     } else {
-        refuse_pair(p, STATUS_RUNTIME, source->format, format);
+        refuse_pair(p, ACLNN_ERR_RUNTIME_ERROR, source->format, format);
     }
 }
+
+/* It is only ever checked, and leaves its answer in the last argument. */
+static void size_target(plan *p, const argument *arguments)
+{
+    find_target_shape(p, arguments[0].tensor, (int32_t)arguments[1].integer,
+                      (int32_t)arguments[2].integer, (blocking *)arguments[3].pointer);
+}
+
+static const operator_info target_size = {
+    .body = size_target,
+    .parameters = (const parameter[]){{.name = "srcTensor",
+                                       .kind = ARGUMENT_TENSOR,
+                                       .flags = PARAMETER_BLOCKED,
+                                       .dtypes = CASTABLE},
+                                      {.name = "dstFormat"},
+                                      {.name = "additionalDtype"},
+                                      {.name = "dstShape"}},
+    .parameter_count = 4,
+};
 
 aclnnStatus aclnnNpuFormatCastCalculateSizeAndFormat(const aclTensor *srcTensor,
                                                      const int dstFormat, int additionalDtype,
                                                      int64_t **dstShape, uint64_t *dstShapeSize,
                                                      int *actualFormat)
 {
-    static const parameter rule = {
-        .name = "srcTensor", .kind = ARGUMENT_TENSOR, .flags = PARAMETER_BLOCKED};
     const api_call call = THIS_CALL;
-    executor *work = executor_create(&call, NULL, 1, 1);
-    if (!work)
-        return ACLNN_ERR_INNER_NULLPTR;
-    plan *p = executor_plan(work);
-    blocking found = {0};
     lock_acquire();
-    const tensor_descriptor *tensor =
+    const bool is_live =
         handle_require(&call, srcTensor, HANDLE_TENSOR, "srcTensor", ACLNN_ERR_PARAM_INVALID);
-    const view *source = tensor ? executor_bind(work, 0, -1, &rule, tensor) : NULL;
     lock_release();
-    if (source && want_given(p, dstShape, "dstShape") &&
-        want_given(p, dstShapeSize, "dstShapeSize") && want_given(p, actualFormat, "actualFormat"))
-        find_target_shape(p, source, dstFormat, additionalDtype, &found);
-    const int32_t status = source ? p->status : ACLNN_ERR_PARAM_INVALID;
-    executor_release(work);
+    if (!is_live)
+        return ACLNN_ERR_PARAM_INVALID;
+    if (require_pointer(&call, (const void *)dstShape, "dstShape") ||
+        require_pointer(&call, dstShapeSize, "dstShapeSize") ||
+        require_pointer(&call, actualFormat, "actualFormat"))
+        return ACLNN_ERR_PARAM_NULLPTR;
+    blocking found = {0};
+    const argument given[] = {
+        {.pointer = srcTensor}, {dstFormat}, {additionalDtype}, {.pointer = &found}};
+    executor *checked = NULL;
+    const int32_t status = operator_bind(&call, &target_size, given, &checked);
+    executor_release(checked);
     if (status)
         return status;
 

@@ -5,7 +5,7 @@
 
 static bool is_checked(const plan *p, const view *v)
 {
-    return !p->running && !refused(p) && is_given(v);
+    return !p->running && !p->is_inferring && !refused(p) && is_given(v);
 }
 
 static bool has_label_in(const view *v, label_set labels)

@@ -8,7 +8,7 @@
 /* Phase one tells the caller's descriptor. The bytes move when the task runs. */
 static void describe_as_nz(const view *weight, const blocking *found)
 {
-    tensor_descriptor *tensor = handle_find(weight->source->handle, HANDLE_TENSOR);
+    tensor_descriptor *tensor = weight->source->descriptor;
     tensor->storage_format = FORMAT_FRACTAL_NZ;
     tensor->storage_rank = found->storage_rank;
     memcpy(tensor->storage_shape, found->storage_shape,

@@ -6,6 +6,7 @@
 #include "kernels/blocked.h"
 #include "ops/formats/nz.h"
 #include "runtime/memory/device_memory.h"
+#include "tensor/registry.h"
 
 /* The members of atb::ErrorType that these functions return. */
 enum {
@@ -157,28 +158,30 @@ static void run_transdata(plan *p, const argument *arguments)
         plan_refuse(p, "%s is FRACTAL_NZ, and so must be contiguous", describe(p, out));
 }
 
+static const operator_info transdata = {
+    .body = run_transdata,
+    .parameters =
+        (const parameter[]){
+            {.name = "inTensor",
+             .kind = ARGUMENT_TENSOR,
+             .use = USE_READ | USE_MOVE,
+             .dtypes = ANY_DTYPE},
+            {.name = "outTensor", .kind = ARGUMENT_TENSOR, .use = USE_WRITE, .dtypes = ANY_DTYPE}},
+    .parameter_count = 2,
+    .refusal_status = ATB_PARAM,
+    .kind = EXECUTOR_GENERATED,
+};
+
 static int32_t queue_transdata(const api_call *call, const tensor_descriptor *in,
                                const tensor_descriptor *out, aclrtStream stream)
 {
-    static const parameter rules[] = {
-        {.name = "inTensor", .kind = ARGUMENT_TENSOR, .use = USE_READ | USE_MOVE},
-        {.name = "outTensor", .kind = ARGUMENT_TENSOR, .use = USE_WRITE},
-    };
-    executor *work = executor_create(call, run_transdata, 2, 2);
-    if (!work)
-        return ATB_OUT_OF_HOST_MEMORY;
-    executor_plan(work)->refusal_status = ATB_PARAM;
-    for (int i = 0; i < 2; i++) {
-        /* The view of an NZ tensor is its panels, so its strides apply as they stand. */
-        tensor_descriptor plain = i == 0 ? *in : *out;
-        plain.format = plain.storage_format = FORMAT_ND;
-        executor_bind(work, i, -1, &rules[i], &plain);
-    }
-    int32_t status = executor_check(work);
-    if (!status && executor_submit(work, call, NULL, stream, NULL, 0))
-        status = ATB_RT_FAIL;
-    executor_release(work);
-    return status;
+    /* The view of an NZ tensor is its panels, so its strides apply as they stand. */
+    tensor_descriptor plain[] = {*in, *out};
+    for (int i = 0; i < 2; i++)
+        plain[i].format = plain[i].storage_format = FORMAT_ND;
+    const argument given[] = {{.pointer = &plain[0]}, {.pointer = &plain[1]}};
+    const int32_t status = operator_queue(call, &transdata, given, stream);
+    return status == 0 || status == ATB_PARAM ? status : ATB_RT_FAIL;
 }
 
 int32_t aclshimTransdata(const aclTensor *inTensor, aclTensor *outTensor, aclrtStream stream)

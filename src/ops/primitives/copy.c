@@ -42,6 +42,8 @@ void op_copy(plan *p, const view *from, const view *to)
 {
     if (!to || from == to || refused(p) || !want_given(p, from, "an input"))
         return;
+    if (p->is_inferring && !from->is_scalar)
+        infer_shape_of(p, to, from);
     want_expandable(p, from, to);
     if (from->dtype == DT_I4 || to->dtype == DT_I4) {
         copy_through_int8(p, from, to);
@@ -65,6 +67,8 @@ void op_fill(plan *p, double value, const view *to)
 
 const view *dense_output(plan *p, const view *v, dtype type)
 {
+    if (is_open(p, v))
+        refuse_open(p, v);
     if (!v || (v->dtype == type && is_contiguous(v)))
         return v;
     view *dense = view_edit(p, temporary_like(p, type, v));

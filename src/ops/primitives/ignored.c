@@ -12,7 +12,7 @@ static void report(const plan *p, const char *sentence)
 
 void warn_ignored(plan *p, const char *sentence)
 {
-    if (!p->running && !refused(p))
+    if (!p->running && !p->is_inferring && !refused(p))
         report(p, sentence);
 }
 

@@ -214,6 +214,24 @@ static bool plainly_fill(const view *out, int count, const view *const *inputs)
     return true;
 }
 
+/* Temporaries are wider than what they stand for, so only arguments decide the dtype. */
+__attribute__((noinline)) static void infer_output(plan *p, const formula *rule, const view *out,
+                                                   const view *const *inputs)
+{
+    bool are_arguments = true;
+    for (int i = 0; i < rule->arity; i++)
+        are_arguments &= inputs[i]->source || inputs[i]->is_scalar;
+    if (rule->is_test)
+        infer_dtype(p, out, DT_BOOL);
+    else if (are_arguments)
+        infer_dtype(p, out, type_for(p, rule, inputs, DT_F32));
+    else if (has_open_dtype(p, out))
+        infer_dtype(p, out, out->dtype);
+    int64_t shape[VIEW_MAX_RANK];
+    int rank = want_broadcast(p, rule->arity, inputs, shape);
+    infer_shape(p, out, rank, shape);
+}
+
 static void map_promoted(plan *p, const formula *rule, const view *out, va_list arguments,
                          bool casts_freely)
 {
@@ -222,6 +240,8 @@ static void map_promoted(plan *p, const formula *rule, const view *out, va_list 
     views[0] = out;
     if (!collect(p, rule, arguments, inputs) || !out)
         return;
+    if (p->is_inferring)
+        infer_output(p, rule, out, inputs);
     dtype type = type_for(p, rule, inputs, out->dtype);
     if (!casts_freely && type != out->dtype)
         want_castable(p, type, out);
@@ -259,6 +279,10 @@ void map_as(plan *p, const formula *rule, dtype type, const view *out, ...)
     va_end(arguments);
     if (!ready || !out)
         return;
+    if (is_open(p, out)) {
+        int64_t shape[VIEW_MAX_RANK];
+        infer_shape(p, out, want_broadcast(p, rule->arity, inputs, shape), shape);
+    }
     for (int i = 0; i < rule->arity; i++)
         want_expandable(p, inputs[i], out);
     run_map(p, rule, type, views);
