@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from aclshim import Tensor, _dtypes
+from aclshim import _dtypes
+from aclshim._tensor import Tensor
 
 UNTYPED = -1
 BYTES = _dtypes.to_acl(np.dtype(np.uint8))

@@ -84,8 +84,9 @@ class Kernel:
     ) -> None:
         """Queues the kernel. A fault is raised by the next synchronisation, as AclError."""
         # Imported late, so that compiling needs neither NumPy nor a device.
-        from aclshim import Tensor, _errors, _streams
+        from aclshim import _errors, _streams
         from aclshim._library import address_of
+        from aclshim._tensor import Tensor
         from aclshim.ascendc import _arguments
 
         if len(arguments) != len(self.parameters):

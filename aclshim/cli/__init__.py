@@ -8,26 +8,23 @@ import argparse
 import os
 import sys
 from collections.abc import Sequence
-from importlib import import_module
 
 from aclshim import __version__
+from aclshim.cli import cc, cxx, demo, env, ops, root, run, scan
+from aclshim.cli.error import CommandError
 from aclshim.paths import LIBRARY
 
-MODULES = {
-    "demo": "demo",
-    "root": "root",
-    "env": "env",
-    "cc": "cc",
-    "c++": "cxx",
-    "run": "run",
-    "ops": "ops",
-    "scan": "scan",
+COMMANDS = {
+    "demo": demo,
+    "root": root,
+    "env": env,
+    "cc": cc,
+    "c++": cxx,
+    "run": run,
+    "ops": ops,
+    "scan": scan,
 }
 COMPILERS = ("cc", "c++")
-
-
-class CommandError(Exception):
-    """A failure that is reported as one sentence, with status 2."""
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -38,8 +35,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"aclshim {__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    for name, module_name in MODULES.items():
-        module = import_module(f"aclshim.cli.{module_name}")
+    for name, module in COMMANDS.items():
         command = commands.add_parser(
             name,
             help=module.HELP,

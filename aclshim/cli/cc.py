@@ -11,7 +11,7 @@ import shutil
 from typing import NoReturn
 
 from aclshim import compiler
-from aclshim.cli import CommandError
+from aclshim.cli.error import CommandError
 
 HELP = "compile and link C against the toolkit"
 

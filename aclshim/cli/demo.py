@@ -12,8 +12,8 @@ import tempfile
 from pathlib import Path
 
 from aclshim import compiler
-from aclshim.cli import CommandError
 from aclshim.cli.cc import require_compiler
+from aclshim.cli.error import CommandError
 from aclshim.paths import TOOLKIT
 
 HELP = "build and run a C sample and its Python twin"

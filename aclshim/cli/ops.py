@@ -15,7 +15,7 @@ import shutil
 import textwrap
 
 from aclshim import inventory
-from aclshim.cli import CommandError
+from aclshim.cli.error import CommandError
 from aclshim.inventory import Entry
 
 HELP = "list what is implemented and what is missing"

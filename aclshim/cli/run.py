@@ -22,12 +22,12 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
-from aclshim import environment, torch_setup
+from aclshim import environment
 from aclshim.checker import descendants
 from aclshim.checker.failures import Failure, parse_failures
 from aclshim.checker.findings import FORMAT_VERSION, Report
 from aclshim.checker.suppressions import Policy, shipped_names
-from aclshim.cli import CommandError
+from aclshim.cli.error import CommandError
 
 HELP = "run a program and report its mistakes"
 
@@ -278,12 +278,6 @@ def main(args: argparse.Namespace) -> int:
             json_file.writelines(finding.to_json() + "\n" for finding in shown)
         if trace_file:
             write_trace(events, trace_file)
-    if (
-        status == 1
-        and not report.events["tasks"]
-        and (hint := torch_setup.advice(words, variables))
-    ):
-        print(f"aclshim: {hint}", file=sys.stderr)
     print(*closing_lines(report, failures), sep="\n", file=sys.stderr)
     failed = report.gaps or any(finding.severity == "error" for finding in shown)
     return args.error_exitcode if status == 0 and failed else status

@@ -15,7 +15,7 @@ import subprocess
 from pathlib import Path
 
 from aclshim import inventory
-from aclshim.cli import CommandError
+from aclshim.cli.error import CommandError
 from aclshim.environment import atb_home
 from aclshim.paths import LIBRARY
 

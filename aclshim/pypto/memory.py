@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-import aclshim
 from aclshim.pypto import dtypes
 from aclshim.pypto.dtypes import Array, DataType
 from aclshim.pypto.error import FeError
@@ -76,6 +75,24 @@ class _TorchMemory(Memory):
             self._bits()[region].copy_(torch.from_numpy(raw))
 
 
+class _DeviceMemory(Memory):
+    """An aclshim tensor. Each transfer waits for the operators queued before it."""
+
+    def dtype(self, call: str) -> DataType:
+        if self.array.format.is_blocked:
+            raise FeError(f"{call}: the tensor is {self.array.format.name}; use aclshim.to_nd")
+        dtype = super().dtype(call)
+        if dtypes.bits(dtype) < 8:
+            raise FeError(f"{call}: pass a packed {dtype.name} tensor as bytes, then view it")
+        return dtype
+
+    def is_contiguous(self) -> bool:
+        return bool(self.array.is_contiguous)
+
+    def is_writable(self) -> bool:
+        return True
+
+
 def memory_of(value: object) -> Memory | None:
     """The memory of a NumPy, PyTorch or aclshim tensor; None for anything else."""
     if isinstance(value, np.ndarray):
@@ -84,8 +101,7 @@ def memory_of(value: object) -> Memory | None:
     torch = sys.modules.get("torch")
     if torch is not None and isinstance(value, torch.Tensor):
         return _TorchMemory(value.detach())
-    if "aclshim._tensor" in sys.modules and isinstance(value, aclshim.Tensor):
-        from aclshim.pypto.device_memory import DeviceMemory
-
-        return DeviceMemory(value)
+    ours = sys.modules.get("aclshim._tensor")
+    if ours is not None and isinstance(value, ours.Tensor):
+        return _DeviceMemory(value)
     return None

@@ -1,0 +1,5 @@
+"""How a command fails."""
+
+
+class CommandError(Exception):
+    """A failure that is reported as one sentence, with status 2."""
