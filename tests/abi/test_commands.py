@@ -8,7 +8,7 @@ import tomllib
 import pytest
 
 import tables
-from aclshim.cli import MODULES, main
+from aclshim.cli import COMMANDS, main
 from toolchain import REPOSITORY
 
 USES_ONE_MISSING = """
@@ -49,7 +49,7 @@ def aclshim(capsys):
     return run
 
 
-@pytest.mark.parametrize("command", MODULES)
+@pytest.mark.parametrize("command", COMMANDS)
 def test_help(aclshim, capsys, command):
     with pytest.raises(SystemExit, match="0"):
         aclshim(command, "--help")
