@@ -87,14 +87,18 @@ def label_checks(row: Row, *, after_call: bool) -> str:
 
 
 def body(row: Row) -> str:
-    outer, inner, lists = "", "", []
+    outer, inner, counted = "", "", ""
+    lists: list[str] = []
     for position, parameter in enumerate(row.parameters):
         c_type, member = local_of(parameter)
         name, value = local_name(parameter), f"arguments[{position}].{member}"
         if "unused" in parameter.flags:
             continue
         if row.contract.each and member == "list":
-            lists.append(value)
+            if lists and parameter.direction == "out":
+                counted += f"    want_output_count(p, {value}, members);\n"
+            else:
+                lists.append(value)
             inner += f"        const view *{name} = {value} ? {value}->items[member] : NULL;\n"
         else:
             outer += f"    {c_type}{name} = {value};\n"
@@ -104,7 +108,7 @@ def body(row: Row) -> str:
         return outer + before + call + after
     members = f"want_members(p, {len(lists)}, (const view_list *[]){{{', '.join(lists)}}})"
     return (
-        f"{outer}    int64_t members = {members};\n"
+        f"{outer}    int64_t members = {members};\n{counted}"
         "    for (int64_t member = 0; member < members && !refused(p); member++) {\n"
         f"        arena mark = p->memory;\n{inner}{call}        plan_rewind(p, mark);\n    }}\n"
     )

@@ -6,7 +6,6 @@
 #include "tensor/want.h"
 
 enum {
-    MAX_LIST_MEMBERS = 1 << 16,
     MAX_TEXT_BYTES = 1024,
 };
 

@@ -12,6 +12,7 @@ enum {
     FORMAT_FRACTAL_NZ = 29,
     /* The most elements that a tensor may have or reach over, as a power of two. */
     TENSOR_MAX_ELEMENTS_LOG2 = 40,
+    MAX_LIST_MEMBERS = 1 << 16,
 };
 
 /* A tensor argument, or a member of a list. */

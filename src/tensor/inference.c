@@ -1,7 +1,5 @@
 #include "tensor/inference.h"
 
-#include <string.h>
-
 #include "tensor/want.h"
 
 void infer_shape(plan *p, const view *out, int rank, const int64_t *shape)
@@ -32,6 +30,22 @@ void infer_shape_of(plan *p, const view *out, const view *model)
         infer_shape(p, out, model->rank, model->shape);
 }
 
+void infer_resized(plan *p, const view *out, const view *model, int axis, int64_t size)
+{
+    if (!is_open(p, out) || refused(p))
+        return;
+    view resized = *model;
+    resized.shape[axis] = size;
+    infer_shape(p, out, resized.rank, resized.shape);
+}
+
+void infer_broadcast(plan *p, const view *out, int count, const view *const *views)
+{
+    int64_t shape[VIEW_MAX_RANK];
+    if (is_open(p, out))
+        infer_shape(p, out, want_broadcast(p, count, views, shape), shape);
+}
+
 void infer_dtype(plan *p, const view *out, dtype type)
 {
     if (has_open_dtype(p, out)) {
@@ -40,11 +54,32 @@ void infer_dtype(plan *p, const view *out, dtype type)
     }
 }
 
+void infer_widened(plan *p, const view *out, const view *model, dtype widened)
+{
+    infer_dtype(p, out, dtype_in(model->dtype, INTEGRAL) ? widened : model->dtype);
+}
+
+dtype result_dtype(plan *p, int count, const view *const *views)
+{
+    const view **narrowed = plan_allocate(p, count, sizeof(const view *));
+    for (int i = 0; narrowed && i < count; i++) {
+        /* Only numbers have data while checking, even those that promote as tensors do. */
+        view *number = views[i]->is_scalar || views[i]->data ? view_edit(p, views[i]) : NULL;
+        narrowed[i] = number ? number : views[i];
+        if (!number)
+            continue;
+        number->is_scalar = true;
+        if (number->dtype == DT_F64 || number->dtype == DT_C128)
+            number->dtype = number->dtype == DT_F64 ? DT_F32 : DT_C64;
+    }
+    return narrowed ? want_promotion(p, count, narrowed, DT_F32) : DT_F32;
+}
+
 void want_output_count(plan *p, const view_list *outputs, int64_t count)
 {
     if (!outputs || refused(p))
         return;
-    if (p->is_inferring && outputs->count == 0 && count > 0) {
+    if (p->is_inferring && outputs->count == 0 && count > 0 && count <= MAX_LIST_MEMBERS) {
         p->status = NEEDS_MEMBERS;
         p->wanted_members = count;
     }

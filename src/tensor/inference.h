@@ -22,7 +22,16 @@ static inline bool has_open_dtype(const plan *p, const view *v)
 /* For an output that may also have other shapes or dtypes. These do nothing unless it is open. */
 void infer_shape(plan *p, const view *out, int rank, const int64_t *shape);
 void infer_shape_of(plan *p, const view *out, const view *model);
+void infer_resized(plan *p, const view *out, const view *model, int axis, int64_t size);
+void infer_broadcast(plan *p, const view *out, int count, const view *const *views);
 void infer_dtype(plan *p, const view *out, dtype type);
+
+/* The dtype of `model`, or `widened` if that holds integers or bools. */
+void infer_widened(plan *p, const view *out, const view *model, dtype widened);
+
+/* As torch.result_type: a number widens tensors only into a higher kind, and to single precision.
+ */
+dtype result_dtype(plan *p, int count, const view *const *views);
 
 /* A list of outputs has `count` members. An empty one is told so, when inferring. */
 void want_output_count(plan *p, const view_list *outputs, int64_t count);

@@ -61,14 +61,9 @@ static const view *leading_input(const executor *work, int member)
     return NULL;
 }
 
-static dtype provisional_dtype(const executor *work, const bound_tensor *out, const view *lead)
+/* What an output gets if nothing settles a dtype that it can have. */
+static dtype provisional_dtype(const parameter *rule, const view *lead)
 {
-    const parameter *rule = &work->info->parameters[out->position];
-    const view *model = rule->same_dtype_as ? view_at(work, rule->same_dtype_as - 1,
-                                                      out->member < 0 ? 0 : out->member)
-                                            : NULL;
-    if (model && !has_open_dtype(&work->checking, model))
-        return model->dtype;
     if (rule->usual_dtype != DT_UNDEFINED)
         return rule->usual_dtype;
     const dtype choices[] = {lead ? lead->dtype : DT_F32, DT_F32, DT_I64};
@@ -99,7 +94,13 @@ static const view *prepare_outputs(executor *work)
         if (!out->is_open)
             continue;
         const view *lead = leading_input(work, out->member);
-        out->described.dtype = provisional_dtype(work, out, lead);
+        const parameter *rule = &work->info->parameters[out->position];
+        const view *model = rule->same_dtype_as ? view_at(work, rule->same_dtype_as - 1,
+                                                          out->member < 0 ? 0 : out->member)
+                                                : NULL;
+        out->described.dtype = provisional_dtype(rule, lead);
+        if (model && !has_open_dtype(&work->checking, model))
+            infer_dtype(&work->checking, &out->described, model->dtype);
         if (lead && !is_blocked_format(lead->format))
             out->described.format = lead->format;
     }
@@ -124,7 +125,8 @@ static void describe_outputs(executor *work)
         const int64_t nothing = 0;
         const int rank = out->is_open ? 1 : v->rank;
         const int64_t *shape = out->is_open ? &nothing : v->shape;
-        tensor->dtype = v->dtype;
+        const parameter *rule = &work->info->parameters[out->position];
+        tensor->dtype = dtype_in(v->dtype, rule->dtypes) ? v->dtype : provisional_dtype(rule, lead);
         tensor->format = lead && lead->rank == rank ? v->format : FORMAT_ND;
         tensor->storage_format = tensor->format;
         tensor->rank = tensor->storage_rank = rank;

@@ -192,10 +192,8 @@ int64_t want_members(plan *p, int count, const view_list *const *lists)
     for (int i = 0; i < count; i++) {
         if (!lists[i])
             continue;
-        if (members)
-            want_output_count(p, lists[i], members);
-        else
-            want_count(p, lists[i]->name, lists[i]->count, 1, INT64_MAX);
+        want_count(p, lists[i]->name, lists[i]->count, members ? members : 1,
+                   members ? members : INT64_MAX);
         members = lists[i]->count;
     }
     return refused(p) ? 0 : members;
@@ -353,4 +351,11 @@ void want_same_but_along(plan *p, const view *v, const view *model, int axis)
         plan_refuse(p, "%s may differ from %s only along axis %d", describe(p, v),
                     describe(p, model), axis);
     }
+}
+
+void want_resized(plan *p, const view *v, const view *model, int axis, int64_t size)
+{
+    infer_resized(p, v, model, axis, size);
+    want_same_but_along(p, v, model, axis);
+    want_size(p, v, axis, size);
 }

@@ -33,6 +33,9 @@ void want_nonempty(plan *p, const view *v);
 /* `v` has the shape of `model`, but for its size along `axis`. */
 void want_same_but_along(plan *p, const view *v, const view *model, int axis);
 
+/* The same, where that size is known. */
+void want_resized(plan *p, const view *v, const view *model, int axis, int64_t size);
+
 /* Also reports `non-contiguous`. */
 void want_contiguous(plan *p, const view *v);
 

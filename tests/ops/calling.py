@@ -173,8 +173,10 @@ class Inference(Call):
             c_type = parameter["type"].removeprefix("const ")
             if c_type in ("float", "double"):
                 slot.floating = ffi.cast(c_type, value)
+            elif "*" in c_type:
+                slot.pointer = value
             else:
-                setattr(slot, "pointer" if "*" in c_type else "integer", value)
+                slot.integer = ffi.cast("int64_t", value)
         members = ffi.new("int64_t *")
         self.status = lib.aclshimInferOutputs(name.encode(), given, members)
         self.members, self.message = members[0], message()

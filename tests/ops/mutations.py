@@ -1,7 +1,7 @@
 """Spoils one argument at a time of each operator's cases. Whatever phase one accepts is launched.
 
-Nothing may crash or hang, and a refusal must leave a sentence. Each call is printed before it is
-made, so the last line names the culprit.
+The outputs are also inferred from the spoilt inputs. Nothing may crash or hang, and a refusal must
+leave a sentence. Each call is printed before it is made, so the last line names the culprit.
 
 Usage: python -m ops.mutations [OPERATOR_PATTERN]
 """
@@ -13,9 +13,10 @@ from dataclasses import replace
 from itertools import permutations
 
 from aclshim import lib
-from ops.calling import IMPLEMENTED, OPERATORS, Call, Descriptor
+from ops.calling import IMPLEMENTED, OPERATORS, Call, Descriptor, Inference
 from ops.case import cases
 from ops.harness import prepared, runs
+from ops.inferring import inferred_positions, with_open_outputs
 
 INTEGERS = (0, -1, 1, 7, 2**31 - 1, 2**63 - 1, -(2**63))
 WIDTHS = {"int8_t": 8, "int": 32, "int32_t": 32, "aclDataType": 32}
@@ -89,14 +90,24 @@ def attempt(name, arguments):
             assert name in call.message, "a refusal left no sentence"
 
 
+def infer(name, arguments):
+    with Inference(name, with_open_outputs(name, arguments)) as call:
+        assert call.status == 0 or name in call.message, "a refusal left no sentence"
+
+
 def spoil_each(name, arguments):
+    outputs = inferred_positions(name)
     for position, parameter in enumerate(OPERATORS[name]["parameters"]):
         for value in spoilt(parameter["type"].removeprefix("const "), arguments[position]):
             print(name, parameter["name"], value, flush=True)
-            attempt(name, [*arguments[:position], value, *arguments[position + 1 :]])
+            changed = [*arguments[:position], value, *arguments[position + 1 :]]
+            attempt(name, changed)
+            if outputs and position not in outputs:
+                infer(name, changed)
     for hollow in hollowed(arguments):
         print(name, hollow, flush=True)
         attempt(name, hollow)
+        infer(name, hollow)
 
 
 def main(pattern=""):

@@ -52,20 +52,22 @@ static void want_steps(plan *p, const view *start, const view *end, const view *
     double farthest = fmax(fabs(scalar_real(start)), fabs(scalar_real(end)));
     double slack = is_exact ? 0 : fmin(4 * FLT_EPSILON * farthest / fabs(scalar_real(step)), 1);
     double most = include_end ? floor(steps + slack) + 1 : ceil(steps + slack);
+    double usual = include_end ? floor(steps) + 1 : ceil(steps);
+    infer_shape(p, out, 1, (int64_t[]){(int64_t)fmin(usual, 0x1p62)});
     double count = (double)element_count(out);
-    if (count < ceil(steps - slack) || count > most) {
-        plan_refuse(p, "%s must have %.0f elements", describe(p, out),
-                    include_end ? floor(steps) + 1 : ceil(steps));
-    }
+    if (count < ceil(steps - slack) || count > most)
+        plan_refuse(p, "%s must have %.0f elements", describe(p, out), usual);
 }
 
 void op_arange(plan *p, const view *start, const view *end, const view *step, bool include_end,
                const view *out)
 {
+    dtype widest = dtype_promote(dtype_promote(start->dtype, end->dtype), step->dtype);
+    infer_dtype(p, out, widest == DT_F64 ? DT_F32 : widest);
     /* For an integer output PyTorch may count with the truncated numbers. */
     double whole_span = trunc(scalar_real(end)) - trunc(scalar_real(start));
     double whole_steps = whole_span / trunc(scalar_real(step));
-    if (!dtype_in(out->dtype, INTEGRAL) || whole_steps <= 0 ||
+    if (is_open(p, out) || !dtype_in(out->dtype, INTEGRAL) || whole_steps <= 0 ||
         ceil(whole_steps) != (double)element_count(out))
         want_steps(p, start, end, step, include_end, out);
     const view *counts = counting_along(p, element_count(out), 0);
@@ -122,8 +124,7 @@ void op_one_hot(plan *p, const view *self, int64_t classes, const view *on, cons
         return;
     int axis = dim < 0 ? self->rank : (int)dim;
     const view *index = view_unsqueeze(p, self, axis);
-    want_same_but_along(p, out, index, axis);
-    want_size(p, out, axis, classes);
+    want_resized(p, out, index, axis, classes);
     map_as(p, &formula_one_hot, dtype_in(out->dtype, INTEGRAL) ? DT_I64 : DT_F64, out, index,
            counting_along(p, classes, self->rank - axis), first_element(p, on),
            first_element(p, off));

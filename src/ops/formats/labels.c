@@ -37,6 +37,12 @@ void want_same_label(plan *p, const view *v, const view *model)
     }
 }
 
+bool has_channels_last(const view *v)
+{
+    return (v->format == ACL_FORMAT_NHWC && v->rank == 4) ||
+           (v->format == ACL_FORMAT_NDHWC && v->rank == 5);
+}
+
 const view *if_touched(const view *v)
 {
     return v && v->source->use ? v : NULL;

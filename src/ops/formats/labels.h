@@ -20,4 +20,7 @@ void want_same_label(plan *p, const view *v, const view *model);
 /* NULL for an output that the operator's function has left untouched. */
 const view *if_touched(const view *v);
 
+/* NHWC or NDHWC, at the rank that the label is for. */
+bool has_channels_last(const view *v);
+
 #endif

@@ -135,11 +135,13 @@ void op_embedding_bag(plan *p, const embedding_bags *in, const view *out, const 
     want_rank(p, in->weight, 2, 2);
     want_rank(p, in->offsets, 0, 1);
     want_shape(p, out, 2, (int64_t[]){bags, size_at(in->weight, 1)});
+    infer_shape(p, bag_sizes, 1, &bags);
     want_range(p, "the size of bagSize", element_count(bag_sizes), bags, limits);
     if (is_given(bag_of_index))
         want_elements(p, bag_of_index, count);
     if (in->mode == BAG_MAXIMUM)
         want_same_shape(p, max_indices, out);
+    infer_shape(p, max_indices, 1, &bags);
     const view *index = dense_input(p, flattened(p, in->indices), DT_I64);
     const view *rows = weighted_rows(p, in, index);
     const view *starts = checked_bag_starts(p, in->offsets, count);

@@ -2,9 +2,24 @@
 
 #include "ops/index/combine.h"
 
+/* One element of a rank-0 tensor has rank 0 too. */
+static void infer_taken(plan *p, const view *out, const view *self, selection picked)
+{
+    infer_shape_of(p, out,
+                   self->rank == 0 && element_count(picked.window) == 1 ? self : picked.window);
+}
+
+void op_take_lines(plan *p, const view *self, int64_t dim, const view *index, const view *out)
+{
+    selection picked = select_lines(p, self, dim, index, NEGATIVE_REFUSED);
+    infer_taken(p, out, self, picked);
+    read_selection(p, picked, out);
+}
+
 void op_take_along(plan *p, const view *self, int64_t dim, const view *index, const view *out)
 {
     selection picked = select_along(p, self, dim, index, NEGATIVE_FROM_END);
+    infer_taken(p, out, self, picked);
     /* The vendor leaves the output of a rank-0 tensor unchecked. */
     if (self->rank > 0 || computing(p))
         read_selection(p, picked, out);
@@ -81,6 +96,7 @@ void op_repeat_interleave(plan *p, const view *self, const view *repeats, int64_
 {
     int axis = want_axis(p, self, dim);
     self = view_with_rank(p, self, 1);
+    infer_resized(p, out, self, axis, output_size);
     want_same_but_along(p, out, self, axis);
     if (is_given(out))
         want_range(p, "outputSize", output_size, size_at(out, axis), size_at(out, axis));
@@ -98,6 +114,9 @@ void op_repeat_interleave_backward(plan *p, const view *grad, const view *repeat
 {
     int axis = want_axis(p, grad, dim);
     grad = view_with_rank(p, grad, 1);
+    /* A single count is for every position, and only its value says how many those are. */
+    if (element_count(repeats) != 1)
+        infer_resized(p, out, grad, axis, element_count(repeats));
     out = view_with_rank(p, out, 1);
     want_same_but_along(p, out, grad, axis);
     const view *positions = repeated_positions(p, repeats, size_at(out, axis), size_at(grad, axis));

@@ -7,6 +7,9 @@
 /* As numpy.take. No index may be negative. */
 void op_take_along(plan *p, const view *self, int64_t dim, const view *index, const view *out);
 
+/* The same for a vector of indices, none of them negative. */
+void op_take_lines(plan *p, const view *self, int64_t dim, const view *index, const view *out);
+
 /* The same, where the first `batch_dims` axes of `self` and `index` are one batch. */
 void op_take_batched(plan *p, const view *self, int64_t dim, const view *index, int64_t batch_dims,
                      const view *out);

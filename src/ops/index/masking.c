@@ -63,6 +63,7 @@ void op_masked_select(plan *p, const view *self, const view *mask, const view *o
     int rank = want_broadcast(p, 2, (const view *[]){self, mask}, shape);
     self = view_expand(p, self, rank, shape);
     const view *positions = true_positions(p, view_expand(p, mask, rank, shape));
+    infer_shape(p, out, 1, (int64_t[]){element_count(self)});
     want_rank(p, out, 1, 1);
     if (!refused(p))
         want_range(p, "the size of out", size_at(out, 0), element_count(self), INT64_MAX);
@@ -74,6 +75,9 @@ void op_masked_select(plan *p, const view *self, const view *mask, const view *o
 void op_nonzero(plan *p, const view *self, bool transposed, const view *out)
 {
     want_range(p, "the number of elements in self", element_count(self), 0, INT32_MAX);
+    int64_t rank = self->rank;
+    int64_t most = element_count(self);
+    infer_shape(p, out, 2, transposed ? (int64_t[]){rank, most} : (int64_t[]){most, rank});
     /* An output with no elements still needs its shape, so the task must run. */
     if (is_given(self) && !is_given(out))
         leave_untouched(p, out);
@@ -81,7 +85,6 @@ void op_nonzero(plan *p, const view *self, bool transposed, const view *out)
     if (!computing(p))
         return;
     int64_t count = element_count(positions);
-    int64_t rank = self->rank;
     const view *result =
         shrunk(p, out, 2, transposed ? (int64_t[]){rank, count} : (int64_t[]){count, rank});
     if (!computing(p))

@@ -33,28 +33,31 @@ void op_scatter(plan *p, const view *self, int64_t dim, const view *index, const
                 combination how, const view *out)
 {
     want_axis(p, self, dim);
+    want_same_shape(p, out, self);
     if (!is_given(index)) {
-        copy_same_shape(p, self, out);
+        op_copy(p, self, out);
         return;
     }
     selection picked = select_elements(p, out, dim, index, NEGATIVE_FROM_END);
     const view *values = source->is_scalar ? dense_input(p, source, out->dtype)
                                            : indexed_part(p, source, picked.window);
-    copy_same_shape(p, self, out);
+    op_copy(p, self, out);
     combine_into_selection(p, picked, values, how);
 }
 
 void op_index_copy(plan *p, const view *self, int64_t dim, const view *index, const view *source,
                    const view *out)
 {
+    want_same_shape(p, out, self);
     selection picked = select_lines(p, out, dim, index, NEGATIVE_REFUSED);
-    copy_same_shape(p, self, out);
+    op_copy(p, self, out);
     write_selection(p, picked, shaped_as_selection(p, source, picked));
 }
 
 void op_index_add(plan *p, const view *self, int64_t dim, const view *index, const view *source,
                   const view *alpha, const view *out)
 {
+    want_same_shape(p, out, self);
     selection picked = select_lines(p, out, dim, index, NEGATIVE_REFUSED);
     const view *values = shaped_as_selection(p, source, picked);
     if (dtype_in(alpha->dtype, COMPLEXES) || scalar_real(alpha) != 1) {
@@ -63,16 +66,17 @@ void op_index_add(plan *p, const view *self, int64_t dim, const view *index, con
         map_as(p, &formula_multiply, wide, scaled, values, alpha);
         values = scaled;
     }
-    copy_same_shape(p, self, out);
+    op_copy(p, self, out);
     combine_into_selection(p, picked, values, COMBINE_ADD);
 }
 
 void op_index_fill(plan *p, const view *self, int64_t dim, const view *index, const view *value,
                    const view *out)
 {
+    want_same_shape(p, out, self);
     index = indices_in_range(p, index, size_at(out, want_axis(p, out, dim)));
     selection picked = select_lines(p, out, dim, index, NEGATIVE_FROM_END);
-    copy_same_shape(p, self, out);
+    op_copy(p, self, out);
     write_selection(p, picked, dense_input(p, value, out->dtype));
 }
 
@@ -88,8 +92,9 @@ void op_index_fill_listed(plan *p, const view *self, int64_t dim, const int_list
 void op_scatter_coordinates(plan *p, const view *self, const view *indices, const view *updates,
                             const view *out)
 {
+    want_same_shape(p, out, self);
     selection picked = select_coordinates(p, out, indices, NEGATIVE_REFUSED);
-    copy_same_shape(p, self, out);
+    op_copy(p, self, out);
     write_selection(p, picked, shaped_as_selection(p, updates, picked));
 }
 

@@ -168,6 +168,7 @@ static int long_axes(const view *v, int64_t sizes[VIEW_MAX_RANK])
 const view *shaped_as_selection(plan *p, const view *v, selection picked)
 {
     const view *window = picked.window;
+    infer_shape_of(p, v, window);
     if (has_shape(v, window->rank, window->shape))
         return v;
     int64_t given[VIEW_MAX_RANK];

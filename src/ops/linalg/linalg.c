@@ -7,6 +7,7 @@
 
 #include "kernels/lapack.h"
 #include "ops/matmul/multiply.h"
+#include "ops/pointwise/sign.h"
 
 enum {
     MAX_ELEMENTS = 1 << 28,   /* of a matrix: LAPACK counts its work space in an int */
@@ -282,6 +283,7 @@ void op_log_determinant(plan *p, const view *self, const view *sign, const view 
 {
     want_square(p, self);
     want_castable(p, self->dtype, sign ? sign : logarithm);
+    infer_dtype(p, logarithm, real_part_of(self->dtype));
     sign = want_result(p, sign, self, 0, 1, 1);
     logarithm = want_result(p, logarithm, self, 0, 1, 1);
     if (element_count(self) == 0) {
@@ -320,9 +322,8 @@ void op_svd(plan *p, const view *input, bool full, bool wants_vectors, const vie
     int64_t m = size_at(input, -2);
     int64_t n = size_at(input, -1);
     int64_t count = m < n ? m : n;
-    if (sigma->dtype != (input->dtype == DT_C64    ? DT_F32
-                         : input->dtype == DT_C128 ? DT_F64
-                                                   : DT_UNDEFINED))
+    infer_dtype(p, sigma, real_part_of(input->dtype));
+    if (sigma->dtype != real_part_of(input->dtype))
         want_same_dtype(p, sigma, input);
     if (!wants_vectors) {
         leave_untouched(p, u);

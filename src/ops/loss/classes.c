@@ -73,6 +73,7 @@ void op_nll_loss(plan *p, const view *scores, class_targets targets, const view 
     bool is_single = scores->rank == 1 && targets.reduction == REDUCTION_NONE;
     op_reduce_losses(p, (term_list){NULL, {all.weights}},
                      is_single ? REDUCTION_SUM : targets.reduction, all.total_weight, out);
+    infer_shape(p, total_weight, 0, NULL);
     op_fill(p, targets.reduction == REDUCTION_NONE && !is_single ? 0 : all.total_weight,
             total_weight);
 }

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/rounding.h"
+
 /* One sample. Its states are the labels with a blank before, between and after them. */
 typedef struct ctc_sample {
     const double *log_probabilities;
@@ -116,11 +118,12 @@ static int64_t want_forward_results(plan *p, const ctc_problem *problem, const v
 
 void op_ctc_loss(plan *p, ctc_problem problem, const view *losses, const view *log_alpha)
 {
-    int64_t width = want_forward_results(p, &problem, losses, log_alpha);
     int64_t steps = size_at(problem.log_probabilities, 0);
     int64_t batch = size_at(problem.log_probabilities, 1);
-    want_range(p, "the last size of logAlphaOut", width, 0,
-               (want_problem(p, &problem) + 7) / 8 * 8);
+    int64_t padded_states = round_up(want_problem(p, &problem), 8);
+    infer_shape(p, log_alpha, 3, (int64_t[]){batch, steps, padded_states});
+    int64_t width = want_forward_results(p, &problem, losses, log_alpha);
+    want_range(p, "the last size of logAlphaOut", width, 0, padded_states);
     const ctc_sample *samples = samples_of(p, &problem, width);
     const view *alpha = temporary_like(p, DT_F64, log_alpha);
     const view *results = temporary_like(p, DT_F64, losses);

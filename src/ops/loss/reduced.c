@@ -15,6 +15,9 @@ void op_reduce_losses(plan *p, term_list losses, int64_t reduction, double count
             op_copy(p, in[0], out);
         return;
     }
+    if (dtype_in(out->dtype, INTEGRAL))
+        infer_dtype(p, out, DT_F32);
+    infer_shape(p, out, 0, NULL);
     want_elements(p, out, 1);
     double total = scalar_real(summed_terms(p, losses, axes_from(model, 0)));
     op_fill(p, reduction == REDUCTION_MEAN ? total / count : total, out);

@@ -126,6 +126,7 @@ void op_batch_apply(plan *p, const view *x, const view *gamma, const view *beta,
                     const view *rstd, const view *y)
 {
     all_but_channels(p, x);
+    infer_dtype(p, y, x->dtype);
     op_map(p, &formula_standardise, y, x, by_channel(p, mean, x), by_channel(p, rstd, x),
            by_channel_or(p, gamma, x, 1), by_channel_or(p, beta, x, 0));
 }
@@ -177,6 +178,7 @@ void op_batch_apply_backward(plan *p, const view *grad, const view *x, norm_stat
 {
     all_but_channels(p, x);
     want_same_shape(p, grad, x);
+    infer_dtype(p, out, x->dtype);
     op_map(p, &formula_batch_gradient, out, grad, x, by_channel(p, saved.mean, x),
            by_channel(p, saved.rstd, x), by_channel_or(p, gamma, x, 1), by_channel(p, sum, x),
            by_channel(p, sum_of_products, x),

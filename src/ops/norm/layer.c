@@ -79,6 +79,9 @@ void op_add_layer_norm_backward(plan *p, const view *grad, const view *sum, cons
                                 const view *gamma, norm_statistics saved, norm_gradients out)
 {
     const view *grad_x = out.x;
+    want_same_shape(p, grad_x, sum);
+    infer_shape_of(p, out.gamma, gamma);
+    infer_shape_of(p, out.beta, gamma);
     out.x = is_given(grad_sum) ? temporary_like(p, DT_F32, grad_x) : grad_x;
     op_normalise_backward(p, grad, sum, axes_of_gamma(p, sum, gamma), gamma, saved, out);
     if (is_given(grad_sum))
@@ -175,6 +178,9 @@ void op_group_norm_backward(plan *p, const view *grad, const view *x, const view
 {
     int64_t shape[4];
     want_grouped_shape(p, x, sizes, shape);
+    infer_shape_of(p, out.x, x);
+    infer_shape(p, out.gamma, 1, &sizes.channels);
+    infer_shape(p, out.beta, 1, &sizes.channels);
     const int64_t channels[] = {shape[1], shape[2], 1};
     norm_gradients grouped = {reshaped_output(p, out.x, 4, shape),
                               reshaped_output(p, out.gamma, 3, channels),

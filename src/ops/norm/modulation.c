@@ -59,6 +59,8 @@ void op_modulate_backward(plan *p, const view *grad, const view *x, const view *
 {
     want_same_shape(p, grad, x);
     leave_untouched(p, shift);
+    infer_shape_of(p, out.gamma, scale);
+    infer_shape_of(p, out.beta, shift);
     /* The vendor's kernel and page leave out the 1 that the forward operator adds. */
     op_map(p, &formula_multiply, out.x, grad, scale ? for_all_tokens(p, scale, x) : constant(p, 1));
     if (!scale)

@@ -16,6 +16,7 @@ static const view *one_per_line(plan *p, const view *v, const view *x, axis_set 
         shape[axis] = axes & AXIS(axis) ? 1 : x->shape[axis];
     if (use == USE_READ)
         return reshaped_input(p, v, x->rank, shape);
+    infer_shape(p, v, x->rank, shape);
     return is_given(v) ? reshaped_output(p, v, x->rank, shape) : NULL;
 }
 

@@ -166,6 +166,8 @@ void op_topk(plan *p, const view *self, int64_t k, int64_t dim, bool largest, co
 {
     int axis = want_axis(p, self, dim);
     want_range(p, "k", k, 0, size_at(self, axis));
+    infer_resized(p, values, self, axis, k);
+    infer_resized(p, indices, self, axis, k);
     self = view_with_rank(p, self, 1);
     values = view_with_rank(p, values, 1);
     indices = view_with_rank(p, indices, 1);
@@ -227,6 +229,7 @@ void op_choose(plan *p, choice which, const view *self, int64_t dim, bool keeps,
 void op_choose_of_all(plan *p, choice which, const view *self, const view *value)
 {
     self = view_with_rank(p, self, 1);
+    infer_shape(p, value, 0, NULL);
     if (element_count(self) == 0)
         op_fill(p, NAN, value);
     else

@@ -93,6 +93,9 @@ void op_unique(plan *p, const view *self, int64_t dim, bool consecutive, unique_
         return;
     int64_t count = flat ? element_count(self) : size_at(self, axis);
     int64_t width = element_count(self) / count;
+    infer_shape(p, out.values, flat ? 1 : self->rank, flat ? &count : self->shape);
+    infer_shape(p, out.inverse, flat ? self->rank : 1, flat ? self->shape : &count);
+    infer_shape(p, out.counts, 1, &count);
     /* Only the data says how much more than one row the result needs. */
     want_room(p, out.values, width);
     want_room(p, out.counts, 1);

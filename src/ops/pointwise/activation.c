@@ -30,6 +30,7 @@ void op_prelu_backward(plan *p, const view *grad, const view *self, const view *
     const view *sums = temporary_like(p, wide_float(self), slopes);
     op_sum_to(p, mapped(p, &formula_slope_gradient, grad, self), sums);
     op_map(p, &formula_leaky_relu_backward, grad_input, grad, self, slopes);
+    infer_shape_of(p, grad_weight, weight);
     copy_reshaped(p, sums, grad_weight);
 }
 

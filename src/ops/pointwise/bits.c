@@ -25,6 +25,8 @@ const view *unpacked_bits(plan *p, const view *packed, const view *model)
 static void want_rows(plan *p, const view *out, int64_t rows, int64_t count)
 {
     want_range(p, "size", rows, 1, INT64_MAX);
+    if (!refused(p))
+        infer_shape(p, out, 2, (int64_t[]){rows, count / rows});
     want_rank(p, out, 2, 2);
     want_size(p, out, 0, rows);
     want_elements(p, out, count);

@@ -23,8 +23,8 @@ static void divide(plan *p, const formula *rule, const view *self, const view *o
                    bool by_scalar, const view *out)
 {
     const view *tensors[] = {self, other};
-    want_castable(p, want_promotion(p, by_scalar ? 1 : 2, tensors, out->dtype), out);
     map_truncating(p, rule, out, self, other);
+    want_castable(p, want_promotion(p, by_scalar ? 1 : 2, tensors, out->dtype), out);
 }
 
 void op_divide(plan *p, const view *self, const view *other, const view *out)
@@ -48,6 +48,8 @@ void op_divide_rounding(plan *p, const view *self, const view *other, int64_t mo
 
 void op_remainder_of_scalar(plan *p, const view *scalar, const view *divisor, const view *out)
 {
+    if (has_open_dtype(p, out))
+        infer_dtype(p, out, result_dtype(p, 2, (const view *[]){scalar, divisor}));
     want_castable(p, divisor->dtype, out);
     op_map(p, &formula_remainder, out, scalar_as(p, scalar, out->dtype),
            divisor->dtype == out->dtype ? divisor : dense_input(p, divisor, out->dtype));

@@ -19,6 +19,7 @@ void op_all_equal(plan *p, const view *self, const view *other, const view *out)
 
 void op_contains(plan *p, const view *elements, const view *sought, bool invert, const view *out)
 {
+    infer_shape(p, out, 0, NULL);
     want_elements(p, out, 1);
     /* The vendor's rule changes with the number of elements. */
     sought = element_count(elements) < 10 ? cast_scalar(p, sought, elements)

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-static dtype real_part_of(dtype type)
+dtype real_part_of(dtype type)
 {
     return type == DT_C64 ? DT_F32 : type == DT_C128 ? DT_F64 : type == DT_C32 ? DT_F16 : type;
 }
@@ -41,6 +41,7 @@ void op_real(plan *p, const view *self, const view *out)
 void op_complex(plan *p, const formula *rule, const view *first, const view *second,
                 const view *out)
 {
+    infer_dtype(p, out, first->dtype == DT_F16 ? DT_C32 : dtype_promote(first->dtype, DT_C64));
     want_dtype(p, first, ONLY(real_part_of(out->dtype)));
     want_same_dtype(p, second, first);
     int64_t shape[VIEW_MAX_RANK];

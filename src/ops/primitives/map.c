@@ -220,16 +220,12 @@ __attribute__((noinline)) static void infer_output(plan *p, const formula *rule,
 {
     bool are_arguments = true;
     for (int i = 0; i < rule->arity; i++)
-        are_arguments &= inputs[i]->source || inputs[i]->is_scalar;
-    if (rule->is_test)
-        infer_dtype(p, out, DT_BOOL);
-    else if (are_arguments)
-        infer_dtype(p, out, type_for(p, rule, inputs, DT_F32));
-    else if (has_open_dtype(p, out))
-        infer_dtype(p, out, out->dtype);
-    int64_t shape[VIEW_MAX_RANK];
-    int rank = want_broadcast(p, rule->arity, inputs, shape);
-    infer_shape(p, out, rank, shape);
+        are_arguments &= inputs[i]->source || inputs[i]->data;
+    dtype type = are_arguments ? result_dtype(p, rule->arity, inputs) : out->dtype;
+    if (are_arguments && dtype_in(type, INTEGRAL) && !rule->on_int)
+        type = DT_F32;
+    infer_dtype(p, out, rule->is_test ? DT_BOOL : type);
+    infer_broadcast(p, out, rule->arity, inputs);
 }
 
 static void map_promoted(plan *p, const formula *rule, const view *out, va_list arguments,
@@ -279,10 +275,8 @@ void map_as(plan *p, const formula *rule, dtype type, const view *out, ...)
     va_end(arguments);
     if (!ready || !out)
         return;
-    if (is_open(p, out)) {
-        int64_t shape[VIEW_MAX_RANK];
-        infer_shape(p, out, want_broadcast(p, rule->arity, inputs, shape), shape);
-    }
+    if (p->is_inferring)
+        infer_broadcast(p, out, rule->arity, inputs);
     for (int i = 0; i < rule->arity; i++)
         want_expandable(p, inputs[i], out);
     run_map(p, rule, type, views);

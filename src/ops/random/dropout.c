@@ -30,6 +30,7 @@ int64_t mask_bytes_for(plan *p, const int_list *shape)
 
 static void want_mask_bytes(plan *p, const view *mask, int64_t bytes)
 {
+    infer_shape(p, mask, 1, &bytes);
     if (element_count(mask) < bytes) {
         plan_refuse(p, "%s must have %" PRId64 " bytes: a bit for each element, padded to %d bits",
                     describe(p, mask), bytes, MASK_BITS_MULTIPLE);
@@ -68,6 +69,7 @@ void op_dropout(plan *p, generator source, const view *self, double chance, bool
                 const view *out, const view *mask)
 {
     double scale = dropout_scale(p, chance);
+    want_mask_bytes(p, mask, mask_bytes_of(self));
     random_mask(p, source, train ? 1 - chance : 1, mask);
     op_apply_mask(p, self, mask, train ? scale : 1, out);
 }

@@ -83,6 +83,8 @@ void op_normal(plan *p, generator source, const view *mean, const view *deviatio
 {
     if (deviation->is_scalar)
         want_real_range(p, "std", scalar_real(deviation), 0, INFINITY);
+    if (!mean->is_scalar || !deviation->is_scalar)
+        infer_broadcast(p, out, 2, (const view *[]){mean, deviation});
     dtype wide = wide_float(out);
     view *model = view_edit(p, view_unsqueeze(p, out, 0));
     if (!model)
@@ -108,6 +110,7 @@ void op_random_relu(plan *p, generator source, const view *self, const view *noi
                     double upper, bool training, const view *out)
 {
     want_same_shape(p, out, self);
+    infer_shape_of(p, noise, self);
     if (!training) {
         leave_untouched(p, noise);
         op_map(p, &formula_leaky_relu, out, self, constant(p, (lower + upper) / 2));
@@ -257,8 +260,7 @@ void op_multinomial(plan *p, generator source, const view *weights, int64_t samp
     want_rank(p, weights, 1, 2);
     want_range(p, "the number of categories", categories, 1, 1 << 24);
     want_range(p, "numsamples", samples, 1, replacement ? INT64_MAX : categories);
-    want_same_but_along(p, out, weights, weights->rank - 1);
-    want_size(p, out, -1, samples);
+    want_resized(p, out, weights, weights->rank - 1, samples);
     if (refused(p))
         return;
     axis_set axes = axes_from(weights, weights->rank - 1);

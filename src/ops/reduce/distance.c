@@ -6,6 +6,7 @@
 #include "formulas/logic.h"
 #include "formulas/sign.h"
 #include "formulas/statistics.h"
+#include "ops/pointwise/sign.h"
 #include "ops/reduce/terms.h"
 
 const view *vector_norm(plan *p, const view *self, double order, axis_set axes)
@@ -31,6 +32,7 @@ const view *vector_norm(plan *p, const view *self, double order, axis_set axes)
 
 void op_vector_norm(plan *p, const view *self, double order, reduction over, const view *out)
 {
+    infer_dtype(p, out, real_part_of(self->dtype));
     op_copy(p, vector_norm(p, self, order, over.axes),
             want_reduced(p, out, self, over.axes, over.keeps));
 }

@@ -38,6 +38,7 @@ void reduce_as(plan *p, reducer *function, const view *self, reduction over, dty
                const view *out)
 {
     want_result_dtype(p, out, type);
+    infer_widened(p, out, self, function == op_cast_mean ? DT_F32 : DT_I64);
     reduce_with(p, function, self, over, out);
 }
 

@@ -85,6 +85,8 @@ void op_diag(plan *p, const view *self, int64_t diagonal, const view *out)
         copy_same_shape(p, shifted_diagonal(p, self, diagonal), out);
         return;
     }
+    if (self->rank == 2)
+        infer_shape(p, out, 1, (int64_t[]){0});
     if (self->rank == 2 && !is_given(out))
         return;
     int64_t size = element_count(self) + llabs(bounded(diagonal, -MAX_DIAGONAL, MAX_DIAGONAL));

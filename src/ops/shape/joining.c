@@ -1,5 +1,6 @@
 #include "ops/shape/joining.h"
 
+#include "base/rounding.h"
 #include "ops/shape/rearrange.h"
 
 static bool is_passed_over(const view *member)
@@ -10,6 +11,8 @@ static bool is_passed_over(const view *member)
 static void want_joinable(plan *p, const view_list *tensors, const view *out)
 {
     want_count(p, tensors->name, tensors->count, 1, INT64_MAX);
+    if (has_open_dtype(p, out) && !refused(p))
+        infer_dtype(p, out, result_dtype(p, (int)tensors->count, tensors->items));
     for (int64_t i = 0; i < tensors->count; i++) {
         if (!is_passed_over(tensors->items[i]))
             want_castable(p, tensors->items[i]->dtype, out);
@@ -32,29 +35,37 @@ static void copy_part(plan *p, const view *part, const view *whole, int axis, in
 void op_cat(plan *p, const view_list *tensors, int64_t dim, const view *out)
 {
     want_joinable(p, tensors, out);
-    int axis = -1;
-    int64_t done = 0;
+    const view *model = NULL;
+    int axis = 0;
+    int64_t total = 0;
     for (int64_t i = 0; i < tensors->count && !refused(p); i++) {
-        const view *member = tensors->items[i];
-        if (is_passed_over(member))
+        if (is_passed_over(tensors->items[i]))
             continue;
-        want_rank(p, member, 1, OPERATOR_MAX_RANK);
-        axis = want_axis(p, member, dim);
-        copy_part(p, member, out, axis, done, true);
-        done += size_at(member, axis);
+        model = tensors->items[i];
+        axis = want_axis(p, model, dim);
+        total += size_at(model, axis);
     }
-    if (axis < 0)
-        want_elements(p, out, 0);
+    if (model)
+        want_resized(p, out, model, axis, total);
     else
-        want_size(p, out, axis, done);
+        want_elements(p, out, 0);
+    for (int64_t i = 0, done = 0; i < tensors->count && !refused(p); i++) {
+        if (is_passed_over(tensors->items[i]))
+            continue;
+        copy_part(p, tensors->items[i], out, axis, done, true);
+        done += size_at(tensors->items[i], axis);
+    }
 }
 
 void op_stack(plan *p, const view_list *tensors, int64_t dim, const view *out)
 {
     want_joinable(p, tensors, out);
-    want_rank(p, out, 1, OPERATOR_MAX_RANK);
-    int axis = want_axis(p, out, dim);
-    want_size(p, out, axis, tensors->count);
+    int rank = refused(p) ? 0 : tensors->items[0]->rank;
+    want_range(p, "dim", dim, -rank - 1, rank);
+    if (refused(p))
+        return;
+    int axis = (int)(dim < 0 ? dim + rank + 1 : dim);
+    want_resized(p, out, view_unsqueeze(p, tensors->items[0], axis), axis, tensors->count);
     for (int64_t i = 0; i < tensors->count && !refused(p); i++) {
         arena mark = p->memory;
         want_same_shape(p, tensors->items[i], tensors->items[0]);
@@ -69,7 +80,7 @@ static const view *in_chunks(plan *p, const view *v, int axis, int64_t chunks)
     int64_t shape[VIEW_MAX_RANK];
     for (int own = 0; own < v->rank; own++)
         shape[own] = v->shape[own];
-    shape[axis] = (shape[axis] + chunks - 1) / chunks * chunks;
+    shape[axis] = round_up(shape[axis], chunks);
     const view *padded = temporary(p, v->dtype, v->rank, shape);
     op_fill(p, 0, view_narrow(p, padded, axis, v->shape[axis], shape[axis] - v->shape[axis]));
     op_copy(p, v, view_narrow(p, padded, axis, 0, v->shape[axis]));
@@ -81,37 +92,43 @@ static const view *in_chunks(plan *p, const view *v, int axis, int64_t chunks)
 void op_chunk_cat(plan *p, const view_list *tensors, int64_t dim, int64_t chunks, const view *out)
 {
     want_joinable(p, tensors, out);
-    want_range(p, "numChunks", chunks, 1, (int64_t)1 << TENSOR_MAX_ELEMENTS_LOG2);
-    int64_t done = 0;
+    int64_t shape[VIEW_MAX_RANK];
+    int axis = 0;
+    int64_t total = 0;
     for (int64_t i = 0; i < tensors->count && !refused(p); i++) {
+        const view *member = tensors->items[i];
+        axis = want_axis(p, member, dim);
+        memcpy(shape, member->shape, sizeof shape);
+        total += pieces_of(size_at(member, axis), chunks) *
+                 element_count_over(member, axes_from(member, axis + 1));
+    }
+    shape[axis] = chunks;
+    shape[axis + 1] = total;
+    want_shape(p, out, axis + 2, shape);
+    for (int64_t i = 0, done = 0; i < tensors->count && !refused(p); i++) {
         arena mark = p->memory;
-        want_rank(p, tensors->items[i], 1, OPERATOR_MAX_RANK);
-        want_nonempty(p, tensors->items[i]);
-        int axis = want_axis(p, tensors->items[i], dim);
-        if (refused(p))
-            return;
-        const view *part = in_chunks(p, tensors->items[i], axis, chunks);
+        const view *member = tensors->items[i];
+        const view *part = in_chunks(p, member, want_axis(p, member, dim), chunks);
         copy_part(p, part, out, axis + 1, done, true);
         done += size_at(part, -1);
         plan_rewind(p, mark);
     }
-    want_size(p, out, -1, done);
 }
 
 void op_split(plan *p, const view *self, int64_t size, int64_t dim, const view_list *out)
 {
-    want_rank(p, self, 1, OPERATOR_MAX_RANK);
     int axis = want_axis(p, self, dim);
     int64_t total = size_at(self, axis);
-    if (total == 0)
+    /* Any outputs will do for an empty axis. PyTorch gives one. */
+    if (total == 0 && !p->is_inferring)
         return;
-    want_range(p, "splitSections", size, 1, INT64_MAX);
+    want_range(p, "splitSections", size, total > 0, INT64_MAX);
     if (refused(p))
         return;
-    int64_t parts = (total - 1) / size + 1;
-    want_count(p, out->name, out->count, parts, parts);
+    int64_t parts = total == 0 ? 1 : (total - 1) / size + 1;
+    want_output_count(p, out, parts);
     for (int64_t i = 0; i < parts && !refused(p); i++) {
-        want_size(p, out->items[i], axis, i + 1 < parts ? size : total - i * size);
+        want_resized(p, out->items[i], self, axis, i + 1 < parts ? size : total - i * size);
         copy_part(p, out->items[i], self, axis, i * size, false);
     }
 }
@@ -119,12 +136,11 @@ void op_split(plan *p, const view *self, int64_t size, int64_t dim, const view_l
 void op_split_sized(plan *p, const view *self, const int_list *sizes, int64_t dim,
                     const view_list *out)
 {
-    want_rank(p, self, 1, OPERATOR_MAX_RANK);
     int axis = want_axis(p, self, dim);
-    want_count(p, out->name, out->count, sizes->count, sizes->count);
+    want_output_count(p, out, sizes->count);
     int64_t done = 0;
     for (int64_t i = 0; i < sizes->count && !refused(p); i++) {
-        want_size(p, out->items[i], axis, sizes->items[i]);
+        want_resized(p, out->items[i], self, axis, sizes->items[i]);
         copy_part(p, out->items[i], self, axis, done, false);
         done += size_at(out->items[i], axis);
     }

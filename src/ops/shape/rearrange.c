@@ -162,8 +162,7 @@ void op_channel_shuffle(plan *p, const view *self, int64_t groups, const view *o
 void op_unfold_backward(plan *p, const view *grad, const int_list *input_sizes, int64_t dim,
                         int64_t size, int64_t step, const view *out)
 {
-    want_count(p, input_sizes->name, input_sizes->count, out->rank, out->rank);
-    want_shape(p, out, out->rank, input_sizes->items);
+    want_shape(p, out, (int)input_sizes->count, input_sizes->items);
     int axis = want_axis(p, out, dim);
     want_range(p, "size", size, 0, size_at(out, axis));
     want_range(p, "step", step, 1, INT64_MAX);

@@ -179,7 +179,6 @@ static void sample(plan *p, sampling how, const view *const views[GRID_GRADIENT 
     want_size(p, grid, -1, how.axes);
     want_spatial_shape(p, views[OUTPUT] ? views[OUTPUT] : views[OUTPUT_GRADIENT], x, how.axes,
                        grid->shape + 1);
-    want_same_shape(p, views[INPUT_GRADIENT], x);
     want_same_shape(p, views[GRID_GRADIENT], grid);
     grid_job settings = {how, size_at(x, 1), {size_at(x, -1), size_at(x, -2), size_at(x, -3)}};
     line_job job = {.axes = axes_from(x, 1), .body = sample_image, .settings = &settings};
@@ -199,6 +198,8 @@ static const view *ordered_as(plan *p, const view *v, const view *x)
 
 void op_grid_sample(plan *p, const view *x, const view *grid, sampling how, const view *out)
 {
+    if (how.axes == 3)
+        infer_channels_last(p, out, x, grid->rank - 2, grid->shape + 1);
     sample(p, how,
            (const view *[]){ordered_as(p, x, x), grid, ordered_as(p, out, x), NULL, NULL, NULL});
 }
@@ -210,7 +211,9 @@ void op_grid_sample_backward(plan *p, const view *grad, const view *x, const vie
     want_count(p, mask->name, mask->count, 2, 2);
     if (refused(p))
         return;
-    if (!mask->items[0])
+    if (mask->items[0])
+        want_same_shape(p, grad_x, x);
+    else
         leave_untouched(p, grad_x);
     if (!mask->items[1])
         leave_untouched(p, grad_grid);

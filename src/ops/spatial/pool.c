@@ -115,6 +115,16 @@ void op_max_pool(plan *p, const view *x, windows pool, const view *out, const vi
                                           {indices, DT_I64, USE_WRITE}}});
 }
 
+void op_adaptive_max_pool_2d(plan *p, const view *x, const int_list *sizes, const view *out,
+                             const view *indices)
+{
+    infer_channels_last(p, out, x, sizes->count, sizes->items);
+    infer_channels_last(p, indices, x, sizes->count, sizes->items);
+    x = channels_first(p, x);
+    op_max_pool(p, x, want_adaptive_windows(p, x, 2, sizes), channels_first(p, out),
+                channels_first(p, indices));
+}
+
 typedef enum by_index {
     ADD_AT_INDEX,
     PUT_AT_INDEX,

@@ -14,6 +14,10 @@ void op_average_pool_backward(plan *p, const view *grad, const view *x, windows 
 /* Either output may be null. */
 void op_max_pool(plan *p, const view *x, windows pool, const view *out, const view *indices);
 
+/* Each tensor may have its channels last. */
+void op_adaptive_max_pool_2d(plan *p, const view *x, const int_list *sizes, const view *out,
+                             const view *indices);
+
 void op_max_pool_backward(plan *p, const view *grad, const view *x, const view *indices,
                           windows pool, const view *out);
 

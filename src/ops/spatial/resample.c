@@ -1,7 +1,8 @@
 #include "ops/spatial/resample.h"
 
-#include <acl/acl_base.h>
 #include <string.h>
+
+#include "ops/formats/labels.h"
 
 void resample(plan *p, const view *from, int axes, const tap_list *taps, bool transposed,
               const view *to)
@@ -36,9 +37,17 @@ void resample(plan *p, const view *from, int axes, const tap_list *taps, bool tr
 
 const view *channels_first(plan *p, const view *v)
 {
-    bool is_last = v && ((v->format == ACL_FORMAT_NHWC && v->rank == 4) ||
-                         (v->format == ACL_FORMAT_NDHWC && v->rank == 5));
-    return is_last ? view_move_axis(p, v, v->rank - 1, 1) : v;
+    return v && has_channels_last(v) ? view_move_axis(p, v, v->rank - 1, 1) : v;
+}
+
+void infer_channels_last(plan *p, const view *out, const view *x, int64_t axes,
+                         const int64_t *sizes)
+{
+    if (!is_open(p, out) || !has_channels_last(x) || axes != x->rank - 2)
+        return;
+    view images = *x;
+    memcpy(images.shape + 1, sizes, (size_t)axes * sizeof *sizes);
+    infer_shape_of(p, out, &images);
 }
 
 void want_spatial_shape(plan *p, const view *v, const view *model, int axes, const int64_t *sizes)

@@ -21,6 +21,10 @@ void resample(plan *p, const view *from, int axes, const tap_list *taps, bool tr
 /* Moves the channels of an NHWC or NDHWC tensor to axis 1. */
 const view *channels_first(plan *p, const view *v);
 
+/* If `x` has its channels last, so has an open output with these spatial sizes. */
+void infer_channels_last(plan *p, const view *out, const view *x, int64_t axes,
+                         const int64_t *sizes);
+
 /* `v` must be `model` with these last sizes. */
 void want_spatial_shape(plan *p, const view *v, const view *model, int axes, const int64_t *sizes);
 

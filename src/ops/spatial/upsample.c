@@ -155,15 +155,22 @@ static void resize(plan *p, const view *original, const view *resized, const int
 
 void op_upsample(plan *p, const view *x, const int_list *sizes, resizing how, const view *out)
 {
+    infer_channels_last(p, out, x, sizes->count, sizes->items);
     resize(p, channels_first(p, x), channels_first(p, out), sizes, &how, false);
 }
 
 void op_upsample_backward(plan *p, const view *grad, const int_list *sizes,
                           const int_list *input_shape, resizing how, const view *out)
 {
-    const view *original = channels_first(p, out);
     want_count(p, input_shape->name, input_shape->count, how.axes + 2, how.axes + 2);
-    if (!refused(p) && !has_shape(original, how.axes + 2, input_shape->items))
+    if (refused(p))
+        return;
+    /* The shape may be stated with its channels first, or in the order of the label. */
+    if (input_shape->items[1] == size_at(grad, -1))
+        infer_channels_last(p, out, grad, how.axes, input_shape->items + 2);
+    infer_shape(p, out, how.axes + 2, input_shape->items);
+    const view *original = channels_first(p, out);
+    if (!has_shape(original, how.axes + 2, input_shape->items))
         want_shape(p, out, how.axes + 2, input_shape->items);
     resize(p, original, channels_first(p, grad), sizes, &how, true);
 }

@@ -66,6 +66,9 @@ void op_stft(plan *p, const stft_settings *settings, const view *signal, const v
     want_shape(p, window, 1, &settings->window_length);
     if (is_complex && settings->one_sided)
         plan_refuse(p, "onesided is true, but the spectrum of a complex signal has two sides");
+    infer_dtype(p, out,
+                settings->complex_result ? dtype_promote(signal->dtype, DT_C64)
+                                         : real_part_of(signal->dtype));
     want_dtype(p, out, settings->complex_result ? COMPLEXES : FLOATS);
     if (refused(p))
         return;

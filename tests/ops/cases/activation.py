@@ -98,7 +98,13 @@ for names, backward_names, function in (
     case(names, function, X, dtypes=FLOATS, **POINTWISE)
     backward(backward_names, function)
 case("Silu", F.silu, T(300, 700), large=True)
-case("Hardsigmoid", lambda x: Out(F.hardsigmoid(x.double()), TESTED), X, dtypes=INTEGRAL)
+case(
+    "Hardsigmoid",
+    lambda x: Out(F.hardsigmoid(x.double()), TESTED),
+    X,
+    dtypes=INTEGRAL,
+    inferred=False,
+)
 case(
     "HardswishBackward",
     lambda grad, x: torch.where(x < -3, 0, torch.where(x <= 3, grad * (x / 3 + 0.5), grad)),

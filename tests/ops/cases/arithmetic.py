@@ -33,6 +33,7 @@ case(
     T(values=[100, -100]),
     1,
     dtypes=("int8",),
+    inferred=False,
 )
 for other in ("int8", "int32", "float16", "bfloat16"):
     case("Mul", torch.mul, T(3, 37), T(37, dtype=other), dtypes=("float32", "float64"))

@@ -27,8 +27,24 @@ STEPS = (vary(0, Number(7.5, 7)), vary(10, -3), vary(2, Number(-0.3, -3)))
 case("Arange", spaced(torch.arange), *STEPS)
 case("Arange", spaced(torch.arange), 0, 5, vary(1, Refused(0), Refused(-1)), dtypes=("int32",))
 case("Arange", spaced(torch.arange), 2**60, 2**60 + 5, 1, dtypes=("int64",))
-case("Arange", lambda *given: torch.arange(*given).view(1, 1, -1), 1.0, 1.3, 0.1, dtypes=FLOATS)
-case("Arange", lambda *_: Out(torch.arange(5), "int64"), 0.5, 5, 1.5, dtypes=("int64",))
+case(
+    "Arange",
+    lambda *given: torch.arange(*given).view(1, 1, -1),
+    1.0,
+    1.3,
+    0.1,
+    dtypes=FLOATS,
+    inferred=False,
+)
+case(
+    "Arange",
+    lambda *_: Out(torch.arange(5), "int64"),
+    0.5,
+    5,
+    1.5,
+    dtypes=("int64",),
+    inferred=False,
+)
 case("Range", spaced(inclusive), vary(0, 7), vary(10, -3), vary(2, -3))
 case("Linspace", spaced(torch.linspace), vary(0, 17), vary(Number(9.5, 9), 2), vary(7, 1, 0, 4))
 case("LogSpace", torch.logspace, vary(0, 1.5), vary(3, -2), vary(7, 1), vary(10.0, 2.0))

@@ -81,15 +81,14 @@ case(
     vary(T(values=[2, 0, 3]), T(values=[2])),
     vary(5, 2),
 )
-case(
-    "RepeatInterleaveGrad",
-    lambda grad, counts, dim: gradients(
-        lambda x: x.repeat_interleave(counts, dim), grad, torch.zeros(3, 2, 3)
-    ),
-    vary(T(5, 2, 3), T(3, 2, 6)),
-    COUNTS,
-    vary(0, -1),
-)
+
+
+def interleave_backward(grad, counts, dim):
+    return gradients(lambda x: x.repeat_interleave(counts, dim), grad, torch.zeros(3, 2, 3))
+
+
+case("RepeatInterleaveGrad", interleave_backward, T(5, 2, 3), COUNTS[0], 0)
+case("RepeatInterleaveGrad", interleave_backward, T(3, 2, 6), COUNTS[1], -1, inferred=False)
 for wrong in ([1, 1], [3, 3], [5, -1]):
     case("RepeatInterleave", blank(4), T(2), listed(wrong), 4, fault=True)
 
@@ -193,7 +192,9 @@ SUBSCRIPTS = vary(
     [mask(4, 5)],
     [ALL, listed([True, False, True, True, False], "bool"), below(3, 3)],
 )
-case("Index", lambda x, indices: x[subscript(indices)], T(4, 5, 3), SUBSCRIPTS)
+for indices in SUBSCRIPTS:
+    by_number = all(index.dtype != "bool" for index in indices)
+    case("Index", lambda x, indices: x[subscript(indices)], T(4, 5, 3), indices, inferred=by_number)
 case("Index", blank(1, 3), T(4, 3), [listed([-5])], fault=True)
 case("Index", blank(2, 3), T(2, 3), [listed([True, False], "bool")], fault=True)
 UPDATES = vary(T(3, 2, 5, 3), T(2), T(2, 1), T(3), T())

@@ -24,7 +24,7 @@ case(
 )
 case("EqScalar", lambda a, b: a.half() == b, T(values=[0.1, 0.2]), 0.1, dtypes=("float16",))
 case("GtScalar", torch.gt, T(values=[2**53 + 1, 2**53]), 2**53, dtypes=("int64",))
-case("GtScalar", lambda a, b: Out(a > b, "float32"), X, 0.5)
+case("GtScalar", lambda a, b: Out(a > b, "float32"), X, 0.5, inferred=False)
 case(
     "LtTensor",
     lambda a, b: torch.tensor([False, True]),

@@ -50,7 +50,7 @@ case(
     X,
     REDUCTION,
 )
-case("MseLossOut", lambda x, target, _: (x - target).square().mean(0), X, X, 1)
+case("MseLossOut", lambda x, target, _: (x - target).square().mean(0), X, X, 1, inferred=False)
 loss("SoftMarginLoss", "SoftMarginLossBackward", plain(F.soft_margin_loss), X, X)
 loss(
     "SmoothL1Loss",

@@ -94,7 +94,14 @@ def rms_norm(x, gamma, eps):
 
 WEIGHT = vary(T(37), T(4, 37))
 case("RmsNorm", rms_norm, X, WEIGHT, EPS)
-case("RmsNorm", lambda *given: (rms_norm(*given)[0], rms_norm(*given)[1][..., 0]), X, T(37), 1e-5)
+case(
+    "RmsNorm",
+    lambda *given: (rms_norm(*given)[0], rms_norm(*given)[1][..., 0]),
+    X,
+    T(37),
+    1e-5,
+    inferred=False,
+)
 case("RmsNorm", rms_norm, T(9, 9000), T(9000), 1e-5, large=True)
 case("GemmaRmsNorm", lambda x, gamma, eps: rms_norm(x, 1 + gamma, eps), X, WEIGHT, EPS)
 case("AddRmsNorm", lambda a, b, *rest: (*rms_norm(a + b, *rest), a + b), X, X, WEIGHT, EPS)
@@ -126,7 +133,7 @@ case(
 
 def add_layer_norm(a, b, gamma, beta, bias, eps, keeps_sum):
     total = a + b + (0 if bias is None else bias)
-    return *layer_norm(total, gamma.shape, gamma, beta, eps), total if keeps_sum else total[:0]
+    return *layer_norm(total, gamma.shape, gamma, beta, eps), total if keeps_sum else torch.zeros(0)
 
 
 def add_layer_norm_backward(grad, a, b, rstd, mean, gamma, extra):

@@ -62,7 +62,7 @@ def grid_sample(x, grid, interpolation, padding, aligned):
 
 def grid_sample_backward(grad, x, grid, *rest):
     by_input, by_grid = gradients(lambda *given: grid_sample(*given, *rest[:3]), grad, x, grid)
-    return by_input if rest[3][0] else by_input[:0], by_grid if rest[3][1] else by_grid[:0]
+    return by_input if rest[3][0] else torch.zeros(0), by_grid if rest[3][1] else torch.zeros(0)
 
 
 PADDINGS = vary(0, 1, 2)
