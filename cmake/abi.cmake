@@ -13,20 +13,27 @@ execute_process(
     COMMAND "${Python_EXECUTABLE}" "${ACLSHIM_ABI}/headers.py" "${ACLSHIM_TOOLKIT}/include"
     COMMAND_ERROR_IS_FATAL ANY)
 
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
+    src/chip/chips.tsv "${ACLSHIM_ABI}/chips.py")
+execute_process(
+    COMMAND "${Python_EXECUTABLE}" "${ACLSHIM_ABI}/chips.py" "${out}" "${ACLSHIM_TOOLKIT}"
+        "${ACLSHIM_GENERATED}"
+    COMMAND_ERROR_IS_FATAL ANY)
+
 add_custom_command(OUTPUT "${out}/stubs.c"
     COMMAND Python::Interpreter "${ACLSHIM_ABI}/stubs.py" "${out}/stubs.c"
     DEPENDS ${tables} "${ACLSHIM_ABI}/stubs.py" VERBATIM)
-target_sources(aclshim PRIVATE "${out}/stubs.c")
+target_sources(core PRIVATE "${out}/chips.c" "${out}/stubs.c")
 set_source_files_properties("${out}/stubs.c" PROPERTIES COMPILE_OPTIONS "-O0;-fno-sanitize=all")
 
 # Each vendor-named library is an ELF filter: it has the names, and the core has the code.
-set(libraries acl_op_compiler acl_rt acl_rt_impl acl_tdt_channel acl_tdt_queue ascend_dump ascendcl
-    c_sec ge_runner graph hccl msprofiler nnopbase opapi opapi_cv opapi_math opapi_nn
-    opapi_transformer platform profapi runtime ascendalog register tiling_api)
+execute_process(
+    COMMAND "${Python_EXECUTABLE}" -c "import tables; print(*tables.libraries(), sep=';', end='')"
+    WORKING_DIRECTORY "${ACLSHIM_ABI}" OUTPUT_VARIABLE libraries COMMAND_ERROR_IS_FATAL ANY)
 list(TRANSFORM libraries REPLACE ".+" "${out}/\\0.c" OUTPUT_VARIABLE filter_sources)
 add_custom_command(OUTPUT "${out}/exports.map" ${filter_sources}
     COMMAND Python::Interpreter "${ACLSHIM_ABI}/exports.py" "${out}"
-        "${ACLSHIM_GENERATED}/operators.json" ${libraries}
+        "${ACLSHIM_GENERATED}/operators.json"
     DEPENDS ${tables} "${ACLSHIM_ABI}/exports.py" "${ACLSHIM_GENERATED}/operators.json"
     COMMENT "Generating the export lists" VERBATIM)
 add_custom_target(exports DEPENDS "${out}/exports.map")
@@ -43,10 +50,11 @@ endforeach()
 
 file(GLOB own_headers CONFIGURE_DEPENDS include/aclshim/aclshim.h include/aclshim/transdata.h)
 list(APPEND own_headers "${ACLSHIM_ABI}/stub.h")
-set(bindings __init__.py abi.py abi.pyi signatures.json)
+set(bindings __init__.py abi.py abi.pyi atb_abi.py atb_abi.pyi signatures.json)
 list(TRANSFORM bindings PREPEND "${ACLSHIM_GENERATED}/")
+file(GLOB atb_inputs src/atb/python_bridge.h src/abi/atb_tables.py src/abi/atb/*.tsv)
 add_custom_command(OUTPUT ${bindings}
     COMMAND Python::Interpreter "${ACLSHIM_ABI}/bindings.py" "${ACLSHIM_GENERATED}" ${own_headers}
-    DEPENDS ${tables} ${own_headers} "${ACLSHIM_ABI}/bindings.py"
-    COMMENT "Generating the cffi module" VERBATIM)
+    DEPENDS ${tables} ${own_headers} ${atb_inputs} "${ACLSHIM_ABI}/bindings.py"
+    COMMENT "Generating the cffi modules" VERBATIM)
 add_custom_target(bindings ALL DEPENDS ${bindings})

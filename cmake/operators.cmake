@@ -29,9 +29,9 @@ foreach(header IN LISTS formula_headers)
 endforeach()
 add_custom_target(formulas DEPENDS ${formula_sources} ${argument_headers})
 
-add_dependencies(aclshim formulas)
-target_include_directories(aclshim PUBLIC "${out}")
-target_sources(aclshim PRIVATE ${entry_sources} ${formula_sources})
+add_dependencies(core formulas)
+target_include_directories(core PRIVATE "${out}")
+target_sources(core PRIVATE ${entry_sources} ${formula_sources})
 
 # The core has these with `real` as double. Here it is float.
 file(GLOB_RECURSE real_sources CONFIGURE_DEPENDS src/ops/*.c src/kernels/*.c)
@@ -43,5 +43,5 @@ foreach(isa IN LISTS ACLSHIM_ISAS)
     target_compile_definitions(float_${isa} PRIVATE ISA_SUFFIX=${isa} REAL_IS_FLOAT)
     target_compile_options(float_${isa} PRIVATE ${ACLSHIM_FLAGS_${isa}}
         $<$<C_COMPILER_ID:GNU>:-fsingle-precision-constant>)
-    target_link_libraries(aclshim PRIVATE float_${isa})
+    target_sources(aclshim PRIVATE $<TARGET_OBJECTS:float_${isa}>)
 endforeach()

@@ -1,13 +1,13 @@
 """GraphBuilder: a graph over named tensors, as GraphOpBuilder makes in C++."""
 
-import ctypes
 import operator
 import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
-from aclshim.atb import _library as atb
+from aclshim._library import CData
+from aclshim.atb._library import c_shape, check_count, ffi, read_shape
 from aclshim.atb._operation import Operation
 from aclshim.atb._params import OperationParam
 
@@ -18,26 +18,24 @@ ShapeFunction = Callable[[tuple[int, ...]], Sequence[int]]
 class _Name:
     id: int
     reshape: ShapeFunction | None = None
-    chunks: int = 1
-    chunk: int = 0
+    chunk: tuple[int, int] = (1, 0)  # the count, and the index
 
 
-def _callback(function: ShapeFunction | None) -> Any:
-    def reshape(old: Any, new: Any) -> int:
+def _callback(function: ShapeFunction) -> CData:
+    def reshape(old: CData, new: CData) -> int:
         try:
-            new[0].write(tuple(map(operator.index, function(old[0].read()))))  # type: ignore[misc]
+            new[0] = c_shape([operator.index(size) for size in function(read_shape(old))])
         except Exception:
             traceback.print_exc()  # It cannot pass through C++, which refuses the call instead.
             return 1
         return 0
 
-    return atb.Reshape(reshape) if function else atb.Reshape()
+    return ffi.callback("aclshimAtbReshape", reshape)
 
 
 def _split(names: str | Sequence[str]) -> list[str]:
     listed = names.replace(",", " ").split() if isinstance(names, str) else list(names)
-    if len(listed) > atb.MAX_TENSORS:
-        raise ValueError(f"There are {len(listed)} names, but the limit is {atb.MAX_TENSORS}.")
+    check_count("names", listed)
     return listed
 
 
@@ -83,26 +81,20 @@ class GraphBuilder:
 
     def chunk(self, source: str, count: int, index: int, name: str) -> Self:
         """Under `name`, nodes see one of `count` equal pieces of the first axis of `source`."""
-        self._names[name] = replace(self._find(source), chunks=count, chunk=index)
+        self._names[name] = replace(self._find(source), chunk=(count, index))
         return self
 
     def build(self) -> Operation:
-        nodes = (atb.CNode * len(self._nodes))()
-        callbacks = []
-        for node, (operation, inputs, outputs) in zip(nodes, self._nodes, strict=True):
-            reshapes = [_callback(name.reshape) for name in inputs]
-            callbacks += reshapes
-            node.operation = operation._pointer
-            node.inputs = (atb.CInput * len(inputs))(
-                *(
-                    atb.CInput(name.id, name.chunks, name.chunk, reshape)
-                    for name, reshape in zip(inputs, reshapes, strict=True)
-                )
-            )
-            node.outputs = (ctypes.c_uint32 * len(outputs))(*outputs)
-            node.inputCount, node.outputCount = len(inputs), len(outputs)
-        counts = (ctypes.c_uint32 * 3)(*self._counts)
+        nodes, kept = [], []
+        for operation, inputs, outputs in self._nodes:
+            fields = [
+                (name.id, name.chunk, _callback(name.reshape) if name.reshape else ffi.NULL)
+                for name in inputs
+            ]
+            arrays = ffi.new("aclshimAtbInput[]", fields), ffi.new("uint32_t[]", outputs)
+            nodes.append((operation._pointer, *arrays, len(inputs), len(outputs)))
+            kept += fields
         parts = [operation for operation, _, _ in self._nodes]
         return Operation._from_graph(
-            self._name.encode(), counts, nodes, len(nodes), keep=callbacks, parts=parts
+            self._name.encode(), self._counts, nodes, len(nodes), keep=kept, parts=parts
         )

@@ -1,7 +1,6 @@
 """Operation: an atb::Operation with a context and a workspace of its own."""
 
 import contextlib
-import ctypes
 import threading
 from collections.abc import Iterator, Sequence
 from typing import Any, Self
@@ -9,7 +8,7 @@ from typing import Any, Self
 from aclshim._device import Storage, outlive_finalisers
 from aclshim._dtypes import as_dtype
 from aclshim._errors import check
-from aclshim._library import address_of, ffi, lib
+from aclshim._library import CData, ffi, lib
 from aclshim._streams import Stream, chosen_stream, launch_context
 from aclshim._tensor import Tensor
 from aclshim.atb import _library as atb
@@ -20,12 +19,13 @@ from aclshim.atb._tensors import Input, Pack, TensorDesc, c_desc
 class _Owned:
     """A pointer that C fills in, and that is destroyed when it is collected."""
 
-    def __init__(self, destroy: Any) -> None:
-        self.pointer = ctypes.c_void_p()
+    def __init__(self, c_type: str, destroy: CData) -> None:
+        self.slot = atb.ffi.new(f"{c_type} **")
         self._destroy = destroy
 
     def __del__(self) -> None:
-        self._destroy(self.pointer)
+        if self.slot[0]:
+            self._destroy(self.slot[0])
 
 
 class _Turn:
@@ -36,18 +36,13 @@ class _Turn:
         self.set_up_for: object = None
 
 
-def _real_handle(stream: Stream) -> int:
+def _real_handle(stream: Stream) -> CData:
     """ATB refuses the null stream, so the default one goes by its handle."""
     if stream.handle:
-        return address_of(stream.handle)
+        return stream.handle
     handle = ffi.new("aclrtStream *")
     check(lib.aclrtCtxGetCurrentDefaultStream(handle))
-    return address_of(handle[0])
-
-
-def _check_count(what: str, tensors: Sequence[object]) -> None:
-    if len(tensors) > atb.MAX_TENSORS:
-        raise ValueError(f"There are {len(tensors)} {what}, but the limit is {atb.MAX_TENSORS}.")
+    return handle[0]
 
 
 class Operation:
@@ -62,20 +57,23 @@ class Operation:
     def __init__(self, param: OperationParam) -> None:
         if not isinstance(param, OperationParam):
             raise TypeError(f"An Operation is made from an atb ...Param, not {param!r}.")
-        self._create(atb.create_function(param._c_name), bytes(param), keep=param, parts=())
+        kind = param._c_name.rpartition("::")[2].removesuffix("Param")
+        create = getattr(atb.lib, f"aclshimAtbCreate{kind}")
+        self._create(create, bytes(param), keep=param, parts=())
 
     @classmethod
     def _from_graph(cls, *arguments: object, keep: object, parts: Sequence["Operation"]) -> Self:
         self = cls.__new__(cls)
-        self._create(atb.create_graph, *arguments, keep=keep, parts=parts)
+        self._create(atb.lib.aclshimAtbCreateGraph, *arguments, keep=keep, parts=parts)
         return self
 
     def _create(
         self, create: Any, *arguments: object, keep: object, parts: Sequence["Operation"]
     ) -> None:
-        operation, context = _Owned(atb.destroy_operation), _Owned(atb.destroy_context)
-        check(create(*arguments, ctypes.byref(operation.pointer)))
-        check(atb.create_context(ctypes.byref(context.pointer)))
+        operation = _Owned("Operation", atb.lib.aclshimAtbDestroyOperation)
+        context = _Owned("Context", atb.lib.aclshimAtbDestroyContext)
+        check(create(*arguments, operation.slot))
+        check(atb.lib.aclshimAtbCreateContext(context.slot))
         # A tuple is released from its end, so a graph goes before its nodes.
         self._keeper: object = outlive_finalisers(
             ([part._keeper for part in parts], context, operation)
@@ -84,15 +82,14 @@ class Operation:
         # One order for all, so that graphs with nodes in common cannot deadlock.
         shared = {turn for part in parts for turn in part._turns}
         self._turns: list[_Turn] = sorted({_Turn(), *shared}, key=id)
-        self._pointer = operation.pointer
-        self._context = context.pointer
+        self._pointer = operation.slot[0]
+        self._context = context.slot[0]
         self._latest: Pack | None = None
         self._of_thread = threading.local()
         self._workspace_size = 0
 
-        name, counts = ctypes.c_char_p(), (ctypes.c_uint32 * 2)()
-        atb.describe(self._pointer, ctypes.byref(name), counts)
-        self.name = (name.value or b"").decode()
+        counts = atb.ffi.new("uint32_t[2]")
+        self.name: str = ffi.string(atb.lib.aclshimAtbDescribe(self._pointer, counts)).decode()
         self.input_count: int = counts[0]
         self.output_count: int = counts[1]
 
@@ -106,25 +103,25 @@ class Operation:
     @property
     def stream_id(self) -> int:
         """Which of `execute`'s streams it runs on. A graph passes its id to the nodes at 0."""
-        return int(atb.get_stream_id(self._pointer))
+        return int(atb.lib.aclshimAtbGetStreamId(self._pointer))
 
     @stream_id.setter
     def stream_id(self, value: int) -> None:
         with self._alone():
-            check(atb.set_stream_id(self._pointer, value))
+            check(atb.lib.aclshimAtbSetStreamId(self._pointer, value))
 
     def infer_shape(self, *inputs: Input | TensorDesc) -> list[TensorDesc]:
-        _check_count("inputs", inputs)
-        given = (atb.CTensorDesc * len(inputs))(*map(c_desc, inputs))
-        inferred = (atb.CTensorDesc * self.output_count)()
+        atb.check_count("inputs", inputs)
+        given = [c_desc(value) for value in inputs]
+        inferred = atb.ffi.new("TensorDesc[]", self.output_count)
         with self._alone():
-            check(atb.infer_shape(self._pointer, given, len(inputs), inferred))
+            check(atb.lib.aclshimAtbInferShape(self._pointer, given, len(inputs), inferred))
         return [TensorDesc._read(desc) for desc in inferred]
 
     def setup(self, inputs: Sequence[Input], outputs: Sequence[Tensor]) -> int:
         """Fixes the tensors and the sequence lengths, and returns the size of the workspace."""
-        _check_count("inputs", inputs)
-        _check_count("outputs", outputs)
+        atb.check_count("inputs", inputs)
+        atb.check_count("outputs", outputs)
         pack = Pack(inputs, outputs)
         with self._alone():
             self._set_up(pack)
@@ -134,9 +131,9 @@ class Operation:
     def _set_up(self, pack: Pack) -> None:
         for turn in self._turns:
             turn.set_up_for = None
-        size = ctypes.c_uint64()
-        check(atb.setup(self._pointer, pack.array, *pack.counts, ctypes.byref(size), self._context))
-        self._workspace_size = size.value
+        size = atb.ffi.new("uint64_t *")
+        check(atb.lib.aclshimAtbSetup(self._pointer, pack.array, *pack.counts, size, self._context))
+        self._workspace_size = size[0]
         for turn in self._turns:
             turn.set_up_for = pack.token
 
@@ -153,13 +150,17 @@ class Operation:
             elif any(turn.set_up_for is not pack.token for turn in self._turns):
                 self._set_up(pack)
             context = launch_context("execute", pack.storages)
-            handles = (ctypes.c_void_p * len(streams))(*map(_real_handle, streams))
-            check(atb.set_streams(self._context, handles, len(handles)))
+            handles = [_real_handle(stream) for stream in streams]
+            check(atb.lib.aclshimAtbSetStreams(self._context, handles, len(handles)))
             # A stream's own workspace is safe only from the work of that stream.
             size, is_spread = self._workspace_size, len(streams) > 1
             workspace = Storage(size) if is_spread else streams[0]._workspace_for(size, context)
-            memory = address_of(workspace.pointer) if size else None, size
-            check(atb.execute(self._pointer, pack.array, *pack.counts, *memory, self._context))
+            memory = workspace.pointer if size else ffi.NULL, size
+            check(
+                atb.lib.aclshimAtbExecute(
+                    self._pointer, pack.array, *pack.counts, *memory, self._context
+                )
+            )
 
     def __call__(
         self,

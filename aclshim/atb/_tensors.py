@@ -9,8 +9,9 @@ import numpy as np
 from aclshim._create import tensor
 from aclshim._device import Storage
 from aclshim._dtypes import Array, DTypeLike, Format, as_dtype, from_acl, to_acl
+from aclshim._library import CData
 from aclshim._tensor import Tensor
-from aclshim.atb._library import CTensor, CTensorDesc
+from aclshim.atb._library import c_shape, ffi, read_shape
 
 # Host data is uploaded, and is also the hostData that Setup reads lengths from. None is empty.
 Input: TypeAlias = Tensor | Array | Sequence[int] | Sequence[Sequence[int]] | None
@@ -25,8 +26,8 @@ class TensorDesc:
     format: Format = Format.ND
 
     @classmethod
-    def _read(cls, desc: CTensorDesc) -> Self:
-        return cls(desc.shape.read(), from_acl(desc.dtype), Format(desc.format))
+    def _read(cls, desc: CData) -> Self:
+        return cls(read_shape(desc.shape), from_acl(desc.dtype), Format(desc.format))
 
 
 def host_array(data: object) -> Array:
@@ -36,16 +37,19 @@ def host_array(data: object) -> Array:
     return np.ascontiguousarray(data, None if isinstance(data, np.ndarray) else np.int32)
 
 
-def c_desc(value: Input | TensorDesc) -> CTensorDesc:
+def c_desc(value: Input | TensorDesc) -> dict[str, object]:
+    """The fields of an atb::TensorDesc."""
     if value is None:
-        return CTensorDesc(-1, -1)
+        return {"dtype": -1, "format": -1}
     if not isinstance(value, Tensor | TensorDesc):
         array = host_array(value)
         value = TensorDesc(array.shape, array.dtype)
     format = Format(value.format)
-    desc = CTensorDesc(to_acl(as_dtype(value.dtype)), format if format.is_blocked else Format.ND)
-    desc.shape.write(tuple(value.shape))
-    return desc
+    return {
+        "dtype": to_acl(as_dtype(value.dtype)),
+        "format": format if format.is_blocked else Format.ND,
+        "shape": c_shape(value.shape),
+    }
 
 
 class Pack:
@@ -54,7 +58,7 @@ class Pack:
     def __init__(self, inputs: Sequence[Input], outputs: Sequence[Tensor]) -> None:
         self.token = object()  # Names it without keeping its tensors alive.
         self.counts = len(inputs), len(outputs)
-        self.array = (CTensor * sum(self.counts))()
+        self.array = ffi.new("Tensor[]", sum(self.counts))
         self._kept: list[tuple[Tensor, Array | None]] = []
         for output in outputs:
             if not isinstance(output, Tensor):
@@ -65,14 +69,15 @@ class Pack:
             if value is not None:
                 self._fill(slot, value)
 
-    def _fill(self, slot: CTensor, value: Input) -> None:
+    def _fill(self, slot: CData, value: Input) -> None:
         host = None if isinstance(value, Tensor) else host_array(value).copy()
         device = value if isinstance(value, Tensor) else tensor(host)
         if not device.is_contiguous:
             raise ValueError(f"ATB has no strides, so call .contiguous() on {device!r}.")
         slot.desc = c_desc(device)
-        slot.deviceData = device.data_ptr
-        slot.hostData = None if host is None or host.size == 0 else host.ctypes.data
+        slot.deviceData = ffi.cast("void *", device.data_ptr)
+        if host is not None and host.size:
+            slot.hostData = ffi.cast("void *", host.ctypes.data)
         slot.dataSize = device.nbytes
         self._kept.append((device, host))
 

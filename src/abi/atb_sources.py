@@ -59,6 +59,7 @@ template <> Status CreateOperation(const {type} &param, Operation **operation)
     return aclshim::create_operation(
         __builtin_return_address(0), "{name}", &param, {reserved}, operation);
 }}
+extern "C" const auto aclshimAtbCreate{name} = CreateOperation<{type}>;
 """,
     "clone": """
 template <> Status CloneOperationParam(const Operation *operation, {type} &param)

@@ -1,4 +1,4 @@
-"""Writes the cffi module and the table of signatures that the Python package reads.
+"""Writes the cffi modules and the table of signatures that the Python package reads.
 
 Usage: bindings.py DIRECTORY HEADER...   (the handwritten C headers to bind as well)
 """
@@ -12,11 +12,19 @@ from pathlib import Path
 
 import cffi
 
+import atb_tables
 import tables
 from declarations import definition, in_dependency_order
 from output import write_if_changed
 
 MODULE_STUB = "import cffi\n\nffi: cffi.FFI\n"
+ATB_BRIDGE = Path(__file__).parents[1] / "atb" / "python_bridge.h"
+ATB_TYPES = """
+typedef int32_t Status, aclDataType, aclFormat;
+typedef void *aclrtStream;
+typedef struct Context Context;
+typedef struct Operation Operation;
+"""
 
 
 def abi_declarations() -> str:
@@ -51,15 +59,35 @@ def signatures() -> str:
     return json.dumps(rows)
 
 
-def main(directory: Path, headers: list[Path]) -> None:
+def atb_declarations() -> str:
+    lines = [ATB_TYPES]
+    for name in ("Chunk", "Dims", "TensorDesc", "Tensor"):
+        fields = (tables.declare(row.type, row.name) for row in atb_tables.structs()[name].fields)
+        lines.append(f"typedef struct {{ {'; '.join(fields)}; }} {name};")
+    # The parameters are passed as bytes.
+    lines += [
+        f"extern Status (*const aclshimAtbCreate{struct.operation})(const char *, Operation **);"
+        for struct in atb_tables.structs().values()
+        if struct.scope and "create" in struct.functions
+    ]
+    return "\n".join([*lines, header_declarations(ATB_BRIDGE)])
+
+
+def write_module(directory: Path, name: str, declarations: str) -> None:
     ffi = cffi.FFI()
-    ffi.cdef("\n".join([abi_declarations(), *map(header_declarations, headers)]))
-    ffi.set_source("aclshim._generated.abi", None)
+    ffi.cdef(declarations)
+    ffi.set_source(f"aclshim._generated.{name}", None)
     module = io.StringIO()
     with redirect_stdout(None):
         ffi.emit_python_code(module)  # type: ignore[arg-type]
-    write_if_changed(directory / "abi.py", module.getvalue())
-    write_if_changed(directory / "abi.pyi", MODULE_STUB)
+    write_if_changed(directory / f"{name}.py", module.getvalue())
+    write_if_changed(directory / f"{name}.pyi", MODULE_STUB)
+
+
+def main(directory: Path, headers: list[Path]) -> None:
+    declarations = "\n".join([abi_declarations(), *map(header_declarations, headers)])
+    write_module(directory, "abi", declarations)
+    write_module(directory, "atb_abi", atb_declarations())
     write_if_changed(directory / "signatures.json", signatures())
     write_if_changed(directory / "__init__.py", "")
 

@@ -1,6 +1,6 @@
 """Writes the core's export list, and the source of each vendor-named library.
 
-Usage: exports.py DIRECTORY OPERATORS.json LIBRARY...
+Usage: exports.py DIRECTORY OPERATORS.json
 """
 
 import json
@@ -28,13 +28,13 @@ def exported_functions(implemented: set[str]) -> list[Function]:
     return tables.functions() + [phase for operator in operators for phase in operator.phases]
 
 
-def main(directory: Path, status_file: Path, libraries: list[str]) -> None:
+def main(directory: Path, status_file: Path) -> None:
     status = json.loads(status_file.read_text(encoding="utf-8"))
     exported = exported_functions({name for name, row in status.items() if row["implemented"]})
 
     names = "".join(f"    {name};\n" for name in OWN_SYMBOLS + [row.name for row in exported])
     write_if_changed(directory / "exports.map", f"{{\nglobal:\n{names}local:\n    *;\n}};\n")
-    for library in libraries:
+    for library in tables.libraries():
         aliases = "".join(
             f'void {row.name}(void) __attribute__((alias("unreachable")));\n'
             for row in exported
@@ -44,4 +44,4 @@ def main(directory: Path, status_file: Path, libraries: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3:])
+    main(Path(sys.argv[1]), Path(sys.argv[2]))

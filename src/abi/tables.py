@@ -14,6 +14,8 @@ LAUNCH_PARAMS = (
     "aclOpExecutor *executor",
     "aclrtStream stream",
 )
+# Programs link to these, but call nothing in them that the tables have.
+EMPTY_LIBRARIES = ("acl_rt_impl", "ascendalog", "ge_runner", "graph", "register", "tiling_api")
 
 
 @dataclass(frozen=True)
@@ -159,6 +161,11 @@ def operators() -> list[Operator]:
 
 def all_functions() -> list[Function]:
     return functions() + [phase for operator in operators() for phase in operator.phases]
+
+
+def libraries() -> list[str]:
+    named = {library for function in all_functions() for library in function.libraries}
+    return sorted({*named, *EMPTY_LIBRARIES})
 
 
 @cache

@@ -1,31 +1,20 @@
-/* What aclshim.atb calls through ctypes, where the C++ interface needs C++ types. */
+#include "atb/python_bridge.h"
+
 #include "atb/graph.h"
 #include "atb/life_cycle.h"
 
 using namespace aclshim;
 
-extern "C" {
+static_assert(ACLSHIM_ATB_MAX_TENSORS == atb::MAX_SVECTOR_SIZE);
 
-/* Zero for success. Anything else means that the Python function raised. */
-using aclshimAtbReshape = int32_t (*)(const atb::Dims *from, atb::Dims *to);
+Status (*const aclshimAtbCreateContext)(Context **) = atb::CreateContext;
+Status (*const aclshimAtbDestroyContext)(Context *) = atb::DestroyContext;
+Status (*const aclshimAtbDestroyOperation)(Operation *) = atb::DestroyOperation;
+uint32_t (*const aclshimAtbGetStreamId)(Operation *) = atb::GetExecuteStreamId;
+Status (*const aclshimAtbSetStreamId)(Operation *, uint32_t) = atb::SetExecuteStreamId;
 
-struct aclshimAtbInput {
-    uint32_t id;
-    atb::Chunk chunk;
-    aclshimAtbReshape reshape;
-};
-
-struct aclshimAtbNode {
-    atb::Operation *operation;
-    const aclshimAtbInput *inputs;
-    const uint32_t *outputs;
-    uint32_t inputCount;
-    uint32_t outputCount;
-};
-
-/* `counts` has the inputs, outputs and internal tensors. The graph owns no operation. */
 Status aclshimAtbCreateGraph(const char *name, const uint32_t *counts, const aclshimAtbNode *nodes,
-                             uint32_t nodeCount, atb::Operation **operation)
+                             uint32_t nodeCount, Operation **operation)
 {
     const api_call call = call_from("CreateOperation(GraphParam)", __builtin_return_address(0));
     return guarded(call, [&] {
@@ -36,7 +25,7 @@ Status aclshimAtbCreateGraph(const char *name, const uint32_t *counts, const acl
                 made[n].outTensorIds.push_back(nodes[n].outputs[i]);
             for (uint32_t i = 0; i < nodes[n].inputCount; i++) {
                 const aclshimAtbInput input = nodes[n].inputs[i];
-                const atb::ReshapeFunc reshape = [input](const atb::Dims &from, atb::Dims &to) {
+                const atb::ReshapeFunc reshape = [input](const Dims &from, Dims &to) {
                     require(input.reshape(&from, &to) == 0, PARAM, "an exception was raised");
                 };
                 made[n].inTensorIds.push_back(input.id);
@@ -49,48 +38,45 @@ Status aclshimAtbCreateGraph(const char *name, const uint32_t *counts, const acl
     });
 }
 
-void aclshimAtbDescribe(const atb::Operation *operation, const char **name, uint32_t *counts)
+const char *aclshimAtbDescribe(const Operation *operation, uint32_t *counts)
 {
-    *name = name_of(*operation);
     counts[0] = operation->GetInputNum();
     counts[1] = operation->GetOutputNum();
+    return name_of(*operation);
 }
 
-/* `out` has room for every output. */
-Status aclshimAtbInferShape(const atb::Operation *operation, const atb::TensorDesc *in,
-                            uint32_t inCount, atb::TensorDesc *out)
+Status aclshimAtbInferShape(const Operation *operation, const TensorDesc *in, uint32_t inCount,
+                            TensorDesc *out)
 {
-    atb::SVector<atb::TensorDesc> inferred;
+    atb::SVector<TensorDesc> inferred;
     const Status status = life_cycle_of(operation)->infer_shape(
         __builtin_return_address(0), to_svector(Descs(in, in + inCount)), inferred);
     std::copy(inferred.begin(), inferred.end(), out);
     return status;
 }
 
-/* In these two, `tensors` holds the inputs and then the outputs, at most 256 of each. */
-Status aclshimAtbSetup(atb::Operation *operation, const atb::Tensor *tensors, uint32_t inCount,
-                       uint32_t outCount, uint64_t *workspaceSize, atb::Context *context)
+Status aclshimAtbSetup(Operation *operation, const Tensor *tensors, uint32_t inCount,
+                       uint32_t outCount, uint64_t *workspaceSize, Context *context)
 {
-    const atb::Tensor *out = tensors + inCount;
+    const Tensor *out = tensors + inCount;
     return life_cycle_of(operation)->setup(
         __builtin_return_address(0),
         {to_svector(Tensors(tensors, out)), to_svector(Tensors(out, out + outCount))},
         *workspaceSize, context);
 }
 
-Status aclshimAtbExecute(atb::Operation *operation, const atb::Tensor *tensors, uint32_t inCount,
-                         uint32_t outCount, uint8_t *workspace, uint64_t workspaceSize,
-                         atb::Context *context)
+Status aclshimAtbExecute(Operation *operation, const Tensor *tensors, uint32_t inCount,
+                         uint32_t outCount, void *workspace, uint64_t workspaceSize,
+                         Context *context)
 {
-    const atb::Tensor *out = tensors + inCount;
+    const Tensor *out = tensors + inCount;
     return life_cycle_of(operation)->execute(
         __builtin_return_address(0),
-        {to_svector(Tensors(tensors, out)), to_svector(Tensors(out, out + outCount))}, workspace,
-        workspaceSize, context);
+        {to_svector(Tensors(tensors, out)), to_svector(Tensors(out, out + outCount))},
+        static_cast<uint8_t *>(workspace), workspaceSize, context);
 }
 
-Status aclshimAtbSetStreams(atb::Context *context, const aclrtStream *streams, uint32_t count)
+Status aclshimAtbSetStreams(Context *context, const aclrtStream *streams, uint32_t count)
 {
     return context->SetExecuteStreams({streams, streams + count});
-}
 }

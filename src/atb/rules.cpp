@@ -87,15 +87,10 @@ int64_t panel_width(aclDataType type)
     return type == ACL_INT8 ? 32 : 16;
 }
 
-int64_t round_up(int64_t size, int64_t unit)
-{
-    return (size + unit - 1) / unit * unit;
-}
-
 Shape nz_shape(const Shape &matrices, aclDataType type)
 {
     const int64_t width = panel_width(type);
-    return {matrices.before(-2).elements(), round_up(matrices[-1], width) / width,
+    return {matrices.before(-2).elements(), pieces_of(matrices[-1], width),
             round_up(matrices[-2], 16), width};
 }
 

@@ -5,6 +5,7 @@
 #include <atb/infer_op_params.h>
 
 #include "atb/argument.h"
+#include "base/rounding.h"
 
 namespace aclshim
 {
@@ -90,24 +91,21 @@ struct Kind {
     RulesPtr (*make)(const void *param);
 };
 
-template <class T>
-RulesPtr make_rules(const void *param)
-{
-    return RulesPtr(
-        static_cast<const Rules *>(new T(*static_cast<const typename T::Param *>(param))));
-}
+void add_kind(const Kind &kind) noexcept;
 
-/* A list for each file in operations/. Each ends with an empty entry. */
-extern const Kind pointwise_kinds[];
-extern const Kind movement_kinds[];
-extern const Kind reduction_kinds[];
-extern const Kind norm_kinds[];
-extern const Kind linear_kinds[];
-extern const Kind rope_kinds[];
-extern const Kind cache_kinds[];
-extern const Kind self_attention_kinds[];
-extern const Kind paged_attention_kinds[];
-extern const Kind latent_attention_kinds[];
+/* A constant of this type makes an operation known, by its name in the dtype table. */
+template <class T>
+struct Registered {
+    explicit Registered(const char *name) noexcept
+    {
+        add_kind({name, make});
+    }
+    static RulesPtr make(const void *param)
+    {
+        return RulesPtr(
+            static_cast<const Rules *>(new T(*static_cast<const typename T::Param *>(param))));
+    }
+};
 
 /* Gives PARAM unless first <= value <= last. */
 void want_between(const char *field, int64_t value, int64_t first, int64_t last);
@@ -123,7 +121,6 @@ bool is_half(aclDataType type);
 
 /* C0: the elements in a row of an NZ panel. */
 int64_t panel_width(aclDataType type);
-int64_t round_up(int64_t size, int64_t unit);
 
 /* [m, n] or [b, m, n] as [b, n1, m_padded, C0]. */
 Shape nz_shape(const Shape &matrices, aclDataType type);

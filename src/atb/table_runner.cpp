@@ -12,15 +12,18 @@ namespace aclshim
 namespace
 {
 
+/* Filled while the library loads, and never destroyed, since operations may be made at exit. */
+std::vector<Kind> &kinds()
+{
+    static auto *const all = new std::vector<Kind>;
+    return *all;
+}
+
 const Kind &find_kind(const char *name)
 {
-    for (const Kind *kind :
-         {pointwise_kinds, movement_kinds, reduction_kinds, norm_kinds, linear_kinds, rope_kinds,
-          cache_kinds, self_attention_kinds, paged_attention_kinds, latent_attention_kinds}) {
-        for (; kind->name; kind++) {
-            if (std::string_view(kind->name) == name)
-                return *kind;
-        }
+    for (const Kind &kind : kinds()) {
+        if (std::string_view(kind.name) == name)
+            return kind;
     }
     fail(UNIMPLEMENTED, "the {} operation is not implemented in aclshim", {name});
 }
@@ -188,6 +191,11 @@ private:
 };
 
 } // namespace
+
+void add_kind(const Kind &kind) noexcept
+{
+    kinds().push_back(kind);
+}
 
 RunnerPtr make_table_runner(const char *kind, const void *param)
 {

@@ -5,23 +5,13 @@
 
 #include "base/settings.h"
 
-#define MIB (UINT64_C(1) << 20)
-#define GIB (UINT64_C(1) << 30)
-
-static const chip_model chips[] = {
-    {"Ascend910B1", 24, 48, 64 * GIB, 192 * MIB},
-    {"Ascend910B2", 24, 48, 64 * GIB, 192 * MIB},
-    {"Ascend910B3", 20, 40, 64 * GIB, 192 * MIB},
-    {"Ascend910B4", 20, 40, 32 * GIB, 96 * MIB},
-};
-
 static const chip_model *current;
 
 const chip_model *chip_named(const char *name)
 {
-    for (size_t i = 0; i < sizeof chips / sizeof *chips; i++) {
-        if (strcasecmp(name, chips[i].name) == 0)
-            return &chips[i];
+    for (const chip_model *chip = chips; chip->name; chip++) {
+        if (strcasecmp(name, chip->name) == 0)
+            return chip;
     }
     return NULL;
 }
@@ -37,9 +27,8 @@ static bool read_chip(const char *value)
 static void choose_chip(void)
 {
     settings_read();
-    current = chip_named("Ascend910B3");
-    setting_read(&(setting){"ACLSHIM_SOC", read_chip,
-                            "Ascend910B1, Ascend910B2, Ascend910B3 or Ascend910B4"});
+    current = chip_named(default_chip_name);
+    setting_read(&(setting){"ACLSHIM_SOC", read_chip, chip_names_in_words});
 }
 
 const chip_model *current_chip(void)

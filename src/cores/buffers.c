@@ -13,8 +13,8 @@ static const struct {
 } memories[CHIP_MEMORIES] = {
     {"UB", UB_BYTES},
     {"L1", ACLSHIM_L1_BYTES},
-    {"L0A", ACLSHIM_L0AB_BYTES},
-    {"L0B", ACLSHIM_L0AB_BYTES},
+    {"L0A", ACLSHIM_L0A_BYTES},
+    {"L0B", ACLSHIM_L0B_BYTES},
     {"L0C", ACLSHIM_L0C_BYTES},
     {"the bias table", ACLSHIM_BIAS_BYTES},
     {"the Fixpipe buffer", ACLSHIM_FIXPIPE_BYTES},

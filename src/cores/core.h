@@ -9,6 +9,7 @@
 #include <time.h>
 
 #include "ascendc/kernel_operator/abi.h"
+#include "ascendc/kernel_operator/target.h"
 #include "cores/fibre.h"
 #include "kernels/dtype.h"
 #include "report/finding.h"

@@ -231,6 +231,11 @@ aclshimChip aclshimCoreChip(const char *soc)
             "aclshim: PlatformAscendCManager: \"%s\" is not of the 910B family; describing %s\n",
             soc, current_chip()->name);
     const chip_model *chip = named ? named : current_chip();
-    return (aclshimChip){chip->cube_cores, chip->vector_cores,
-                         named ? named->memory_bytes : device_capacity()};
+    const uint64_t memory_bytes = named ? named->memory_bytes : device_capacity();
+    return (aclshimChip){chip->cube_cores,
+                         chip->vector_cores,
+                         chip->workspace_bytes,
+                         {chip->l0a_bytes, chip->l0b_bytes, chip->l0c_bytes, chip->l1_bytes,
+                          chip->l2_bytes, chip->ub_bytes, memory_bytes, chip->fixpipe_bytes,
+                          chip->bias_bytes}};
 }

@@ -12,7 +12,8 @@ static const char usage[] = "usage: npu-smi info                 a table of the 
 
 typedef struct machine {
     uint32_t devices;
-    const char *chip; /* such as 910B3 */
+    char chip[32];       /* such as 910B3, or for an A3, Ascend910 */
+    const char *variant; /* of an A3, such as 9391; otherwise NULL */
     long long megabytes;
     char version[ACL_PKG_VERSION_MAX_SIZE];
 } machine;
@@ -57,7 +58,7 @@ static void print_mapping(const machine *host)
 {
     printf("\t%-31s%-31s%-31s%s\n", "NPU ID", "Chip ID", "Chip Logic ID", "Chip Name");
     for (uint32_t id = 0; id < host->devices; id++)
-        printf("\t%-31u%-31d%-31uAscend %s\n", id, 0, id, host->chip);
+        printf("\t%-31u%-31d%-31u%s%s\n", id, 0, id, host->variant ? "" : "Ascend ", host->chip);
 }
 
 static int print_board(const machine *host, const char *text)
@@ -70,7 +71,10 @@ static int print_board(const machine *host, const char *text)
         return 2;
     }
     printf("\t%-31s: %lu\n\t%-31s: 0\n", "NPU ID", id, "Chip ID");
-    printf("\t%-31s: Ascend\n\t%-31s: %s\n", "Chip Type", "Chip Name", host->chip);
+    if (host->variant)
+        printf("\t%-31s: %s\n\t%-31s: %s\n", "Chip Name", host->chip, "NPU Name", host->variant);
+    else
+        printf("\t%-31s: Ascend\n\t%-31s: %s\n", "Chip Type", "Chip Name", host->chip);
     return 0;
 }
 
@@ -106,6 +110,15 @@ static int print_info(const machine *host, char **words)
     return 0;
 }
 
+/* Scripts put the two parts together again. */
+static void name_chip(machine *host, const char *soc)
+{
+    const char *joint = strchr(soc, '_');
+    host->variant = joint ? joint + 1 : NULL;
+    snprintf(host->chip, sizeof host->chip, "%.*s", (int)strcspn(soc, "_"),
+             joint ? soc : soc + strlen("Ascend"));
+}
+
 int main(int argc, char **argv)
 {
     if (option(argv, "-h") || option(argv, "--help")) {
@@ -122,7 +135,7 @@ int main(int argc, char **argv)
         aclrtGetDeviceInfo(0, ACL_DEV_ATTR_TOTAL_GLOBAL_MEM_SIZE, &bytes) != ACL_SUCCESS ||
         aclsysGetVersionStr(package, host.version) != ACL_SUCCESS)
         return 1;
-    host.chip = aclrtGetSocName() + strlen("Ascend");
+    name_chip(&host, aclrtGetSocName());
     host.megabytes = bytes >> 20;
 
     if (argc > 1 && strcmp(argv[1], "info") == 0)

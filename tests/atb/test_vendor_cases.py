@@ -1,6 +1,5 @@
 """The statuses, stages and output shapes of the vendor's own tests, which hold no data."""
 
-import ctypes
 import dataclasses
 import json
 import math
@@ -9,7 +8,7 @@ import numpy as np
 
 import aclshim
 from aclshim import atb
-from aclshim.atb import _library as c
+from aclshim.atb._library import c_shape, ffi, lib, read_shape
 from atb_tables import enums
 
 STATUSES = {value: name for name, value in enums()["ErrorType"].values.items()}
@@ -34,17 +33,18 @@ def read_descs(row, side):
     descs = []
     columns = (cells(row, f"{side}_{column}") for column in ("dtypes", "formats", "shapes"))
     for dtype, format, shape in zip(*columns, strict=True):
-        desc = c.CTensorDesc(
-            getattr(aclshim.lib, f"ACL_{DTYPE_NAMES.get(dtype, dtype.upper())}"),
-            getattr(aclshim.lib, f"ACL_FORMAT_{format.upper()}"),
+        descs.append(
+            (
+                getattr(aclshim.lib, f"ACL_{DTYPE_NAMES.get(dtype, dtype.upper())}"),
+                getattr(aclshim.lib, f"ACL_FORMAT_{format.upper()}"),
+                c_shape([int(size) for size in shape.split(",") if size]),
+            )
         )
-        desc.shape.write(tuple(int(size) for size in shape.split(",") if size))
-        descs.append(desc)
-    return descs
+    return ffi.new("TensorDesc[]", descs)
 
 
 def plain(descs):
-    return [(desc.dtype, desc.format, desc.shape.read()) for desc in descs]
+    return [(desc.dtype, desc.format, read_shape(desc.shape)) for desc in descs]
 
 
 def create(row):
@@ -62,19 +62,18 @@ def outcome(row):
         return "NO_ERROR", "create"
 
     inputs, outputs = read_descs(row, "in"), read_descs(row, "out")
-    inferred = (c.CTensorDesc * operation.output_count)()
-    given = (c.CTensorDesc * len(inputs))(*inputs)
-    if status := c.infer_shape(operation._pointer, given, len(inputs), inferred):
+    inferred = ffi.new("TensorDesc[]", operation.output_count)
+    if status := lib.aclshimAtbInferShape(operation._pointer, inputs, len(inputs), inferred):
         return STATUSES[status], "infer_shape"
     if row["expected_status"] == "NO_ERROR" and plain(inferred) != plain(outputs):
         return plain(inferred), "infer_shape"
 
-    tensors = (c.CTensor * (len(inputs) + len(outputs)))()
-    for tensor, desc in zip(tensors, inputs + outputs, strict=True):
-        tensor.desc = desc
-        tensor.hostData = LENGTHS.ctypes.data if math.prod(desc.shape.read()) < 1 << 16 else None
-    size = ctypes.byref(ctypes.c_uint64())
-    status = c.setup(
+    tensors = ffi.new("Tensor[]", [{"desc": desc} for desc in [*inputs, *outputs]])
+    for tensor in tensors:
+        if math.prod(read_shape(tensor.desc.shape)) < 1 << 16:
+            tensor.hostData = ffi.from_buffer(LENGTHS)
+    size = ffi.new("uint64_t *")
+    status = lib.aclshimAtbSetup(
         operation._pointer, tensors, len(inputs), len(outputs), size, operation._context
     )
     return STATUSES[status], "setup" if status else "-"
@@ -104,8 +103,9 @@ def test_the_small_rows_that_pass_setup_also_run(shared_cases):
     for row in shared_cases("atb-cases.tsv"):
         if (row["expected_status"], row["stage"]) != ("NO_ERROR", "-"):
             continue
-        inputs = [atb.TensorDesc._read(desc) for desc in read_descs(row, "in")]
-        shapes = [desc.shape.read() for side in ("in", "out") for desc in read_descs(row, side)]
+        sides = read_descs(row, "in"), read_descs(row, "out")
+        inputs = [atb.TensorDesc._read(desc) for desc in sides[0]]
+        shapes = [read_shape(desc.shape) for side in sides for desc in side]
         # A logical NZ weight needs padding that these descriptors do not show.
         lacks_padding = any(desc.format.is_blocked and len(desc.shape) < 4 for desc in inputs)
         if sum(map(math.prod, shapes)) < 1 << 19 and not lacks_padding:

@@ -15,19 +15,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from aclshim._generated.kernel_target import ARCHITECTURE, TARGET_MACROS
 from aclshim.ascendc.toolchain import definitions, kernels, lexing
 from aclshim.ascendc.toolchain.sources import Source, SourceTree
 from aclshim.paths import TOOLKIT
 
 HEADERS = TOOLKIT / "include" / "ascendc"
-ARCHITECTURE = "dav-2201"
-TARGET_MACROS = [
-    "__CCE_AICORE__=220",
-    "__NPU_ARCH__=2201",
-    "__DAV_C220__=1",
-    "__DAV_C220_VEC__=1",
-    "__DAV_VEC__=1",
-]
 
 KERNEL_SUFFIXES = {".asc", ".cce"}
 SOURCE_SUFFIXES = {".cpp", ".cc", ".cxx", ".c++", *KERNEL_SUFFIXES}

@@ -78,22 +78,14 @@ int64_t aclshimCoreCycle(void);
 typedef struct aclshimChip {
     uint32_t cubeCores;
     uint32_t vectorCores;
-    uint64_t memoryBytes;
+    uint32_t workspaceBytes;
+    uint64_t memoryBytes[9]; /* in the order of CoreMemType */
 } aclshimChip;
 
 /* NULL names the simulated chip. */
 aclshimChip aclshimCoreChip(const char *soc);
 
 /* ---- On-chip memory ---- */
-
-enum {
-    ACLSHIM_UB_BYTES = 192 << 10,
-    ACLSHIM_L1_BYTES = 512 << 10,
-    ACLSHIM_L0AB_BYTES = 64 << 10,
-    ACLSHIM_L0C_BYTES = 128 << 10,
-    ACLSHIM_BIAS_BYTES = 1 << 10,
-    ACLSHIM_FIXPIPE_BYTES = 2 << 10,
-};
 
 /* A LocalTensor. Offsets and lengths are bytes of the memory that holds `position`. */
 typedef struct aclshimLocal {

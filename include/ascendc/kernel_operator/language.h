@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "site.h"
+#include "target.h"
 #include "type_names.h"
 
 // Kernels brace-initialise narrow parameter fields from wider variables, as their compiler allows.
@@ -42,22 +43,6 @@
 #endif
 #ifndef unlikely
 #define unlikely(x) __builtin_expect(!!(x), 0)
-#endif
-
-#ifndef __CCE_AICORE__
-#define __CCE_AICORE__ 220
-#endif
-#ifndef __NPU_ARCH__
-#define __NPU_ARCH__ 2201
-#endif
-#ifndef __DAV_C220__
-#define __DAV_C220__ 1
-#endif
-#ifndef __DAV_VEC__
-#define __DAV_VEC__ 1
-#endif
-#ifndef __DAV_C220_VEC__
-#define __DAV_C220_VEC__ 1
 #endif
 
 // The reference manual and the headers spell this differently, so each implies the other.
@@ -132,7 +117,7 @@ constexpr uint8_t MAX_REPEAT_TIMES = 255;
 constexpr int32_t BLOCK_CUBE = 16;
 constexpr uint64_t MASK_PLACEHOLDER = 0;
 constexpr uint32_t TOTAL_UB_SIZE = ACLSHIM_UB_BYTES;
-constexpr uint32_t RESERVED_WORKSPACE = 16 << 20;
+constexpr uint32_t RESERVED_WORKSPACE = ACLSHIM_WORKSPACE_BYTES;
 
 inline int64_t GetSubBlockIdx()
 {

@@ -8,6 +8,7 @@
 #include "layout.h"
 #include "number.h"
 #include "site.h"
+#include "target.h"
 
 namespace AscendC
 {

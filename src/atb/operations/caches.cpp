@@ -156,6 +156,8 @@ private:
     bool is_compressed_ = param_.compressType != Param::COMPRESS_TYPE_UNDEFINED;
 };
 
+const Registered<ReshapeAndCache> reshape_and_cache_kind("ReshapeAndCache");
+
 class KvCache final : public RulesOf<KvCacheParam>
 {
 public:
@@ -211,6 +213,8 @@ private:
         want_equal(past, 1, in["seqLen"], 0, "batch size");
     }
 };
+
+const Registered<KvCache> kv_cache_kind("KvCache");
 
 class PagedCacheLoad final : public RulesOf<PagedCacheLoadParam>
 {
@@ -282,13 +286,8 @@ private:
     bool is_nz_ = param_.kvCacheCfg == Param::K_CACHE_V_CACHE_NZ;
 };
 
-} // namespace
+const Registered<PagedCacheLoad> paged_cache_load_kind("PagedCacheLoad");
 
-const Kind cache_kinds[] = {
-    {"ReshapeAndCache", make_rules<ReshapeAndCache>},
-    {"KvCache", make_rules<KvCache>},
-    {"PagedCacheLoad", make_rules<PagedCacheLoad>},
-    {},
-};
+} // namespace
 
 } // namespace aclshim

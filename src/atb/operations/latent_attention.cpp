@@ -128,6 +128,8 @@ private:
     }
 };
 
+const Registered<MultiLatentAttention> multi_latent_attention_kind("MultiLatentAttention");
+
 class RingMLA final : public RulesOf<RingMLAParam>
 {
 public:
@@ -259,6 +261,8 @@ private:
     }
 };
 
+const Registered<RingMLA> ring_mla_kind("RingMLA");
+
 class FaUpdate final : public RulesOf<FaUpdateParam>
 {
 public:
@@ -295,13 +299,8 @@ public:
     }
 };
 
-} // namespace
+const Registered<FaUpdate> fa_update_kind("FaUpdate");
 
-const Kind latent_attention_kinds[] = {
-    {"MultiLatentAttention", make_rules<MultiLatentAttention>},
-    {"RingMLA", make_rules<RingMLA>},
-    {"FaUpdate", make_rules<FaUpdate>},
-    {},
-};
+} // namespace
 
 } // namespace aclshim

@@ -214,8 +214,8 @@ private:
     bool is_einsum_ = param_.matmulType == Param::MATMUL_EIN_SUM;
 };
 
-} // namespace
+const Registered<Linear> linear_kind("Linear");
 
-const Kind linear_kinds[] = {{"Linear", make_rules<Linear>}, {}};
+} // namespace
 
 } // namespace aclshim

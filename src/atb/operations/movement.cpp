@@ -6,6 +6,7 @@
 extern "C" {
 #include "ops/formats/nz.h"
 #include "ops/index/gather.h"
+#include "ops/shape/rearrange.h"
 }
 
 namespace aclshim
@@ -52,6 +53,8 @@ public:
         }
     }
 };
+
+const Registered<Concat> concat_kind("Concat");
 
 class Split final : public Movement<SplitParam>
 {
@@ -102,6 +105,8 @@ public:
     }
 };
 
+const Registered<Split> split_kind("Split");
+
 class Slice final : public Movement<SliceParam>
 {
 public:
@@ -151,6 +156,8 @@ private:
     }
 };
 
+const Registered<Slice> slice_kind("Slice");
+
 class Transpose final : public Movement<TransposeParam>
 {
 public:
@@ -175,6 +182,8 @@ public:
         op_copy(work.p, view_permute(work.p, work.in[0], param_.perm.data()), work.out[0]);
     }
 };
+
+const Registered<Transpose> transpose_kind("Transpose");
 
 class Gather final : public RulesOf<GatherParam>
 {
@@ -217,6 +226,8 @@ public:
     }
 };
 
+const Registered<Gather> gather_kind("Gather");
+
 class Repeat final : public Movement<RepeatParam>
 {
 public:
@@ -253,20 +264,14 @@ public:
         return OutputCheck::rank;
     }
 
-    /* Each axis of y is [copy, element], and x is broadcast over the copies. */
     void compute(Work &work) const override
     {
-        const View &y = work.out[0];
-        Shape once;
-        Shape repeated;
-        for (int axis = 0; axis < y.rank(); axis++) {
-            const int64_t size = y[axis] / param_.multiples[axis];
-            once = once + Shape{1, size};
-            repeated = repeated + Shape{param_.multiples[axis], size};
-        }
-        op_copy(work.p, work.in[0].as(once), y.as(repeated));
+        const int_list multiples = {"multiples", work.out[0].rank(), param_.multiples.data()};
+        op_repeat(work.p, work.in[0], &multiples, work.out[0]);
     }
 };
+
+const Registered<Repeat> repeat_kind("Repeat");
 
 class Transdata final : public Movement<TransdataParam>
 {
@@ -321,13 +326,8 @@ private:
     }
 };
 
-} // namespace
+const Registered<Transdata> transdata_kind("Transdata");
 
-const Kind movement_kinds[] = {
-    {"Concat", make_rules<Concat>},       {"Split", make_rules<Split>},
-    {"Slice", make_rules<Slice>},         {"Transpose", make_rules<Transpose>},
-    {"Gather", make_rules<Gather>},       {"Repeat", make_rules<Repeat>},
-    {"Transdata", make_rules<Transdata>}, {},
-};
+} // namespace
 
 } // namespace aclshim

@@ -189,6 +189,8 @@ private:
     }
 };
 
+const Registered<LayerNorm> layer_norm_kind("LayerNorm");
+
 class RmsNorm final : public Norm<RmsNormParam>
 {
 public:
@@ -294,6 +296,8 @@ private:
                      (layer_ == POSTNORM && param_.postNormParam.hasBias);
 };
 
+const Registered<RmsNorm> rms_norm_kind("RmsNorm");
+
 class RmsNormBackward final : public RulesOf<atb::train::RmsNormBackwardParam>
 {
 public:
@@ -322,13 +326,8 @@ public:
     }
 };
 
-} // namespace
+const Registered<RmsNormBackward> rms_norm_backward_kind("RmsNormBackward");
 
-const Kind norm_kinds[] = {
-    {"LayerNorm", make_rules<LayerNorm>},
-    {"RmsNorm", make_rules<RmsNorm>},
-    {"RmsNormBackward", make_rules<RmsNormBackward>},
-    {},
-};
+} // namespace
 
 } // namespace aclshim

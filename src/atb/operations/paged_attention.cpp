@@ -238,8 +238,8 @@ private:
     int block_axis_ = is_bnsd_ ? 2 : 1;
 };
 
-} // namespace
+const Registered<PagedAttention> paged_attention_kind("PagedAttention");
 
-const Kind paged_attention_kinds[] = {{"PagedAttention", make_rules<PagedAttention>}, {}};
+} // namespace
 
 } // namespace aclshim

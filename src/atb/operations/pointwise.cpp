@@ -94,6 +94,8 @@ public:
     }
 };
 
+const Registered<Activation> activation_kind("Activation");
+
 struct ElewiseType {
     const char *name;
     const formula *rule; // if it is just a formula of the inputs
@@ -238,6 +240,8 @@ private:
     }
 };
 
+const Registered<Elewise> elewise_kind("Elewise");
+
 class Fill final : public RulesOf<FillParam>
 {
 public:
@@ -289,6 +293,8 @@ public:
     }
 };
 
+const Registered<Fill> fill_kind("Fill");
+
 class Where final : public RulesOf<WhereParam>
 {
 public:
@@ -319,14 +325,8 @@ public:
     }
 };
 
-} // namespace
+const Registered<Where> where_kind("Where");
 
-const Kind pointwise_kinds[] = {
-    {"Activation", make_rules<Activation>},
-    {"Elewise", make_rules<Elewise>},
-    {"Fill", make_rules<Fill>},
-    {"Where", make_rules<Where>},
-    {},
-};
+} // namespace
 
 } // namespace aclshim

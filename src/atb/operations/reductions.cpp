@@ -43,6 +43,8 @@ public:
     }
 };
 
+const Registered<Cumsum> cumsum_kind("Cumsum");
+
 class Reduce final : public RulesOf<ReduceParam>
 {
 public:
@@ -97,6 +99,8 @@ private:
     }
 };
 
+const Registered<Reduce> reduce_kind("Reduce");
+
 class Softmax final : public RulesOf<SoftmaxParam>
 {
 public:
@@ -123,6 +127,8 @@ public:
         op_softmax(work.p, work.in[0].as(joined), 1, false, work.out[0].as(joined));
     }
 };
+
+const Registered<Softmax> softmax_kind("Softmax");
 
 class FusedAddTopkDiv final : public RulesOf<FusedAddTopkDivParam>
 {
@@ -226,14 +232,8 @@ private:
     }
 };
 
-} // namespace
+const Registered<FusedAddTopkDiv> fused_add_topk_div_kind("FusedAddTopkDiv");
 
-const Kind reduction_kinds[] = {
-    {"Cumsum", make_rules<Cumsum>},
-    {"Reduce", make_rules<Reduce>},
-    {"Softmax", make_rules<Softmax>},
-    {"FusedAddTopkDiv", make_rules<FusedAddTopkDiv>},
-    {},
-};
+} // namespace
 
 } // namespace aclshim

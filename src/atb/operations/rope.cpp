@@ -79,8 +79,8 @@ private:
     }
 };
 
-} // namespace
+const Registered<Rope> rope_kind("Rope");
 
-const Kind rope_kinds[] = {{"Rope", make_rules<Rope>}, {}};
+} // namespace
 
 } // namespace aclshim

@@ -50,7 +50,7 @@ void place_distances(const Work &work, const MaskStrip &strip, const View &mask,
 /* A [512, 512] mask holds the two tiles at each edge of the window. Those between hide nothing. */
 void place_window(const MaskStrip &strip, const View &mask, int64_t side, int64_t window)
 {
-    const int64_t farthest = round_up(window, side) / side;
+    const int64_t farthest = pieces_of(window, side);
     for (int64_t row = 0; row <= std::min<int64_t>(farthest, 3); row++) {
         const int64_t distance = row < 2 ? row : std::max(row, farthest - 3 + row);
         if (distance < strip.tiles())

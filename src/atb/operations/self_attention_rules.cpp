@@ -7,7 +7,7 @@ namespace aclshim
 
 using namespace atb::infer;
 
-const Kind self_attention_kinds[] = {{"SelfAttention", make_rules<SelfAttention>}, {}};
+const Registered<SelfAttention> self_attention_kind("SelfAttention");
 
 SelfAttention::SelfAttention(const Param &param) : RulesOf(param)
 {

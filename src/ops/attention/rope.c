@@ -1,5 +1,6 @@
 #include "ops/attention/rope.h"
 
+#include "chip/chip.h"
 #include "formulas/arithmetic.h"
 #include "formulas/sign.h"
 #include "ops/primitives/ignored.h"
@@ -14,7 +15,6 @@ enum {
 enum {
     LAYOUT_BSND = 1,
     LAYOUT_TND = 4,
-    UNIFIED_BUFFER_BYTES = 192 << 10,
 };
 
 static inline void turn_pair(float *restrict out, const float *x, const float *cos,
@@ -148,7 +148,7 @@ static void want_token_fits(plan *p, const view *query, const view *key, int64_t
     int64_t size = dtype_size(query->dtype);
     bool widens = query->dtype == DT_BF16;
     int64_t tables = width * (4 * size + (widens ? 8 : 0));
-    int64_t most = (UNIFIED_BUFFER_BYTES - tables) / (5 * width * (widens ? 4 : size));
+    int64_t most = (current_chip()->ub_bytes - tables) / (5 * width * (widens ? 4 : size));
     int64_t heads = size_at(query, -2) + size_at(key, -2);
     if (heads > most)
         plan_refuse(p,

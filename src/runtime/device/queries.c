@@ -7,15 +7,6 @@
 
 #include "runtime/stream/stream.h"
 
-enum {
-    AI_CPUS = 6,
-    ARCHITECTURE = 2201,
-    UNIFIED_BUFFER_BYTES = 192 << 10,
-    L0_AB_BYTES = 64 << 10,
-    L0_C_BYTES = 128 << 10,
-    L1_BYTES = 512 << 10,
-};
-
 static bool device_answers(const api_call *call, int64_t id, const void *output,
                            const char *argument)
 {
@@ -43,14 +34,14 @@ static int64_t device_attribute(uint32_t device, aclrtDevAttr attribute)
 {
     switch (attribute) {
     case ACL_DEV_ATTR_AICPU_CORE_NUM:
-        return AI_CPUS;
+        return current_chip()->ai_cpus;
     case ACL_DEV_ATTR_AICORE_CORE_NUM:
     case ACL_DEV_ATTR_CUBE_CORE_NUM:
         return current_chip()->cube_cores;
     case ACL_DEV_ATTR_VECTOR_CORE_NUM:
         return current_chip()->vector_cores;
     case ACL_DEV_ATTR_UBUF_PER_VECTOR_CORE:
-        return UNIFIED_BUFFER_BYTES;
+        return current_chip()->ub_bytes;
     case ACL_DEV_ATTR_TOTAL_GLOBAL_MEM_SIZE:
         return (int64_t)device_capacity();
     case ACL_DEV_ATTR_L2_CACHE_SIZE:
@@ -62,7 +53,7 @@ static int64_t device_attribute(uint32_t device, aclrtDevAttr attribute)
     case ACL_DEV_ATTR_DEVICE_FORM_FACTOR:
         return ACL_DEVICE_FORM_FACTOR_PCIE_CARD;
     case ACL_DEV_ATTR_NPU_ARCH:
-        return ARCHITECTURE;
+        return current_chip()->architecture;
     default:
         break;
     }
@@ -114,20 +105,21 @@ static int64_t platform_number(aclplatformDevInfo item)
     case ACL_PLATFORM_VECTOR_CORE_CNT:
         return current_chip()->vector_cores;
     case ACL_PLATFORM_AICORE_UB_SIZE:
-        return UNIFIED_BUFFER_BYTES;
+        return current_chip()->ub_bytes;
     case ACL_PLATFORM_L2_SIZE:
         return (int64_t)current_chip()->l2_bytes;
     case ACL_PLATFORM_MEMORY_SIZE:
         return (int64_t)device_capacity();
     case ACL_PLATFORM_L0_A_SIZE:
+        return current_chip()->l0a_bytes;
     case ACL_PLATFORM_L0_B_SIZE:
-        return L0_AB_BYTES;
+        return current_chip()->l0b_bytes;
     case ACL_PLATFORM_L0_C_SIZE:
-        return L0_C_BYTES;
+        return current_chip()->l0c_bytes;
     case ACL_PLATFORM_L1_SIZE:
-        return L1_BYTES;
+        return current_chip()->l1_bytes;
     case ACL_PLATFORM_NPU_ARCH:
-        return ARCHITECTURE;
+        return current_chip()->architecture;
     default:
         return -1;
     }
@@ -167,7 +159,8 @@ aclError aclrtCheckArchCompatibility(const char *socVersion, int32_t *canCompati
     const api_call call = THIS_CALL;
     if (missing(&call, socVersion, "socVersion") || missing(&call, canCompatible, "canCompatible"))
         return refusal();
-    *canCompatible = chip_named(socVersion) != NULL;
+    const chip_model *named = chip_named(socVersion);
+    *canCompatible = named && named->architecture == current_chip()->architecture;
     return ACL_SUCCESS;
 }
 

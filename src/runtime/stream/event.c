@@ -7,10 +7,6 @@
 #include "runtime/stream/late_refusal.h"
 #include "runtime/stream/wait.h"
 
-enum {
-    MAX_EVENTS = 65536
-}; /* on each device */
-
 void event_release(struct event *event)
 {
     while (event && --event->references == 0) {
@@ -50,10 +46,10 @@ static aclError create(const api_call *call, aclrtEvent *handle, event_kind kind
     if (!context)
         return refusal();
     struct device *device = context->device;
-    if (device->event_count == MAX_EVENTS)
+    if (device->event_count == current_chip()->events)
         return refuse(call, ACL_ERROR_RT_NO_EVENT_RESOURCE,
                       "device %d already has %d events, which is the limit", device->id,
-                      MAX_EVENTS);
+                      current_chip()->events);
     struct event *event = new_object(call, sizeof *event);
     void *created = publish_object(call, HANDLE_EVENT, event);
     if (!created)
@@ -291,6 +287,6 @@ aclError aclrtGetEventAvailNum(uint32_t *eventCount)
     const struct context *context = require_context(&call);
     if (!context)
         return refusal();
-    *eventCount = (uint32_t)(MAX_EVENTS - context->device->event_count);
+    *eventCount = (uint32_t)(current_chip()->events - context->device->event_count);
     return ACL_SUCCESS;
 }

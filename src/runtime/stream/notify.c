@@ -3,10 +3,6 @@
 
 #include "runtime/stream/stream.h"
 
-enum {
-    MAX_NOTIFIES = 8192
-}; /* on each device */
-
 struct notify {
     int references;
     uint32_t id;
@@ -82,10 +78,10 @@ aclError aclrtCreateNotify(aclrtNotify *notify, uint64_t flag)
     if (!context)
         return refusal();
     struct device *device = context->device;
-    if (device->notify_count == MAX_NOTIFIES)
+    if (device->notify_count == current_chip()->notifies)
         return refuse(&call, ACL_ERROR_RT_NO_NOTIFY_RESOURCE,
                       "device %d already has %d notifies, which is the limit", device->id,
-                      MAX_NOTIFIES);
+                      current_chip()->notifies);
     struct notify *created = new_object(&call, sizeof *created);
     void *handle = publish_object(&call, HANDLE_NOTIFY, created);
     if (!handle)

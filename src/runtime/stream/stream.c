@@ -9,7 +9,6 @@
 #include "runtime/stream/wait.h"
 
 enum {
-    MAX_STREAMS = 1984, /* on each device */
     MAX_STREAM_IDS = 1 << 16,
 };
 
@@ -35,12 +34,12 @@ static void give_id(int32_t id)
 
 bool require_spare_stream(const api_call *call, const struct device *device)
 {
-    if (device->stream_count >= MAX_STREAMS)
+    if (device->stream_count >= current_chip()->streams)
         refuse(call, ACL_ERROR_RT_NO_STREAM_RESOURCE,
                "device %d already has %d streams, which is the limit; a captured graph holds one "
                "for each stream that took part, until it is destroyed",
                device->id, device->stream_count);
-    return device->stream_count < MAX_STREAMS;
+    return device->stream_count < current_chip()->streams;
 }
 
 struct stream *stream_create(const api_call *call, struct context *context, stream_role role)
@@ -296,6 +295,6 @@ aclError aclrtGetStreamAvailableNum(uint32_t *streamCount)
     const struct context *context = require_context(&call);
     if (!context)
         return refusal();
-    *streamCount = (uint32_t)(MAX_STREAMS - context->device->stream_count);
+    *streamCount = (uint32_t)(current_chip()->streams - context->device->stream_count);
     return ACL_SUCCESS;
 }

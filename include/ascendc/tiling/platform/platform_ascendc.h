@@ -51,9 +51,9 @@ public:
         return chip_.vectorCores;
     }
 
-    static uint32_t GetLibApiWorkSpaceSize()
+    uint32_t GetLibApiWorkSpaceSize() const
     {
-        return 16 << 20;
+        return chip_.workspaceBytes;
     }
 
     static SocVersion GetSocVersion()
@@ -63,17 +63,10 @@ public:
 
     void GetCoreMemSize(CoreMemType type, uint64_t &size) const
     {
-        const uint64_t l2Bytes = 192 << 20;
-        const uint64_t sizes[] = {ACLSHIM_L0AB_BYTES,
-                                  ACLSHIM_L0AB_BYTES,
-                                  ACLSHIM_L0C_BYTES,
-                                  ACLSHIM_L1_BYTES,
-                                  l2Bytes,
-                                  ACLSHIM_UB_BYTES,
-                                  chip_.memoryBytes,
-                                  ACLSHIM_FIXPIPE_BYTES,
-                                  ACLSHIM_BIAS_BYTES};
-        size = type < CoreMemType::RESERVED ? sizes[static_cast<int>(type)] : 0;
+        size = type < CoreMemType::RESERVED ? chip_.memoryBytes[static_cast<int>(type)] : 0;
+        // The vendor's library keeps this much back, for messages between cube and vector cores.
+        if (type == CoreMemType::UB || type == CoreMemType::L1)
+            size -= 256;
     }
 
 private:

@@ -3,8 +3,11 @@
 include("${CMAKE_CURRENT_LIST_DIR}/toolkit.cmake")
 
 string(TOLOWER "${SOC_VERSION}" aclshim_soc)
-if(aclshim_soc AND NOT aclshim_soc MATCHES "^ascend910(b[1-4]|_93)")
-    message(WARNING "SOC_VERSION is ${SOC_VERSION}, but aclshim simulates the 910B1 to 910B4.")
+string(TOLOWER "${ACLSHIM_ASCENDC_CHIPS}" aclshim_chips)
+list(FIND aclshim_chips "${aclshim_soc}" aclshim_position)
+if(aclshim_soc AND aclshim_position LESS 0)
+    list(JOIN ACLSHIM_ASCENDC_CHIPS ", " aclshim_chips)
+    message(WARNING "SOC_VERSION is ${SOC_VERSION}, but aclshim simulates ${aclshim_chips}.")
 endif()
 
 aclshim_ascendc_interface(host_intf_pub)

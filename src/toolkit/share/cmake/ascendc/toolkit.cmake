@@ -3,8 +3,7 @@
 get_filename_component(ACLSHIM_ROOT "${CMAKE_CURRENT_LIST_DIR}/../../.." REALPATH)
 set(ACLSHIM_ROOT "${ACLSHIM_ROOT}" CACHE INTERNAL "")
 set(ACLSHIM_ASCENDC_LAUNCHER "${ACLSHIM_ROOT}/bin/aclshim-ascendc" CACHE INTERNAL "")
-set(ACLSHIM_ASCENDC_MACROS __CCE_AICORE__=220 __NPU_ARCH__=2201 __DAV_C220__=1 __DAV_C220_VEC__=1
-    CACHE INTERNAL "")
+include("${CMAKE_CURRENT_LIST_DIR}/chips.cmake")
 
 function(aclshim_ascendc_interface target)
     if(TARGET ${target})

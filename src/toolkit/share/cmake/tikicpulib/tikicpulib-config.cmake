@@ -2,9 +2,10 @@
 
 include("${CMAKE_CURRENT_LIST_DIR}/../ascendc/toolkit.cmake")
 
-foreach(aclshim_chip 910B1 910B2 910B2C 910B3 910B4 910B4-1)
+foreach(aclshim_chip IN LISTS ACLSHIM_ASCENDC_CHIPS)
+    string(REPLACE Ascend ascend aclshim_mixed ${aclshim_chip})
     string(TOLOWER ${aclshim_chip} aclshim_lower)
-    foreach(aclshim_name Ascend${aclshim_chip} ascend${aclshim_chip} ascend${aclshim_lower})
+    foreach(aclshim_name ${aclshim_chip} ${aclshim_mixed} ${aclshim_lower})
         aclshim_ascendc_interface(tikicpulib::${aclshim_name})
         set_property(TARGET tikicpulib::${aclshim_name} PROPERTY INTERFACE_COMPILE_DEFINITIONS
             ASCENDC_CPU_DEBUG=1 ASCEND_CPU_DEBUG=1 __CCE_KT_TEST__=1 _GLIBCXX_USE_CXX11_ABI=0
