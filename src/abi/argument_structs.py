@@ -4,7 +4,6 @@ Rows of one table that name the same struct share it. A member that a row's oper
 """
 
 import re
-from collections.abc import Iterator
 
 from contracts import Parameter
 from operator_rows import Row, local_name, local_of
@@ -16,15 +15,11 @@ def member_name(parameter: Parameter) -> str:
     return parameter.member or re.sub(r"(?<=[a-z\d])(?=[A-Z])", "_", name).lower()
 
 
-def passed(row: Row) -> Iterator[Parameter]:
-    return (parameter for parameter in row.parameters if "unused" not in parameter.flags)
-
-
 def members(rows: list[Row]) -> dict[str, dict[str, str]]:
     """By struct, the C type of each member."""
     structs: dict[str, dict[str, str]] = {}
     for row in filter(lambda row: row.struct, rows):
-        for parameter in passed(row):
+        for parameter in filter(row.passes, row.parameters):
             in_turn = row.contract.each and parameter.kind.endswith(("tensor_list", "scalar_list"))
             c_type = "const view *" if in_turn else local_of(parameter)[0]
             name = member_name(parameter)
@@ -48,5 +43,6 @@ def instance(row: Row) -> str:
     """A variable with the name of its type, which the call takes the address of."""
     if not row.struct:
         return ""
-    fields = ", ".join(f".{member_name(each)} = {local_name(each)}" for each in passed(row))
+    passed = filter(row.passes, row.parameters)
+    fields = ", ".join(f".{member_name(each)} = {local_name(each)}" for each in passed)
     return f"    const struct {row.struct} {row.struct} = {{{fields}}};\n"

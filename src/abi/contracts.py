@@ -155,6 +155,12 @@ class Parameter:
         return self.kind in ("tensor", "tensor_list")
 
     @property
+    def is_pinned(self) -> bool:
+        """Its limits leave it one value, so nothing need read it."""
+        allowed = ["|".join(limit.choices) for limit in self.limits if limit.subject == "value"]
+        return any(re.fullmatch(r"[-\w]+", choices) for choices in allowed)
+
+    @property
     def same_label(self) -> bool:
         return "same_label" in self.flags
 
@@ -222,6 +228,8 @@ class Contract:
     no_workspace: bool = False
     null_status: int = 0
     executor: str = "composed"
+    model: str = ""  # the operator that it is like
+    words: dict[str, list[str]] = field(default_factory=dict)  # by a name less its "Optional"
 
     @property
     def on_910b(self) -> bool:
@@ -235,6 +243,8 @@ class Contract:
             self.null_status = int(value)
         elif key == "executor" and value in ("generated", "wrapped"):
             self.executor = value
+        elif key == "like":
+            self.model = value
         else:
             raise ContractError(f"{word} is not a word of a contract")
 
@@ -242,10 +252,22 @@ class Contract:
         if name not in self.parameters:
             raise ContractError(f"{self.operator.name} has no parameter {name}")
         parameter = self.parameters[name]
+        self.words.setdefault(name.removesuffix("Optional"), []).extend(words)
         for word in words:
             parameter.state(word)
         if parameter.same_dtype_as not in ("", *self.parameters):
             raise ContractError(f"there is no parameter {parameter.same_dtype_as}")
+
+
+def _inherit(contract: Contract, found: dict[str, Contract]) -> None:
+    """A parameter with no line of its own has the words of its namesake in the model."""
+    if contract.model not in found or not found[contract.model].is_stated:
+        raise ContractError(f"it is like {contract.model}, which has no contract before it")
+    inherited = found[contract.model].words
+    for name in contract.parameters:
+        if (bare := name.removesuffix("Optional")) not in contract.words:
+            contract.state_of(name, inherited.get(bare, []))
+    contract.words = inherited | contract.words
 
 
 def _blank(operator: tables.Operator) -> Contract:
@@ -265,17 +287,18 @@ def _open(name: str, words: list[str], found: dict[str, Contract]) -> Contract:
 
 
 def _read(path: Path, found: dict[str, Contract]) -> None:
-    contract = None
-    for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), start=1):
-        names, _, words = line.partition("#")[0].partition(":")
+    text = re.sub(r"#.*", "", path.read_text(encoding="utf-8"))
+    for block in re.finditer(r"^(\S[^:\n]*):?(.*)((?:\n(?!\S).*)*)", text, re.MULTILINE):
         try:
-            if contract and line[:1].isspace():
+            contract = _open(block[1], block[2].split(), found)
+            for line in block[3].splitlines():
+                names, _, words = line.partition(":")
                 for name in names.split():
                     contract.state_of(name, words.split())
-            elif names.strip():
-                contract = _open(names.strip(), words.split(), found)
+            if contract.model:
+                _inherit(contract, found)
         except (ContractError, ValueError) as error:
-            raise SystemExit(f"{path}:{number}: {error}") from None
+            raise SystemExit(f"{path}: {block[1]}: {error}") from None
 
 
 @cache

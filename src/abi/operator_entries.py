@@ -92,7 +92,7 @@ def body(row: Row) -> str:
     for position, parameter in enumerate(row.parameters):
         c_type, member = local_of(parameter)
         name, value = local_name(parameter), f"arguments[{position}].{member}"
-        if "unused" in parameter.flags:
+        if not row.passes(parameter):
             continue
         if row.contract.each and member == "list":
             if lists and parameter.direction == "out":

@@ -66,11 +66,14 @@ class Row:
     def names(self, parameter: Parameter) -> bool:
         return bool(re.search(rf"\b{local_name(parameter)}\b", self.call))
 
+    def passes(self, parameter: Parameter) -> bool:
+        return "unused" not in parameter.flags and (bool(self.struct) or self.names(parameter))
+
     def complaint(self) -> str | None:
         if self.call.count("\n") >= MAX_ROW_LINES:
             return f"a row has at most {MAX_ROW_LINES} lines; pass a function a struct of arguments"
         for parameter in self.parameters:
-            if not (self.struct or self.names(parameter) or "unused" in parameter.flags):
+            if not (self.passes(parameter) or parameter.is_pinned or "unused" in parameter.flags):
                 return f"the call ignores {parameter.name}"
         return None
 

@@ -70,6 +70,11 @@ bool has_shape(const view *v, int rank, const int64_t *shape);
 /* Not null and not empty: clients pass either for a tensor that they do not want. */
 bool is_given(const view *v);
 
+static inline const view *if_given(const view *v)
+{
+    return is_given(v) ? v : NULL;
+}
+
 /* Whether the two reach the same elements in the same order. Only meaningful while computing. */
 bool same_elements(const view *first, const view *second);
 

@@ -13,6 +13,12 @@ bool want_given(plan *p, const void *argument, const char *name)
     return argument != NULL;
 }
 
+void want_absent(plan *p, const view *v)
+{
+    if (is_given(v))
+        plan_refuse(p, "%s is not implemented in aclshim, and must be null", name_of(p, v));
+}
+
 static void refuse_and_report(plan *p, finding_kind kind, const char *sentence)
 {
     if (refused(p))

@@ -11,6 +11,9 @@
  */
 bool want_given(plan *p, const void *argument, const char *name);
 
+/* For an optional tensor that is not implemented. */
+void want_absent(plan *p, const view *v);
+
 void want_dtype(plan *p, const view *v, dtype_set accepted);
 void want_same_dtype(plan *p, const view *v, const view *model);
 

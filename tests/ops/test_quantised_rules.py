@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from ml_dtypes import bfloat16
 
-from aclshim import AclError, ops, tensor, zeros
+from aclshim import AclError, lib, ops, tensor, zeros
 from aclshim.checker.suppressions import Policy
 from aclshim.pytest_plugin import Watch
-from ops.calling import Call
+from ops.calling import Call, Descriptor, Inference
 from ops.harness import use_device
 from ops.placing import Placed
 
@@ -135,6 +135,14 @@ def test_the_swiglu_modes_need_groups():
 def test_only_int32_is_dequantised():
     columns = tensor(np.full(64, 5, np.float32))
     assert dequant_swiglu(ones("bfloat16", 1, 64), columns) == pytest.approx(SILU_OF_ONE)
+
+
+def test_outputs_that_a_device_list_cuts_are_not_inferred():
+    x, *weights = (Descriptor((4, 4), lib.ACL_FLOAT) for _ in range(3))
+    outputs = [Descriptor((), lib.ACL_DT_UNDEFINED) for _ in weights]
+    arguments = [[x], weights, *[None] * 5, Descriptor((2,), lib.ACL_INT64), 0, 0, outputs]
+    with Inference("aclnnGroupedMatmulV3", arguments) as call:
+        assert "y[0] does not follow" in call.message
 
 
 def test_packing_int4_needs_no_workspace():

@@ -2,20 +2,9 @@
 
 #include <string.h>
 
-const view *if_given(const view *v)
-{
-    return is_given(v) ? v : NULL;
-}
-
 const int_list *if_listed(const int_list *list)
 {
     return list && list->count > 0 ? list : NULL;
-}
-
-void want_unused(plan *p, const view *v)
-{
-    if (is_given(v))
-        plan_refuse(p, "%s is not implemented in aclshim, and must be null", name_of(p, v));
 }
 
 void want_no_offsets(plan *p, const int_list *starts)
@@ -24,6 +13,12 @@ void want_no_offsets(plan *p, const int_list *starts)
         if (starts->items[i] != 0)
             plan_refuse(p, "%s other than 0 is not implemented in aclshim", starts->name);
     }
+}
+
+/* Among B, N, S and D. T is S with a B of 1, and H is N and D together. */
+static int axis_named(char letter)
+{
+    return letter == 'B' ? 0 : letter == 'N' ? 1 : letter == 'S' || letter == 'T' ? 2 : 3;
 }
 
 const view *by_heads(plan *p, const view *v, const char *layout, int64_t heads)
@@ -40,7 +35,7 @@ const view *by_heads(plan *p, const view *v, const char *layout, int64_t heads)
     turned->strides[0] = 0;
     for (int axis = 0; axis < rank; axis++) {
         char letter = layout[axis];
-        int to = letter == 'B' ? 0 : letter == 'N' ? 1 : letter == 'S' || letter == 'T' ? 2 : 3;
+        int to = axis_named(letter);
         turned->shape[to] = v->shape[axis];
         turned->strides[to] = v->strides[axis];
         if ((letter == 'N' && v->shape[axis] != heads) ||
@@ -54,6 +49,19 @@ const view *by_heads(plan *p, const view *v, const char *layout, int64_t heads)
         }
     }
     return turned;
+}
+
+const view *want_by_heads(plan *p, const view *v, const char *layout, const int64_t shape[4])
+{
+    int rank = (int)strcspn(layout, "_");
+    int64_t laid_out[4];
+    for (int axis = 0; axis < rank; axis++) {
+        int64_t copies = layout[axis] == 'H' ? shape[1] : 1;
+        if (__builtin_mul_overflow(shape[axis_named(layout[axis])], copies, &laid_out[axis]))
+            laid_out[axis] = INT64_MAX;
+    }
+    want_shape(p, v, rank, laid_out);
+    return by_heads(p, v, layout, shape[1]);
 }
 
 const view *sequence_of(plan *p, const view *v, extent where)

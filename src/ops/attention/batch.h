@@ -12,16 +12,17 @@ typedef struct extent {
     int64_t length;
 } extent;
 
-/* Null, for an optional tensor or list that is empty. */
-const view *if_given(const view *v);
+/* Null, for an optional list that is empty. */
 const int_list *if_listed(const int_list *list);
 
-/* For arguments that are not implemented: a tensor must be null, and a list's items 0. */
-void want_unused(plan *p, const view *v);
+/* For a list whose items are not implemented, unless they are 0. */
 void want_no_offsets(plan *p, const int_list *starts);
 
 /* `v`, whose axes the letters of `layout` name up to its end or an underscore, as [B, N, S, D]. */
 const view *by_heads(plan *p, const view *v, const char *layout, int64_t heads);
+
+/* The same, for one that must then have this shape. It infers an output. */
+const view *want_by_heads(plan *p, const view *v, const char *layout, const int64_t shape[4]);
 
 /* `v`, which is [B, N, S] or [B, N, S, D], as one sequence's [N, length] or [N, length, D]. */
 const view *sequence_of(plan *p, const view *v, extent where);

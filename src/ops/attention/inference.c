@@ -4,12 +4,20 @@
 #include <string.h>
 
 #include "formulas/arithmetic.h"
+#include "ops/attention/batch.h"
+#include "ops/attention/masks.h"
 #include "ops/primitives/ignored.h"
 #include "ops/quant/quantise.h"
 
-#define LAYOUTS                                                                                    \
-    "BSH|BSND|BNSD|TND|NTD|SH|NSD|BNSD_BSND|BSH_BNSD|BSND_BNSD|BSH_NBSD|BSND_NBSD|BNSD_NBSD|"      \
-    "TND_NTD|NTD_TND"
+/* What an antiquant mode has one scale for. The last two are 1 and 3, paged as the cache is. */
+enum {
+    SCALE_PER_CHANNEL, /* or one for all */
+    SCALE_PER_TOKEN,
+    SCALE_PER_HEAD,
+    SCALE_PER_TOKEN_AND_HEAD,
+    SCALE_PER_SLOT,
+    SCALE_PER_SLOT_AND_HEAD,
+};
 
 enum {
     PROMPT_WIDTH_STEP = 16,
@@ -20,11 +28,19 @@ enum {
 static const empty_row EMPTY_IN_PROMPT = {.largest = -INFINITY, .lse = INFINITY};
 static const empty_row EMPTY_IN_DECODING = {.largest = -INFINITY, .lse = -3.4e38F};
 
+/* An integer cache stands for (cache + offset) * scale. */
+typedef struct cache_scaling {
+    const view *scale;
+    const view *offset;
+    int64_t mode;
+} cache_scaling;
+
 /* The call's tensors as [B, N, S, ...], or for paged caches as [blocks, block size, N, D]. */
 typedef struct arranged {
     attention whole;
     const view **keys;
     const view **values;
+    sparsity sparse;
     bool packed;  /* the sequences lie end to end */
     bool decodes; /* each has one query, and they do not */
     int64_t batch;
@@ -32,30 +48,18 @@ typedef struct arranged {
     int64_t longest_key;
 } arranged;
 
-const view_list *list_of_one(plan *p, const view *v)
-{
-    static const view_list none;
-    view_list *list = plan_allocate(p, 1, sizeof *list);
-    const view **item = plan_allocate(p, 1, sizeof *item);
-    if (!list || !item)
-        return &none;
-    *item = v;
-    *list = (view_list){v->name, 1, item};
-    return list;
-}
-
-static const view *arrange_cache(plan *p, const inference *call, const view *cache)
+static const view *arrange_cache(plan *p, const fused_attention_arguments *call, const view *cache)
 {
     if (!cache || !call->block_table)
-        return by_heads(p, cache, call->layout, call->key_heads);
-    cache = by_heads(p, cache, cache->rank == 3 ? "BSH" : "BNSD", call->key_heads);
+        return by_heads(p, cache, call->input_layout, call->num_key_value_heads);
+    cache = by_heads(p, cache, cache->rank == 3 ? "BSH" : "BNSD", call->num_key_value_heads);
     if (!refused(p) && cache->shape[2] != call->block_size)
         plan_refuse(p, "blockSize is %" PRId64 ", but the blocks of %s hold %" PRId64 " tokens",
                     call->block_size, name_of(p, cache), cache->shape[2]);
     return cache;
 }
 
-static void want_block_size(plan *p, const inference *call, const arranged *all)
+static void want_block_size(plan *p, const fused_attention_arguments *call, const arranged *all)
 {
     int64_t step = 128;
     int64_t largest = 512;
@@ -65,7 +69,7 @@ static void want_block_size(plan *p, const inference *call, const arranged *all)
         largest = 1024;
         when = "for packed sequences or with a rope part";
     } else if (all->decodes) {
-        step = call->keys->items[0]->dtype == DT_I8 ? 32 : 16;
+        step = call->key->items[0]->dtype == DT_I8 ? 32 : 16;
         when = "for one query and this type of cache";
     }
     int64_t size = call->block_size;
@@ -92,15 +96,15 @@ static const view *arrange_factor(plan *p, const view *factor, const view *model
     return reshaped_input(p, factor, 4, (int64_t[]){shape[0], heads, shape[2], 1});
 }
 
-static void want_scaling_modes(plan *p, const inference *call, const arranged *all)
+static void want_scaling_modes(plan *p, const fused_attention_arguments *call, const arranged *all)
 {
-    int64_t key = call->key_scaling.mode;
-    int64_t value = call->value_scaling.mode;
-    bool is_scaled = is_given(call->key_scaling.scale) || is_given(call->value_scaling.scale);
-    int64_t highest = all->decodes || !is_scaled ? SCALE_PER_SLOT_AND_HEAD : SCALE_PER_TOKEN;
-    want_range(p, "antiquantMode", call->both.mode, SCALE_PER_CHANNEL, SCALE_PER_TOKEN);
-    want_range(p, "keyAntiquantMode", key, SCALE_PER_CHANNEL, highest);
-    want_range(p, "valueAntiquantMode", value, SCALE_PER_CHANNEL, highest);
+    int64_t key = call->key_antiquant_mode;
+    int64_t value = call->value_antiquant_mode;
+    bool is_scaled = is_given(call->key_antiquant_scale) || is_given(call->value_antiquant_scale);
+    if (is_scaled && !all->decodes) {
+        want_range(p, "keyAntiquantMode", key, SCALE_PER_CHANNEL, SCALE_PER_TOKEN);
+        want_range(p, "valueAntiquantMode", value, SCALE_PER_CHANNEL, SCALE_PER_TOKEN);
+    }
     if (is_scaled && key != value && !(key == SCALE_PER_CHANNEL && value == SCALE_PER_TOKEN))
         plan_refuse(p,
                     "keyAntiquantMode is %" PRId64 " and valueAntiquantMode %" PRId64
@@ -108,29 +112,35 @@ static void want_scaling_modes(plan *p, const inference *call, const arranged *a
                     key, value);
 }
 
-static cache_scaling scaling_for(plan *p, const inference *call, int which)
+/* The key's is 0 and the value's 1, as along the first axis of antiquantScale. */
+static cache_scaling scaling_for(plan *p, const fused_attention_arguments *call, int which)
 {
-    cache_scaling own = which == 0 ? call->key_scaling : call->value_scaling;
-    if (is_given(own.scale) || is_given(own.offset) || !is_given(call->both.scale))
+    const cache_scaling both[] = {
+        {call->key_antiquant_scale, call->key_antiquant_offset, call->key_antiquant_mode},
+        {call->value_antiquant_scale, call->value_antiquant_offset, call->value_antiquant_mode}};
+    cache_scaling own = both[which];
+    if (is_given(own.scale) || is_given(own.offset) || !is_given(call->antiquant_scale))
         return (cache_scaling){if_given(own.scale), if_given(own.offset), own.mode};
-    want_size(p, call->both.scale, 0, 2);
-    want_same_shape(p, if_given(call->both.offset), call->both.scale);
-    return (cache_scaling){view_select(p, call->both.scale, 0, which),
-                           view_select(p, if_given(call->both.offset), 0, which), call->both.mode};
+    want_size(p, call->antiquant_scale, 0, 2);
+    want_same_shape(p, if_given(call->antiquant_offset), call->antiquant_scale);
+    return (cache_scaling){view_select(p, call->antiquant_scale, 0, which),
+                           view_select(p, if_given(call->antiquant_offset), 0, which),
+                           call->antiquant_mode};
 }
 
-static const view *usable_cache(plan *p, const inference *call, const view *given, int which)
+static const view *usable_cache(plan *p, const fused_attention_arguments *call, const view *given,
+                                int which)
 {
     cache_scaling scaling = scaling_for(p, call, which);
     const view *cache = arrange_cache(p, call, given);
     if (!scaling.scale) {
         want_same_dtype(p, given, call->query);
-        if (scaling.offset || is_given(call->both.offset))
+        if (scaling.offset || is_given(call->antiquant_offset))
             plan_refuse(p, "an antiquant offset needs its scale");
     } else {
         want_dtype(p, given, ONLY(DT_I8) | ONLY(DT_I4));
         bool by_token = scaling.mode == SCALE_PER_TOKEN || scaling.mode == SCALE_PER_TOKEN_AND_HEAD;
-        if (by_token && (call->block_table || call->keys->count > 1))
+        if (by_token && (call->block_table || call->key->count > 1))
             plan_refuse(p, "antiquant modes 1 and 3 are implemented only for one unpaged cache");
         if (scaling.mode >= SCALE_PER_SLOT && !call->block_table)
             plan_refuse(p, "antiquant modes 4 and 5 need a block table");
@@ -143,9 +153,9 @@ static const view *usable_cache(plan *p, const inference *call, const view *give
     return call->block_table ? view_transpose(p, cache, 1, 2) : cache;
 }
 
-static void arrange_caches(plan *p, const inference *call, arranged *all)
+static void arrange_caches(plan *p, const fused_attention_arguments *call, arranged *all)
 {
-    int64_t count = want_members(p, 2, (const view_list *[]){call->keys, call->values});
+    int64_t count = want_members(p, 2, (const view_list *[]){call->key, call->value});
     if (count != 1 && (count != all->batch || call->block_table || all->packed || call->key_rope))
         plan_refuse(p,
                     "key holds %" PRId64 " tensors, but must hold one, or one for each batch "
@@ -157,12 +167,12 @@ static void arrange_caches(plan *p, const inference *call, arranged *all)
     all->keys = plan_allocate(p, count, sizeof(view *));
     all->values = plan_allocate(p, count, sizeof(view *));
     for (int64_t i = 0; i < count && !refused(p); i++) {
-        const view *key = usable_cache(p, call, call->keys->items[i], 0);
-        const view *value = usable_cache(p, call, call->values->items[i], 1);
+        const view *key = usable_cache(p, call, call->key->items[i], 0);
+        const view *value = usable_cache(p, call, call->value->items[i], 1);
         if (!call->block_table)
             want_size(p, key, 0, count == 1 ? all->whole.query->shape[0] : 1);
         want_size(p, key, -1, size_at(all->whole.query, -1));
-        want_size(p, value, -1, size_at(all->whole.out, -1));
+        want_size(p, value, -1, size_at(i > 0 ? all->values[0] : value, -1));
         for (int axis = 0; axis < 3; axis++)
             want_size(p, value, axis, size_at(key, axis));
         all->keys[i] = key;
@@ -174,7 +184,7 @@ static void arrange_caches(plan *p, const inference *call, arranged *all)
         return;
     const view *rope = arrange_cache(p, call, call->key_rope);
     all->whole.key_rope = call->block_table ? view_transpose(p, rope, 1, 2) : rope;
-    all->whole.query_rope = by_heads(p, call->query_rope, call->layout, call->heads);
+    all->whole.query_rope = by_heads(p, call->query_rope, call->input_layout, call->num_heads);
     want_size(p, all->whole.key_rope, -1, size_at(all->whole.query_rope, -1));
     for (int axis = 0; axis < 3; axis++) {
         want_size(p, all->whole.key_rope, axis, size_at(all->keys[0], axis));
@@ -216,14 +226,13 @@ static int64_t want_lengths(plan *p, const int_list *lengths, int64_t batch, int
     return longest;
 }
 
-static int64_t want_key_lengths(plan *p, const inference *call, const arranged *all)
+static int64_t want_key_lengths(plan *p, const fused_attention_arguments *call, const arranged *all)
 {
-    const int_list *lengths = call->key_lengths;
+    const int_list *lengths = call->actual_seq_lengths_kv;
     const view *table = call->block_table;
     if ((table || all->packed) && !want_given(p, lengths, "the list of key lengths"))
         return 0;
     if (table) {
-        want_rank(p, table, 2, 2);
         if (size_at(table, 0) < all->batch)
             plan_refuse(p, "%s needs a row for each of %" PRId64 " sequences", describe(p, table),
                         all->batch);
@@ -237,7 +246,7 @@ static int64_t want_key_lengths(plan *p, const inference *call, const arranged *
         return want_running_totals(p, lengths, all->keys[0]->shape[2]);
     }
     return want_lengths(p, lengths, all->batch, all->keys[0]->shape[2],
-                        call->keys->count > 1 ? all->keys : NULL);
+                        call->key->count > 1 ? all->keys : NULL);
 }
 
 /* A mask or a shift as [B or 1, N or 1, at least Sq, at least Skv]. */
@@ -258,29 +267,27 @@ static const view *want_covering(plan *p, const view *mask, const int64_t scores
 }
 
 /* In this one arrangement, a card takes preTokens as how many of the last keys a query sees. */
-static bool slides(const inference *call, const arranged *all)
+static bool slides(const fused_attention_arguments *call, const arranged *all)
 {
-    const view *value = call->values->items[0];
-    return all->decodes && strcmp(call->layout, "BSH") == 0 && call->block_table &&
+    const view *value = call->value->items[0];
+    return all->decodes && strcmp(call->input_layout, "BSH") == 0 && call->block_table &&
            value->rank == 3 && value->dtype == call->query->dtype && !call->query_rope &&
-           call->sparse.before > 0 && call->sparse.before < all->longest_key;
+           call->pre_tokens > 0 && call->pre_tokens < all->longest_key;
 }
 
-static void arrange_window(plan *p, inference *call)
+static void arrange_window(plan *p, const fused_attention_arguments *call, arranged *all)
 {
-    want_range(p, "sparseMode", call->sparse.mode, SPARSE_BAND_AND_MASK, SPARSE_BAND_FROM_END);
-    if (call->mask || call->shift)
+    if (call->atten_mask || call->pse_shift)
         plan_refuse(p,
                     "a window of preTokens with a mask or a shift is not implemented in aclshim");
-    call->sparse = (sparsity){SPARSE_BAND_FROM_END, .before = call->sparse.before - 1};
+    all->sparse = (sparsity){SPARSE_BAND_FROM_END, .before = call->pre_tokens - 1};
 }
 
 /* A single query has no sparse mode, unless it has a rope part and the modes' triangle. */
-static const view *decoding_mask(plan *p, inference *call, const int64_t scores[4])
+static const view *decoding_mask(plan *p, const fused_attention_arguments *call, sparsity *sparse,
+                                 const int64_t scores[4])
 {
-    const view *mask = call->mask;
-    sparsity *sparse = &call->sparse;
-    want_range(p, "sparseMode", sparse->mode, SPARSE_BAND_AND_MASK, SPARSE_BAND_FROM_END);
+    const view *mask = call->atten_mask;
     if (sparse->mode > SPARSE_MASK && is_triangle(mask)) {
         if (call->query_rope)
             return mask;
@@ -295,55 +302,61 @@ static const view *decoding_mask(plan *p, inference *call, const int64_t scores[
     return is_by_batch ? view_unsqueeze(p, mask, 1) : mask;
 }
 
-static void arrange_masks(plan *p, inference *call, arranged *all)
+static void arrange_masks(plan *p, const fused_attention_arguments *call, arranged *all)
 {
-    const int64_t scores[] = {all->batch, call->heads, all->longest_query, all->longest_key};
-    const view *mask = all->decodes ? decoding_mask(p, call, scores) : call->mask;
-    mask = want_sparsity(p, &call->sparse, mask, scores);
+    const int64_t scores[] = {all->batch, call->num_heads, all->longest_query, all->longest_key};
+    all->sparse = (sparsity){call->sparse_mode, call->pre_tokens, call->next_tokens};
+    const view *mask =
+        all->decodes ? decoding_mask(p, call, &all->sparse, scores) : call->atten_mask;
+    mask = want_sparsity(p, &all->sparse, mask, scores);
     if (mask && mask->rank == 3)
         mask = view_unsqueeze(p, mask, 1);
     all->whole.hidden = want_covering(p, mask, scores);
-    if (all->whole.hidden && !all->decodes && !(call->precision & CORRECTS_HIDDEN_ROWS))
+    if (all->whole.hidden && !all->decodes && !(call->inner_precise & CORRECTS_HIDDEN_ROWS))
         all->whole.largest = temporary(p, DT_F32, 3, all->whole.query->shape);
-    want_same_dtype(p, call->shift, call->query);
-    want_rank(p, call->shift, 4, 4);
-    if (call->shift && size_at(call->shift, 1) != call->heads)
+    if (call->pse_shift && size_at(call->pse_shift, 1) != call->num_heads)
         plan_refuse(p, "%s must have all %" PRId64 " heads, as a 910B does not broadcast them",
-                    describe(p, call->shift), call->heads);
-    all->whole.bias = want_covering(p, call->shift, scores);
+                    describe(p, call->pse_shift), call->num_heads);
+    all->whole.bias = want_covering(p, call->pse_shift, scores);
 }
 
-static const view *arrange_lse(plan *p, const inference *call, const arranged *all)
+static const view *arrange_lse(plan *p, const fused_attention_arguments *call, const arranged *all)
 {
-    if (!call->wants_lse) {
-        leave_untouched(p, call->lse);
+    if (!call->softmax_lse_flag) {
+        leave_untouched(p, call->softmax_lse);
         return NULL;
     }
-    if (!want_given(p, call->lse, "softmaxLse"))
+    if (!want_given(p, call->softmax_lse, "softmaxLse"))
         return NULL;
-    want_dtype(p, call->lse, ONLY(DT_F32));
-    const view *lse = by_heads(p, call->lse, all->packed ? "TND" : "BNSD", call->heads);
+    want_dtype(p, call->softmax_lse, ONLY(DT_F32));
     const int64_t *shape = all->whole.query->shape;
-    want_shape(p, lse, 4, (int64_t[]){shape[0], shape[1], shape[2], 1});
+    const view *lse = want_by_heads(p, call->softmax_lse, all->packed ? "TND" : "BNSD",
+                                    (int64_t[]){shape[0], shape[1], shape[2], 1});
     return view_select(p, lse, 3, 0);
 }
 
-static void arrange_queries(plan *p, inference *call, arranged *all)
+/* A layout names the result's after an underscore, if that differs. */
+static const view *arrange_out(plan *p, const fused_attention_arguments *call, const arranged *all)
 {
-    const char *second = strchr(call->layout, '_');
-    const view *query = by_heads(p, call->query, call->layout, call->heads);
+    const char *second = strchr(call->input_layout, '_');
+    const int64_t *shape = all->whole.query->shape;
+    return want_by_heads(p, call->attention_out, second ? second + 1 : call->input_layout,
+                         (int64_t[]){shape[0], shape[1], shape[2], size_at(all->values[0], -1)});
+}
+
+static void arrange_queries(plan *p, fused_attention_arguments *call, bool only_decodes,
+                            arranged *all)
+{
+    const view *query = by_heads(p, call->query, call->input_layout, call->num_heads);
     all->whole.query = query;
-    all->whole.out = by_heads(p, call->out, second ? second + 1 : call->layout, call->heads);
-    all->packed = strchr(call->layout, 'T') != NULL;
-    for (int axis = 0; axis < 3; axis++)
-        want_size(p, all->whole.out, axis, size_at(query, axis));
+    all->packed = strchr(call->input_layout, 'T') != NULL;
     if (refused(p))
         return;
     int64_t length = query->shape[2];
     int64_t width = query->shape[3];
     all->decodes = !all->packed && length == 1;
     all->whole.empty = all->decodes ? &EMPTY_IN_DECODING : &EMPTY_IN_PROMPT;
-    if (call->only_decodes && length != 1)
+    if (only_decodes && length != 1)
         plan_refuse(p, "%s must hold one token a batch", describe(p, call->query));
     if (length > 1 && (width % PROMPT_WIDTH_STEP != 0 || width > PROMPT_WIDEST))
         plan_refuse(p,
@@ -352,27 +365,30 @@ static void arrange_queries(plan *p, inference *call, arranged *all)
                     width, PROMPT_WIDTH_STEP, PROMPT_WIDEST);
     if (!all->packed) {
         all->batch = query->shape[0];
-        call->query_lengths = length == 1 ? NULL : call->query_lengths;
-        all->longest_query = want_lengths(p, call->query_lengths, all->batch, length, NULL);
-    } else if (want_given(p, call->query_lengths, "the list of query lengths")) {
-        all->batch = call->query_lengths->count;
-        all->longest_query = want_running_totals(p, call->query_lengths, length);
-        int64_t last = call->query_lengths->items[all->batch - 1];
+        call->actual_seq_lengths = length == 1 ? NULL : call->actual_seq_lengths;
+        all->longest_query = want_lengths(p, call->actual_seq_lengths, all->batch, length, NULL);
+    } else if (want_given(p, call->actual_seq_lengths, "the list of query lengths")) {
+        all->batch = call->actual_seq_lengths->count;
+        all->longest_query = want_running_totals(p, call->actual_seq_lengths, length);
+        int64_t last = call->actual_seq_lengths->items[all->batch - 1];
         if (last != length)
             plan_refuse(p,
                         "%s ends with %" PRId64 ", but must end with the %" PRId64 " tokens of %s",
-                        call->query_lengths->name, last, length, name_of(p, call->query));
+                        call->actual_seq_lengths->name, last, length, name_of(p, call->query));
     }
 }
 
-static extent query_extent(const inference *call, const arranged *all, int64_t index)
+static extent query_extent(const fused_attention_arguments *call, const arranged *all,
+                           int64_t index)
 {
     if (all->packed)
-        return extent_in_totals(call->query_lengths, index);
-    return (extent){index, 0, length_at(call->query_lengths, index, all->whole.query->shape[2])};
+        return extent_in_totals(call->actual_seq_lengths, index);
+    return (extent){index, 0,
+                    length_at(call->actual_seq_lengths, index, all->whole.query->shape[2])};
 }
 
-static attention cut_sequence(plan *p, const inference *call, const arranged *all, int64_t index)
+static attention cut_sequence(plan *p, const fused_attention_arguments *call, const arranged *all,
+                              int64_t index)
 {
     attention one = all->whole;
     extent queries = query_extent(call, all, index);
@@ -381,24 +397,25 @@ static attention cut_sequence(plan *p, const inference *call, const arranged *al
     one.out = sequence_of(p, one.out, queries);
     one.lse = sequence_of(p, one.lse, queries);
     one.largest = sequence_of(p, one.largest, queries);
-    int64_t member = call->keys->count > 1 ? index : 0;
+    int64_t member = call->key->count > 1 ? index : 0;
     one.key = all->keys[member];
     one.value = all->values[member];
-    extent keys = {index - member, 0, length_at(call->key_lengths, index, one.key->shape[2])};
+    extent keys = {index - member, 0,
+                   length_at(call->actual_seq_lengths_kv, index, one.key->shape[2])};
     if (call->block_table) {
         one.pages = view_select(p, call->block_table, 0, index);
         one.paged_length = keys.length;
     } else {
-        keys = all->packed ? extent_in_totals(call->key_lengths, index) : keys;
+        keys = all->packed ? extent_in_totals(call->actual_seq_lengths_kv, index) : keys;
         one.key = sequence_of(p, one.key, keys);
         one.key_rope = sequence_of(p, one.key_rope, keys);
         one.value = sequence_of(p, one.value, keys);
     }
-    place_masks(p, &one, call->sparse, index, queries.length, keys.length);
+    place_masks(p, &one, all->sparse, index, queries.length, keys.length);
     return one;
 }
 
-static void attend(plan *p, const inference *call, const arranged *all)
+static void attend(plan *p, const fused_attention_arguments *call, const arranged *all)
 {
     attention *sequences = plan_allocate(p, all->batch, sizeof *sequences);
     for (int64_t i = 0; i < all->batch && !refused(p); i++)
@@ -417,63 +434,90 @@ static void attend(plan *p, const inference *call, const arranged *all)
     }
 }
 
-static void settle_arguments(plan *p, inference *call)
+static void want_implemented(plan *p, const fused_attention_arguments *call)
 {
-    const view **optional[] = {&call->query_rope, &call->key_rope,    &call->shift,
-                               &call->mask,       &call->block_table, &call->sinks,
-                               &call->out_scale,  &call->out_offset};
-    for (size_t i = 0; i < sizeof optional / sizeof *optional; i++)
-        *optional[i] = if_given(*optional[i]);
-    call->query_lengths = if_listed(call->query_lengths);
-    call->key_lengths = if_listed(call->key_lengths);
-    call->layout = call->layout ? call->layout : "BSH";
-    call->key_heads = call->key_heads == 0 ? call->heads : call->key_heads;
+    const view *const absent[] = {call->deq_scale1,          call->quant_scale1,
+                                  call->deq_scale2,          call->query_padding_size,
+                                  call->kv_padding_size,     call->key_shared_prefix,
+                                  call->value_shared_prefix, call->key_rope_antiquant_scale,
+                                  call->dequant_scale_query};
+    want_no_offsets(p, call->actual_shared_prefix_len);
     if (call->query->dtype == DT_I8)
         plan_refuse(p, "an int8 query is not implemented in aclshim");
-    for (size_t i = 0; i < sizeof call->absent / sizeof *call->absent; i++)
-        want_unused(p, call->absent[i]);
-    if (call->out_scale || call->out_offset) {
-        want_given(p, call->out_scale, "quantScale2");
-        want_dtype(p, call->out, ONLY(DT_I8));
-    } else {
-        want_same_dtype(p, call->out, call->query);
-    }
-    p->refusal_status = ACLNN_ERR_INNER_TILING_ERROR;
-    want_choice(p, "inputLayout", call->layout, LAYOUTS);
-    want_range(p, "numHeads", call->heads, 1, INT32_MAX);
-    want_range(p, "numKeyValueHeads", call->key_heads, 1, call->heads);
-    if (!refused(p) && call->heads % call->key_heads != 0)
-        plan_refuse(p, "numHeads, %" PRId64 ", must be a multiple of numKeyValueHeads, %" PRId64,
-                    call->heads, call->key_heads);
-    want_range(p, "innerPrecise", call->precision, 0, 3);
+    for (size_t i = 0; i < sizeof absent / sizeof *absent; i++)
+        want_absent(p, absent[i]);
 }
 
-void op_inference_attention(plan *p, inference call)
+static void settle_arguments(plan *p, fused_attention_arguments *call)
 {
-    arranged all = {.whole = {.scale = call.scale, .bias_factor = 1}};
+    const view **optional[] = {&call->query_rope,   &call->key_rope,     &call->pse_shift,
+                               &call->atten_mask,   &call->block_table,  &call->learnable_sink,
+                               &call->quant_scale2, &call->quant_offset2};
+    for (size_t i = 0; i < sizeof optional / sizeof *optional; i++)
+        *optional[i] = if_given(*optional[i]);
+    call->actual_seq_lengths = if_listed(call->actual_seq_lengths);
+    call->actual_seq_lengths_kv = if_listed(call->actual_seq_lengths_kv);
+    call->input_layout = call->input_layout ? call->input_layout : "BSH";
+    call->num_key_value_heads =
+        call->num_key_value_heads == 0 ? call->num_heads : call->num_key_value_heads;
+    if (call->quant_scale2 || call->quant_offset2) {
+        want_given(p, call->quant_scale2, "quantScale2");
+        want_dtype(p, call->attention_out, ONLY(DT_I8));
+    } else {
+        want_same_dtype(p, call->attention_out, call->query);
+    }
+    p->refusal_status = ACLNN_ERR_INNER_TILING_ERROR;
+    want_range(p, "numKeyValueHeads", call->num_key_value_heads, 1, call->num_heads);
+    if (!refused(p) && call->num_heads % call->num_key_value_heads != 0)
+        plan_refuse(p, "numHeads, %" PRId64 ", must be a multiple of numKeyValueHeads, %" PRId64,
+                    call->num_heads, call->num_key_value_heads);
+}
+
+static void run_attention(plan *p, fused_attention_arguments call, bool only_decodes)
+{
+    arranged all = {.whole = {.scale = call.scale_value, .bias_factor = 1}};
+    want_implemented(p, &call);
     settle_arguments(p, &call);
     if (!refused(p))
-        arrange_queries(p, &call, &all);
+        arrange_queries(p, &call, only_decodes, &all);
     if (!refused(p))
         arrange_caches(p, &call, &all);
     if (refused(p))
         return;
+    all.whole.out = arrange_out(p, &call, &all);
     all.longest_key = want_key_lengths(p, &call, &all);
     if (slides(&call, &all))
-        arrange_window(p, &call);
+        arrange_window(p, &call, &all);
     else
         arrange_masks(p, &call, &all);
-    all.whole.sinks = call.sinks;
-    want_dtype(p, call.sinks, FLOATS);
-    want_shape(p, call.sinks, 1, &call.heads);
+    all.whole.sinks = call.learnable_sink;
+    want_shape(p, call.learnable_sink, 1, &call.num_heads);
     all.whole.lse = arrange_lse(p, &call, &all);
     const view *out = all.whole.out;
-    const view *scale = arrange_factor(p, call.out_scale, out, SCALE_PER_CHANNEL);
-    const view *offset = arrange_factor(p, call.out_offset, out, SCALE_PER_CHANNEL);
+    const view *scale = arrange_factor(p, call.quant_scale2, out, SCALE_PER_CHANNEL);
+    const view *offset = arrange_factor(p, call.quant_offset2, out, SCALE_PER_CHANNEL);
     if (scale)
         all.whole.out = temporary_like(p, DT_F32, out);
     if (computing(p))
         attend(p, &call, &all);
     if (scale)
         op_quantise(p, all.whole.out, scale, offset, false, out);
+}
+
+void op_fused_attention(plan *p, const fused_attention_arguments *given)
+{
+    run_attention(p, *given, false);
+}
+
+void op_decoding_attention(plan *p, const fused_attention_arguments *given)
+{
+    run_attention(p, *given, true);
+}
+
+void op_prompt_attention(plan *p, const fused_attention_arguments *given)
+{
+    fused_attention_arguments call = *given;
+    call.key = &(view_list){"key", 1, &given->only_key};
+    call.value = &(view_list){"value", 1, &given->only_value};
+    run_attention(p, call, false);
 }

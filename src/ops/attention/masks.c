@@ -73,7 +73,6 @@ static void want_triangle_values(plan *p, const view *mask, int64_t mode, const 
 
 const view *want_sparsity(plan *p, sparsity *sparse, const view *mask, const int64_t scores[4])
 {
-    want_range(p, "sparseMode", sparse->mode, SPARSE_BAND_AND_MASK, SPARSE_BAND_FROM_END);
     if (sparse->mode <= SPARSE_MASK) {
         sparse->mode = mask ? sparse->mode : SPARSE_MASK;
         return mask;

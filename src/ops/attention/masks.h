@@ -21,7 +21,7 @@ typedef struct sparsity {
 /* Whether it has the fixed shape that the causal and band modes take. */
 bool is_triangle(const view *mask);
 
-/* Checks the mode, and settles it. Returns the mask, or null for the triangle of modes 2 to 4,
+/* Settles the mode. Returns the mask, or null for the triangle of modes 2 to 4,
  * which a band stands for. Other values in its place fault, so call this before writing anything.
  * `scores` is [sequences, heads, longest query, longest key]. */
 const view *want_sparsity(plan *p, sparsity *sparse, const view *mask, const int64_t scores[4]);

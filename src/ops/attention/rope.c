@@ -1,5 +1,7 @@
 #include "ops/attention/rope.h"
 
+#include <string.h>
+
 #include "chip/chip.h"
 #include "formulas/arithmetic.h"
 #include "formulas/sign.h"
@@ -9,11 +11,9 @@
 enum {
     MODE_HALVES,
     MODE_INTERLEAVED,
-    MODE_HIGHEST = 3, /* of those that other chips have */
 };
 
 enum {
-    LAYOUT_BSND = 1,
     LAYOUT_TND = 4,
 };
 
@@ -69,29 +69,24 @@ void op_rope(plan *p, const view *x, const view *cos, const view *sin, int64_t p
                                           {out, DT_F32, USE_WRITE}}});
 }
 
-static int64_t want_mode(plan *p, int64_t mode, const view *x)
+static int64_t pieces_of_mode(plan *p, int64_t mode, const view *x)
 {
-    want_range(p, "mode", mode, MODE_HALVES, MODE_HIGHEST);
     if (mode > MODE_INTERLEAVED)
         warn_ignored(p, plan_text(p, "mode is %" PRId64 ", which a 910B computes as mode 0", mode));
     return mode == MODE_INTERLEAVED ? size_at(x, -1) : 2;
 }
 
-static void want_tables(plan *p, const view *x, const view *cos, const view *sin)
+static void want_tables(plan *p, const view *cos, const view *sin)
 {
-    want_same_dtype(p, cos, x);
-    want_same_dtype(p, sin, x);
     p->refusal_status = ACLNN_ERR_INNER_TILING_ERROR;
-    want_rank(p, x, 1, 4);
     want_same_shape(p, sin, cos);
 }
 
 void op_rotary_embedding(plan *p, const view *x, const view *cos, const view *sin, int64_t mode,
                          const view *out)
 {
-    int64_t pieces = want_mode(p, mode, x);
-    want_same_dtype(p, out, x);
-    want_tables(p, x, cos, sin);
+    int64_t pieces = pieces_of_mode(p, mode, x);
+    want_tables(p, cos, sin);
     op_rope(p, x, cos, sin, pieces, out);
 }
 
@@ -111,8 +106,8 @@ void op_rotary_embedding_backward(plan *p, const view *grad, const view *cos, co
                                   const view *x, int64_t mode, const view *x_gradient,
                                   const view *cos_gradient, const view *sin_gradient)
 {
-    int64_t pieces = want_mode(p, mode, grad);
-    want_tables(p, grad, cos, sin);
+    int64_t pieces = pieces_of_mode(p, mode, grad);
+    want_tables(p, cos, sin);
     want_same_shape(p, x_gradient, grad);
     /* The transpose of a rotation is one by the opposite angle, with each pair's sines swapped. */
     const view *minus_sin = turned(p, sin, pieces);
@@ -136,12 +131,6 @@ void op_rotary_embedding_backward(plan *p, const view *grad, const view *cos, co
     op_sum_to(p, mapped(p, &formula_multiply, grad, turned(p, x, pieces)), sin_gradient);
 }
 
-static void want_in_place_width(plan *p, const view *v)
-{
-    if (size_at(v, -1) != 64 && size_at(v, -1) != 128)
-        plan_refuse(p, "the last size of %s must be 64 or 128", describe(p, v));
-}
-
 /* A card holds five copies of all the heads of a token, and widens bfloat16. */
 static void want_token_fits(plan *p, const view *query, const view *key, int64_t width)
 {
@@ -160,28 +149,21 @@ static void want_token_fits(plan *p, const view *query, const view *key, int64_t
 void op_rotate_in_place(plan *p, const view *query, const view *key, const view *cos,
                         const view *sin, int64_t layout, const char *mode)
 {
-    int choice = want_choice(p, "rotaryMode", mode, "half|interleave|quarter");
-    want_same_dtype(p, key, query);
-    want_tables(p, query, cos, sin);
-    if (layout != LAYOUT_BSND && layout != LAYOUT_TND)
-        plan_refuse(p, "layout is %" PRId64 ", but a 910B takes 1 (BSND) or 4 (TND)", layout);
+    want_tables(p, cos, sin);
     int rank = layout == LAYOUT_TND ? 3 : 4;
     const view *const operands[] = {query, key, cos};
     for (int i = 0; i < 3; i++) {
         want_rank(p, operands[i], rank, rank);
-        want_nonempty(p, operands[i]);
-        want_in_place_width(p, operands[i]);
         for (int axis = 0; axis < rank - 2; axis++)
             want_size(p, operands[i], axis, size_at(query, axis));
     }
     int64_t width = size_at(cos, -1);
-    want_size(p, cos, -2, 1);
     want_size(p, key, -1, size_at(query, -1));
     want_range(p, "the last size of cos", width, 0, size_at(query, -1));
     if (refused(p))
         return;
     want_token_fits(p, query, key, width);
-    if (choice != MODE_HALVES)
+    if (mode && strcmp(mode, "half") != 0)
         warn_ignored(p,
                      plan_text(p, "rotaryMode is \"%s\", which a 910B computes as \"half\"", mode));
     for (int i = 0; i < 2; i++) {

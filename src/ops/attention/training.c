@@ -5,6 +5,8 @@
 #include <string.h>
 
 #include "formulas/arithmetic.h"
+#include "ops/attention/batch.h"
+#include "ops/attention/masks.h"
 #include "ops/primitives/ignored.h"
 
 enum {
@@ -20,57 +22,55 @@ static const empty_row ROW_WITHOUT_KEYS = {0};
 /* The call's tensors as [B, N, S, ...]. */
 typedef struct arranged {
     attention whole;
+    sparsity sparse;
     int64_t key_heads;
     int64_t scores[4];   /* sequences, heads, and the longest query and key */
     bool has_joint_mask; /* one mask over all the packed queries and keys */
 } arranged;
 
-static void settle_arguments(plan *p, training *call)
+/* The sequences lie end to end. */
+static bool is_packed(const training_attention_arguments *call)
 {
-    call->shift = if_given(call->shift);
-    call->mask = if_given(call->mask);
-    want_same_dtype(p, call->key, call->query);
-    want_same_dtype(p, call->value, call->query);
-    want_same_dtype(p, call->shift, call->query);
-    if (want_given(p, call->layout, "inputLayout"))
-        want_choice(p, "inputLayout", call->layout, call->packed ? "TND" : "BSH|SBH|BSND|BNSD");
-    if (call->statistics_layout && *call->statistics_layout)
-        want_choice(p, "the softmax layout", call->statistics_layout, "same_as_input");
-    want_range(p, "headNum", call->heads, 1, INT32_MAX);
-    want_range(p, "innerPrecise", call->precision, 0, 3);
-    want_range(p, "pseType", call->shift_type, 0, 1);
+    return call->input_layout[0] == 'T';
+}
+
+static void settle_arguments(plan *p, training_attention_arguments *call)
+{
+    call->pse_shift = if_given(call->pse_shift);
+    call->atten_mask = if_given(call->atten_mask);
+    if (call->softmax_layout && *call->softmax_layout)
+        want_choice(p, "the softmax layout", call->softmax_layout, "same_as_input");
     want_no_offsets(p, call->prefix);
-    want_no_offsets(p, call->query_starts);
-    want_no_offsets(p, call->key_starts);
+    want_no_offsets(p, call->q_start_idx);
+    want_no_offsets(p, call->kv_start_idx);
     leave_untouched(p, call->padding_mask);
     if (is_given(call->padding_mask))
         warn_ignored(p, "paddingMaskOptional is never read; padding belongs in attenMaskOptional");
 }
 
-static int64_t count_key_heads(plan *p, const training *call, const view *query)
+static int64_t count_key_heads(plan *p, const training_attention_arguments *call, const view *query)
 {
-    const char *letter = strchr(call->layout, 'N');
+    const char *letter = strchr(call->input_layout, 'N');
     int64_t width = query->shape[3];
-    int64_t heads = call->heads;
+    int64_t heads = call->head_num;
     if (letter)
-        heads = size_at(call->key, (int)(letter - call->layout));
+        heads = size_at(call->key, (int)(letter - call->input_layout));
     else if (width > 0)
         heads = size_at(call->key, -1) / width;
-    if (heads == 0 || call->heads % heads != 0)
+    if (heads == 0 || call->head_num % heads != 0)
         plan_refuse(p, "headNum, %" PRId64 ", must be a multiple of the %" PRId64 " heads of %s",
-                    call->heads, heads, describe(p, call->key));
+                    call->head_num, heads, describe(p, call->key));
     return heads;
 }
 
 /* `v` as [B, N, S, width], where the first three are those of `model`. */
-static const view *arranged_like(plan *p, const training *call, const view *v, const view *model,
-                                 int64_t width)
+static const view *arranged_like(plan *p, const training_attention_arguments *call, const view *v,
+                                 const view *model, int64_t width)
 {
     if (refused(p))
         return v;
-    v = by_heads(p, v, call->layout, model->shape[1]);
-    want_shape(p, v, 4, (int64_t[]){model->shape[0], model->shape[1], model->shape[2], width});
-    return v;
+    return want_by_heads(p, v, call->input_layout,
+                         (int64_t[]){model->shape[0], model->shape[1], model->shape[2], width});
 }
 
 /* The totals must reach the last token, unless zeros at their end mark the rest as padding. Returns
@@ -103,35 +103,36 @@ static int64_t last_of(const int_list *totals)
     return totals->items[totals->count - 1];
 }
 
-static void count_sequences(plan *p, training *call, arranged *all)
+static void count_sequences(plan *p, training_attention_arguments *call, arranged *all)
 {
     const int64_t *shape = all->whole.query->shape;
     int64_t keys = all->whole.key->shape[2];
     memcpy(all->scores, (int64_t[]){shape[0], shape[1], shape[2], keys}, sizeof all->scores);
-    if (!call->packed || !want_given(p, if_listed(call->query_totals), "actualSeqQLenOptional") ||
-        !want_given(p, if_listed(call->key_totals), "actualSeqKvLenOptional"))
+    if (!is_packed(call) ||
+        !want_given(p, if_listed(call->actual_seq_qlen), "actualSeqQLenOptional") ||
+        !want_given(p, if_listed(call->actual_seq_kv_len), "actualSeqKvLenOptional"))
         return;
-    int64_t count = call->query_totals->count;
-    want_count(p, call->key_totals->name, call->key_totals->count, count, count);
-    call->query_totals = without_padding(p, call->query_totals, shape[2]);
-    call->key_totals = without_padding(p, call->key_totals, keys);
+    int64_t count = call->actual_seq_qlen->count;
+    want_count(p, call->actual_seq_kv_len->name, call->actual_seq_kv_len->count, count, count);
+    call->actual_seq_qlen = without_padding(p, call->actual_seq_qlen, shape[2]);
+    call->actual_seq_kv_len = without_padding(p, call->actual_seq_kv_len, keys);
     all->scores[0] = count;
-    all->scores[2] = want_running_totals(p, call->query_totals, shape[2]);
-    all->scores[3] = want_running_totals(p, call->key_totals, keys);
+    all->scores[2] = want_running_totals(p, call->actual_seq_qlen, shape[2]);
+    all->scores[3] = want_running_totals(p, call->actual_seq_kv_len, keys);
 }
 
-static void arrange_shift(plan *p, const training *call, arranged *all)
+static void arrange_shift(plan *p, const training_attention_arguments *call, arranged *all)
 {
-    const view *shift = call->shift;
+    const view *shift = call->pse_shift;
     const int64_t *scores = all->scores;
     if (!shift) {
-        if (call->shift_type != 1)
+        if (call->pse_type != SHIFT_THEN_SCALE)
             plan_refuse(p, "pseType is %" PRId64 ", but without a shift it must be 1",
-                        call->shift_type);
+                        call->pse_type);
         return;
     }
     int64_t rows = size_at(shift, 2);
-    if (call->packed || (rows == COMPRESSED_SHIFT_ROWS && scores[2] > rows))
+    if (is_packed(call) || (rows == COMPRESSED_SHIFT_ROWS && scores[2] > rows))
         plan_refuse(p,
                     "a shift for packed sequences, or compressed to its last %d rows, is not "
                     "implemented in aclshim",
@@ -141,7 +142,7 @@ static void arrange_shift(plan *p, const training *call, arranged *all)
         plan_refuse(p, "%s must be [B or 1, N, Sq or 1, Skv], for scores of shape %s",
                     describe(p, shift), shape_text(p, 4, scores));
     all->whole.bias = shift;
-    all->whole.bias_factor = call->shift_type == 1 ? call->scale : 1;
+    all->whole.bias_factor = call->pse_type == SHIFT_THEN_SCALE ? call->scale_value : 1;
 }
 
 static void drop_sparsity(plan *p, sparsity *sparse, const int64_t scores[4])
@@ -163,24 +164,25 @@ static void want_band(plan *p, const sparsity *sparse)
                     sparse->before, sparse->after);
 }
 
-static void arrange_mask(plan *p, training *call, arranged *all)
+static void arrange_mask(plan *p, const training_attention_arguments *call, arranged *all)
 {
     const int64_t *scores = all->scores;
-    want_range(p, "sparseMode", call->sparse.mode, SPARSE_BAND_AND_MASK, SPARSE_BAND_FROM_END);
-    if (!call->mask)
-        drop_sparsity(p, &call->sparse, scores);
+    all->sparse = (sparsity){call->sparse_mode, call->pre_tokens, call->next_tokens};
+    if (!call->atten_mask)
+        drop_sparsity(p, &all->sparse, scores);
     else
-        want_band(p, &call->sparse);
-    const view *mask = call->mask;
-    const view *hidden = want_sparsity(p, &call->sparse, mask, scores);
+        want_band(p, &all->sparse);
+    const view *mask = call->atten_mask;
+    const view *hidden = want_sparsity(p, &all->sparse, mask, scores);
     if (!mask || (!hidden && mask->rank == 2) || refused(p))
         return;
     bool fits = has_shape(mask, 2, scores + 2) || has_shape(mask, 4, scores) ||
                 has_shape(mask, 4, (int64_t[]){scores[0], 1, scores[2], scores[3]}) ||
                 has_shape(mask, 4, (int64_t[]){1, 1, scores[2], scores[3]});
     all->has_joint_mask =
-        !fits && call->packed &&
-        has_shape(mask, 2, (int64_t[]){last_of(call->query_totals), last_of(call->key_totals)});
+        !fits && is_packed(call) &&
+        has_shape(mask, 2,
+                  (int64_t[]){last_of(call->actual_seq_qlen), last_of(call->actual_seq_kv_len)});
     if (!fits && !all->has_joint_mask)
         plan_refuse(p,
                     "%s must be [B, N, Sq, Skv], [B, 1, Sq, Skv], [1, 1, Sq, Skv] or [Sq, Skv], "
@@ -194,13 +196,12 @@ static extent extent_of(const int_list *totals, int64_t index, int64_t length)
     return totals ? extent_in_totals(totals, index) : (extent){index, 0, length};
 }
 
-static void arrange_dropout(plan *p, const training *call, arranged *all)
+static void arrange_dropout(plan *p, const training_attention_arguments *call, arranged *all)
 {
-    if (!(call->keep_probability > 0 && call->keep_probability <= 1))
-        plan_refuse(p, "keepProb is %g, but must be above 0, and at most 1",
-                    call->keep_probability);
+    if (!(call->keep_prob > 0 && call->keep_prob <= 1))
+        plan_refuse(p, "keepProb is %g, but must be above 0, and at most 1", call->keep_prob);
     /* The forward kernels go by whether there is a mask, and the backward ones by keepProb. */
-    if (call->keep_probability == 1 && (!is_given(call->drop_mask) || call->out_gradient)) {
+    if (call->keep_prob == 1 && (!is_given(call->drop_mask) || call->dy)) {
         if (is_given(call->drop_mask))
             warn_ignored(p, "keepProb is 1, so dropMaskOptional counts in the forward pass only");
         leave_untouched(p, call->drop_mask);
@@ -209,30 +210,30 @@ static void arrange_dropout(plan *p, const training *call, arranged *all)
     if (refused(p) || !want_given(p, call->drop_mask, "dropMaskOptional, with keepProb below 1,"))
         return;
     const int64_t *scores = all->scores;
-    double pairs = call->packed ? 0 : (double)scores[0] * (double)scores[2] * (double)scores[3];
-    for (int64_t i = 0; call->packed && i < scores[0]; i++) {
-        pairs += (double)extent_in_totals(call->query_totals, i).length *
-                 (double)extent_in_totals(call->key_totals, i).length;
+    double pairs = is_packed(call) ? 0 : (double)scores[0] * (double)scores[2] * (double)scores[3];
+    for (int64_t i = 0; is_packed(call) && i < scores[0]; i++) {
+        pairs += (double)extent_in_totals(call->actual_seq_qlen, i).length *
+                 (double)extent_in_totals(call->actual_seq_kv_len, i).length;
     }
-    double bits = pairs * (double)call->heads;
+    double bits = pairs * (double)call->head_num;
     if (8 * (double)element_count(call->drop_mask) < bits)
         plan_refuse(p, "%s needs a bit for each of %.0f scores", describe(p, call->drop_mask),
                     bits);
     all->whole.kept = (const uint8_t *)dense_input(p, call->drop_mask, DT_U8)->data;
-    all->whole.keep_probability = call->keep_probability;
+    all->whole.keep_probability = call->keep_prob;
 }
 
-static void arrange_inputs(plan *p, training *call, arranged *all)
+static void arrange_inputs(plan *p, training_attention_arguments *call, arranged *all)
 {
     attention *whole = &all->whole;
     settle_arguments(p, call);
     if (!refused(p))
-        whole->query = by_heads(p, call->query, call->layout, call->heads);
+        whole->query = by_heads(p, call->query, call->input_layout, call->head_num);
     if (refused(p))
         return;
     all->key_heads = count_key_heads(p, call, whole->query);
-    whole->key = by_heads(p, call->key, call->layout, all->key_heads);
-    whole->value = by_heads(p, call->value, call->layout, all->key_heads);
+    whole->key = by_heads(p, call->key, call->input_layout, all->key_heads);
+    whole->value = by_heads(p, call->value, call->input_layout, all->key_heads);
     want_size(p, whole->key, 0, whole->query->shape[0]);
     want_size(p, whole->key, -1, whole->query->shape[3]);
     whole->value = arranged_like(p, call, call->value, whole->key, size_at(whole->value, -1));
@@ -245,7 +246,7 @@ static void arrange_inputs(plan *p, training *call, arranged *all)
     }
     if (refused(p))
         return;
-    whole->scale = call->scale;
+    whole->scale = call->scale_value;
     p->refusal_status = ACLNN_ERR_INNER_NULLPTR; /* as a failure in the vendor's tiling comes out */
     count_sequences(p, call, all);
     arrange_shift(p, call, all);
@@ -261,25 +262,27 @@ static void shape_statistic(const arranged *all, int64_t shape[4])
     shape[3] = STATISTIC_COPIES;
 }
 
-static bool lies_in_blocks(const training *call)
+static bool lies_in_blocks(const training_attention_arguments *call)
 {
-    return call->packed && !(call->statistics_layout && *call->statistics_layout);
+    return is_packed(call) && !(call->softmax_layout && *call->softmax_layout);
 }
 
 /* Packed statistics lie as one [N, length, 8] block a sequence unless they are asked for by token,
  * though callers give them the shape [T, N, 8] either way. Returns that shape, if they lie so. */
-static const view *by_token(plan *p, const training *call, const arranged *all, const view *v)
+static const view *by_token(plan *p, const training_attention_arguments *call, const arranged *all,
+                            const view *v)
 {
     int64_t shape[4];
     shape_statistic(all, shape);
-    if (!call->packed)
+    if (!is_packed(call))
         want_shape(p, v, 4, shape);
     else if (!has_shape(v, 3, shape + 1))
         want_shape(p, v, 3, (int64_t[]){shape[2], shape[1], STATISTIC_COPIES});
-    return call->packed && !lies_in_blocks(call) ? by_heads(p, v, "TND", call->heads) : NULL;
+    return is_packed(call) && !lies_in_blocks(call) ? by_heads(p, v, "TND", call->head_num) : NULL;
 }
 
-static const view *read_statistic(plan *p, const training *call, const arranged *all, const view *v)
+static const view *read_statistic(plan *p, const training_attention_arguments *call,
+                                  const arranged *all, const view *v)
 {
     int64_t shape[4];
     shape_statistic(all, shape);
@@ -288,8 +291,8 @@ static const view *read_statistic(plan *p, const training *call, const arranged 
     return dense_input(p, view_select(p, copies, 3, 0), DT_F32);
 }
 
-static void write_statistic(plan *p, const training *call, const arranged *all, const view *values,
-                            const view *v)
+static void write_statistic(plan *p, const training_attention_arguments *call, const arranged *all,
+                            const view *values, const view *v)
 {
     int64_t shape[4];
     shape_statistic(all, shape);
@@ -299,21 +302,23 @@ static void write_statistic(plan *p, const training *call, const arranged *all, 
 }
 
 /* A sequence's [N, length] part of a dense statistic. */
-static const view *statistic_of(plan *p, const training *call, const view *v, extent queries)
+static const view *statistic_of(plan *p, const training_attention_arguments *call, const view *v,
+                                extent queries)
 {
     if (!lies_in_blocks(call))
         return sequence_of(p, v, queries);
     const view *flat = reshaped_input(p, v, 1, (int64_t[]){element_count(v)});
     const view *block =
-        view_narrow(p, flat, 0, call->heads * queries.start, call->heads * queries.length);
-    return view_split(p, block, 0, call->heads);
+        view_narrow(p, flat, 0, call->head_num * queries.start, call->head_num * queries.length);
+    return view_split(p, block, 0, call->head_num);
 }
 
-static attention cut_sequence(plan *p, const training *call, const arranged *all, int64_t index)
+static attention cut_sequence(plan *p, const training_attention_arguments *call,
+                              const arranged *all, int64_t index)
 {
     attention one = all->whole;
-    extent queries = extent_of(call->query_totals, index, all->scores[2]);
-    extent keys = extent_of(call->key_totals, index, all->scores[3]);
+    extent queries = extent_of(call->actual_seq_qlen, index, all->scores[2]);
+    extent keys = extent_of(call->actual_seq_kv_len, index, all->scores[3]);
     const view **by_query[] = {&one.query,        &one.query_rope,     &one.out,
                                &one.out_gradient, &one.query_gradient, &one.query_rope_gradient};
     const view **by_key[] = {&one.key,          &one.key_rope,          &one.value,
@@ -329,11 +334,11 @@ static attention cut_sequence(plan *p, const training *call, const arranged *all
         one.hidden = view_narrow(p, one.hidden, 2, queries.start, queries.length);
         one.hidden = view_narrow(p, one.hidden, 3, keys.start, keys.length);
     }
-    place_masks(p, &one, call->sparse, index, queries.length, keys.length);
+    place_masks(p, &one, all->sparse, index, queries.length, keys.length);
     return one;
 }
 
-static void attend(plan *p, const training *call, const arranged *all,
+static void attend(plan *p, const training_attention_arguments *call, const arranged *all,
                    void (*pass)(plan *, int64_t, const attention *))
 {
     if (!computing(p))
@@ -345,19 +350,19 @@ static void attend(plan *p, const training *call, const arranged *all,
         *one = cut_sequence(p, call, all, i);
         one->first_kept = bits;
         if (one->kept)
-            bits += call->heads * one->query->shape[1] * one->key->shape[1];
+            bits += call->head_num * one->query->shape[1] * one->key->shape[1];
     }
     pass(p, count, sequences);
-    if (pass == op_attention && call->precision != CORRECTS_HIDDEN_ROWS)
+    if (pass == op_attention && call->inner_precise != CORRECTS_HIDDEN_ROWS)
         warn_of_hidden_rows(p, count, sequences);
 }
 
 /* The packed rows after the last sequence, in a view of [1, N, T, D]. */
-static void zero_padding(plan *p, const training *call, const view *v)
+static void zero_padding(plan *p, const training_attention_arguments *call, const view *v)
 {
-    if (!call->packed || !v || refused(p))
+    if (!is_packed(call) || !v || refused(p))
         return;
-    int64_t used = last_of(call->query_totals);
+    int64_t used = last_of(call->actual_seq_qlen);
     op_fill(p, 0, view_narrow(p, v, 2, used, v->shape[2] - used));
 }
 
@@ -369,32 +374,34 @@ static void make_statistics(plan *p, attention *whole)
     op_fill(p, 0, whole->total);
 }
 
-void op_training_attention(plan *p, training call)
+void op_training_attention(plan *p, const training_attention_arguments *given, int64_t pse_type)
 {
+    training_attention_arguments call = *given;
+    call.pse_type = pse_type;
     arranged all = {0};
     attention *whole = &all.whole;
     arrange_inputs(p, &call, &all);
     if (refused(p))
         return;
-    whole->out = arranged_like(p, &call, call.out, whole->query, whole->value->shape[3]);
+    whole->out = arranged_like(p, &call, call.attention, whole->query, whole->value->shape[3]);
     make_statistics(p, whole);
     attend(p, &call, &all, op_attention);
     zero_padding(p, &call, whole->out);
-    write_statistic(p, &call, &all, whole->largest, call.largest);
-    write_statistic(p, &call, &all, whole->total, call.total);
+    write_statistic(p, &call, &all, whole->largest, call.softmax_max);
+    write_statistic(p, &call, &all, whole->total, call.softmax_sum);
 }
 
 /* Whatever their names say, a card's kernels read these three. */
-static void recall_forward(plan *p, const training *call, arranged *all)
+static void recall_forward(plan *p, const training_attention_arguments *call, arranged *all)
 {
     attention *whole = &all->whole;
-    if (!want_given(p, call->largest, "softmaxMaxOptional") ||
-        !want_given(p, call->total, "softmaxSumOptional") ||
-        !want_given(p, call->out, "attentionInOptional"))
+    if (!want_given(p, call->softmax_max, "softmaxMaxOptional") ||
+        !want_given(p, call->softmax_sum, "softmaxSumOptional") ||
+        !want_given(p, call->attention, "attentionInOptional"))
         return;
-    whole->out = arranged_like(p, call, call->out, whole->query, whole->value->shape[3]);
-    whole->largest = read_statistic(p, call, all, call->largest);
-    whole->total = read_statistic(p, call, all, call->total);
+    whole->out = arranged_like(p, call, call->attention, whole->query, whole->value->shape[3]);
+    whole->largest = read_statistic(p, call, all, call->softmax_max);
+    whole->total = read_statistic(p, call, all, call->softmax_sum);
 }
 
 /* Zeroed float32 for the gradient of `input` to be summed in. */
@@ -406,30 +413,32 @@ static const view *start_sum(plan *p, const view *gradient, const view *input)
     return sum;
 }
 
-void op_training_attention_backward(plan *p, training call)
+void op_training_attention_backward(plan *p, const training_attention_arguments *given,
+                                    int64_t pse_type)
 {
+    training_attention_arguments call = *given;
+    call.pse_type = pse_type;
     arranged all = {0};
     attention *whole = &all.whole;
     arrange_inputs(p, &call, &all);
     if (refused(p))
         return;
-    whole->out_gradient =
-        arranged_like(p, &call, call.out_gradient, whole->query, whole->value->shape[3]);
+    whole->out_gradient = arranged_like(p, &call, call.dy, whole->query, whole->value->shape[3]);
     recall_forward(p, &call, &all);
-    want_same_shape(p, call.query_gradient, call.query);
-    want_same_shape(p, call.query_rope_gradient, call.query_rope);
-    whole->query_gradient = by_heads(p, call.query_gradient, call.layout, call.heads);
-    whole->query_rope_gradient = by_heads(p, call.query_rope_gradient, call.layout, call.heads);
-    const view *key_sum = start_sum(p, call.key_gradient, call.key);
-    const view *rope_sum = start_sum(p, call.key_rope_gradient, call.key_rope);
-    const view *value_sum = start_sum(p, call.value_gradient, call.value);
-    whole->key_gradient = by_heads(p, key_sum, call.layout, all.key_heads);
-    whole->key_rope_gradient = by_heads(p, rope_sum, call.layout, all.key_heads);
-    whole->value_gradient = by_heads(p, value_sum, call.layout, all.key_heads);
+    want_same_shape(p, call.dq_out, call.query);
+    want_same_shape(p, call.dq_rope_out, call.query_rope);
+    whole->query_gradient = by_heads(p, call.dq_out, call.input_layout, call.head_num);
+    whole->query_rope_gradient = by_heads(p, call.dq_rope_out, call.input_layout, call.head_num);
+    const view *key_sum = start_sum(p, call.dk_out, call.key);
+    const view *rope_sum = start_sum(p, call.dk_rope_out, call.key_rope);
+    const view *value_sum = start_sum(p, call.dv_out, call.value);
+    whole->key_gradient = by_heads(p, key_sum, call.input_layout, all.key_heads);
+    whole->key_rope_gradient = by_heads(p, rope_sum, call.input_layout, all.key_heads);
+    whole->value_gradient = by_heads(p, value_sum, call.input_layout, all.key_heads);
     attend(p, &call, &all, op_attention_backward);
-    op_copy(p, key_sum, call.key_gradient);
-    op_copy(p, rope_sum, call.key_rope_gradient);
-    op_copy(p, value_sum, call.value_gradient);
+    op_copy(p, key_sum, call.dk_out);
+    op_copy(p, rope_sum, call.dk_rope_out);
+    op_copy(p, value_sum, call.dv_out);
     zero_padding(p, &call, whole->query_gradient);
     zero_padding(p, &call, whole->query_rope_gradient);
 }
@@ -437,9 +446,7 @@ void op_training_attention_backward(plan *p, training call)
 void op_split_heads(plan *p, const view *joined, const view *bias, int64_t heads, const view *query,
                     const view *key, const view *value)
 {
-    want_rank(p, joined, 3, 3);
     want_shape(p, bias, 1, &joined->shape[2]);
-    want_range(p, "numHeads", heads, 1, INT32_MAX);
     const view *thirds = view_split(p, mapped(p, &formula_add, joined, bias), 2, 3);
     const view *outs[] = {query, key, value};
     for (int i = 0; i < 3 && !refused(p); i++) {

@@ -24,42 +24,55 @@ static const view *channels_first(plan *p, const view *v, const view *input)
     return has_channels_last(v) ? view_move_axis(p, v, v->rank - 1, 1) : v;
 }
 
+/* Writes the output's shape. All three have their channels as axis 1. */
+static sliding want_result_shape(plan *p, const view *input, const view *weight,
+                                 const convolution_settings *settings,
+                                 int64_t shape[2 + SLIDING_AXES])
+{
+    int64_t groups = settings->groups;
+    if (refused(p))
+        return (sliding){0};
+    int axes = input->rank - 2;
+    sliding slide = want_sliding(p, axes, input->shape + 2, weight->shape + 2, settings);
+    int64_t features = weight->shape[0];
+    int64_t channels; /* of the image */
+    if (__builtin_mul_overflow(weight->shape[1], groups, &channels) || features % groups != 0 ||
+        input->shape[1] != (settings->transposed ? features : channels)) {
+        plan_refuse(p, "with groups %" PRId64 ", %s does not suit the channels of %s", groups,
+                    describe(p, weight), describe(p, input));
+    }
+    shape[0] = input->shape[0];
+    shape[1] = settings->transposed ? channels : features;
+    const int64_t *sizes = settings->transposed ? slide.image : slide.positions;
+    for (int axis = 0; axis < axes; axis++)
+        shape[2 + axis] = sizes[SLIDING_AXES - axes + axis];
+    return slide;
+}
+
 static convolution want_convolution(plan *p, const view *input, const view *weight,
                                     const convolution_settings *settings, const view *output)
 {
-    want_rank(p, input, 3, 2 + SLIDING_AXES);
+    int64_t shape[2 + SLIDING_AXES] = {0};
     weight = channels_first(p, weight, input);
+    const view *turned = channels_first(p, input, input);
+    sliding slide = want_result_shape(p, turned, weight, settings, shape);
+    if (has_channels_last(input))
+        infer_shape(p, output, 5, (int64_t[]){shape[0], shape[2], shape[3], shape[4], shape[1]});
+    infer_shape(p, output, input->rank, shape);
     output = channels_first(p, output, input);
-    input = channels_first(p, input, input);
-    want_range(p, "groups", settings->groups, 1, INT32_MAX);
-    convolution terms = {.groups = settings->groups,
-                         .image = settings->transposed ? output : input,
+    want_shape(p, output, input->rank, shape);
+    return (convolution){.slide = slide,
+                         .groups = settings->groups,
+                         .image = settings->transposed ? output : turned,
                          .weight = weight,
-                         .features = settings->transposed ? input : output};
-    if (refused(p))
-        return terms;
-    int axes = input->rank - 2;
-    terms.slide = want_sliding(p, axes, input->shape + 2, weight->shape + 2, settings);
-    int64_t channels = size_at(terms.image, 1);
-    if (weight->shape[0] % terms.groups != 0 || channels % terms.groups != 0 ||
-        channels / terms.groups != weight->shape[1]) {
-        plan_refuse(p, "with groups %" PRId64 ", %s does not suit the channels of %s", terms.groups,
-                    describe(p, weight), describe(p, terms.image));
-    }
-    want_size(p, terms.features, 1, weight->shape[0]);
-    int64_t shape[2 + SLIDING_AXES] = {input->shape[0], output->shape[1]};
-    const int64_t *sizes = settings->transposed ? terms.slide.image : terms.slide.positions;
-    for (int axis = 0; axis < axes; axis++)
-        shape[2 + axis] = sizes[SLIDING_AXES - axes + axis];
-    want_shape(p, output, output->rank, shape);
-    return terms;
+                         .features = settings->transposed ? turned : output};
 }
 
 void op_convolution(plan *p, const view *input, const view *weight, const view *bias,
                     convolution_settings settings, const view *output)
 {
     convolution terms = want_convolution(p, input, weight, &settings, output);
-    bias = is_given(bias) ? bias : NULL;
+    bias = if_given(bias);
     bool only_bias = !settings.transposed && size_at(terms.image, 1) == 0;
     if (is_given(output) && !only_bias)
         want_nonempty(p, input);
@@ -123,7 +136,6 @@ void op_convolution_backward(plan *p, const view *grad_output, const view *input
                              const view *grad_input, const view *grad_weight, const view *grad_bias)
 {
     convolution terms = want_convolution(p, input, weight, &settings, grad_output);
-    want_count(p, output_mask->name, output_mask->count, 3, 3);
     if (refused(p))
         return;
     grad_input = wanted_gradient(p, output_mask, 0, grad_input, "gradInput");
@@ -131,6 +143,7 @@ void op_convolution_backward(plan *p, const view *grad_output, const view *input
     grad_bias = wanted_gradient(p, output_mask, 2, grad_bias, "gradBias");
     want_same_shape(p, grad_input, input);
     want_same_shape(p, grad_weight, weight);
+    infer_dtype(p, grad_weight, weight->dtype);
     if (grad_bias && !(is_given(input) && is_given(weight) && is_given(grad_output)))
         want_bias_sizes(p, bias_sizes, grad_output);
     if (is_given(grad_weight) && is_given(input) && input->rank == 5 && terms.groups > 1 &&
@@ -167,24 +180,20 @@ void op_depthwise_convolution(plan *p, const view *self, const view *weight,
                               const int_list *kernel_size, const view *bias,
                               convolution_settings settings, const view *out)
 {
-    want_rank(p, self, 4, 4);
-    want_rank(p, weight, 4, 4);
-    want_count(p, kernel_size->name, kernel_size->count, 2, 2);
-    for (int axis = 0; axis < 2 && !refused(p); axis++)
+    for (int axis = 0; axis < 2; axis++)
         want_size(p, weight, 2 + axis, kernel_size->items[axis]);
     settings.groups = size_at(self, 1);
+    want_range(p, "the number of channels", settings.groups, 1, INT32_MAX);
     op_convolution(p, self, weight, bias, settings, out);
 }
 
 static const view *time_last(plan *p, const view *v)
 {
-    want_rank(p, v, 3, 3);
     return view_move_axis(p, v, 0, 2);
 }
 
 static const view *reversed(plan *p, const view *weight)
 {
-    want_rank(p, weight, 3, 3);
     return view_transpose(p, weight, 0, 2);
 }
 
@@ -199,8 +208,14 @@ static convolution_settings tbc_settings(const int_list *padding, bool in_half)
 void op_convolution_tbc(plan *p, const view *self, const view *weight, const view *bias,
                         int64_t pad, bool in_half, const view *output)
 {
-    op_convolution(p, time_last(p, self), reversed(p, weight), bias,
-                   tbc_settings(&(int_list){"pad", 1, &pad}, in_half), time_last(p, output));
+    const int_list padding = {"pad", 1, &pad};
+    const convolution_settings settings = tbc_settings(&padding, in_half);
+    int64_t shape[2 + SLIDING_AXES] = {0};
+    self = time_last(p, self);
+    weight = reversed(p, weight);
+    want_result_shape(p, self, weight, &settings, shape);
+    want_shape(p, output, 3, (int64_t[]){shape[2], shape[0], shape[1]});
+    op_convolution(p, self, weight, bias, settings, time_last(p, output));
 }
 
 void op_convolution_tbc_backward(plan *p, const view *grad_output, const view *input,
@@ -209,6 +224,8 @@ void op_convolution_tbc_backward(plan *p, const view *grad_output, const view *i
                                  const view *grad_bias)
 {
     const bool_list all = {"outputMask", 3, (const bool[]){true, true, true}};
+    want_same_shape(p, grad_input, input);
+    want_same_shape(p, grad_weight, weight);
     want_same_shape(p, grad_bias, bias);
     leave_untouched(p, bias);
     op_convolution_backward(p, time_last(p, grad_output), time_last(p, input), reversed(p, weight),

@@ -25,10 +25,6 @@ static void move_planes(void *context, int64_t begin, int64_t end)
 static sliding want_patches(plan *p, const view *image, const int_list *kernel_size,
                             const convolution_settings *settings, const view *patches)
 {
-    want_rank(p, image, 3, 4);
-    want_rank(p, patches, image->rank - 1, image->rank - 1);
-    want_count(p, kernel_size->name, kernel_size->count, 2, 2);
-    want_count(p, settings->padding->name, settings->padding->count, 1, 2);
     if (refused(p))
         return (sliding){0};
     sliding slide =
@@ -39,7 +35,7 @@ static sliding want_patches(plan *p, const view *image, const int_list *kernel_s
             __builtin_mul_overflow(shape[2], slide.positions[axis], &shape[2]))
             plan_refuse(p, "%s has more patches than a tensor can hold", describe(p, image));
     }
-    want_shape(p, patches, patches->rank, shape + (image->rank == 3));
+    want_shape(p, patches, image->rank - 1, shape + (image->rank == 3));
     return slide;
 }
 
@@ -66,9 +62,10 @@ void op_im2col(plan *p, const view *self, const int_list *kernel_size,
 void op_col2im(plan *p, const view *patches, const int_list *image_size,
                const int_list *kernel_size, convolution_settings settings, const view *out)
 {
-    want_count(p, image_size->name, image_size->count, 2, 2);
-    for (int axis = 0; axis < 2 && !refused(p); axis++)
-        want_size(p, out, axis - 2, image_size->items[axis]);
+    int64_t channels = size_at(patches, -2) / kernel_size->items[0] / kernel_size->items[1];
+    const int64_t shape[] = {size_at(patches, -3), channels, image_size->items[0],
+                             image_size->items[1]};
+    want_shape(p, out, patches->rank + 1, shape + (patches->rank == 2));
     planes all = {.slide = want_patches(p, out, kernel_size, &settings, patches),
                   .move = ISA_PICK(fold_patches)};
     const view *image = dense_output(p, out, DT_F32);

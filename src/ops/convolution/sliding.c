@@ -1,15 +1,9 @@
 #include "ops/convolution/sliding.h"
 
-static void want_items(plan *p, const int_list *list, int axes, bool in_pairs, int64_t lowest)
+static void want_items(plan *p, const int_list *list, int axes, bool in_pairs)
 {
     if (list->count != 1 && !(in_pairs && list->count == (int64_t)2 * axes))
         want_count(p, list->name, list->count, axes, axes);
-    for (int64_t i = 0; i < list->count && !refused(p); i++) {
-        if (list->items[i] < lowest || list->items[i] > INT32_MAX) {
-            plan_refuse(p, "%s is %s, but its items must be from %" PRId64 " to %d", list->name,
-                        shape_text(p, list->count, list->items), lowest, INT32_MAX);
-        }
-    }
 }
 
 static int64_t item_for(const int_list *list, int axis)
@@ -49,11 +43,11 @@ sliding want_sliding(plan *p, int axes, const int64_t *input, const int64_t *ker
                      .dilation = {1, 1, 1}};
     const int_list *padding = settings->padding;
     bool transposed = settings->transposed;
-    want_items(p, settings->stride, axes, false, 1);
-    want_items(p, settings->dilation, axes, false, 1);
-    want_items(p, padding, axes, true, 0);
+    want_items(p, settings->stride, axes, false);
+    want_items(p, settings->dilation, axes, false);
+    want_items(p, padding, axes, true);
     if (transposed)
-        want_items(p, settings->output_padding, axes, false, 0);
+        want_items(p, settings->output_padding, axes, false);
     for (int axis = 0; axis < axes && !refused(p); axis++) {
         int at = SLIDING_AXES - axes + axis;
         bool has_pairs = padding->count > axes;
@@ -63,6 +57,7 @@ sliding want_sliding(plan *p, int axes, const int64_t *input, const int64_t *ker
         slide.before[at] = item_for(padding, has_pairs ? 2 * axis : axis);
         slide.after[at] = item_for(padding, has_pairs ? 2 * axis + 1 : axis);
         int64_t extra = transposed ? item_for(settings->output_padding, axis) : 0;
+        want_range(p, "an item of outputPadding", extra, 0, INT32_MAX);
         int64_t result = want_result_size(p, &slide, at, input[axis], transposed, extra);
         slide.image[at] = transposed ? result : input[axis];
         slide.positions[at] = transposed ? input[axis] : result;

@@ -20,7 +20,6 @@ void op_pack_weight(plan *p, const view *weight)
     if (weight->format != FORMAT_ND)
         plan_refuse(p, "%s is %s, but must be ND", name_of(p, weight),
                     format_name(p, weight->format));
-    want_rank(p, weight, 2, 6);
     const view *plain = temporary_like(p, weight->dtype, weight);
     op_copy(p, weight, plain);
     blocking found;

@@ -25,10 +25,9 @@ static const char *in_first_letters(plan *p, const char *equation)
     return renamed ? renamed : equation;
 }
 
-void op_einsum(plan *p, const view_list *tensors, const char *equation, const view *output)
+void op_einsum(plan *p, const view *first, const view *second, const char *equation,
+               const view *output)
 {
-    if (refused(p))
-        return;
     const char *pattern = in_first_letters(p, equation);
     bool is_outer = strcmp(pattern, "a,b->ab") == 0;
     if (!is_outer && strcmp(pattern, "abcd,abced->abce") != 0) {
@@ -37,23 +36,18 @@ void op_einsum(plan *p, const view_list *tensors, const char *equation, const vi
                     "\"abcd,abced->abce\", in any letters",
                     equation);
     }
-    want_count(p, "tensors", tensors->count, 2, 2);
+    want_same_dtype(p, second, first);
+    want_rank(p, first, is_outer ? 1 : 4, is_outer ? 1 : 4);
+    want_rank(p, second, is_outer ? 1 : 5, is_outer ? 1 : 5);
     if (refused(p))
         return;
-    const view *first = tensors->items[0];
-    const view *second = tensors->items[1];
-    want_same_dtype(p, second, first);
-    want_same_dtype(p, output, first);
-    want_nonempty(p, first);
-    want_nonempty(p, second);
     if (is_outer) {
         op_ger(p, first, second, output);
         return;
     }
-    want_rank(p, first, 4, 4);
-    want_rank(p, second, 5, 5);
     for (int axis = 0; axis < 3; axis++)
         want_size(p, second, axis, size_at(first, axis));
+    want_shape(p, output, 4, second->shape);
     op_multiply(p, second, view_unsqueeze(p, first, 4), view_unsqueeze(p, output, 4));
 }
 
@@ -71,30 +65,29 @@ static void want_order(plan *p, const int_list *order, bool is_allowed, const ch
     }
 }
 
-void op_transposed_batch_product(plan *p, const view *x1, const view *x2, const view *bias,
-                                 const view *scale, const int_list *perm_x1,
-                                 const int_list *perm_x2, const int_list *perm_y, int64_t split,
-                                 const view *out)
+void op_transposed_batch_product(plan *p, const transposed_batch_arguments *call)
 {
-    bool turns_x1 = is_order(perm_x1, 1, 0, 2);
-    bool turns_x2 = is_order(perm_x2, 0, 2, 1);
-    want_order(p, perm_x1, turns_x1 || is_order(perm_x1, 0, 1, 2), "[0, 1, 2] or [1, 0, 2]");
-    want_order(p, perm_x2, turns_x2 || is_order(perm_x2, 0, 1, 2), "[0, 1, 2] or [0, 2, 1]");
-    want_order(p, perm_y, is_order(perm_y, 1, 0, 2), "[1, 0, 2]");
-    if (is_given(bias))
-        plan_refuse(p, "%s is reserved, and must be null", describe(p, bias));
-    want_rank(p, x1, 3, 3);
-    want_rank(p, x2, 3, 3);
-    want_same_dtype(p, x2, x1);
-    bool requantises = is_given(scale);
-    want_dtype(p, out, ONLY(requantises ? DT_I8 : x1->dtype));
-    x1 = turns_x1 ? view_transpose(p, x1, 0, 1) : x1;
-    x2 = transposed_if(p, x2, turns_x2);
+    const view *out = call->out;
+    int64_t split = call->batch_split_factor;
+    bool turns_x1 = is_order(call->perm_x1, 1, 0, 2);
+    bool turns_x2 = is_order(call->perm_x2, 0, 2, 1);
+    want_cube_math(p, call->cube_math_type);
+    want_order(p, call->perm_x1, turns_x1 || is_order(call->perm_x1, 0, 1, 2),
+               "[0, 1, 2] or [1, 0, 2]");
+    want_order(p, call->perm_x2, turns_x2 || is_order(call->perm_x2, 0, 1, 2),
+               "[0, 1, 2] or [0, 2, 1]");
+    want_order(p, call->perm_y, is_order(call->perm_y, 1, 0, 2), "[1, 0, 2]");
+    if (is_given(call->bias))
+        plan_refuse(p, "%s is reserved, and must be null", describe(p, call->bias));
+    bool requantises = is_given(call->scale);
+    want_dtype(p, out, ONLY(requantises ? DT_I8 : call->x1->dtype));
+    const view *x1 = turns_x1 ? view_transpose(p, call->x1, 0, 1) : call->x1;
+    const view *x2 = transposed_if(p, call->x2, turns_x2);
     int64_t b = size_at(x1, 0);
     int64_t m = size_at(x1, 1);
     int64_t n = size_at(x2, 2);
     want_size(p, x2, 0, b);
-    if (split < 1 || b % split != 0)
+    if (b % split != 0)
         plan_refuse(p, "batchSplitFactor is %" PRId64 ", but must divide the batch of %" PRId64,
                     split, b);
     if (refused(p))
@@ -109,7 +102,7 @@ void op_transposed_batch_product(plan *p, const view *x1, const view *x2, const 
     const view *sums = requantises ? temporary_like(p, DT_F32, result) : result;
     op_multiply(p, view_split(p, x1, 0, split), view_split(p, x2, 0, split), sums);
     if (requantises) {
-        scale = reshaped_input(p, scale, 4, (int64_t[]){split, b / split, 1, n});
+        const view *scale = reshaped_input(p, call->scale, 4, (int64_t[]){split, b / split, 1, n});
         map_as(p, &formula_requantise_sums, DT_F32, result, sums, unpacked_scales(p, scale),
                unpacked_offsets(p, scale));
     }

@@ -2,10 +2,6 @@
 
 #include "formulas/arithmetic.h"
 
-enum {
-    MATMUL_MAX_RANK = 6
-};
-
 void want_nz(plan *p, const view *weight)
 {
     if (weight->format != FORMAT_FRACTAL_NZ) {
@@ -47,6 +43,7 @@ static void multiply_vectors(plan *p, const view *self, const view *a, const vie
         if ((axis != rank - 2 || has_rows) && (axis != rank - 1 || has_columns))
             given[given_rank++] = shape[axis];
     }
+    infer_shape(p, out, given_rank, given);
     if (given_rank > 0 || element_count(out) != 1)
         want_shape(p, out, given_rank, given);
     if (self)
@@ -62,8 +59,7 @@ static void multiply_vectors(plan *p, const view *self, const view *a, const vie
 
 void op_matmul(plan *p, const view *self, const view *mat2, bool in_half, const view *out)
 {
-    want_rank(p, self, 1, MATMUL_MAX_RANK);
-    want_rank(p, mat2, 1, MATMUL_MAX_RANK);
+    infer_dtype(p, out, dtype_promote(self->dtype, mat2->dtype));
     if (self->rank > 1 && mat2->rank > 1)
         op_multiplication(
             p, &(multiplication){.a = self, .b = mat2, .out = out, .alpha = 1, .in_half = in_half});
@@ -71,16 +67,15 @@ void op_matmul(plan *p, const view *self, const view *mat2, bool in_half, const 
         multiply_vectors(p, NULL, as_matrices(p, self), as_matrices(p, mat2), 0, 1, in_half, out);
 }
 
-void op_addmm(plan *p, int rank, const view *self, const view *mat1, const view *mat2,
-              const view *beta, const view *alpha, bool in_half, const view *out)
+void op_addmm(plan *p, const view *self, const view *mat1, const view *mat2, const view *beta,
+              const view *alpha, bool in_half, const view *out)
 {
-    want_rank(p, mat1, rank, rank);
-    want_rank(p, mat2, rank, rank);
+    infer_dtype(p, out, dtype_promote(mat1->dtype, mat2->dtype));
     unread_if_unscaled(p, self, beta);
     /* With nothing to read and nothing to write, the vendor does not look at the shape of out. */
     if (self && element_count(out) == 0 && element_count(mat2) == 0) {
         int64_t shape[VIEW_MAX_RANK];
-        want_product_shape(p, mat1, mat2, shape);
+        int rank = want_product_shape(p, mat1, mat2, shape);
         view_expand(p, self, rank, shape);
         return;
     }
@@ -97,8 +92,6 @@ void op_addmm(plan *p, int rank, const view *self, const view *mat1, const view 
 void op_addbmm(plan *p, const view *self, const view *batch1, const view *batch2, const view *beta,
                const view *alpha, bool in_half, const view *out)
 {
-    want_rank(p, batch1, 3, 3);
-    want_rank(p, batch2, 3, 3);
     int64_t shape[VIEW_MAX_RANK];
     want_product_shape(p, batch1, batch2, shape);
     if (refused(p))
@@ -108,14 +101,12 @@ void op_addbmm(plan *p, const view *self, const view *batch1, const view *batch2
     const view *b = view_expand(p, batch2, 3, (int64_t[]){shape[0], k, shape[2]});
     a = reshaped_input(p, view_transpose(p, a, 0, 1), 2, (int64_t[]){shape[1], shape[0] * k});
     b = reshaped_input(p, b, 2, (int64_t[]){shape[0] * k, shape[2]});
-    op_addmm(p, 2, self, a, b, beta, alpha, in_half, out);
+    op_addmm(p, self, a, b, beta, alpha, in_half, out);
 }
 
 void op_addmv(plan *p, const view *self, const view *mat, const view *vec, const view *beta,
               const view *alpha, bool in_half, const view *out)
 {
-    want_rank(p, mat, 2, 2);
-    want_rank(p, vec, 1, 1);
     dtype type = want_promotion(p, self ? 3 : 2, (const view *[]){mat, vec, self}, out->dtype);
     want_castable(p, type, out);
     unread_if_unscaled(p, self, beta);
@@ -124,8 +115,6 @@ void op_addmv(plan *p, const view *self, const view *mat, const view *vec, const
 
 void op_ger(plan *p, const view *self, const view *vec2, const view *out)
 {
-    want_rank(p, self, 1, 1);
-    want_rank(p, vec2, 1, 1);
     op_map(p, &formula_multiply, out, view_unsqueeze(p, self, 1), vec2);
 }
 
@@ -143,8 +132,6 @@ static void want_factor_for(plan *p, const view *scalar, dtype type)
 void op_addr(plan *p, const view *self, const view *vec1, const view *vec2, const view *beta,
              const view *alpha, const view *out)
 {
-    want_rank(p, vec1, 1, 1);
-    want_rank(p, vec2, 1, 1);
     want_shape(p, out, 2, (int64_t[]){size_at(vec1, 0), size_at(vec2, 0)});
     want_expandable(p, self, out);
     dtype type = want_promotion(p, 3, (const view *[]){self, vec1, vec2}, out->dtype);
@@ -164,17 +151,12 @@ void op_addr(plan *p, const view *self, const view *vec1, const view *vec2, cons
 
 void op_dot(plan *p, const view *self, const view *tensor, const view *out)
 {
-    want_rank(p, self, 1, 1);
-    want_rank(p, tensor, 1, 1);
-    want_rank(p, out, 0, 0);
-    want_same_dtype(p, tensor, self);
-    want_same_dtype(p, out, self);
     multiply_vectors(p, NULL, self, tensor, 0, 1, false, out);
 }
 
 void op_gemm(plan *p, const view *a, const view *b, const view *c, double alpha, double beta,
              bool transposes_a, bool transposes_b, bool in_half, const view *out)
 {
-    op_addmm(p, 2, c, transposed_if(p, a, transposes_a), transposed_if(p, b, transposes_b),
+    op_addmm(p, c, transposed_if(p, a, transposes_a), transposed_if(p, b, transposes_b),
              constant(p, beta), constant(p, alpha), in_half, out);
 }

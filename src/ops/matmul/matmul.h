@@ -10,9 +10,9 @@ void want_nz(plan *p, const view *weight);
 /* `in_half` is what want_cube_math returns. */
 void op_matmul(plan *p, const view *self, const view *mat2, bool in_half, const view *out);
 
-/* Both operands must have this rank. A null `self` adds nothing, and null scalars are 1. */
-void op_addmm(plan *p, int rank, const view *self, const view *mat1, const view *mat2,
-              const view *beta, const view *alpha, bool in_half, const view *out);
+/* A null `self` adds nothing, and null scalars are 1. */
+void op_addmm(plan *p, const view *self, const view *mat1, const view *mat2, const view *beta,
+              const view *alpha, bool in_half, const view *out);
 
 void op_addbmm(plan *p, const view *self, const view *batch1, const view *batch2, const view *beta,
                const view *alpha, bool in_half, const view *out);

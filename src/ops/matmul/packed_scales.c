@@ -53,13 +53,12 @@ static uint64_t pack(float scale, float offset, bool rounds)
 void op_pack_scales(plan *p, const view *scale, const view *offset, int64_t round_mode,
                     const view *out)
 {
-    want_range(p, "roundMode", round_mode, 0, 1);
-    want_rank(p, scale, 1, 2);
     offset = is_given(offset) ? offset : constant(p, 0);
     int64_t shape[VIEW_MAX_RANK];
     int rank = want_broadcast(p, 2, (const view *[]){scale, offset}, shape);
     const view *scales = dense_input(p, view_expand(p, scale, rank, shape), DT_F32);
     const view *offsets = dense_input(p, view_expand(p, offset, rank, shape), DT_F32);
+    infer_shape(p, out, rank, shape);
     want_elements(p, out, element_count(scales));
     const view *words = dense_output(p, out, out->dtype);
     for (int64_t i = 0, count = computing(p) ? element_count(out) : 0; i < count; i++) {

@@ -1,5 +1,6 @@
 #include "ops/matmul/quantised.h"
 
+#include "base/rounding.h"
 #include "formulas/arithmetic.h"
 #include "formulas/quantised_product.h"
 #include "kernels/blocked.h"
@@ -9,19 +10,9 @@
 
 enum {
     GROUP_MULTIPLE = 32,
+    SCALE_PADDING = 16,
     LOW_NIBBLE_SHIFT = 8,
 };
-
-static const view *if_given(const view *v)
-{
-    return is_given(v) ? v : NULL;
-}
-
-void want_absent(plan *p, const view *v)
-{
-    if (is_given(v))
-        plan_refuse(p, "%s is not implemented, so it must be null", describe(p, v));
-}
 
 /* One value for all, or one for each of `size` rows or columns, as a vector. */
 static const view *one_or_each(plan *p, const view *v, int64_t size, const char *what)
@@ -70,70 +61,72 @@ static const view *weight_factors(plan *p, const view *v, const view *weight, in
     return v && v->dtype == DT_I32 ? dense_input(p, v, DT_F32) : v;
 }
 
-void op_weight_product(plan *p, weight_product terms)
+void op_weight_product(plan *p, const weight_product_arguments *call)
 {
-    const view *weight = as_int4(p, terms.weight);
-    const view *out = terms.out;
-    const view *out_scale = if_given(terms.out_scale);
-    want_rank(p, terms.x, 2, 2);
-    want_rank(p, weight, 2, 2);
-    if (terms.group < 0 || terms.group % GROUP_MULTIPLE != 0 || terms.group > size_at(weight, -2)) {
-        plan_refuse(p, "the group size is %" PRId64 ", but must be a multiple of %d within %s",
-                    terms.group, GROUP_MULTIPLE, describe(p, weight));
-    }
+    const view *weight = as_int4(p, call->weight);
+    const view *out = call->y;
+    const view *out_scale = if_given(call->quant_scale);
+    int64_t group = call->antiquant_group_size;
+    if (group > size_at(weight, -2))
+        plan_refuse(p, "the group size is %" PRId64 ", more than the rows of %s", group,
+                    describe(p, weight));
     if (out_scale)
         want_dtype(p, out, ONLY(DT_I8));
-    else if (is_given(terms.out_offset))
-        plan_refuse(p, "%s is given without a scale", terms.out_offset->name);
+    else if (is_given(call->quant_offset))
+        plan_refuse(p, "%s is given without a scale", call->quant_offset->name);
     else
-        want_same_dtype(p, out, terms.x);
-    if (dtype_in(terms.scale->dtype, FLOATS))
-        want_same_dtype(p, terms.scale, terms.x);
+        want_same_dtype(p, out, call->x);
+    if (dtype_in(call->antiquant_scale->dtype, FLOATS))
+        want_same_dtype(p, call->antiquant_scale, call->x);
+    want_shape(p, out, 2, (int64_t[]){size_at(call->x, 0), size_at(weight, -1)});
     if (refused(p))
         return;
     const view *sums = out_scale ? temporary_like(p, DT_F32, out) : out;
     op_multiplication(
         p, &(multiplication){
-               .a = terms.x,
+               .a = call->x,
                .b = weight,
                .out = sums,
                .alpha = 1,
-               .addend = one_or_each(p, if_given(terms.bias), size_at(weight, -1), "columns"),
+               .addend = one_or_each(p, if_given(call->bias), size_at(weight, -1), "columns"),
                .beta = 1,
-               .scales = weight_factors(p, terms.scale, weight, terms.group),
-               .offsets = weight_factors(p, if_given(terms.offset), weight, terms.group),
-               .group = terms.group});
+               .scales = weight_factors(p, call->antiquant_scale, weight, group),
+               .offsets = weight_factors(p, if_given(call->antiquant_offset), weight, group),
+               .group = group});
     if (out_scale)
-        requantise(p, sums, out_scale, if_given(terms.out_offset), out);
+        requantise(p, sums, out_scale, if_given(call->quant_offset), out);
 }
 
-static void scale_sums(plan *p, const view *sums, const integer_product *terms, const view *shift)
+static void scale_sums(plan *p, const view *sums, const integer_product_arguments *call,
+                       const view *shift)
 {
-    const view *out = terms->out;
-    const view *columns = one_or_each(p, terms->column_scale, size_at(out, -1), "columns");
-    const view *rows = one_or_each(p, if_given(terms->row_scale), size_at(out, -2), "rows");
+    const view *out = call->out;
+    const view *columns = one_or_each(p, call->x2_scale, size_at(out, -1), "columns");
+    const view *rows = one_or_each(p, if_given(call->x1_scale), size_at(out, -2), "rows");
     map_as(p, &formula_scale_sums, DT_F32, out, sums, unpacked_scales(p, columns),
            rows ? view_unsqueeze(p, rows, 1) : constant(p, 1), shift ? shift : constant(p, 0));
 }
 
-void op_integer_product(plan *p, integer_product terms)
+void op_integer_product(plan *p, const integer_product_arguments *call)
 {
-    const view *out = terms.out;
-    const view *bias = if_given(terms.bias);
-    const view *x1 = transposed_if(p, as_int4(p, terms.x1), terms.transposes_x1);
-    const view *x2 = transposed_if(p, as_int4(p, terms.x2), terms.transposes_x2);
+    const view *out = call->out;
+    const view *bias = if_given(call->bias);
+    const view *x1 = transposed_if(p, as_int4(p, call->x1), call->transpose_x1);
+    const view *x2 = transposed_if(p, as_int4(p, call->x2), call->transpose_x2);
     want_dtype(p, x1, ONLY(DT_I8) | ONLY(DT_I4));
     if (x2->dtype != x1->dtype) {
         plan_refuse(p, "%s is %s and %s is %s, which is not implemented", name_of(p, x1),
                     dtype_name(x1->dtype), name_of(p, x2), dtype_name(x2->dtype));
     }
-    if (is_given(terms.offset) && out->dtype != DT_I8)
-        plan_refuse(p, "%s needs an int8 %s", terms.offset->name, out->name);
+    if (is_given(call->x2_offset) && out->dtype != DT_I8)
+        plan_refuse(p, "%s needs an int8 %s", call->x2_offset->name, out->name);
     if (dtype_in(out->dtype, INTEGERS)) {
         want_dtype(p, bias, ONLY(DT_I32));
-        if (is_given(terms.row_scale))
-            plan_refuse(p, "%s needs a floating %s", terms.row_scale->name, out->name);
+        if (is_given(call->x1_scale))
+            plan_refuse(p, "%s needs a floating %s", call->x1_scale->name, out->name);
     }
+    int64_t shape[VIEW_MAX_RANK];
+    want_shape(p, out, want_product_shape(p, x1, x2, shape), shape);
     view *sums = view_edit(p, out->dtype == DT_I32 ? out : temporary_like(p, DT_I32, out));
     if (!sums)
         return;
@@ -144,74 +137,105 @@ void op_integer_product(plan *p, integer_product terms)
         bias = NULL;
     }
     if (out->dtype == DT_I32) {
-        leave_untouched(p, terms.column_scale);
-    } else if (!want_given(p, terms.column_scale, "the scale")) {
+        leave_untouched(p, call->x2_scale);
+    } else if (!want_given(p, call->x2_scale, "the scale")) {
         return;
     } else if (out->dtype == DT_I8) {
-        requantise(p, sums, terms.column_scale, if_given(terms.offset), out);
+        requantise(p, sums, call->x2_scale, if_given(call->x2_offset), out);
     } else {
-        scale_sums(p, sums, &terms, bias);
+        scale_sums(p, sums, call, bias);
     }
 }
 
-void op_quant_matmul(plan *p, integer_product terms)
+void op_uniform_scale_product(plan *p, const integer_product_arguments *given)
 {
-    const view *bias = if_given(terms.bias);
-    bool has_rows = is_given(terms.row_scale);
-    dtype type = terms.out->dtype;
+    integer_product_arguments call = *given;
+    call.x2_scale = constant(p, call.deq_scale);
+    op_integer_product(p, &call);
+}
+
+void op_padded_scale_product(plan *p, const integer_product_arguments *given)
+{
+    integer_product_arguments call = *given;
+    int64_t columns = size_at(call.x2, call.transpose_x2 ? -2 : -1);
+    want_shape(p, call.x2_scale, 1, (int64_t[]){round_up(columns, SCALE_PADDING)});
+    call.x2_scale = view_narrow(p, call.x2_scale, 0, 0, columns);
+    op_integer_product(p, &call);
+}
+
+/* int8, as in torch-npu, where the other operands allow it. */
+static dtype usual_result(const integer_product_arguments *call)
+{
+    bool has_rows = is_given(call->x1_scale);
+    if (is_packed_scale(call->x2_scale))
+        return call->x1->dtype == DT_I8 && !has_rows ? DT_I8 : DT_F16;
+    bool has_bfloat =
+        call->x2_scale->dtype == DT_BF16 || (is_given(call->bias) && call->bias->dtype == DT_BF16);
+    return has_bfloat || !has_rows ? DT_BF16 : DT_F16;
+}
+
+void op_quant_matmul(plan *p, const integer_product_arguments *call)
+{
+    want_absent(p, call->y_scale);
+    want_absent(p, call->x1_offset);
+    want_absent(p, call->y_offset);
+    infer_dtype(p, call->out, usual_result(call));
+    const view *bias = if_given(call->bias);
+    bool has_rows = is_given(call->x1_scale);
+    dtype type = call->out->dtype;
     if (type == DT_I8 || (type == DT_F16 && !has_rows)) {
-        if (!is_packed_scale(terms.column_scale)) {
+        if (!is_packed_scale(call->x2_scale)) {
             plan_refuse(p,
                         "%s is %s, but for this %s %s it must be packed by aclnnTransQuantParamV2",
-                        terms.column_scale->name, dtype_name(terms.column_scale->dtype),
-                        dtype_name(type), terms.out->name);
+                        call->x2_scale->name, dtype_name(call->x2_scale->dtype), dtype_name(type),
+                        call->out->name);
         }
         want_dtype(p, bias, ONLY(DT_I32));
     } else {
-        want_dtype(p, terms.column_scale, ONLY(DT_F32) | ONLY(type == DT_F16 ? DT_U64 : DT_BF16));
+        want_dtype(p, call->x2_scale, ONLY(DT_F32) | ONLY(type == DT_F16 ? DT_U64 : DT_BF16));
         want_dtype(p, bias, ONLY(DT_I32) | ONLY(DT_F32) | ONLY(type));
     }
-    if (terms.x1->dtype != DT_I8)
-        want_dtype(p, terms.out, has_rows ? HALVES : ONLY(DT_F16));
-    op_integer_product(p, terms);
+    if (call->x1->dtype != DT_I8)
+        want_dtype(p, call->out, has_rows ? HALVES : ONLY(DT_F16));
+    op_integer_product(p, call);
 }
 
-void op_int4_product(plan *p, integer_product terms)
+void op_int4_product(plan *p, const integer_product_arguments *call)
 {
-    const view *out = terms.out;
-    const view *x = dense_input(p, as_int4(p, terms.x1), DT_F32);
-    bool is_split = terms.x1->dtype == DT_I8;
-    want_dtype(p, out, terms.offset ? ONLY(DT_F16) : HALVES);
-    if (!is_split && (terms.bias || terms.offset))
-        plan_refuse(p, "%s is int4, which takes no bias or offset", terms.x1->name);
-    if (!want_given(p, terms.column_scale, "the scale"))
+    const view *out = call->out;
+    const view *x = dense_input(p, as_int4(p, call->x1), DT_F32);
+    bool is_split = call->x1->dtype == DT_I8;
+    want_dtype(p, out, call->x2_offset ? ONLY(DT_F16) : HALVES);
+    if (!is_split && (call->bias || call->x2_offset))
+        plan_refuse(p, "%s is int4, which takes no bias or offset", call->x1->name);
+    if (!want_given(p, call->x2_scale, "the scale"))
         return;
-    want_dtype(p, terms.column_scale, ONLY(DT_I64) | ONLY(DT_U64));
-    want_dtype(p, terms.bias, ONLY(DT_F32));
+    want_dtype(p, call->x2_scale, ONLY(DT_I64) | ONLY(DT_U64));
+    want_dtype(p, call->bias, ONLY(DT_F32));
     int64_t k = size_at(x, -1);
-    int64_t groups = size_at(terms.column_scale, -2);
-    int64_t group = want_scale_groups(p, terms.column_scale, k);
-    if (is_split && !terms.bias && (groups > 1 || terms.offset))
-        want_given(p, terms.bias, "the bias");
-    if (terms.offset && groups > 1)
-        plan_refuse(p, "%s needs one scale for each column", terms.offset->name);
+    int64_t groups = size_at(call->x2_scale, -2);
+    int64_t group = want_scale_groups(p, call->x2_scale, k);
+    if (is_split && !call->bias && (groups > 1 || call->x2_offset))
+        want_given(p, call->bias, "the bias");
+    if (call->x2_offset && groups > 1)
+        plan_refuse(p, "%s needs one scale for each column", call->x2_offset->name);
     const view *sums = temporary_like(p, DT_F32, out);
     const view *shifted =
-        terms.bias ? mapped(p, &formula_subtract, x, constant(p, LOW_NIBBLE_SHIFT)) : x;
+        call->bias ? mapped(p, &formula_subtract, x, constant(p, LOW_NIBBLE_SHIFT)) : x;
     op_multiplication(
         p, &(multiplication){.a = shifted,
-                             .b = terms.x2,
+                             .b = call->x2,
                              .out = sums,
                              .alpha = 1,
-                             .addend = one_or_each(p, terms.bias, size_at(out, -1), "columns"),
+                             .addend = one_or_each(p, call->bias, size_at(out, -1), "columns"),
                              .beta = 1,
-                             .scales = weight_factors(p, terms.column_scale, terms.x2, group),
+                             .scales = weight_factors(p, call->x2_scale, call->x2, group),
                              .group = group});
-    if (terms.offset) {
+    if (call->x2_offset) {
         map_as(p, &formula_add_scaled, DT_F32, sums, sums, summed(p, x, AXIS(x->rank - 1)),
-               one_or_each(p, terms.offset, size_at(out, -1), "columns"));
+               one_or_each(p, call->x2_offset, size_at(out, -1), "columns"));
     }
-    const view *rows = one_or_each(p, terms.row_scale, size_at(out, -2), "rows");
+    const view *rows = one_or_each(p, call->x1_scale, size_at(out, -2), "rows");
     map_as(p, &formula_multiply, DT_F32, out, sums,
            rows ? view_unsqueeze(p, rows, 1) : constant(p, 1));
 }
@@ -233,25 +257,9 @@ int64_t want_scale_groups(plan *p, const view *scales, int64_t depth)
     return depth / groups;
 }
 
-void want_plain_scales(plan *p, const view *out_scale, const view *x1_offset,
-                       const view *out_offset, int64_t group_size)
-{
-    want_absent(p, out_scale);
-    want_absent(p, x1_offset);
-    want_absent(p, out_offset);
-    want_range(p, "groupSize", group_size, 0, 0);
-}
-
-const view *scales_for_columns(plan *p, const view *scales, const view *out)
-{
-    want_shape(p, scales, 1, (int64_t[]){(size_at(out, -1) + 15) / 16 * 16});
-    return view_narrow(p, scales, 0, 0, size_at(out, -1));
-}
-
 void op_pack_int4_weight(plan *p, const view *weight, const view *packed)
 {
     const view *nibbles = as_int4(p, packed);
-    want_rank(p, weight, 2, 3);
     want_same_shape(p, nibbles, weight);
     if (!is_blocked_format(packed->format)) {
         op_copy(p, weight, nibbles);

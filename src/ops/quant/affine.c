@@ -43,7 +43,7 @@ void op_ascend_quantise(plan *p, const view *x, const view *scale, const view *o
 void op_ascend_dequantise(plan *p, const view *x, const view *scale, const view *offset,
                           int64_t type, bool squares, const view *out)
 {
-    want_range(p, "dstType", type, out->dtype, out->dtype);
+    want_result_dtype(p, out, (dtype)type);
     want_same_shape(p, offset, scale);
     if (x->dtype == DT_I32)
         x = nibbles_of(p, dense_input(p, x, DT_I32));

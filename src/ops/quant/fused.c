@@ -1,16 +1,10 @@
 #include "ops/quant/fused.h"
 
 #include "formulas/quantise.h"
-#include "ops/primitives/ignored.h"
+#include "ops/norm/layer.h"
 
-enum {
-    GROUPED_SWIGLU_MULTIPLE = 64
-};
-
-/* A table of factors, with a row for each group, so that it broadcasts to `x`. Rows of `x` past the
- * last group get `neutral`. */
-static const view *factors_for(plan *p, const view *table, row_groups groups, const view *x,
-                               double neutral)
+const view *factors_for(plan *p, const view *table, row_groups groups, const view *x,
+                        double neutral)
 {
     if (!is_given(table))
         return NULL;
@@ -56,7 +50,7 @@ void op_dynamic_quantise(plan *p, const view *x, const view *smoothing, row_grou
 {
     want_quantised(p, x, out, type);
     x = combined(p, &formula_multiply, x, factors_for(p, smoothing, groups, x, 1));
-    op_quantise_rows(p, x, out, scales, is_given(offsets) ? offsets : NULL);
+    op_quantise_rows(p, x, out, scales, if_given(offsets));
 }
 
 const view *rms_normalised(plan *p, const view *x, const view *gamma, const view *beta,
@@ -80,44 +74,50 @@ void op_quantise_norm(plan *p, const view *norm, const view *scale, const view *
         leave_untouched(p, out);
     } else if (want_given(p, out, "the output of a scale")) {
         want_quantised(p, norm, out, out->dtype);
-        op_quantise(p, norm, scale, is_given(offset) ? offset : NULL, divides, out);
+        op_quantise(p, norm, scale, if_given(offset), divides, out);
     }
 }
 
-void op_quantise_norm_rows(plan *p, const view *norm, row_quantisation how)
+static const view *norm_of_sum(plan *p, const add_norm_quant_arguments *call)
 {
-    op_dynamic_quantise(p, norm, how.smoothing, (row_groups){0}, how.out->dtype, how.out,
-                        how.scales, NULL);
+    const view *sum = residual_sum(p, call->x1, call->x2, NULL, call->x_out);
+    return rms_normalised(p, sum, call->gamma, call->beta, call->epsilon);
 }
 
-void op_quantise_norm_twice(plan *p, const view *norm, const bool_list *mask,
-                            row_quantisation first, row_quantisation second)
+void op_add_norm_quantise(plan *p, const add_norm_quant_arguments *call)
 {
-    bool wanted[] = {true, is_given(second.smoothing)};
-    if (mask && mask->count > 0) {
-        want_count(p, mask->name, mask->count, 2, 2);
-        for (int i = 0; i < 2 && !refused(p); i++)
-            wanted[i] = mask->items[i];
-    } else if (wanted[1] && !is_given(first.smoothing)) {
+    const view *norm = norm_of_sum(p, call);
+    op_quantise_norm(p, norm, call->scales1, call->zero_points1, call->div_mode, call->y1_out);
+    op_quantise_norm(p, norm, call->scales2, call->zero_points2, call->div_mode, call->y2_out);
+}
+
+static void quantise_rows_if(plan *p, bool is_wanted, const view *norm, const view *smoothing,
+                             const view *out, const view *scales)
+{
+    if (is_wanted) {
+        op_dynamic_quantise(p, norm, smoothing, (row_groups){0}, out->dtype, out, scales, NULL);
+    } else {
+        leave_untouched(p, out);
+        leave_untouched(p, scales);
+    }
+}
+
+/* With no mask, the first is wanted, and the second if it has a smoothing. */
+void op_add_norm_quantise_rows(plan *p, const add_norm_quant_arguments *call)
+{
+    const view *norm = norm_of_sum(p, call);
+    const bool *wanted = (const bool[]){true, is_given(call->smooth_scale2)};
+    if (call->output_mask && call->output_mask->count > 0)
+        wanted = call->output_mask->items;
+    else if (wanted[1] && !is_given(call->smooth_scale1))
         plan_refuse(p, "smoothScale2Optional is given without smoothScale1Optional");
-    }
-    const row_quantisation both[] = {first, second};
-    for (int i = 0; i < 2; i++) {
-        if (wanted[i]) {
-            op_quantise_norm_rows(p, norm, both[i]);
-        } else {
-            leave_untouched(p, both[i].out);
-            leave_untouched(p, both[i].scales);
-        }
-    }
+    quantise_rows_if(p, wanted[0], norm, call->smooth_scale1, call->y1_out, call->scale1_out);
+    quantise_rows_if(p, wanted[1], norm, call->smooth_scale2, call->y2_out, call->scale2_out);
 }
 
 const view *dequantised(plan *p, const view *x, const view *column_scales, const view *row_scales,
                         const view *bias, row_groups groups)
 {
-    want_rank(p, x, 1, VIEW_MAX_RANK);
-    if (refused(p))
-        return x;
     bool is_early = bias && bias->dtype == DT_I32;
     bias = factors_for(p, bias, groups, x, 0);
     const view *column = view_narrow(p, x, x->rank - 1, 0, size_at(x, -1) > 0);
@@ -127,111 +127,4 @@ const view *dequantised(plan *p, const view *x, const view *column_scales, const
     x = combined(p, &formula_multiply, x, factors_for(p, column_scales, groups, x, 1));
     x = combined(p, &formula_multiply, x, row_scales);
     return dense_input(p, combined(p, &formula_add, x, is_early ? NULL : bias), DT_F32);
-}
-
-static const view *gated(plan *p, const view *x, gating how)
-{
-    int axis = want_axis(p, x, -1);
-    if (size_at(x, axis) % 2 != 0)
-        plan_refuse(p, "the last size of %s must be even", describe(p, x));
-    bool alternates = how.mode == SWIGLU_CLAMPED_PAIRS;
-    const view *pair = view_split(p, x, axis, alternates ? size_at(x, axis) / 2 : 2);
-    bool gate_first = how.gate_first || alternates;
-    const view *gate = view_select(p, pair, axis + alternates, !gate_first);
-    const view *linear = view_select(p, pair, axis + alternates, gate_first);
-    if (how.mode == SWIGLU_PLAIN)
-        return mapped(p, &formula_silu_times, gate, linear);
-    if (how.mode == SWIGLU_CAPPED)
-        return mapped(p, &formula_capped_swiglu, gate, linear, constant(p, how.limit));
-    return mapped(p, &formula_clamped_swiglu, gate, linear, constant(p, how.limit),
-                  constant(p, how.alpha), constant(p, how.bias));
-}
-
-static bool is_dynamic(plan *p, const group_quantisation *how)
-{
-    return want_choice(p, "quantMode", how->mode, "static|dynamic") == 1;
-}
-
-static void quantise_statically(plan *p, const view *x, const group_quantisation *how, bool divides)
-{
-    want_quantised(p, x, how->out, how->type);
-    const view *factors = factors_for(p, how->factors, how->groups, x, 1);
-    op_quantise(p, x, factors ? factors : constant(p, 1),
-                factors_for(p, how->offsets, how->groups, x, 0), divides, how->out);
-}
-
-void op_swiglu_quantise(plan *p, const view *x, bool gate_first, group_quantisation how)
-{
-    x = gated(p, x, (gating){.gate_first = gate_first});
-    if (is_dynamic(p, &how)) {
-        leave_untouched(p, how.offsets);
-        op_dynamic_quantise(p, x, how.factors, how.groups, how.type, how.out, how.scales, NULL);
-        op_map(p, &formula_divide, how.scales, constant(p, 1), how.scales);
-    } else {
-        quantise_statically(p, x, &how, false);
-        op_fill(p, 0, how.scales);
-    }
-}
-
-static void ignore_argument(plan *p, const view *v, const char *when)
-{
-    if (!is_given(v))
-        return;
-    leave_untouched(p, v);
-    warn_ignored(p, plan_text(p, "%s is given, but a 910B does not read it %s", v->name, when));
-}
-
-/* A call with groups runs another kernel than one without, and only that one has the modes. */
-static int64_t want_swiglu_kernel(plan *p, const view *x, int64_t mode,
-                                  const group_quantisation *how)
-{
-    want_range(p, "swigluMode", mode, SWIGLU_PLAIN, SWIGLU_CAPPED);
-    if (is_given(how->groups.sizes)) {
-        want_dtype(p, x, ONLY(DT_I32) | ONLY(DT_BF16));
-        if (size_at(x, -1) % GROUPED_SWIGLU_MULTIPLE != 0) {
-            plan_refuse(p, "with groups, the last size of %s must be a multiple of %d",
-                        describe(p, x), GROUPED_SWIGLU_MULTIPLE);
-        }
-        if (!is_dynamic(p, how))
-            want_given(p, how->factors, "quantScaleOptional");
-        else if (is_given(how->offsets))
-            plan_refuse(p, "quantMode is dynamic, so %s must be null", how->offsets->name);
-        return mode;
-    }
-    if (mode != SWIGLU_PLAIN) {
-        warn_ignored(p, plan_text(p,
-                                  "swigluMode is %" PRId64
-                                  ", but without groupIndexOptional a 910B computes mode 0",
-                                  mode));
-    }
-    return SWIGLU_PLAIN;
-}
-
-void op_dequantise_swiglu_quantise(plan *p, const view *x, const view *column_scales,
-                                   const view *row_scales, const view *bias, gating gate,
-                                   group_quantisation how)
-{
-    gate.mode = want_swiglu_kernel(p, x, gate.mode, &how);
-    if (x->dtype == DT_I32) {
-        want_given(p, column_scales, "weightScaleOptional");
-        x = dequantised(p, x, column_scales, row_scales, bias, how.groups);
-    } else {
-        const view *unread[] = {column_scales, row_scales, bias};
-        for (int i = 0; i < 3; i++)
-            ignore_argument(p, unread[i], "unless x is int32");
-    }
-    x = gated(p, x, gate);
-    if (is_dynamic(p, &how)) {
-        ignore_argument(p, how.offsets, "when quantMode is dynamic");
-        op_dynamic_quantise(p, x, how.factors, how.groups, how.type, how.out, how.scales, NULL);
-        return;
-    }
-    if (is_given(how.factors)) {
-        want_given(p, how.offsets, "quantOffsetOptional");
-    } else {
-        ignore_argument(p, how.offsets, "without quantScaleOptional");
-        how.offsets = NULL;
-    }
-    quantise_statically(p, x, &how, true);
-    leave_untouched(p, how.scales);
 }

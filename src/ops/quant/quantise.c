@@ -42,13 +42,21 @@ const view *nibbles_of(plan *p, const view *words)
 
 void want_quantised(plan *p, const view *x, const view *out, int64_t type)
 {
+    infer_dtype(p, out, (dtype)type);
     bool is_packed = out->dtype == DT_I32;
+    if (is_packed && x->rank > 0)
+        infer_resized(p, out, x, x->rank - 1, size_at(x, -1) / 8);
     if (type != out->dtype && !(is_packed && type == DT_I4))
         plan_refuse(p, "dstType is %" PRId64 ", but %s is %s", type, name_of(p, out),
                     dtype_name(out->dtype));
     want_same_shape(p, is_packed ? nibbles_of(p, out) : out, x);
     if (out->dtype == DT_I4 && size_at(x, -1) % 2 != 0)
         plan_refuse(p, "the last size of %s must be even for int4", describe(p, x));
+}
+
+void infer_per_row(plan *p, const view *out, const view *x)
+{
+    infer_shape(p, out, x->rank > 0 ? x->rank - 1 : 0, x->shape);
 }
 
 void op_quantise(plan *p, const view *x, const view *scale, const view *offset, bool divides,
@@ -105,6 +113,8 @@ void op_quantise_rows(plan *p, const view *x, const view *out, const view *scale
     }
     /* A row of zeros divides to NaN, which converts to 0. */
     op_quantise(p, x, scale, offset, true, out);
+    infer_per_row(p, scales, x);
+    infer_per_row(p, offsets, x);
     want_elements(p, scales, element_count(scale));
     want_elements(p, offsets, element_count(scale));
     copy_reshaped(p, scale, scales);

@@ -10,6 +10,9 @@ const view *nibbles_of(plan *p, const view *words);
 /* `out` must be of the type that dstType names, and hold the values of `x`. */
 void want_quantised(plan *p, const view *x, const view *out, int64_t type);
 
+/* An output with an element for each row of `x`. */
+void infer_per_row(plan *p, const view *out, const view *x);
+
 /* x * scale + offset, or x / scale + offset, rounded to nearest even and saturated to the type of
  * `out`. The scale and the offset broadcast, and the offset may be null. */
 void op_quantise(plan *p, const view *x, const view *scale, const view *offset, bool divides,

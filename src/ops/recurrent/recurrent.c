@@ -5,6 +5,7 @@
 #include "formulas/arithmetic.h"
 #include "ops/matmul/multiply.h"
 #include "ops/primitives/ignored.h"
+#include "ops/recurrent/cells.h"
 #include "ops/reduce/reduce.h"
 
 /* The order of a pass's weights. */
@@ -14,6 +15,19 @@ enum {
     INPUT_BIAS,
     HIDDEN_BIAS
 };
+
+/* Each [passes, batch, hidden]. Null stands for zeros, or for a result that is not wanted. */
+typedef struct recurrent_states {
+    const view *of[CELL_MAX_STATES];
+} recurrent_states;
+
+typedef struct recurrence {
+    const cell *kind;
+    const recurrent_arguments *call;
+    recurrent_states initial;
+    /* For each value that the cell saves, a [time, batch, hidden] tensor for each pass. */
+    const view_list *history[CELL_MAX_SAVED];
+} recurrence;
 
 typedef struct sizes {
     int64_t steps;
@@ -37,7 +51,7 @@ typedef struct pass {
 
 static const view *time_first(plan *p, const recurrence *net, const view *sequence)
 {
-    return net->settings.batch_first ? view_transpose(p, sequence, 0, 1) : sequence;
+    return net->call->batch_first ? view_transpose(p, sequence, 0, 1) : sequence;
 }
 
 static void want_states(plan *p, const sizes *size, recurrent_states states)
@@ -49,17 +63,18 @@ static void want_states(plan *p, const sizes *size, recurrent_states states)
 static void want_output(plan *p, const recurrence *net, const sizes *size, const view *output)
 {
     int64_t width = size->directions * size->hidden;
-    want_shape(p, output, 3, (int64_t[]){size_at(net->input, 0), size_at(net->input, 1), width});
+    want_shape(p, output, 3,
+               (int64_t[]){size_at(net->call->input, 0), size_at(net->call->input, 1), width});
 }
 
 static void want_weights(plan *p, const recurrence *net, const sizes *size, const view_list *list)
 {
     int64_t count = size->passes * size->weights_per_pass;
-    want_count(p, list->name, list->count, count, count);
+    want_output_count(p, list, count);
     for (int64_t i = 0; i < count && !refused(p); i++) {
         int64_t role = i % size->weights_per_pass;
         bool is_lowest = i / size->weights_per_pass < size->directions;
-        int64_t inputs = is_lowest ? size_at(net->input, 2) : size->directions * size->hidden;
+        int64_t inputs = is_lowest ? size_at(net->call->input, 2) : size->directions * size->hidden;
         const int64_t shape[] = {net->kind->gates * size->hidden,
                                  role == INPUT_WEIGHT ? inputs : size->hidden};
         want_shape(p, list->items[i], role < INPUT_BIAS ? 2 : 1, shape);
@@ -69,10 +84,10 @@ static void want_weights(plan *p, const recurrence *net, const sizes *size, cons
 static void want_history(plan *p, const recurrence *net, const sizes *size)
 {
     for (int value = 0; value < net->kind->saved; value++) {
-        const view_list *list = net->history.of[value];
+        const view_list *list = net->history[value];
         if (!want_given(p, list, "for training, each list of gates and states"))
             return;
-        want_count(p, list->name, list->count, size->passes, size->passes);
+        want_output_count(p, list, size->passes);
         for (int64_t i = 0; i < list->count; i++) {
             want_given(p, list->items[i], list->name);
             want_shape(p, list->items[i], 3, (int64_t[]){size->steps, size->batch, size->hidden});
@@ -82,36 +97,25 @@ static void want_history(plan *p, const recurrence *net, const sizes *size)
 
 static sizes want_network(plan *p, const recurrence *net)
 {
-    const recurrent_settings *settings = &net->settings;
-    if (is_given(settings->batch_sizes))
+    const recurrent_arguments *call = net->call;
+    if (is_given(call->batch_sizes))
         plan_refuse(p, "batchSizes is given, but packed sequences are not implemented");
-    if (settings->dropout != 0 && settings->layers > 1)
+    if (call->train && call->dropout != 0 && call->num_layers > 1)
         warn_ignored(p, plan_text(p, "dropout is %g, but a 910B drops nothing between layers",
-                                  settings->dropout));
-    want_rank(p, net->input, 3, 3);
-    want_nonempty(p, net->input);
-    want_count(p, net->weights->name, net->weights->count, 2, INT32_MAX);
-    want_range(p, "numLayers", settings->layers, 1, net->weights->count);
+                                  call->dropout));
+    want_range(p, "numLayers", call->num_layers, 1, call->params->count);
     if (refused(p))
         return (sizes){0};
-    sizes size = {.steps = size_at(net->input, settings->batch_first ? 1 : 0),
-                  .batch = size_at(net->input, settings->batch_first ? 0 : 1),
-                  .hidden = size_at(net->weights->items[HIDDEN_WEIGHT], 0) / net->kind->gates,
-                  .directions = settings->bidirectional ? 2 : 1,
-                  .weights_per_pass = settings->has_bias ? 4 : 2};
-    size.passes = settings->layers * size.directions;
-    want_nonempty(p, net->weights->items[HIDDEN_WEIGHT]);
-    want_weights(p, net, &size, net->weights);
+    sizes size = {.steps = size_at(call->input, call->batch_first ? 1 : 0),
+                  .batch = size_at(call->input, call->batch_first ? 0 : 1),
+                  .hidden = size_at(call->params->items[HIDDEN_WEIGHT], 0) / net->kind->gates,
+                  .directions = call->bidirectional ? 2 : 1,
+                  .weights_per_pass = call->has_bias ? 4 : 2};
+    size.passes = call->num_layers * size.directions;
+    want_nonempty(p, call->params->items[HIDDEN_WEIGHT]);
+    want_weights(p, net, &size, call->params);
     want_states(p, &size, net->initial);
     return size;
-}
-
-recurrent_states lstm_states(plan *p, const view_list *pair)
-{
-    if (!pair || pair->count == 0)
-        return (recurrent_states){0};
-    want_count(p, pair->name, pair->count, 2, 2);
-    return (recurrent_states){{pair->items[0], pair->items[pair->count - 1]}};
 }
 
 /* ---- A pass ---- */
@@ -278,8 +282,8 @@ static void each_unit(plan *p, range_body *body, step *now)
 
 static void project(plan *p, const pass *at, const view *x, int weight, int bias, const view *sums)
 {
-    const view *matrix = transposed_if(p, weight_of(at, at->net->weights, weight), true);
-    const view *shift = weight_of(at, at->net->weights, bias);
+    const view *matrix = transposed_if(p, weight_of(at, at->net->call->params, weight), true);
+    const view *shift = weight_of(at, at->net->call->params, bias);
     op_multiply_add(p, x, matrix, 1, shift, shift ? 1 : 0, sums);
 }
 
@@ -296,23 +300,24 @@ static void run_forward(plan *p, const pass *at, const view *input)
     }
 }
 
-void op_recur(plan *p, const recurrence *net, bool training, const view *output,
-              recurrent_states final)
+static void recur(plan *p, const recurrence *net)
 {
+    const recurrent_arguments *call = net->call;
+    const recurrent_states final = {{call->hy, call->cy}};
     const cell *kind = net->kind;
     sizes size = want_network(p, net);
-    want_output(p, net, &size, output);
+    want_output(p, net, &size, call->output);
     want_states(p, &size, final);
-    if (training)
+    if (call->train)
         want_history(p, net, &size);
-    for (int value = 0; value < kind->saved && !training; value++) {
-        for (int64_t i = 0; net->history.of[value] && i < net->history.of[value]->count; i++)
-            leave_untouched(p, net->history.of[value]->items[i]);
+    for (int value = 0; value < kind->saved && !call->train; value++) {
+        for (int64_t i = 0; net->history[value] && i < net->history[value]->count; i++)
+            leave_untouched(p, net->history[value]->items[i]);
     }
     if (!computing(p))
         return;
 
-    const view *below = time_first(p, net, net->input);
+    const view *below = time_first(p, net, call->input);
     for (int64_t first = 0; first < size.passes; first += size.directions) {
         const view *layer = layer_output(p, &size);
         for (int64_t number = first; number < first + size.directions && computing(p); number++) {
@@ -324,13 +329,13 @@ void op_recur(plan *p, const recurrence *net, bool training, const view *output,
             for (int state = 0; state < kind->states; state++)
                 op_copy(p, saved_state(p, &at, state, last),
                         view_select(p, final.of[state], 0, number));
-            for (int value = 0; value < kind->saved && training; value++)
-                op_copy(p, saved_sequence(p, &at, value), net->history.of[value]->items[number]);
+            for (int value = 0; value < kind->saved && call->train; value++)
+                op_copy(p, saved_sequence(p, &at, value), net->history[value]->items[number]);
             plan_rewind(p, mark);
         }
         below = layer;
     }
-    op_copy(p, below, time_first(p, net, output));
+    op_copy(p, below, time_first(p, net, call->output));
 }
 
 /* ---- Backward ---- */
@@ -339,7 +344,7 @@ void op_recur(plan *p, const recurrence *net, bool training, const view *output,
 static void run_backward(plan *p, const pass *at, const view *output_gradient, const view *flow)
 {
     const view *hidden_flow = view_select(p, flow, 0, 0);
-    const view *weight = weight_of(at, at->net->weights, HIDDEN_WEIGHT);
+    const view *weight = weight_of(at, at->net->call->params, HIDDEN_WEIGHT);
     for (int64_t count = at->size.steps - 1; count >= 0 && computing(p); count--) {
         arena mark = p->memory;
         int64_t time = time_of(at, count);
@@ -366,24 +371,26 @@ static void project_backward(plan *p, const view *x, const view *sums, const vie
 static const view *layer_input(plan *p, const recurrence *net, const sizes *size, int64_t first)
 {
     if (first == 0)
-        return time_first(p, net, net->input);
+        return time_first(p, net, net->call->input);
     const view *joined = layer_output(p, size);
-    const view *const *below = net->history.of[net->kind->first_state]->items + first;
+    const view *const *below = net->history[net->kind->first_state]->items + first;
     for (int64_t i = 0; i < size->directions; i++)
         op_copy(p, below[i - size->directions],
                 view_narrow(p, joined, 2, i * size->hidden, size->hidden));
     return joined;
 }
 
-static void pass_backward(plan *p, const pass *at, const view *input, const view *output_gradient,
-                          recurrent_states final_gradients, const recurrent_gradients *out)
+static void pass_backward(plan *p, const pass *at, const view *input, const view *output_gradient)
 {
     const recurrence *net = at->net;
+    const recurrent_arguments *call = net->call;
+    const recurrent_states final_gradients = {{call->dh, call->dc}};
+    const recurrent_states initial_gradients = {{call->dh_prev_out, call->dc_prev_out}};
     const cell *kind = net->kind;
     const int64_t shape[] = {kind->states, at->size.batch, at->size.hidden};
     const view *flow = temporary(p, DT_F32, 3, shape);
     for (int value = 0; value < kind->saved; value++)
-        op_copy(p, net->history.of[value]->items[at->number], saved_sequence(p, at, value));
+        op_copy(p, net->history[value]->items[at->number], saved_sequence(p, at, value));
     for (int state = 0; state < kind->states; state++)
         op_copy(p, state_or_zero(p, at, final_gradients.of[state]), view_select(p, flow, 0, state));
 
@@ -391,45 +398,89 @@ static void pass_backward(plan *p, const pass *at, const view *input, const view
 
     for (int state = 0; state < kind->states; state++)
         op_copy(p, view_select(p, flow, 0, state),
-                view_select(p, out->initial.of[state], 0, at->number));
+                view_select(p, initial_gradients.of[state], 0, at->number));
     const view *earlier = saved_from(p, at, kind->first_state, slot_before(at, 0), at->size.steps);
-    project_backward(p, input, at->input_sums, weight_of(at, out->weights, INPUT_WEIGHT),
-                     weight_of(at, out->weights, INPUT_BIAS));
-    project_backward(p, earlier, at->hidden_sums, weight_of(at, out->weights, HIDDEN_WEIGHT),
-                     weight_of(at, out->weights, HIDDEN_BIAS));
+    project_backward(p, input, at->input_sums, weight_of(at, call->dparams_out, INPUT_WEIGHT),
+                     weight_of(at, call->dparams_out, INPUT_BIAS));
+    project_backward(p, earlier, at->hidden_sums, weight_of(at, call->dparams_out, HIDDEN_WEIGHT),
+                     weight_of(at, call->dparams_out, HIDDEN_BIAS));
 }
 
-void op_recur_backward(plan *p, const recurrence *net, const view *output_gradient,
-                       recurrent_states final_gradients, recurrent_gradients out)
+static void recur_backward(plan *p, const recurrence *net)
 {
+    const recurrent_arguments *call = net->call;
+    const bool_list *wanted = call->output_mask;
     sizes size = want_network(p, net);
     want_history(p, net, &size);
-    want_output(p, net, &size, output_gradient);
-    want_states(p, &size, final_gradients);
-    want_same_shape(p, out.input, net->input);
-    want_states(p, &size, out.initial);
-    want_weights(p, net, &size, out.weights);
-    if (out.wanted && out.wanted->count > 0 &&
-        memchr(out.wanted->items, false, (size_t)out.wanted->count))
+    want_output(p, net, &size, call->dy);
+    want_states(p, &size, (recurrent_states){{call->dh, call->dc}});
+    want_same_shape(p, call->dx_out, call->input);
+    want_states(p, &size, (recurrent_states){{call->dh_prev_out, call->dc_prev_out}});
+    want_weights(p, net, &size, call->dparams_out);
+    if (wanted && wanted->count > 0 && memchr(wanted->items, false, (size_t)wanted->count))
         warn_ignored(p, "outputMask leaves a gradient out, but a 910B writes them all");
     if (!computing(p))
         return;
 
     const int64_t shape[] = {size.steps, size.batch, size.directions * size.hidden};
-    const view *above = output_gradient ? time_first(p, net, output_gradient)
-                                        : view_expand(p, constant(p, 0), 3, shape);
+    const view *above =
+        call->dy ? time_first(p, net, call->dy) : view_expand(p, constant(p, 0), 3, shape);
     for (int64_t first = size.passes - size.directions; first >= 0; first -= size.directions) {
         const view *input = layer_input(p, net, &size, first);
         const view *below = temporary_like(p, DT_F32, input);
         for (int64_t number = first; number < first + size.directions && computing(p); number++) {
             arena mark = p->memory;
             pass at = start_pass(p, net, &size, number);
-            pass_backward(p, &at, input, above, final_gradients, &out);
-            op_multiply_add(p, at.input_sums, weight_of(&at, net->weights, INPUT_WEIGHT), 1, below,
+            pass_backward(p, &at, input, above);
+            op_multiply_add(p, at.input_sums, weight_of(&at, call->params, INPUT_WEIGHT), 1, below,
                             at.is_reversed ? 1 : 0, below);
             plan_rewind(p, mark);
         }
         above = below;
     }
-    op_copy(p, above, time_first(p, net, out.input));
+    op_copy(p, above, time_first(p, net, call->dx_out));
+}
+
+/* ---- The operators ---- */
+
+/* The hidden state and the memory, from a list that may be null or empty. */
+static recurrent_states lstm_states(const view_list *pair)
+{
+    return pair && pair->count > 0 ? (recurrent_states){{pair->items[0], pair->items[1]}}
+                                   : (recurrent_states){0};
+}
+
+void op_lstm(plan *p, const recurrent_arguments *call)
+{
+    const recurrence net = {&lstm_cell, call, lstm_states(call->hx),
+                            .history = {call->i_out, call->j_out, call->f_out, call->o_out,
+                                        call->h_out, call->c_out, call->tanh_cout}};
+    recur(p, &net);
+}
+
+void op_gru(plan *p, const recurrent_arguments *call)
+{
+    const recurrence net = {
+        &gru_cell,
+        call,
+        {{call->first_hidden}},
+        .history = {call->r_out, call->z_out, call->n_out, call->hn_out, call->h_out}};
+    recur(p, &net);
+}
+
+void op_lstm_backward(plan *p, const recurrent_arguments *call)
+{
+    const recurrence net = {
+        &lstm_cell, call, lstm_states(call->hx),
+        .history = {call->i, call->g, call->f, call->o, call->h, call->c, call->tanhc}};
+    recur_backward(p, &net);
+}
+
+void op_gru_backward(plan *p, const recurrent_arguments *call)
+{
+    const recurrence net = {&gru_cell,
+                            call,
+                            {{call->first_hidden}},
+                            .history = {call->r, call->z, call->n, call->hn, call->h}};
+    recur_backward(p, &net);
 }

@@ -112,6 +112,7 @@ for name, label in (("QuantMatmulV5", None), ("QuantMatmulWeightNz", "FRACTAL_NZ
             vary(False, True),
             vary(0, 0, Refused(32)),
             dtypes=(dtype,),
+            inferred=out == "float16",  # float32 scales allow either
         )
 case(
     "QuantMatmulV5",
@@ -228,7 +229,23 @@ SPLITS = vary(0, 3, 1, 2)
 ON_FLOATS = {"dtypes": FLOATS}
 case("GroupedMatmul", early_version, *FORMS, HOST_LISTS, SPLITS, **ON_FLOATS)
 case("GroupedMatmulV2", early_version, *FORMS, HOST_LISTS, SPLITS, vary(-1, 0, 0, 0), **ON_FLOATS)
-case("GroupedMatmulV3", early_version, *FORMS, DEVICE_LISTS, SPLITS, vary(-1, 0, 0, 0), **ON_FLOATS)
+case(
+    "GroupedMatmulV3",
+    early_version,
+    *FORMS,
+    DEVICE_LISTS,
+    vary(0, 3, 3, 2),
+    vary(-1, 0, 0, 0),
+    **ON_FLOATS,
+)
+# Only the device knows how many rows each output has.
+case(
+    "GroupedMatmulV3",
+    early_version,
+    *([T(9, 20)], [T(20, 18), T(20, 18)], None, *NONE, group_list(6, 9), 1, 0),
+    inferred=False,
+    **ON_FLOATS,
+)
 case(
     "GroupedMatmulV3",
     lambda x, weight, *_: [x[0] @ weight[0][0]],
