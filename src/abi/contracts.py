@@ -73,7 +73,7 @@ LABEL_RANKS = {"NCL": 3, "NCHW": 4, "NHWC": 4, "HWCN": 4, "NCDHW": 5, "NDHWC": 5
 
 LIMIT = re.compile(
     r"(?P<subject>rank|elements|count|value|size\[(?P<axis>-?\d+)\])"
-    r"(=(?P<allowed>[^!]+)|%(?P<multiple>\d+))(!(?P<status>\d+))?"
+    r"(=(?P<allowed>[^!]+)|%(?P<multiple>[1-9]\d*))(!(?P<status>\d+))?"
 )
 LIMITED_KINDS = {
     "rank": ("tensor", "tensor_list"),
@@ -98,8 +98,7 @@ class Limit:
 
     @property
     def ranges(self) -> list[tuple[float, float]]:
-        ends = [choice.split("..") for choice in self.choices]
-        return [(float(each[0] or -math.inf), float(each[-1] or math.inf)) for each in ends]
+        return list(map(_range_of, self.choices))
 
     @property
     def demand(self) -> str:
@@ -112,6 +111,21 @@ class Limit:
     def __str__(self) -> str:
         subject = f"size along axis {self.axis}" if self.subject == "size" else self.subject
         return f"{subject} {self.demand}"
+
+
+def _range_of(choice: str) -> tuple[float, float]:
+    lowest, dots, highest = choice.partition("..")
+    try:
+        ends = (
+            (float(lowest or -math.inf), float(highest or math.inf))
+            if dots
+            else (float(choice),) * 2
+        )
+    except ValueError:
+        raise ContractError(f"{choice} is not a number or a range such as 1..8") from None
+    if ends[0] > ends[1]:
+        raise ContractError(f"{choice} allows nothing")
+    return ends
 
 
 def _choice_in_words(choice: str) -> str:
@@ -212,8 +226,10 @@ class Parameter:
             raise ContractError(f"{word} is not a word of a contract")
         subject = found["subject"].partition("[")[0]
         if self.kind not in LIMITED_KINDS[subject]:
-            raise ContractError(f"{self.name} is a {self.kind}, and has no {subject}")
+            raise ContractError(f"{self.name} has no {subject}: it is {self.type}")
         choices = found["allowed"].split("|") if found["allowed"] else []
+        for choice in choices if self.kind != "text" else []:
+            _range_of(choice)
         axis, multiple, status = (int(found[name] or 0) for name in ("axis", "multiple", "status"))
         return Limit(subject, axis, choices, multiple, status)
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from contracts import OPS, Contract, Parameter, contracts
 
 ROW = re.compile(r"^(?P<name>[^#\s]+)\s+(?P<call>.*(\n[ \t].*)*)", re.MULTILINE)
-MAX_ROW_LINES = 99
+MAX_ROW_LINES = 3
 
 # For each kind: the type of the local variable, and the member of `argument`.
 LOCALS = {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "kernels/blocked.h"
+
 namespace aclshim
 {
 
@@ -84,14 +86,14 @@ bool is_half(aclDataType type)
 
 int64_t panel_width(aclDataType type)
 {
-    return type == ACL_INT8 ? 32 : 16;
+    return usual_width(type == ACL_INT8 ? 8 : 16);
 }
 
 Shape nz_shape(const Shape &matrices, aclDataType type)
 {
     const int64_t width = panel_width(type);
     return {matrices.before(-2).elements(), pieces_of(matrices[-1], width),
-            round_up(matrices[-2], 16), width};
+            nz_padded_rows(matrices[-2]), width};
 }
 
 Shape token_rows(const Shape &tokens)

@@ -43,18 +43,13 @@ typedef struct tile {
     int64_t panel_end;
 } tile;
 
-static int64_t divide_up(int64_t count, int64_t unit)
-{
-    return (count + unit - 1) / unit;
-}
-
 blocked_layout nz_layout(int element_bits, int64_t width, int rank, const int64_t *shape,
                          const int64_t *strides)
 {
     blocked_layout layout = {
         .element_bits = element_bits,
         .rows = shape[rank - 2],
-        .padded_rows = divide_up(shape[rank - 2], FRACTAL_ROWS) * FRACTAL_ROWS,
+        .padded_rows = nz_padded_rows(shape[rank - 2]),
         .columns = shape[rank - 1],
         .width = width,
         .panel_row_stride = width,
@@ -64,7 +59,7 @@ blocked_layout nz_layout(int element_bits, int64_t width, int rank, const int64_
         .batch_rank = rank - 2,
     };
     layout.panel_stride = layout.padded_rows * width;
-    int64_t step = divide_up(layout.columns, width) * layout.panel_stride;
+    int64_t step = nz_padded_elements(layout.rows, layout.columns, width);
     for (int axis = rank - 3; axis >= 0; axis--) {
         layout.batch_shape[axis] = shape[axis];
         layout.plain_batch_strides[axis] = strides[axis];
@@ -235,9 +230,9 @@ static void copy_all(blocked_copy *job)
         return;
 
     job->bypass_cache = elements / 8 * layout->element_bits > BYPASS_CACHE_BYTES;
-    job->panels = divide_up(layout->columns, layout->width);
-    job->tiles_down = divide_up(layout->rows, job->tile_rows);
-    job->tiles_across = divide_up(job->panels, job->tile_panels);
+    job->panels = pieces_of(layout->columns, layout->width);
+    job->tiles_down = pieces_of(layout->rows, job->tile_rows);
+    job->tiles_across = pieces_of(job->panels, job->tile_panels);
     const int64_t tiles = matrices * job->tiles_down * job->tiles_across;
     if (!job->packing && tiles_share_bytes(layout))
         copy_tiles(job, 0, tiles);

@@ -6,7 +6,7 @@
 #ifndef ACLSHIM_KERNELS_BLOCKED_H
 #define ACLSHIM_KERNELS_BLOCKED_H
 
-#include <stdint.h>
+#include "base/rounding.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -17,6 +17,28 @@ enum {
     FRACTAL_ROWS = 16,  /* rows are padded to a multiple of this */
     FRACTAL_BYTES = 32, /* the usual length of a panel's row */
 };
+
+/* The C0 that fills FRACTAL_BYTES, which conversions choose. */
+static inline int64_t full_width(int element_bits)
+{
+    return FRACTAL_BYTES * 8 / element_bits;
+}
+
+/* The C0 of a matrix product's weights, and of any NZ tensor whose storage shape does not say. */
+static inline int64_t usual_width(int element_bits)
+{
+    return element_bits == 4 || element_bits == 8 ? full_width(element_bits) : 16;
+}
+
+static inline int64_t nz_padded_rows(int64_t rows)
+{
+    return round_up(rows, FRACTAL_ROWS);
+}
+
+static inline int64_t nz_padded_elements(int64_t rows, int64_t columns, int64_t width)
+{
+    return nz_padded_rows(rows) * round_up(columns, width);
+}
 
 /* Strides and offsets count elements. */
 typedef struct blocked_layout {

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/rounding.h"
 #include "kernels/parallel.h"
 #include "kernels/transpose.h"
 #include "kernels/walk.h"
@@ -79,7 +80,7 @@ static void copy_tile(const copy_job *job, char *to, const char *from, int64_t r
 
 static int64_t strips_of(const copy_job *job)
 {
-    return (job->rows + job->side - 1) / job->side;
+    return pieces_of(job->rows, job->side);
 }
 
 static void copy_strips(void *context, int64_t begin, int64_t end)

@@ -4,6 +4,8 @@
 
 #include <stddef.h>
 
+#include "base/rounding.h"
+
 typedef struct arena_block arena_block;
 
 /* A copy of an arena is a mark that it can be rewound to. */
@@ -34,7 +36,7 @@ static inline void *arena_take(arena *memory, size_t bytes)
     char *start = memory->next;
     if (bytes >= ARENA_LARGE_BYTES || bytes > (size_t)(memory->end - start))
         return arena_take_from_new_block(memory, bytes);
-    memory->next += (bytes + ARENA_ALIGNMENT - 1) / ARENA_ALIGNMENT * ARENA_ALIGNMENT;
+    memory->next += round_up_bytes(bytes, ARENA_ALIGNMENT);
     return start;
 }
 

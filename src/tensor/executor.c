@@ -139,10 +139,9 @@ static int64_t blocked_elements(const view *v, const tensor_descriptor *tensor)
         return count;
     }
     bool transposed = v->strides[v->rank - 2] == 1 && v->strides[v->rank - 1] > 1;
-    int bits = dtype_bits(v->dtype);
-    count = element_count_over(v, ~axes_from(v, v->rank - 2));
-    count *= round_up(size_at(v, transposed ? -1 : -2), FRACTAL_ROWS);
-    return count * round_up(size_at(v, transposed ? -2 : -1), bits > 8 ? 16 : 256 / bits);
+    return element_count_over(v, ~axes_from(v, v->rank - 2)) *
+           nz_padded_elements(size_at(v, transposed ? -1 : -2), size_at(v, transposed ? -2 : -1),
+                              usual_width(dtype_bits(v->dtype)));
 }
 
 __attribute__((noinline)) static void bind_blocked(executor *work, bound_tensor *bound,

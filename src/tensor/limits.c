@@ -4,13 +4,14 @@
 
 #include "tensor/want.h"
 
-static bool allows(const limit *rule, double value)
+/* A long double holds every int64. */
+static bool allows(const limit *rule, long double value)
 {
     for (int i = 0; i < rule->range_count; i++) {
         if (value >= rule->ranges[i].lowest && value <= rule->ranges[i].highest)
             return true;
     }
-    return rule->multiple && fmod(value, (double)rule->multiple) == 0;
+    return rule->multiple && fmodl(value, rule->multiple) == 0;
 }
 
 static void refuse_beyond(plan *p, const limit *rule, const char *finding)
@@ -19,10 +20,12 @@ static void refuse_beyond(plan *p, const limit *rule, const char *finding)
                    rule->demand);
 }
 
-static void check_number(plan *p, const limit *rule, const char *name, double value)
+static void check_number(plan *p, const limit *rule, const char *name, long double value)
 {
     if (!allows(rule, value))
-        refuse_beyond(p, rule, plan_text(p, "%s is %.15g, but", name, value));
+        refuse_beyond(
+            p, rule,
+            plan_text(p, "%s is %.*Lg, but", name, value == truncl(value) ? 19 : 7, value));
 }
 
 static void check_tensor(plan *p, const limit *rule, const parameter *of, const view *v)
@@ -32,12 +35,12 @@ static void check_tensor(plan *p, const limit *rule, const parameter *of, const 
     if (rule->subject == LIMIT_RANK && !allows(rule, v->rank)) {
         refuse_beyond(p, rule,
                       plan_text(p, "%s has rank %d, but its rank", describe(p, v), v->rank));
-    } else if (rule->subject == LIMIT_ELEMENTS && !allows(rule, (double)element_count(v))) {
+    } else if (rule->subject == LIMIT_ELEMENTS && !allows(rule, element_count(v))) {
         refuse_beyond(p, rule,
                       plan_text(p, "%s has %" PRId64 " elements, but their number", describe(p, v),
                                 element_count(v)));
     } else if (rule->subject == LIMIT_SIZE && rule->axis >= -v->rank && rule->axis < v->rank &&
-               !allows(rule, (double)size_at(v, rule->axis))) {
+               !allows(rule, size_at(v, rule->axis))) {
         refuse_beyond(p, rule,
                       plan_text(p, "%s has size %" PRId64 " along axis %d, but that size",
                                 describe(p, v), size_at(v, rule->axis), rule->axis));
@@ -49,7 +52,7 @@ static void check_list(plan *p, const limit *rule, const parameter *of, argument
     /* Each kind of list begins with its name and its count. */
     const int64_t count = list.ints->count;
     if (rule->subject == LIMIT_COUNT) {
-        if (!allows(rule, (double)count) && (count > 0 || !(of->flags & PARAMETER_OPTIONAL)))
+        if (!allows(rule, count) && (count > 0 || !(of->flags & PARAMETER_OPTIONAL)))
             refuse_beyond(
                 p, rule,
                 plan_text(p, "%s has %" PRId64 " items, but their number", of->name, count));
@@ -60,8 +63,8 @@ static void check_list(plan *p, const limit *rule, const parameter *of, argument
             check_tensor(p, rule, of, list.list->items[i]);
             continue;
         }
-        double value =
-            of->kind == ARGUMENT_INT_LIST ? (double)list.ints->items[i] : list.floats->items[i];
+        long double value = of->kind == ARGUMENT_INT_LIST ? (long double)list.ints->items[i]
+                                                          : list.floats->items[i];
         if (!allows(rule, value))
             check_number(p, rule, plan_text(p, "%s[%" PRId64 "]", of->name, i), value);
     }
@@ -71,7 +74,7 @@ static void check_limit(plan *p, const limit *rule, const parameter *of, argumen
 {
     if (of->kind == ARGUMENT_VALUE) {
         check_number(p, rule, of->name,
-                     rule->subject == LIMIT_REAL ? given.floating : (double)given.integer);
+                     rule->subject == LIMIT_REAL ? given.floating : (long double)given.integer);
     } else if (!given.pointer) {
         return;
     } else if (of->kind == ARGUMENT_TEXT) {

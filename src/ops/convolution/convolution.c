@@ -4,12 +4,8 @@
 
 #include "ops/convolution/passes.h"
 #include "ops/convolution/sliding.h"
+#include "ops/formats/labels.h"
 #include "ops/reduce/reduce.h"
-
-static bool has_channels_last(const view *v)
-{
-    return v->format == ACL_FORMAT_NDHWC && v->rank == 5;
-}
 
 /* A tensor with its channels as axis 1. Its label must agree with the input's on where they are. */
 static const view *channels_first(plan *p, const view *v, const view *input)

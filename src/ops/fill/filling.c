@@ -28,12 +28,6 @@ const view *stored_in(plan *p, const view *scalar, const view *target)
     return scalar;
 }
 
-void op_fill_with(plan *p, const view *value, const view *out)
-{
-    want_elements(p, value, 1);
-    op_copy(p, reshaped_input(p, value, 0, NULL), out);
-}
-
 /* Callers size the output in float or in double, so a step that lands on the end to within
  * rounding may or may not be counted. */
 static void want_steps(plan *p, const view *start, const view *end, const view *step,
@@ -78,7 +72,6 @@ void op_arange(plan *p, const view *start, const view *end, const view *step, bo
 /* Counted from the nearer end, so that both ends are exact. */
 static const view *evenly_spaced(plan *p, double start, double end, int64_t steps, const view *out)
 {
-    want_range(p, "steps", steps, 0, INT64_MAX);
     want_elements(p, out, steps);
     const view *points = temporary_like(p, DT_F64, out);
     if (!computing(p))
@@ -111,7 +104,6 @@ void op_logspace(plan *p, const view *start, const view *end, int64_t steps, dou
 
 static const view *first_element(plan *p, const view *v)
 {
-    want_nonempty(p, v);
     return view_select(p, flattened(p, v), 0, 0);
 }
 

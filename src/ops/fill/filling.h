@@ -11,9 +11,6 @@ const view *counting_along(plan *p, int64_t count, int trailing);
  * epsilon up, so NaN is false; and a complex number is 0 in a real type. */
 const view *stored_in(plan *p, const view *scalar, const view *target);
 
-/* `value` is a scalar, or a tensor of one element. */
-void op_fill_with(plan *p, const view *value, const view *out);
-
 /* `out` may have any shape with as many elements. */
 void op_arange(plan *p, const view *start, const view *end, const view *step, bool include_end,
                const view *out);

@@ -82,18 +82,13 @@ static void add_batch_axis(blocked_layout *layout, axis plain, int64_t blocked_s
     layout->blocked_batch_strides[layout->batch_rank++] = blocked_stride;
 }
 
-static int64_t divide_up(int64_t count, int64_t unit)
-{
-    return (count + unit - 1) / unit;
-}
-
 static void block_matrices(const view *plain, int64_t width, blocking *found)
 {
     found->layout =
         nz_layout(dtype_bits(plain->dtype), width, plain->rank, plain->shape, plain->strides);
     for (int i = 0; i < plain->rank - 2; i++)
         add_storage_axis(found, plain->shape[i]);
-    add_storage_axis(found, divide_up(found->layout.columns, width));
+    add_storage_axis(found, pieces_of(found->layout.columns, width));
     add_storage_axis(found, found->layout.padded_rows / FRACTAL_ROWS);
     add_storage_axis(found, FRACTAL_ROWS);
 }
@@ -109,7 +104,7 @@ static void block_channels(const format_pair *pair, const view *plain, int64_t w
     const axis h = axis_named(pair, plain, 'h');
     const axis w = axis_named(pair, plain, 'w');
     const axis pixels = {h.size * w.size, w.size > 1 ? w.stride : h.stride};
-    const int64_t panels = divide_up(c.size, width);
+    const int64_t panels = pieces_of(c.size, width);
     const bool is_filter =
         pair->blocked == ACL_FORMAT_FRACTAL_Z || pair->blocked == ACL_FRACTAL_Z_3D;
     const axis rows = is_filter ? n : pixels;
@@ -118,7 +113,7 @@ static void block_channels(const format_pair *pair, const view *plain, int64_t w
     *layout = (blocked_layout){
         .element_bits = dtype_bits(plain->dtype),
         .rows = rows.size,
-        .padded_rows = is_filter ? divide_up(n.size, FRACTAL_ROWS) * FRACTAL_ROWS : rows.size,
+        .padded_rows = is_filter ? nz_padded_rows(n.size) : rows.size,
         .columns = c.size,
         .width = width,
         .panel_row_stride = width,

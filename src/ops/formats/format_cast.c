@@ -28,7 +28,7 @@ static int64_t width_of(const view *blocked)
     const bound_tensor *bound = blocked->source;
     if (bound->storage_rank > 1)
         return bound->storage_shape[bound->storage_rank - 1];
-    return dtype_size(blocked->dtype) == 1 ? 32 : 16;
+    return usual_width(dtype_bits(blocked->dtype));
 }
 
 static bool storage_matches(const view *blocked, const blocking *wanted)
@@ -52,7 +52,7 @@ static bool want_blocking(plan *p, const format_pair *pair, const view *plain, c
 {
     const int64_t width = width_of(blocked);
     const bool is_width = width == 8 || width == 16 || width == 32 || width == 64;
-    if (!find_blocking(p, pair, plain, is_width ? width : FRACTAL_BYTES / dtype_size(plain->dtype),
+    if (!find_blocking(p, pair, plain, is_width ? width : full_width(dtype_bits(plain->dtype)),
                        found))
         return false;
     if (is_width && storage_matches(blocked, found)) {
@@ -123,7 +123,7 @@ static void find_target_shape(plan *p, const view *source, int32_t format, int32
                        "from %s, additionalDtype must be the dtype of srcTensor",
                        format_name(p, source->format));
     } else if (packing) {
-        find_blocking(p, packing, source, FRACTAL_BYTES * 8 / dtype_bits(width_type), found);
+        find_blocking(p, packing, source, full_width(dtype_bits(width_type)), found);
     } else if (leaves_nz ? format == FORMAT_ND
                          : find_format_pair(format, source->format) ||
                                is_plain_copy(source->format, format)) {

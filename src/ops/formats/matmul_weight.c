@@ -24,7 +24,7 @@ void op_pack_weight(plan *p, const view *weight)
     op_copy(p, weight, plain);
     blocking found;
     if (!find_blocking(p, find_format_pair(FORMAT_ND, FORMAT_FRACTAL_NZ), plain,
-                       dtype_size(weight->dtype) == 1 ? 32 : 16, &found))
+                       usual_width(dtype_bits(weight->dtype)), &found))
         return;
     if (computing(p)) {
         blocked_pack(weight->data, plain->data, &found.layout);
@@ -50,7 +50,7 @@ static int32_t count_padded(const api_call *call, const array_descriptor *array,
                           axis, shape[axis], smallest);
         const uint64_t from_end = array->count - axis;
         const uint64_t unit = from_end == 1 ? (uint64_t)width : from_end == 2 ? FRACTAL_ROWS : 1;
-        if (__builtin_mul_overflow(count, ((uint64_t)shape[axis] + unit - 1) / unit * unit, &count))
+        if (__builtin_mul_overflow(count, round_up_bytes((uint64_t)shape[axis], unit), &count))
             return refuse(call, ACLNN_ERR_PARAM_INVALID, "the size of tensorShape overflows");
     }
     *result = count;
@@ -76,7 +76,7 @@ aclnnStatus aclnnCalculateMatmulWeightSize(const aclIntArray *tensorShape,
                                            uint64_t *weightTensorSize)
 {
     const api_call call = THIS_CALL;
-    return weight_size(&call, tensorShape, 16, 0, weightTensorSize);
+    return weight_size(&call, tensorShape, usual_width(16), 0, weightTensorSize);
 }
 
 aclnnStatus aclnnCalculateMatmulWeightSizeV2(const aclIntArray *tensorShape, aclDataType dataType,
@@ -84,5 +84,5 @@ aclnnStatus aclnnCalculateMatmulWeightSizeV2(const aclIntArray *tensorShape, acl
 {
     const api_call call = THIS_CALL;
     const bool is_half = dataType == ACL_FLOAT16 || dataType == ACL_BF16;
-    return weight_size(&call, tensorShape, is_half ? 16 : 32, 1, weightTensorSize);
+    return weight_size(&call, tensorShape, usual_width(is_half ? 16 : 8), 1, weightTensorSize);
 }

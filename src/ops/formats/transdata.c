@@ -56,8 +56,8 @@ static int32_t check_sizes(const api_call *call, const char *name, const int64_t
 static void nz_shape_of(const int64_t *nd, int rank, int64_t width, int64_t nz[4])
 {
     nz[0] = rank == 3 ? nd[0] : 1;
-    nz[1] = (nd[rank - 1] + width - 1) / width;
-    nz[2] = (nd[rank - 2] + FRACTAL_ROWS - 1) / FRACTAL_ROWS * FRACTAL_ROWS;
+    nz[1] = pieces_of(nd[rank - 1], width);
+    nz[2] = nz_padded_rows(nd[rank - 2]);
     nz[3] = width;
 }
 
@@ -89,7 +89,7 @@ int32_t aclshimGetShape(aclDataType tensorType, const int64_t *inShape, uint64_t
     } else {
         memcpy(ndShape, given, inNum * sizeof *given);
         *ndNum = inNum;
-        nz_shape_of(given, (int)inNum, FRACTAL_BYTES / dtype_size((dtype)tensorType), nzShape);
+        nz_shape_of(given, (int)inNum, full_width(dtype_bits((dtype)tensorType)), nzShape);
     }
     return 0;
 }
@@ -131,10 +131,10 @@ static int32_t read_tensor(const api_call *call, const aclTensor *handle, const 
 static int32_t check_pair(const api_call *call, const tensor_descriptor *nd,
                           const tensor_descriptor *nz, int32_t status)
 {
-    const int size = dtype_size(nd->dtype);
+    const int bits = dtype_bits(nd->dtype);
     int64_t wanted[4];
-    nz_shape_of(nd->shape, nd->rank, size == 4 && nz->shape[3] == 16 ? 16 : FRACTAL_BYTES / size,
-                wanted);
+    nz_shape_of(nd->shape, nd->rank,
+                nz->shape[3] == usual_width(bits) ? usual_width(bits) : full_width(bits), wanted);
     if (memcmp(wanted, nz->shape, sizeof wanted) == 0)
         return 0;
     return refuse(call, status,
@@ -212,7 +212,7 @@ static int32_t describe_nz(const api_call *call, const tensor_descriptor *in, co
     out->rank = 4;
     if (!shape || rank == 0 ||
         (rank == (uint64_t)in->rank && memcmp(shape, in->shape, rank * sizeof *shape) == 0)) {
-        nz_shape_of(in->shape, in->rank, FRACTAL_BYTES / dtype_size(in->dtype), out->shape);
+        nz_shape_of(in->shape, in->rank, full_width(dtype_bits(in->dtype)), out->shape);
         return 0;
     }
     if (rank != 4)

@@ -44,7 +44,6 @@ static double norm_of(const double *row, int64_t length, double order)
 void op_embedding_renorm(plan *p, const view *weight, const view *indices, double max_norm,
                          double norm_type)
 {
-    want_rank(p, weight, 2, 2);
     selection picked = select_along(p, weight, 0, indices, NEGATIVE_FROM_END);
     const view *rows = selected(p, picked, DT_F64);
     int64_t width = size_at(weight, 1);
@@ -131,9 +130,6 @@ void op_embedding_bag(plan *p, const embedding_bags *in, const view *out, const 
     int64_t count = element_count(in->indices);
     int64_t limits = element_count(in->offsets);
     int64_t bags = limits - in->has_last_offset;
-    want_range(p, "mode", in->mode, BAG_SUM, BAG_MAXIMUM);
-    want_rank(p, in->weight, 2, 2);
-    want_rank(p, in->offsets, 0, 1);
     want_shape(p, out, 2, (int64_t[]){bags, size_at(in->weight, 1)});
     infer_shape(p, bag_sizes, 1, &bags);
     want_range(p, "the size of bagSize", element_count(bag_sizes), bags, limits);

@@ -59,7 +59,6 @@ void op_take(plan *p, const view *self, const view *index, const view *out)
 /* Each position from 0 to `size`, as often as `repeats` says. */
 static const view *repeated_positions(plan *p, const view *repeats, int64_t size, int64_t total)
 {
-    want_rank(p, repeats, 0, 1);
     const view *positions = temporary(p, DT_I64, 1, &total);
     const view *times =
         checked_indices(p, view_expand(p, repeats, 1, &size), total + 1, NEGATIVE_REFUSED);
@@ -81,7 +80,6 @@ static const view *repeated_positions(plan *p, const view *repeats, int64_t size
 
 static void repeat_evenly(plan *p, const view *self, int64_t repeats, int axis, const view *out)
 {
-    want_range(p, "repeats", repeats, 0, (int64_t)1 << TENSOR_MAX_ELEMENTS_LOG2);
     int64_t size = size_at(self, axis);
     if ((__int128)size * repeats != size_at(out, axis)) {
         plan_refuse(p, "%s must have %" PRId64 " times the size of %s along axis %d",

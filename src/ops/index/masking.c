@@ -27,7 +27,6 @@ const view *true_positions(plan *p, const view *mask)
 
 void op_masked_fill(plan *p, const view *self, const view *mask, const view *value)
 {
-    want_elements(p, value, 1);
     const view *filler = dense_input(p, reshaped_input(p, value, 0, NULL), self->dtype);
     map_as(p, &formula_choose, self->dtype, self, mask, filler, self);
 }
@@ -64,9 +63,7 @@ void op_masked_select(plan *p, const view *self, const view *mask, const view *o
     self = view_expand(p, self, rank, shape);
     const view *positions = true_positions(p, view_expand(p, mask, rank, shape));
     infer_shape(p, out, 1, (int64_t[]){element_count(self)});
-    want_rank(p, out, 1, 1);
-    if (!refused(p))
-        want_range(p, "the size of out", size_at(out, 0), element_count(self), INT64_MAX);
+    want_range(p, "the size of out", size_at(out, 0), element_count(self), INT64_MAX);
     if (computing(p))
         read_selection(p, select_positions(p, self, positions),
                        shrunk(p, out, 1, positions->shape));
@@ -74,7 +71,6 @@ void op_masked_select(plan *p, const view *self, const view *mask, const view *o
 
 void op_nonzero(plan *p, const view *self, bool transposed, const view *out)
 {
-    want_range(p, "the number of elements in self", element_count(self), 0, INT32_MAX);
     int64_t rank = self->rank;
     int64_t most = element_count(self);
     infer_shape(p, out, 2, transposed ? (int64_t[]){rank, most} : (int64_t[]){most, rank});
@@ -91,7 +87,7 @@ void op_nonzero(plan *p, const view *self, bool transposed, const view *out)
         return;
     int64_t *coordinates = (int64_t *)result->data;
     for (int64_t i = 0; i < count; i++) {
-        /* 32-bit division is the faster, and the size allows it. */
+        /* 32-bit division is the faster, and the contract allows it. */
         uint32_t position = (uint32_t)((const int64_t *)positions->data)[i];
         for (int64_t axis = rank - 1; axis >= 0; axis--) {
             uint32_t size = (uint32_t)self->shape[axis];

@@ -10,13 +10,6 @@ combination want_combination(plan *p, int64_t reduce, const view *index)
     return refused(p) ? COMBINE_REPLACE : (combination)reduce;
 }
 
-void want_float_sum(plan *p, const view *self, int64_t reduce, bool includes_self)
-{
-    want_dtype(p, self, ONLY(DT_F32));
-    want_range(p, "reduce", reduce, COMBINE_ADD, COMBINE_ADD);
-    want_range(p, "includeSelf", includes_self, 1, 1);
-}
-
 /* The part of `source` that has an index. */
 static const view *indexed_part(plan *p, const view *source, const view *index)
 {
@@ -117,7 +110,6 @@ void op_add_to_rows(plan *p, const view *self, const view *indices, const view *
 void op_scatter_runs(plan *p, const view *self, const view *starts, const view *updates,
                      int64_t dim)
 {
-    want_rank(p, self, 2, OPERATOR_MAX_RANK);
     int axis = want_axis(p, self, dim);
     want_range(p, "axis", axis, 1, self->rank - 1);
     int64_t batches = size_at(updates, 0);

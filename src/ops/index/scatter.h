@@ -7,9 +7,6 @@
 /* A `reduce` attribute, which an empty index leaves unchecked. */
 combination want_combination(plan *p, int64_t reduce, const view *index);
 
-/* All that ScatterReduce does on a 910B. */
-void want_float_sum(plan *p, const view *self, int64_t reduce, bool includes_self);
-
 /* `source` may be a scalar. */
 void op_scatter(plan *p, const view *self, int64_t dim, const view *index, const view *source,
                 combination how, const view *out);

@@ -108,7 +108,6 @@ selection select_along(plan *p, const view *table, int64_t dim, const view *inde
 selection select_lines(plan *p, const view *table, int64_t dim, const view *index,
                        negative_indices negatives)
 {
-    want_rank(p, index, 0, 1);
     return select_along(p, table, dim, view_with_rank(p, index, 1), negatives);
 }
 
@@ -136,7 +135,6 @@ selection select_elements(plan *p, const view *table, int64_t dim, const view *i
 selection select_coordinates(plan *p, const view *table, const view *indices,
                              negative_indices negatives)
 {
-    want_rank(p, indices, 1, VIEW_MAX_RANK);
     want_range(p, "the last size of indices", size_at(indices, -1), 1, table->rank);
     if (refused(p))
         return (selection){table, indices};

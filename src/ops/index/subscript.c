@@ -73,7 +73,6 @@ static selection select_subscript(plan *p, const view *self, const view_list *in
 
 void op_index(plan *p, const view *self, const view_list *indices, const view *out)
 {
-    want_count(p, indices->name, indices->count, 1, OPERATOR_MAX_RANK);
     /* An empty output shows that an empty index really is one. */
     if (!is_given(out) && given_count(indices) < indices->count)
         return;
@@ -85,7 +84,6 @@ void op_index(plan *p, const view *self, const view_list *indices, const view *o
 void op_index_put(plan *p, const view *self, const view_list *indices, const view *values,
                   bool accumulate)
 {
-    want_count(p, indices->name, indices->count, 1, OPERATOR_MAX_RANK);
     /* Indices that are all empty pick nothing: they are what an all-false mask expands to. */
     if (given_count(indices) == 0 || !is_given(self) || !is_given(values))
         return;

@@ -215,7 +215,6 @@ static void each_matrix(plan *p, line_body *body, factoring job, int inputs,
 
 static void want_square(plan *p, const view *v)
 {
-    want_rank(p, v, 2, VIEW_MAX_RANK);
     if (size_at(v, -1) != size_at(v, -2))
         plan_refuse(p, "%s must hold square matrices", describe(p, v));
 }
@@ -296,8 +295,6 @@ void op_log_determinant(plan *p, const view *self, const view *sign, const view 
 
 void op_qr(plan *p, const view *self, int64_t mode, const view *q, const view *r)
 {
-    want_rank(p, self, 2, VIEW_MAX_RANK);
-    want_range(p, "mode", mode, QR_REDUCED, QR_ONLY_R);
     int64_t m = size_at(self, -2);
     int64_t n = size_at(self, -1);
     int64_t inner = mode == QR_COMPLETE || m < n ? m : n;
@@ -318,7 +315,6 @@ void op_qr(plan *p, const view *self, int64_t mode, const view *q, const view *r
 void op_svd(plan *p, const view *input, bool full, bool wants_vectors, const view *sigma,
             const view *u, const view *v)
 {
-    want_rank(p, input, 2, VIEW_MAX_RANK);
     int64_t m = size_at(input, -2);
     int64_t n = size_at(input, -1);
     int64_t count = m < n ? m : n;

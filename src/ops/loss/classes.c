@@ -20,7 +20,6 @@ static const view *classes_last(plan *p, const view *scores)
 
 static samples read_samples(plan *p, const view *scores, class_targets targets)
 {
-    want_rank(p, scores, 1, VIEW_MAX_RANK);
     scores = classes_last(p, scores);
     int64_t classes = size_at(scores, -1);
     if (scores->rank > 1)
@@ -82,7 +81,6 @@ void op_nll_loss(plan *p, const view *scores, class_targets targets, const view 
 static const view *sample_gradients(plan *p, const view *grad, class_targets targets,
                                     double total_weight)
 {
-    want_range(p, "reduction", targets.reduction, REDUCTION_NONE, REDUCTION_SUM);
     const view *each = temporary_like(p, DT_F64, targets.labels);
     if (targets.reduction == REDUCTION_NONE) {
         copy_reshaped(p, grad, each);
@@ -97,7 +95,6 @@ void op_nll_loss_backward(plan *p, const view *grad, const view *scores, class_t
                           const view *total_weight, const view *out)
 {
     want_same_shape(p, out, scores);
-    want_elements(p, total_weight, 1);
     leave_untouched(p, scores);
     samples all = read_samples(p, scores, targets);
     const double *gradients =
@@ -111,17 +108,18 @@ void op_nll_loss_backward(plan *p, const view *grad, const view *scores, class_t
     }
 }
 
-int64_t want_reduction_named(plan *p, const char *name)
+static class_targets targets_of(plan *p, const cross_entropy_arguments *call)
 {
-    return name ? want_choice(p, "reduction", name, "none|mean|sum") : REDUCTION_MEAN;
+    int64_t reduction = call->reduction
+                            ? want_choice(p, "reduction", call->reduction, "none|mean|sum")
+                            : REDUCTION_MEAN;
+    return (class_targets){call->target, call->weight, call->ignore_index, reduction};
 }
 
 /* The weight that each log-probability has in its sample's loss. */
 static const view *smoothed_weights(plan *p, const view *scores, class_targets targets,
                                     const samples *all, double smoothing)
 {
-    want_rank(p, scores, 2, 2);
-    want_real_range(p, "labelSmoothing", smoothing, 0, 1);
     const view *weights = temporary_like(p, DT_F32, scores);
     int64_t classes = size_at(scores, 1);
     map_as(p, &formula_multiply, DT_F32, weights, weight_or_one(p, targets.weights, scores),
@@ -145,32 +143,31 @@ static const view *row_surprise(plan *p, const view *weights, const view *log_pr
 
 static const view *log_softmax_of(plan *p, const view *logits)
 {
-    want_rank(p, logits, 2, 2);
     const view *result = temporary_like(p, DT_F32, logits);
     op_softmax(p, logits, -1, true, result);
     return result;
 }
 
-void op_cross_entropy(plan *p, const view *logits, class_targets targets, double smoothing,
-                      const view *out, const view *log_probabilities)
+void op_cross_entropy(plan *p, const cross_entropy_arguments *call)
 {
-    samples all = read_samples(p, logits, targets);
-    const view *exact = log_softmax_of(p, logits);
-    const view *losses =
-        row_surprise(p, smoothed_weights(p, logits, targets, &all, smoothing), exact);
-    op_reduce_losses(p, (term_list){NULL, {losses}}, targets.reduction, all.total_weight, out);
-    want_same_shape(p, log_probabilities, logits);
-    op_copy(p, exact, log_probabilities);
+    class_targets targets = targets_of(p, call);
+    samples all = read_samples(p, call->input, targets);
+    const view *exact = log_softmax_of(p, call->input);
+    const view *weights = smoothed_weights(p, call->input, targets, &all, call->label_smoothing);
+    op_reduce_losses(p, (term_list){NULL, {row_surprise(p, weights, exact)}}, targets.reduction,
+                     all.total_weight, call->loss_out);
+    copy_same_shape(p, exact, call->log_prob_out);
 }
 
-void op_cross_entropy_backward(plan *p, const view *grad, const view *log_probabilities,
-                               class_targets targets, double smoothing, const view *out)
+void op_cross_entropy_backward(plan *p, const cross_entropy_arguments *call)
 {
-    samples all = read_samples(p, log_probabilities, targets);
-    const view *weights = smoothed_weights(p, log_probabilities, targets, &all, smoothing);
-    const view *each = view_unsqueeze(p, sample_gradients(p, grad, targets, all.total_weight), 1);
-    want_same_shape(p, out, log_probabilities);
-    map_as(p, &formula_entropy_backward, DT_F32, out, each, log_probabilities, weights,
+    class_targets targets = targets_of(p, call);
+    samples all = read_samples(p, call->log_prob, targets);
+    const view *weights = smoothed_weights(p, call->log_prob, targets, &all, call->label_smoothing);
+    const view *each =
+        view_unsqueeze(p, sample_gradients(p, call->grad_loss, targets, all.total_weight), 1);
+    want_same_shape(p, call->out, call->log_prob);
+    map_as(p, &formula_entropy_backward, DT_F32, call->out, each, call->log_prob, weights,
            summed(p, weights, AXIS(1)));
 }
 
@@ -205,7 +202,6 @@ static void margin_line(const line *work)
 void op_multilabel_margin_loss(plan *p, const view *scores, const view *labels, int64_t reduction,
                                const view *out, const view *is_target)
 {
-    want_rank(p, scores, 0, 2);
     want_same_shape(p, labels, scores);
     want_same_shape(p, is_target, scores);
     scores = view_with_rank(p, scores, 1);

@@ -2,6 +2,7 @@
 #ifndef ACLSHIM_OPS_LOSS_CLASSES_H
 #define ACLSHIM_OPS_LOSS_CLASSES_H
 
+#include "arguments/loss_classes.h"
 #include "ops/loss/reduced.h"
 
 typedef struct class_targets {
@@ -16,12 +17,8 @@ void op_nll_loss(plan *p, const view *scores, class_targets targets, const view 
 void op_nll_loss_backward(plan *p, const view *grad, const view *scores, class_targets targets,
                           const view *total_weight, const view *out);
 
-int64_t want_reduction_named(plan *p, const char *name);
-
-void op_cross_entropy(plan *p, const view *logits, class_targets targets, double smoothing,
-                      const view *out, const view *log_probabilities);
-void op_cross_entropy_backward(plan *p, const view *grad, const view *log_probabilities,
-                               class_targets targets, double smoothing, const view *out);
+void op_cross_entropy(plan *p, const cross_entropy_arguments *call);
+void op_cross_entropy_backward(plan *p, const cross_entropy_arguments *call);
 
 /* `labels` are a distribution for each row. */
 void op_soft_cross_entropy(plan *p, const view *logits, const view *labels, const view *loss,

@@ -56,8 +56,6 @@ static int64_t want_problem(plan *p, const ctc_problem *problem)
 {
     const view *input = problem->log_probabilities;
     int64_t batch = size_at(input, 1);
-    want_rank(p, input, 3, 3);
-    want_rank(p, problem->targets, 1, 2);
     want_range(p, "blank", problem->blank, 0, size_at(input, 2) - 1);
     want_count(p, problem->input_lengths->name, problem->input_lengths->count, batch, batch);
     want_count(p, problem->target_lengths->name, problem->target_lengths->count, batch, batch);

@@ -4,7 +4,6 @@
 
 void op_reduce_losses(plan *p, term_list losses, int64_t reduction, double count, const view *out)
 {
-    want_range(p, "reduction", reduction, REDUCTION_NONE, REDUCTION_SUM);
     const view *model = shape_of_terms(p, losses);
     if (reduction == REDUCTION_NONE) {
         const view *const *in = losses.inputs;
@@ -39,7 +38,6 @@ void op_divergence(plan *p, term_list losses, int64_t reduction, const view *out
 
 const view *loss_gradient(plan *p, const view *grad, int64_t reduction, const view *model)
 {
-    want_range(p, "reduction", reduction, REDUCTION_NONE, REDUCTION_SUM);
     if (element_count(grad) == 1 && grad->rank > model->rank)
         grad = view_try_reshape(p, grad, 0, NULL);
     if (reduction != REDUCTION_MEAN)
@@ -64,6 +62,20 @@ void op_divergence_backward(plan *p, const view *grad, const view *x, const view
                         ? (term_list){&formula_divergence_target_backward, {grad, x, target, flag}}
                         : (term_list){&formula_divergence_backward, {grad, target, flag}},
                     out);
+}
+
+void op_logit_entropy_backward(plan *p, const logit_entropy_arguments *call, bool by_target)
+{
+    const view *x = call->self;
+    want_same_shape(p, call->target, x);
+    const view *grad = loss_gradient(p, call->grad_output, call->reduction, call->out);
+    const view *weight = weight_or_one(p, call->weight, x);
+    const view *positive = weight_or_one(p, call->pos_weight, x);
+    if (by_target)
+        op_map(p, &formula_logit_entropy_target_backward, call->out, grad, x, weight, positive);
+    else
+        op_map(p, &formula_logit_entropy_backward, call->out, grad, x, call->target, weight,
+               positive);
 }
 
 void op_loss_by_rows(plan *p, term_list losses, int64_t reduction, const view *out)

@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "arguments/loss_elementwise.h"
 #include "formulas/loss.h"
 #include "formulas/statistics.h"
 #include "ops/reduce/terms.h"
@@ -27,6 +28,8 @@ const view *loss_gradient(plan *p, const view *grad, int64_t reduction, const vi
 
 void op_divergence_backward(plan *p, const view *grad, const view *x, const view *target,
                             int64_t reduction, bool is_log, bool by_target, const view *out);
+
+void op_logit_entropy_backward(plan *p, const logit_entropy_arguments *call, bool by_target);
 
 /* As op_loss, but an `out` of several elements is reduced along the first axis only. */
 void op_loss_by_rows(plan *p, term_list losses, int64_t reduction, const view *out);

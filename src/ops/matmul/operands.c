@@ -1,6 +1,5 @@
 /* The forms that an operand of a product comes in: transposed, FRACTAL_NZ, or int4 in int32. */
 #include "ops/matmul/operands.h"
-#include "base/rounding.h"
 #include "kernels/blocked.h"
 #include "ops/matmul/multiply.h"
 
@@ -25,7 +24,7 @@ const view *nz_matrices(plan *p, const view *packed, int rank, const int64_t *sh
         return packed;
     panels->format = FORMAT_PANELS;
     panels->rank = rank;
-    int64_t count = round_up(shape[rank - 2], FRACTAL_ROWS) * round_up(shape[rank - 1], width);
+    int64_t count = nz_padded_elements(shape[rank - 2], shape[rank - 1], width);
     for (int axis = rank - 1; axis >= 0; axis--) {
         panels->shape[axis] = shape[axis];
         panels->strides[axis] = axis == rank - 1 ? 1 : axis == rank - 2 ? width : count;
@@ -46,7 +45,7 @@ static int64_t panel_width(const view *v)
     const bound_tensor *whole = v->source;
     int bits = dtype_bits(v->dtype);
     if (!whole || whole->storage_rank < 4)
-        return bits > 8 ? 16 : FRACTAL_BYTES * 8 / bits;
+        return usual_width(bits);
     int64_t stored = whole->storage_shape[whole->storage_rank - 1];
     return stored * dtype_bits(whole->described.dtype) / bits;
 }
@@ -129,10 +128,10 @@ matrix first_matrix(const view *v)
         return m;
     if (m.column_stride == 1) {
         m.panel_columns = m.row_stride;
-        m.panel_stride = round_up(v->shape[last - 1], FRACTAL_ROWS) * m.panel_columns;
+        m.panel_stride = nz_padded_rows(v->shape[last - 1]) * m.panel_columns;
     } else {
         m.panel_rows = m.column_stride;
-        m.panel_stride = round_up(v->shape[last], FRACTAL_ROWS) * m.panel_rows;
+        m.panel_stride = nz_padded_rows(v->shape[last]) * m.panel_rows;
     }
     return m;
 }

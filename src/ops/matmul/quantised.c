@@ -54,7 +54,7 @@ static const view *weight_factors(plan *p, const view *v, const view *weight, in
     int64_t k = size_at(weight, -2);
     int64_t n = size_at(weight, -1);
     if (group > 0)
-        want_shape(p, v, 2, (int64_t[]){(k + group - 1) / group, n});
+        want_shape(p, v, 2, (int64_t[]){pieces_of(k, group), n});
     else
         v = one_or_each(p, v, n, "columns");
     v = unpacked_scales(p, v);

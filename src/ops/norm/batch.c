@@ -1,15 +1,13 @@
 #include "ops/norm/batch.h"
 
-#include <acl/acl_base.h>
-
 #include "formulas/arithmetic.h"
 #include "formulas/division.h"
 #include "formulas/norm.h"
+#include "ops/formats/labels.h"
 #include "ops/reduce/reduce.h"
 
-static axis_set all_but_channels(plan *p, const view *x)
+static axis_set all_but_channels(const view *x)
 {
-    want_rank(p, x, 2, VIEW_MAX_RANK);
     return axes_from(x, 0) & ~AXIS(1);
 }
 
@@ -52,7 +50,7 @@ void op_batch_norm(plan *p, const view *x, batch_weights weights, bool training,
                    double epsilon, const view *y, const view *saved_mean,
                    const view *saved_variance)
 {
-    axis_set axes = all_but_channels(p, x);
+    axis_set axes = all_but_channels(x);
     want_same_shape(p, y, x);
     if (!training) {
         leave_untouched(p, saved_mean);
@@ -85,7 +83,7 @@ void op_batch_norm_backward(plan *p, const view *grad, const view *x, batch_weig
                             const view *saved_mean, const view *saved_variance, bool training,
                             double epsilon, norm_gradients out)
 {
-    axis_set axes = all_but_channels(p, x);
+    axis_set axes = all_but_channels(x);
     const view *statistics[2][2] = {{weights.running_mean, weights.running_variance},
                                     {saved_mean, saved_variance}};
     for (int i = 0; i < 2; i++) {
@@ -107,17 +105,16 @@ void op_batch_norm_backward(plan *p, const view *grad, const view *x, batch_weig
 
 void op_batch_statistics(plan *p, const view *x, double epsilon, const view *mean, const view *rstd)
 {
-    op_normalise(p, x, all_but_channels(p, x), NULL, NULL, epsilon, true, NULL,
+    op_normalise(p, x, all_but_channels(x), NULL, NULL, epsilon, true, NULL,
                  (norm_statistics){by_channel(p, mean, x), by_channel(p, rstd, x), NULL});
 }
 
 void op_batch_sums(plan *p, const view *x, const view *sum, const view *sum_of_squares)
 {
     /* Of the batch norms, a 910B heeds the label only here. */
-    want_rank(p, x, 4, 4);
-    if (x->format == ACL_FORMAT_NHWC)
+    if (has_channels_last(x))
         x = view_move_axis(p, x, 3, 1);
-    axis_set axes = all_but_channels(p, x);
+    axis_set axes = all_but_channels(x);
     op_sum(p, x, axes, by_channel(p, sum, x));
     op_sum(p, mapped(p, &formula_square, x), axes, by_channel(p, sum_of_squares, x));
 }
@@ -125,7 +122,6 @@ void op_batch_sums(plan *p, const view *x, const view *sum, const view *sum_of_s
 void op_batch_apply(plan *p, const view *x, const view *gamma, const view *beta, const view *mean,
                     const view *rstd, const view *y)
 {
-    all_but_channels(p, x);
     infer_dtype(p, y, x->dtype);
     op_map(p, &formula_standardise, y, x, by_channel(p, mean, x), by_channel(p, rstd, x),
            by_channel_or(p, gamma, x, 1), by_channel_or(p, beta, x, 0));
@@ -135,8 +131,6 @@ void op_batch_pool_statistics(plan *p, const view *x, norm_statistics each, cons
                               batch_weights weights, double momentum, double epsilon,
                               norm_statistics pooled)
 {
-    all_but_channels(p, x);
-    want_rank(p, counts, 1, 1);
     want_shape(p, each.mean, 2, (int64_t[]){size_at(counts, 0), size_at(x, 1)});
     want_same_shape(p, each.rstd, each.mean);
     counts = view_unsqueeze(p, counts, 1);
@@ -156,7 +150,7 @@ void op_batch_pool_statistics(plan *p, const view *x, norm_statistics each, cons
 void op_batch_gradient_sums(plan *p, const view *grad, const view *x, norm_statistics saved,
                             const bool wanted[4], const view *const out[4])
 {
-    axis_set axes = all_but_channels(p, x);
+    axis_set axes = all_but_channels(x);
     want_same_shape(p, grad, x);
     const view *terms =
         mapped(p, &formula_gamma_gradient, grad, x, by_channel(p, saved.mean, x), constant(p, 1));
@@ -176,7 +170,6 @@ void op_batch_apply_backward(plan *p, const view *grad, const view *x, norm_stat
                              const view *gamma, const view *sum, const view *sum_of_products,
                              const view *counts, const view *out)
 {
-    all_but_channels(p, x);
     want_same_shape(p, grad, x);
     infer_dtype(p, out, x->dtype);
     op_map(p, &formula_batch_gradient, out, grad, x, by_channel(p, saved.mean, x),

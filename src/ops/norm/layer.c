@@ -75,6 +75,17 @@ const view *residual_sum(plan *p, const view *first, const view *second, const v
     return sum;
 }
 
+void op_add_layer_norm(plan *p, const add_layer_norm_arguments *call)
+{
+    if (!call->additional_output)
+        leave_untouched(p, call->x_out);
+    const view *sum = residual_sum(p, call->x1, call->x2, call->bias,
+                                   call->additional_output ? call->x_out : NULL);
+    op_normalise(p, sum, axes_of_gamma(p, call->x1, call->gamma), call->gamma, call->beta,
+                 call->epsilon, true, call->y_out,
+                 (norm_statistics){call->mean_out, call->rstd_out, NULL});
+}
+
 void op_add_layer_norm_backward(plan *p, const view *grad, const view *sum, const view *grad_sum,
                                 const view *gamma, norm_statistics saved, norm_gradients out)
 {
@@ -133,14 +144,13 @@ grouping grouping_of(const view *x, int64_t groups)
 /* [batch, groups, channels of a group, positions] */
 static void want_grouped_shape(plan *p, const view *x, grouping sizes, int64_t shape[4])
 {
-    want_range(p, "group", sizes.groups, 1, INT64_MAX);
-    if (!refused(p) && sizes.channels % sizes.groups != 0) {
+    if (sizes.channels % sizes.groups != 0) {
         plan_refuse(p, "%" PRId64 " channels do not divide into %" PRId64 " groups", sizes.channels,
                     sizes.groups);
     }
     shape[0] = sizes.batch;
     shape[1] = sizes.groups;
-    shape[2] = refused(p) ? 0 : sizes.channels / sizes.groups;
+    shape[2] = sizes.channels / sizes.groups;
     shape[3] = sizes.positions;
     view_try_reshape(p, x, 4, shape);
 }
@@ -155,11 +165,8 @@ void op_group_norm(plan *p, const view *x, const view *gamma, const view *beta, 
                    norm_statistics statistics)
 {
     int64_t shape[4];
-    want_rank(p, x, 2, VIEW_MAX_RANK);
     want_grouped_shape(p, x, sizes, shape);
     want_same_shape(p, y, x);
-    want_rank(p, gamma, 1, 1);
-    want_rank(p, beta, 1, 1);
     want_shape(p, statistics.mean, 2, shape);
     want_shape(p, statistics.rstd, 2, shape);
     const view *result =
@@ -192,31 +199,32 @@ void op_group_norm_backward(plan *p, const view *grad, const view *x, const view
     copy_reshaped(p, grouped.beta, out.beta);
 }
 
-void op_group_norm_swish(plan *p, const view *x, const view *gamma, const view *beta,
-                         int64_t groups, const char *format, double epsilon, bool activates,
-                         double slope, const view *y, norm_statistics statistics)
+void op_group_norm_swish(plan *p, const group_swish_arguments *call)
 {
-    want_choice(p, "dataFormat", format, "NCHW");
-    const view *normalised = activates ? temporary_like(p, DT_F32, x) : y;
-    op_group_norm(p, x, gamma, beta, grouping_of(x, groups), epsilon, NULL, normalised, statistics);
-    if (activates)
-        op_map(p, &formula_swish, y, normalised, constant(p, slope));
+    const view *x = call->x;
+    const view *normalised = call->activate_swish ? temporary_like(p, DT_F32, x) : call->y_out;
+    op_group_norm(p, x, call->gamma, call->beta, grouping_of(x, call->num_groups), call->eps, NULL,
+                  normalised, (norm_statistics){call->mean_out, call->rstd_out, NULL});
+    if (call->activate_swish)
+        op_map(p, &formula_swish, call->y_out, normalised, constant(p, call->swish_scale));
 }
 
-void op_group_norm_swish_backward(plan *p, const view *grad, const view *x, const view *gamma,
-                                  const view *beta, int64_t groups, const char *format,
-                                  double slope, norm_statistics saved, norm_gradients out)
+void op_group_norm_swish_backward(plan *p, const group_swish_arguments *call)
 {
+    const bool wanted[] = {true, call->dgamma_is_require, call->dbeta_is_require};
+    norm_gradients out = want_gradients(
+        p, wanted, (norm_gradients){call->dx_out, call->dgamma_out, call->dbeta_out});
+    grouping sizes = grouping_of(call->x, call->num_groups);
     int64_t shape[4];
-    want_choice(p, "dataFormat", format, "NCHW");
-    want_same_shape(p, grad, x);
-    want_grouped_shape(p, x, grouping_of(x, groups), shape);
+    want_same_shape(p, call->dy, call->x);
+    want_grouped_shape(p, call->x, sizes, shape);
     const int64_t per_group[] = {shape[0], shape[1], 1, 1};
-    const view *normalised = mapped(p, &formula_standardise, reshaped_input(p, x, 4, shape),
-                                    reshaped_input(p, saved.mean, 4, per_group),
-                                    reshaped_input(p, saved.rstd, 4, per_group),
-                                    per_channel(p, gamma, shape), per_channel(p, beta, shape));
-    const view *inner = mapped(p, &formula_swish_backward, reshaped_input(p, grad, 4, shape),
-                               normalised, constant(p, slope));
-    op_group_norm_backward(p, inner, x, gamma, grouping_of(x, groups), saved, out);
+    const view *normalised = mapped(
+        p, &formula_standardise, reshaped_input(p, call->x, 4, shape),
+        reshaped_input(p, call->mean, 4, per_group), reshaped_input(p, call->rstd, 4, per_group),
+        per_channel(p, call->gamma, shape), per_channel(p, call->beta, shape));
+    const view *inner = mapped(p, &formula_swish_backward, reshaped_input(p, call->dy, 4, shape),
+                               normalised, constant(p, call->swish_scale));
+    op_group_norm_backward(p, inner, call->x, call->gamma, sizes,
+                           (norm_statistics){call->mean, call->rstd, NULL}, out);
 }

@@ -2,6 +2,7 @@
 #ifndef ACLSHIM_OPS_NORM_LAYER_H
 #define ACLSHIM_OPS_NORM_LAYER_H
 
+#include "arguments/norm_layer.h"
 #include "formulas/activation.h"
 #include "formulas/arithmetic.h"
 #include "ops/norm/normalise.h"
@@ -25,6 +26,7 @@ void op_rms_norm_backward(plan *p, const view *grad, const view *x, const view *
 const view *residual_sum(plan *p, const view *first, const view *second, const view *bias,
                          const view *kept);
 
+void op_add_layer_norm(plan *p, const add_layer_norm_arguments *call);
 void op_add_layer_norm_backward(plan *p, const view *grad, const view *sum, const view *grad_sum,
                                 const view *gamma, norm_statistics saved, norm_gradients out);
 
@@ -55,12 +57,8 @@ void op_group_norm(plan *p, const view *x, const view *gamma, const view *beta, 
 void op_group_norm_backward(plan *p, const view *grad, const view *x, const view *gamma,
                             grouping sizes, norm_statistics saved, norm_gradients out);
 
-/* Followed by y * sigmoid(slope * y), if `activates`. `format` may be null. */
-void op_group_norm_swish(plan *p, const view *x, const view *gamma, const view *beta,
-                         int64_t groups, const char *format, double epsilon, bool activates,
-                         double slope, const view *y, norm_statistics statistics);
-void op_group_norm_swish_backward(plan *p, const view *grad, const view *x, const view *gamma,
-                                  const view *beta, int64_t groups, const char *format,
-                                  double slope, norm_statistics saved, norm_gradients out);
+/* Followed by y * sigmoid(swish_scale * y). */
+void op_group_norm_swish(plan *p, const group_swish_arguments *call);
+void op_group_norm_swish_backward(plan *p, const group_swish_arguments *call);
 
 #endif

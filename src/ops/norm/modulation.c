@@ -7,7 +7,6 @@ void op_scale(plan *p, const view *x, const view *scale, const view *bias, int64
               int64_t count, bool uses_count, const view *out)
 {
     int first = want_axis(p, x, dim);
-    want_range(p, "numAxes", count, -1, uses_count ? x->rank - first : INT64_MAX);
     want_same_shape(p, bias, scale);
     want_same_shape(p, out, x);
     if (!uses_count)

@@ -72,15 +72,14 @@ void op_normalise_backward(plan *p, const view *grad, const view *x, axis_set ax
                                           {out.x, wide, USE_WRITE}}});
 }
 
-norm_gradients want_gradients(plan *p, const bool_list *mask, norm_gradients offered)
+norm_gradients want_gradients(plan *p, const bool mask[3], norm_gradients offered)
 {
     static const char *const names[] = {"the output for the input's gradient",
                                         "the output for the weight's gradient",
                                         "the output for the bias's gradient"};
     const view *outputs[] = {offered.x, offered.gamma, offered.beta};
-    want_count(p, mask->name, mask->count, 3, 3);
     for (int i = 0; i < 3; i++) {
-        if (i < mask->count && mask->items[i]) {
+        if (mask[i]) {
             want_given(p, outputs[i], names[i]);
             continue;
         }

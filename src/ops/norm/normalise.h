@@ -27,6 +27,6 @@ void op_normalise_backward(plan *p, const view *grad, const view *x, axis_set ax
                            const view *gamma, norm_statistics saved, norm_gradients out);
 
 /* The gradients that `mask` asks for, which must not be null. */
-norm_gradients want_gradients(plan *p, const bool_list *mask, norm_gradients offered);
+norm_gradients want_gradients(plan *p, const bool mask[3], norm_gradients offered);
 
 #endif

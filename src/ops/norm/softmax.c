@@ -32,15 +32,8 @@ void op_softmax_backward(plan *p, const view *grad, const view *result, int64_t 
 /* Finite, as in Megatron, so that a row which is all masked is uniform. */
 static const double MASKED_SCORE = -10000;
 
-static void want_scores(plan *p, const view *scores)
-{
-    want_rank(p, scores, 4, 4);
-    want_range(p, "the length of a row", size_at(scores, -1), 0, 4096);
-}
-
 void op_masked_softmax(plan *p, const view *x, const view *mask, double scale, const view *out)
 {
-    want_scores(p, x);
     const view *scores = mapped(p, &formula_multiply, x, constant(p, scale));
     map_as(p, &formula_choose, DT_F32, scores, mask, constant(p, MASKED_SCORE), scores);
     op_softmax(p, scores, -1, false, out);
@@ -49,7 +42,6 @@ void op_masked_softmax(plan *p, const view *x, const view *mask, double scale, c
 void op_masked_softmax_backward(plan *p, const view *grad, const view *result, const view *mask,
                                 double scale, const view *out)
 {
-    want_scores(p, grad);
     want_same_shape(p, out, grad);
     const view *scores = temporary_like(p, DT_F32, grad);
     op_softmax_backward(p, grad, result, -1, false, scores);

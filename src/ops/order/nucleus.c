@@ -87,7 +87,6 @@ void op_top_k_top_p(plan *p, const view *logits, const view *mass, const view *k
         plan_refuse_as(p, ACLNN_ERR_PARAM_NULLPTR, "p and k are both null");
     int64_t rows = size_at(logits, 0);
     int64_t count = size_at(logits, 1);
-    want_rank(p, logits, 2, 2);
     want_shape(p, mass, 1, &rows);
     want_shape(p, k, 1, &rows);
     want_same_shape(p, out, logits);

@@ -4,9 +4,8 @@
 #include "ops/pointwise/scalars.h"
 #include "ops/reduce/reduce.h"
 
-activation want_gelu(plan *p, int64_t approximate)
+activation gelu_form(int64_t approximate)
 {
-    want_range(p, "approximate", approximate, 0, 1);
     if (approximate == 1)
         return (activation){&formula_gelu_tanh, &formula_gelu_tanh_backward};
     return (activation){&formula_gelu, &formula_gelu_backward};

@@ -13,7 +13,7 @@ typedef struct activation {
 } activation;
 
 /* 0 is the erf form, and 1 the tanh form. */
-activation want_gelu(plan *p, int64_t approximate);
+activation gelu_form(int64_t approximate);
 
 /* PReLU's weight, shaped to broadcast along axis 1 of `self`. */
 const view *channel_slopes(plan *p, const view *self, const view *weight);

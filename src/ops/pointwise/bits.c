@@ -2,13 +2,14 @@
 
 #include <string.h>
 
+#include "base/rounding.h"
 #include "formulas/arithmetic.h"
 #include "formulas/logic.h"
 
 const view *unpacked_bits(plan *p, const view *packed, const view *model)
 {
     int64_t count = element_count(model);
-    int64_t bytes = (count + 7) / 8;
+    int64_t bytes = pieces_of(count, 8);
     const view *bits = dense_input(p, packed, DT_U8);
     const view *flags = temporary(p, DT_U8, 1, (int64_t[]){8 * bytes});
     if (computing(p)) {
@@ -24,19 +25,14 @@ const view *unpacked_bits(plan *p, const view *packed, const view *model)
 
 static void want_rows(plan *p, const view *out, int64_t rows, int64_t count)
 {
-    want_range(p, "size", rows, 1, INT64_MAX);
-    if (!refused(p))
-        infer_shape(p, out, 2, (int64_t[]){rows, count / rows});
-    want_rank(p, out, 2, 2);
-    want_size(p, out, 0, rows);
+    want_shape(p, out, 2, (int64_t[]){rows, count / rows});
     want_elements(p, out, count);
 }
 
 void op_pack_signs(plan *p, const view *self, int64_t rows, const view *out)
 {
     int64_t count = element_count(self);
-    want_rank(p, self, 1, 1);
-    want_rows(p, out, rows, (count + 7) / 8);
+    want_rows(p, out, rows, pieces_of(count, 8));
     const view *flags = mapped(p, &formula_less_equal, constant(p, 0), self);
     const view *bytes = dense_output(p, out, DT_U8);
     op_fill(p, 0, bytes);
@@ -49,7 +45,6 @@ void op_pack_signs(plan *p, const view *self, int64_t rows, const view *out)
 
 void op_unpack_signs(plan *p, const view *self, int64_t rows, dtype type, const view *out)
 {
-    want_rank(p, self, 1, 1);
     want_rows(p, out, rows, 8 * element_count(self));
     want_result_dtype(p, out, type);
     map_as(p, &formula_choose, DT_F32, out, unpacked_bits(p, self, out), constant(p, 1),

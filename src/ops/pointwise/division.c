@@ -39,9 +39,6 @@ void op_divide(plan *p, const view *self, const view *other, const view *out)
 void op_divide_rounding(plan *p, const view *self, const view *other, int64_t mode, const view *out)
 {
     const formula *modes[] = {&formula_divide, &formula_trunc_divide, &formula_floor_divide};
-    want_range(p, "mode", mode, MODE_TRUE, MODE_FLOOR);
-    if (refused(p))
-        return;
     const view *divisor = other->is_scalar ? scalar_divisor(p, other, self, mode) : other;
     divide(p, modes[mode], self, divisor, other->is_scalar, out);
 }

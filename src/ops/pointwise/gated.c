@@ -62,7 +62,7 @@ void op_geglu(plan *p, const view *self, int64_t dim, int64_t approximate, bool 
               const view *out, const view *activated)
 {
     halves x = halve(p, self, dim, gate_first);
-    const view *exact = mapped(p, want_gelu(p, approximate).forward, x.gate);
+    const view *exact = mapped(p, gelu_form(approximate).forward, x.gate);
     want_same_shape(p, activated, x.gate);
     op_copy(p, exact, activated);
     op_map(p, &formula_multiply, out, exact, x.linear);
@@ -73,14 +73,13 @@ void op_geglu_backward(plan *p, const view *grad, const view *self, const view *
 {
     halves x = halve(p, self, dim, gate_first);
     halves result = start_backward(p, grad, self, activated, dim, gate_first, out);
-    op_map(p, want_gelu(p, approximate).backward, result.gate,
+    op_map(p, gelu_form(approximate).backward, result.gate,
            mapped(p, &formula_multiply, grad, x.linear), x.gate);
 }
 
 void op_fatrelu_mul(plan *p, const view *self, const view *threshold, const view *out)
 {
     halves x = halve(p, self, -1, true);
-    want_elements(p, threshold, 1);
     const view *gate =
         mapped(p, &formula_threshold, x.gate, scalar_in(p, threshold, 0), constant(p, 0));
     op_map(p, &formula_multiply, out, gate, x.linear);

@@ -8,7 +8,6 @@
 void op_adamw(plan *p, const adamw_settings *settings, const view *weight, const view *grad,
               const view *first, const view *second, const view *peak, const view *steps_taken)
 {
-    want_elements(p, steps_taken, 1);
     double step = scalar_real(scalar_in(p, steps_taken, 0)) + 1;
     if (settings->amsgrad)
         want_given(p, peak, "with amsgrad, the largest second moment");
@@ -84,9 +83,6 @@ static void sgd_step(plan *p, const sgd_settings *settings, const view *weight, 
 void op_fused_sgd(plan *p, const sgd_settings *settings, const view_list *weights,
                   const view_list *grads, const view_list *velocities, const view *grad_scale)
 {
-    want_real_range(p, "lr", settings->rate, 0, INFINITY);
-    want_real_range(p, "weightDecay", settings->weight_decay, 0, INFINITY);
-    want_real_range(p, "momentum", settings->momentum, 0, INFINITY);
     if (settings->nesterov && (settings->momentum == 0 || settings->dampening != 0))
         plan_refuse(p, "nesterov needs a momentum, and a dampening of 0");
     velocities = velocities && velocities->count > 0 ? velocities : NULL;
@@ -107,7 +103,6 @@ void op_fused_sgd(plan *p, const sgd_settings *settings, const view_list *weight
 
 void op_unscale(plan *p, const view *grad, const view *found_inf, const view *inverse_scale)
 {
-    want_elements(p, found_inf, 1);
     if (holds_flag(p, mapped(p, &formula_is_finite, grad), false))
         op_fill(p, 1, found_inf);
     op_map(p, &formula_multiply, grad, grad, scalar_in(p, inverse_scale, 0));
@@ -117,9 +112,8 @@ void op_update_scale(plan *p, const view *scale, const view *tracker, const view
                      double growth, double backoff, int64_t interval, const view *new_scale,
                      const view *new_tracker)
 {
-    const view *all[] = {scale, tracker, found_inf, new_scale, new_tracker};
-    for (int i = 0; i < 5; i++)
-        want_elements(p, all[i], 1);
+    want_elements(p, new_scale, 1);
+    want_elements(p, new_tracker, 1);
     double value = scalar_real(scale);
     int64_t clean_steps = scalar_integer(tracker) + 1;
     if (scalar_real(found_inf) != 0) {

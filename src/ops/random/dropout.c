@@ -1,7 +1,6 @@
 #include "ops/random/dropout.h"
 
-#include <math.h>
-
+#include "base/rounding.h"
 #include "formulas/sampling.h"
 #include "ops/pointwise/bits.h"
 
@@ -11,8 +10,7 @@ enum {
 
 int64_t mask_bytes_of(const view *v)
 {
-    return (element_count(v) + MASK_BITS_MULTIPLE - 1) / MASK_BITS_MULTIPLE *
-           (MASK_BITS_MULTIPLE / 8);
+    return round_up(element_count(v), MASK_BITS_MULTIPLE) / 8;
 }
 
 int64_t mask_bytes_for(plan *p, const int_list *shape)
@@ -40,16 +38,14 @@ static void want_mask_bytes(plan *p, const view *mask, int64_t bytes)
 void op_dropout_mask(plan *p, generator source, const int_list *shape, double chance,
                      dtype chance_type, const view *out)
 {
-    want_real_range(p, "prob", chance, 0, 1);
     if (!dtype_in(chance_type, FLOATS))
         plan_refuse(p, "probDataType is %s, but must be a floating type", dtype_name(chance_type));
     want_mask_bytes(p, out, mask_bytes_for(p, shape));
     random_mask(p, source, 1 - chance, out);
 }
 
-double dropout_scale(plan *p, double chance)
+double dropout_scale(double chance)
 {
-    want_real_range(p, "the chance of dropping", chance, 0, 1);
     return chance < 1 ? 1 / (1 - chance) : 0;
 }
 
@@ -57,7 +53,6 @@ void op_apply_mask(plan *p, const view *self, const view *mask, double scale, co
 {
     want_same_shape(p, out, self);
     want_mask_bytes(p, mask, mask_bytes_of(self));
-    want_real_range(p, "scale", scale, 0, INFINITY);
     if (scale == 0)
         op_fill(p, 0, out);
     else
@@ -68,8 +63,7 @@ void op_apply_mask(plan *p, const view *self, const view *mask, double scale, co
 void op_dropout(plan *p, generator source, const view *self, double chance, bool train,
                 const view *out, const view *mask)
 {
-    double scale = dropout_scale(p, chance);
     want_mask_bytes(p, mask, mask_bytes_of(self));
     random_mask(p, source, train ? 1 - chance : 1, mask);
-    op_apply_mask(p, self, mask, train ? scale : 1, out);
+    op_apply_mask(p, self, mask, train ? dropout_scale(chance) : 1, out);
 }

@@ -13,7 +13,7 @@ void op_dropout_mask(plan *p, generator source, const int_list *shape, double ch
                      dtype chance_type, const view *out);
 
 /* What kept elements are multiplied by. */
-double dropout_scale(plan *p, double chance);
+double dropout_scale(double chance);
 
 void op_apply_mask(plan *p, const view *self, const view *mask, double scale, const view *out);
 void op_dropout(plan *p, generator source, const view *self, double chance, bool train,

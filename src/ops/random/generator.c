@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/rounding.h"
 #include "ops/random/simd/philox.h"
 
 /* What one group of words becomes. */
@@ -61,7 +62,7 @@ static void draw_groups(void *context, int64_t begin, int64_t end)
         ISA_PICK(philox_group)(job->source.seed, job->source.offset, (uint64_t)group, words);
         make_values(job, words, &values);
         int64_t done = group * job->group_bytes;
-        int64_t bytes = job->bytes - done < job->group_bytes ? job->bytes - done : job->group_bytes;
+        int64_t bytes = least(job->bytes - done, job->group_bytes);
         memcpy(job->out->data + done, &values, (size_t)bytes);
     }
 }
@@ -75,14 +76,12 @@ static void draw(plan *p, generator source, double chance, const view *dense)
                    .bytes = element_count(dense) * dtype_size(dense->dtype),
                    .group_bytes = dense->dtype == DT_U8 ? PHILOX_WORDS / 8 : sizeof(group_values),
                    .chance = (float)chance};
-    int64_t groups = (job.bytes + job.group_bytes - 1) / job.group_bytes;
+    int64_t groups = pieces_of(job.bytes, job.group_bytes);
     parallel_for(groups, parallel_grain(2 * (int64_t)PHILOX_WORDS), draw_groups, &job);
 }
 
-generator seeded_from(plan *p, const view *seed, const view *offset, int64_t further)
+generator seeded_from(const view *seed, const view *offset, int64_t further)
 {
-    want_elements(p, seed, 1);
-    want_elements(p, offset, 1);
     generator source = seeded(scalar_integer(seed), scalar_integer(offset));
     source.offset += (uint64_t)further;
     return source;

@@ -17,7 +17,7 @@ static inline generator seeded(int64_t seed, int64_t offset)
 }
 
 /* From device tensors, as a captured graph needs. The two offsets add up. */
-generator seeded_from(plan *p, const view *seed, const view *offset, int64_t further);
+generator seeded_from(const view *seed, const view *offset, int64_t further);
 
 /* A temporary shaped as `model`: float32 or float64 uniform in [0, 1), or int64 of any bits. */
 const view *random_like(plan *p, generator source, dtype type, const view *model);

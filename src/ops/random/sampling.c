@@ -81,8 +81,6 @@ void op_exponential(plan *p, generator source, double rate, const view *out)
 
 void op_normal(plan *p, generator source, const view *mean, const view *deviation, const view *out)
 {
-    if (deviation->is_scalar)
-        want_real_range(p, "std", scalar_real(deviation), 0, INFINITY);
     if (!mean->is_scalar || !deviation->is_scalar)
         infer_broadcast(p, out, 2, (const view *[]){mean, deviation});
     dtype wide = wide_float(out);
@@ -99,10 +97,6 @@ void op_normal(plan *p, generator source, const view *mean, const view *deviatio
 
 void op_bernoulli(plan *p, generator source, const view *chance, const view *out)
 {
-    if (chance->is_scalar)
-        want_real_range(p, "prob", scalar_real(chance), 0, 1);
-    if (source.offset % 4 != 0)
-        plan_refuse(p, "offset is %" PRIu64 ", but must be a multiple of 4", source.offset);
     map_as(p, &formula_bernoulli_sample, DT_F32, out, random_like(p, source, DT_F32, out), chance);
 }
 
@@ -257,8 +251,6 @@ void op_multinomial(plan *p, generator source, const view *weights, int64_t samp
                     bool replacement, const view *out)
 {
     int64_t categories = size_at(weights, -1);
-    want_rank(p, weights, 1, 2);
-    want_range(p, "the number of categories", categories, 1, 1 << 24);
     want_range(p, "numsamples", samples, 1, replacement ? INT64_MAX : categories);
     want_resized(p, out, weights, weights->rank - 1, samples);
     if (refused(p))

@@ -39,9 +39,6 @@ void op_vector_norm(plan *p, const view *self, double order, reduction over, con
 
 void op_renorm(plan *p, const view *self, double order, int64_t dim, double limit, const view *out)
 {
-    want_rank(p, self, 2, VIEW_MAX_RANK);
-    want_real_range(p, "p", order, 0, INFINITY);
-    want_real_range(p, "maxNorm", limit, 0, INFINITY);
     axis_set others = axes_from(self, 0) & ~AXIS(want_axis(p, self, dim));
     op_map(p, &formula_limit_norm, out, self, vector_norm(p, self, order, others),
            constant(p, limit));
@@ -68,11 +65,8 @@ static const view *row_as_column(plan *p, const view *matrix, int64_t row)
 
 void op_pdist(plan *p, const view *self, double order, const view *out)
 {
-    want_rank(p, self, 2, 2);
-    want_real_range(p, "p", order, 0, INFINITY);
     int64_t rows = size_at(self, 0);
-    want_range(p, "the number of rows", rows, 0, INT32_MAX);
-    want_shape(p, out, 1, (int64_t[]){refused(p) ? 0 : rows * (rows - 1) / 2});
+    want_shape(p, out, 1, (int64_t[]){rows * (rows - 1) / 2});
     for (int64_t row = 0, done = 0; computing(p) && row < rows - 1; row++) {
         arena mark = p->memory;
         int64_t later = rows - row - 1;
@@ -83,13 +77,9 @@ void op_pdist(plan *p, const view *self, double order, const view *out)
     }
 }
 
-static void want_distances(plan *p, const view *first, const view *second, double order,
-                           const view *distances)
+static void want_distances(plan *p, const view *first, const view *second, const view *distances)
 {
-    want_rank(p, first, 2, VIEW_MAX_RANK);
-    want_rank(p, second, 2, VIEW_MAX_RANK);
     want_size(p, second, -1, size_at(first, -1));
-    want_real_range(p, "p", order, 0, INFINITY);
     view *batches[] = {view_edit(p, first), view_edit(p, second)};
     if (refused(p))
         return;
@@ -104,7 +94,7 @@ static void want_distances(plan *p, const view *first, const view *second, doubl
 
 void op_cdist(plan *p, const view *first, const view *second, double order, const view *out)
 {
-    want_distances(p, first, second, order, out);
+    want_distances(p, first, second, out);
     for (int64_t row = 0; computing(p) && row < size_at(first, -2); row++) {
         arena mark = p->memory;
         const view *gaps = gaps_from_row(p, first, row, second);
@@ -116,7 +106,7 @@ void op_cdist(plan *p, const view *first, const view *second, double order, cons
 void op_cdist_backward(plan *p, const view *grad, const view *first, const view *second,
                        const view *distances, double order, const view *out)
 {
-    want_distances(p, first, second, order, distances);
+    want_distances(p, first, second, distances);
     want_same_shape(p, grad, distances);
     want_same_shape(p, out, first);
     /* The saved distances may be rounded, and then no gap would equal the largest. */

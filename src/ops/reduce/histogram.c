@@ -32,8 +32,6 @@ static void count_block(plan *p, const view *self, const view *weights, int64_t 
 void op_bincount(plan *p, const view *self, const view *weights, int64_t min_length,
                  const view *out)
 {
-    want_rank(p, self, 1, 1);
-    want_rank(p, out, 1, 1);
     want_range(p, "minlength", min_length, 0, element_count(out));
     weights = is_given(weights) ? weights : NULL;
     want_same_shape(p, weights, self);
@@ -92,7 +90,6 @@ static void as_one_line(plan *p, line_body *body, const span *range, const view 
 
 void op_histc(plan *p, const view *self, int64_t bins, double low, double high, const view *out)
 {
-    want_range(p, "bins", bins, 1, INT64_MAX);
     want_shape(p, out, 1, &bins);
     want_real_range(p, "max", high, low, INFINITY);
     if (low == high && is_given(self)) {

@@ -137,7 +137,7 @@ static const view *partial_results(plan *p, formula_loop *loop, dtype wide, cons
     bool across =
         job.kept.shape[last_kept] >= 8 && (kept_is_nearer || job.reduced.shape[last_reduced] < 16);
     job.chunk = across ? CHUNK_ACROSS : CHUNK_ALONG;
-    int64_t shape[] = {(job.terms - 1) / job.chunk + 1, job.outputs};
+    int64_t shape[] = {pieces_of(job.terms, job.chunk), job.outputs};
     const view *partials = temporary(p, wide, 2, shape);
     job.partials = partials->data;
     int64_t grain = parallel_grain(least(job.terms, job.chunk)) * (across ? 4 : 1);

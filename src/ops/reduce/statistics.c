@@ -155,7 +155,6 @@ void op_moments(plan *p, const view *self, reduction over, int64_t correction, b
 
 void op_trace(plan *p, const view *self, const view *out)
 {
-    want_rank(p, self, 2, 2);
     want_dtype(p, out, ONLY(dtype_in(self->dtype, INTEGRAL) ? DT_I64 : self->dtype));
     view *diagonal = view_edit(p, self);
     if (!diagonal)

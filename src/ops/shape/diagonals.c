@@ -80,7 +80,6 @@ static const view *shifted_diagonal(plan *p, const view *matrix, int64_t diagona
 
 void op_diag(plan *p, const view *self, int64_t diagonal, const view *out)
 {
-    want_rank(p, self, 1, 2);
     if (self->rank == 2 && is_given(self)) {
         copy_same_shape(p, shifted_diagonal(p, self, diagonal), out);
         return;
@@ -97,7 +96,6 @@ void op_diag(plan *p, const view *self, int64_t diagonal, const view *out)
 
 void op_fill_diagonal(plan *p, const view *self, const view *value, bool wrap)
 {
-    want_rank(p, self, 2, OPERATOR_MAX_RANK);
     want_scalar_fits(p, value, self->dtype);
     for (int axis = 1; self->rank > 2 && axis < self->rank; axis++)
         want_size(p, self, axis, self->shape[0]);

@@ -10,8 +10,7 @@ static bool is_passed_over(const view *member)
 
 static void want_joinable(plan *p, const view_list *tensors, const view *out)
 {
-    want_count(p, tensors->name, tensors->count, 1, INT64_MAX);
-    if (has_open_dtype(p, out) && !refused(p))
+    if (has_open_dtype(p, out))
         infer_dtype(p, out, result_dtype(p, (int)tensors->count, tensors->items));
     for (int64_t i = 0; i < tensors->count; i++) {
         if (!is_passed_over(tensors->items[i]))
@@ -60,7 +59,7 @@ void op_cat(plan *p, const view_list *tensors, int64_t dim, const view *out)
 void op_stack(plan *p, const view_list *tensors, int64_t dim, const view *out)
 {
     want_joinable(p, tensors, out);
-    int rank = refused(p) ? 0 : tensors->items[0]->rank;
+    int rank = tensors->items[0]->rank;
     want_range(p, "dim", dim, -rank - 1, rank);
     if (refused(p))
         return;

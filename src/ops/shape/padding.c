@@ -31,9 +31,6 @@ static int64_t kept_size(margins pad, int64_t size)
 static void want_padded(plan *p, const view *padded, const view *self, const int_list *padding)
 {
     want_count(p, padding->name, padding->count, 0, 2 * (int64_t)self->rank);
-    if (padding->count % 2 != 0)
-        plan_refuse(p, "%s has %" PRId64 " items, but must hold pairs", padding->name,
-                    padding->count);
     for (int64_t i = 0; i < padding->count; i++)
         want_range(p, "an amount of padding", padding->items[i], -MAX_PADDING, MAX_PADDING);
     if (refused(p))
@@ -101,8 +98,6 @@ static const view *origins_along(plan *p, pad_mode mode, margins pad, const view
 static selection select_padded(plan *p, pad_mode mode, int axes, const view *self,
                                const int_list *padding, const view *padded)
 {
-    want_rank(p, self, axes + 1, axes + 2);
-    want_count(p, padding->name, padding->count, 2 * (int64_t)axes, 2 * (int64_t)axes);
     if (element_count_over(self, axes_from(self, self->rank - axes - 1)) == 0)
         plan_refuse(p, "%s may be empty only along a batch axis", describe(p, self));
     want_padded(p, padded, self, padding);

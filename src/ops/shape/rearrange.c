@@ -13,7 +13,6 @@ const view *view_sliced(plan *p, const view *v, int64_t dim, int64_t start, int6
                         int64_t step)
 {
     int axis = want_axis(p, v, dim);
-    want_range(p, "step", step, 1, INT64_MAX);
     if (refused(p))
         return v;
     start = clamped_position(start, size_at(v, axis));
@@ -134,7 +133,6 @@ void op_repeat(plan *p, const view *self, const int_list *repeats, const view *o
     self = view_with_rank(p, self, rank);
     int64_t shape[VIEW_MAX_RANK];
     for (int axis = 0; axis < rank; axis++) {
-        want_range(p, "an item of repeats", repeats->items[axis], 0, INT64_MAX);
         if (__builtin_mul_overflow(size_at(self, axis), repeats->items[axis], &shape[axis]))
             plan_refuse(p, "repeats make axis %d too long", axis);
     }
@@ -150,8 +148,6 @@ void op_repeat(plan *p, const view *self, const int_list *repeats, const view *o
 
 void op_channel_shuffle(plan *p, const view *self, int64_t groups, const view *out)
 {
-    want_rank(p, self, 3, OPERATOR_MAX_RANK);
-    want_range(p, "groups", groups, 1, INT64_MAX);
     want_same_shape(p, out, self);
     if (refused(p) || !is_given(self))
         return;
@@ -165,7 +161,6 @@ void op_unfold_backward(plan *p, const view *grad, const int_list *input_sizes, 
     want_shape(p, out, (int)input_sizes->count, input_sizes->items);
     int axis = want_axis(p, out, dim);
     want_range(p, "size", size, 0, size_at(out, axis));
-    want_range(p, "step", step, 1, INT64_MAX);
     out = view_with_rank(p, out, 1);
     grad = view_with_rank(p, grad, 2);
     if (refused(p))

@@ -1,9 +1,9 @@
 #include "ops/spatial/grid.h"
 
-#include <acl/acl_base.h>
 #include <math.h>
 #include <string.h>
 
+#include "ops/formats/labels.h"
 #include "ops/matmul/multiply.h"
 #include "ops/spatial/upsample.h"
 
@@ -170,13 +170,7 @@ static void sample(plan *p, sampling how, const view *const views[GRID_GRADIENT 
 {
     const view *x = views[INPUT];
     const view *grid = views[GRID];
-    want_range(p, "interpolationMode", how.interpolation, 0,
-               how.axes == 2 ? SAMPLE_CUBIC : SAMPLE_NEAREST);
-    want_range(p, "paddingMode", how.padding, 0, PAD_REFLECTION);
-    want_rank(p, x, how.axes + 2, how.axes + 2);
-    want_rank(p, grid, how.axes + 2, how.axes + 2);
     want_size(p, grid, 0, size_at(x, 0));
-    want_size(p, grid, -1, how.axes);
     want_spatial_shape(p, views[OUTPUT] ? views[OUTPUT] : views[OUTPUT_GRADIENT], x, how.axes,
                        grid->shape + 1);
     want_same_shape(p, views[GRID_GRADIENT], grid);
@@ -192,14 +186,14 @@ static void sample(plan *p, sampling how, const view *const views[GRID_GRADIENT 
 /* The input's label decides for every image. In two dimensions a 910B takes no notice of it. */
 static const view *ordered_as(plan *p, const view *v, const view *x)
 {
-    bool is_last = v && v->rank == 5 && x->format == ACL_FORMAT_NDHWC;
+    bool is_last = v && v->rank == 5 && has_channels_last(x);
     return is_last ? view_move_axis(p, v, 4, 1) : v;
 }
 
 void op_grid_sample(plan *p, const view *x, const view *grid, sampling how, const view *out)
 {
     if (how.axes == 3)
-        infer_channels_last(p, out, x, grid->rank - 2, grid->shape + 1);
+        infer_channels_last(p, out, x, 3, grid->shape + 1);
     sample(p, how,
            (const view *[]){ordered_as(p, x, x), grid, ordered_as(p, out, x), NULL, NULL, NULL});
 }
@@ -208,9 +202,6 @@ void op_grid_sample_backward(plan *p, const view *grad, const view *x, const vie
                              sampling how, const bool_list *mask, const view *grad_x,
                              const view *grad_grid)
 {
-    want_count(p, mask->name, mask->count, 2, 2);
-    if (refused(p))
-        return;
     if (mask->items[0])
         want_same_shape(p, grad_x, x);
     else
@@ -226,9 +217,6 @@ void op_grid_sample_backward(plan *p, const view *grad, const view *x, const vie
 void op_affine_grid(plan *p, const view *theta, const int_list *size, bool aligns_corners,
                     const view *out)
 {
-    want_count(p, size->name, size->count, 4, 5);
-    if (refused(p))
-        return;
     int axes = (int)size->count - 2;
     int64_t shape[] = {size->items[0], size->items[2], size->items[3],
                        axes == 2 ? 2 : size->items[4], 3};

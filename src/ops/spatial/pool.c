@@ -3,6 +3,9 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/rounding.h"
+#include "ops/matmul/multiply.h"
+
 static tap_list averaging_taps(plan *p, const window_axis *axis, bool counts_padding,
                                double divisor)
 {
@@ -36,6 +39,16 @@ void op_average_pool(plan *p, const view *x, windows pool, bool counts_padding, 
 {
     want_pooled_shape(p, out, x, &pool);
     average(p, x, &pool, counts_padding, divisor, false, out);
+}
+
+void op_average_pool_2d(plan *p, const average_pool_arguments *call)
+{
+    bool in_half = want_cube_math(p, call->cube_math_type) && call->self->dtype == DT_F32;
+    windows pool = want_windows(p, call->self, 2, call->kernel_size, call->strides, call->paddings,
+                                NULL, call->ceil_mode);
+    op_average_pool(p, in_half_if(p, call->self, in_half), pool, call->count_include_pad,
+                    call->divisor_override, call->out);
+    round_to_half_if(p, call->out, in_half);
 }
 
 void op_average_pool_backward(plan *p, const view *grad, const view *x, windows pool,
@@ -186,7 +199,7 @@ void op_max_pool_with_mask(plan *p, const view *x, windows pool, const view *out
     want_pooled_shape(p, out, x, &pool);
     if (refused(p))
         return;
-    int64_t blocks = (size_at(out, -2) * size_at(out, -1) + 15) / 16 + 1;
+    int64_t blocks = pieces_of(size_at(out, -2) * size_at(out, -1), 16) + 1;
     int64_t window_size = pool.along[0].kernel * pool.along[1].kernel;
     want_spatial_shape(p, mask, x, 2, (int64_t[]){window_size, blocks * 32});
     if (has_windows_of_one(&pool)) {
@@ -206,7 +219,6 @@ void op_max_pool_with_mask(plan *p, const view *x, windows pool, const view *out
 void op_max_pool_with_mask_backward(plan *p, const view *grad, const view *x, const view *mask,
                                     windows pool, const view *out)
 {
-    want_rank(p, mask, 3, 4);
     const view *indices = temporary_like(p, DT_I32, grad);
     if (has_windows_of_one(&pool)) {
         leave_untouched(p, mask);
@@ -233,7 +245,6 @@ static void want_unpooled(plan *p, const view *x, const view *indices, int axes,
                           const int_list *sizes, const view *unpooled)
 {
     want_images(p, x, axes);
-    want_count(p, sizes->name, sizes->count, axes, axes);
     want_same_shape(p, indices, x);
     want_spatial_shape(p, unpooled, x, axes, sizes->items);
 }
@@ -256,12 +267,5 @@ void op_max_unpool_backward(plan *p, const view *grad, const view *x, const view
 
 void op_global_pool(plan *p, reducer *function, const view *x, const view *out)
 {
-    want_rank(p, x, 3, VIEW_MAX_RANK);
     reduce_with(p, function, x, (reduction){axes_from(x, 2), true}, out);
-}
-
-void want_triples(plan *p, const int_list *stride, const int_list *padding)
-{
-    want_count(p, stride->name, stride->count, 3, 3);
-    want_count(p, padding->name, padding->count, 3, 3);
 }

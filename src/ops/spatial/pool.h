@@ -2,6 +2,7 @@
 #ifndef ACLSHIM_OPS_SPATIAL_POOL_H
 #define ACLSHIM_OPS_SPATIAL_POOL_H
 
+#include "arguments/spatial_pool.h"
 #include "ops/reduce/statistics.h"
 #include "ops/spatial/windows.h"
 
@@ -10,6 +11,9 @@ void op_average_pool(plan *p, const view *x, windows pool, bool counts_padding, 
                      const view *out);
 void op_average_pool_backward(plan *p, const view *grad, const view *x, windows pool,
                               bool counts_padding, int64_t divisor, const view *out);
+
+/* On the cube, so it may round to float16. */
+void op_average_pool_2d(plan *p, const average_pool_arguments *call);
 
 /* Either output may be null. */
 void op_max_pool(plan *p, const view *x, windows pool, const view *out, const view *indices);
@@ -32,7 +36,5 @@ void op_max_unpool_backward(plan *p, const view *grad, const view *x, const view
                             const int_list *sizes, const view *out);
 
 void op_global_pool(plan *p, reducer *function, const view *x, const view *out);
-
-void want_triples(plan *p, const int_list *stride, const int_list *padding);
 
 #endif

@@ -62,7 +62,6 @@ void want_spatial_shape(plan *p, const view *v, const view *model, int axes, con
 
 void want_images(plan *p, const view *v, int axes)
 {
-    want_rank(p, v, axes + 1, axes + 2);
-    if (!refused(p) && element_count_over(v, axes_from(v, v->rank - axes - 1)) == 0)
+    if (element_count_over(v, axes_from(v, v->rank - axes - 1)) == 0)
         plan_refuse(p, "%s is empty along another axis than the batch", describe(p, v));
 }

@@ -1,7 +1,8 @@
 #include "ops/spatial/upsample.h"
 
-#include <acl/acl_base.h>
 #include <math.h>
+
+#include "ops/formats/labels.h"
 
 double cubic_weight(double distance, double sharpness)
 {
@@ -123,9 +124,9 @@ static void settle_scales(plan *p, const view *original, const int64_t *sizes, r
         ignored |= rules & ALL_OR_NONE && !(how->scales[i] > 0);
         ignored |= rules & ONLY_FITTING && !scale_fits(how->scales[i], 0, input[i], sizes[i]);
     }
-    bool doubles_exactly = rules & DOUBLING_IS_EXACT &&
-                           (sizes[0] + sizes[1] <= 128 ||
-                            (original->format == ACL_FORMAT_NHWC && original->shape[1] > 3));
+    bool doubles_exactly =
+        rules & DOUBLING_IS_EXACT &&
+        (sizes[0] + sizes[1] <= 128 || (has_channels_last(original) && original->shape[1] > 3));
     for (int i = 0; i < how->axes; i++) {
         if (ignored || (rules & SAME_SIZE_COPIES && sizes[i] == input[i]) ||
             (doubles_exactly && sizes[i] == 2 * input[i]))
@@ -136,7 +137,6 @@ static void settle_scales(plan *p, const view *original, const int64_t *sizes, r
 static void resize(plan *p, const view *original, const view *resized, const int_list *sizes,
                    resizing *how, bool backward)
 {
-    want_rank(p, original, how->axes + 2, how->axes + 2);
     want_images(p, original, how->axes);
     want_count(p, sizes->name, sizes->count, how->axes, how->axes);
     want_spatial_shape(p, resized, original, how->axes, sizes->items);

@@ -12,7 +12,7 @@ window window_at(const window_axis *axis, int64_t position)
     }
     int64_t start = position * axis->stride - axis->before;
     int64_t skipped = start < 0 ? (axis->dilation - 1 - start) / axis->dilation : 0;
-    int64_t inside = (axis->input - start + axis->dilation - 1) / axis->dilation;
+    int64_t inside = pieces_of(axis->input - start, axis->dilation);
     int64_t count = least(axis->kernel, inside) - skipped;
     return (window){start + skipped * axis->dilation, count > 0 ? count : 0,
                     least(axis->kernel, axis->input + axis->after - start)};
@@ -63,20 +63,10 @@ windows want_windows(plan *p, const view *x, int axes, const int_list *kernel,
     return pool;
 }
 
-void want_undilated(plan *p, const int_list *dilation)
-{
-    for (int64_t i = 0; i < dilation->count; i++)
-        want_range(p, dilation->name, dilation->items[i], 1, 1);
-}
-
 windows want_onnx_windows(plan *p, const view *x, const int_list *kernel, const int_list *stride,
-                          const int_list *padding, const int_list *dilation, int64_t ceil_mode)
+                          const int_list *padding, bool ceil_mode)
 {
     want_images(p, x, 2);
-    want_range(p, "ceilMode", ceil_mode, 0, 1);
-    want_undilated(p, dilation);
-    if (dilation->count != 4)
-        want_count(p, dilation->name, dilation->count, 0, 2);
     int sides = padding->count == 4 ? 4 : 2;
     windows pool = {.axes = 2};
     for (int i = 0; i < 2; i++) {
@@ -95,7 +85,6 @@ windows want_onnx_windows(plan *p, const view *x, const int_list *kernel, const 
 windows want_adaptive_windows(plan *p, const view *x, int axes, const int_list *sizes)
 {
     want_images(p, x, axes);
-    want_count(p, sizes->name, sizes->count, axes, axes);
     windows pool = {.axes = axes};
     for (int i = 0; i < axes && !refused(p); i++)
         pool.along[i] = (window_axis){size_at(x, i - axes), sizes->items[i], .dilation = 1};
@@ -104,8 +93,7 @@ windows want_adaptive_windows(plan *p, const view *x, int axes, const int_list *
 
 windows want_windows_onto(plan *p, const view *x, int axes, const view *pooled)
 {
-    want_rank(p, pooled, axes + 1, axes + 2);
-    const int64_t *sizes = pooled->shape + (refused(p) ? 0 : pooled->rank - axes);
+    const int64_t *sizes = pooled->shape + pooled->rank - axes;
     return want_adaptive_windows(p, x, axes, &(int_list){pooled->name, axes, sizes});
 }
 

@@ -37,10 +37,7 @@ windows want_windows(plan *p, const view *x, int axes, const int_list *kernel,
 
 /* As ONNX takes them: no strides mean 1, and four paddings are top, left, bottom, right. */
 windows want_onnx_windows(plan *p, const view *x, const int_list *kernel, const int_list *stride,
-                          const int_list *padding, const int_list *dilation, int64_t ceil_mode);
-
-/* A 910B has no dilated form of some pools. */
-void want_undilated(plan *p, const int_list *dilation);
+                          const int_list *padding, bool ceil_mode);
 
 windows want_adaptive_windows(plan *p, const view *x, int axes, const int_list *sizes);
 

@@ -58,10 +58,8 @@ void op_stft(plan *p, const stft_settings *settings, const view *signal, const v
     bool is_complex = dtype_in(signal->dtype, COMPLEXES);
     int64_t samples = size_at(signal, -1);
     window = is_given(window) ? window : NULL;
-    want_rank(p, signal, 1, 2);
     want_range(p, "nFft", settings->frame_length, 1,
                samples < MAX_FRAME_LENGTH ? samples : MAX_FRAME_LENGTH);
-    want_range(p, "hopLength", settings->hop, 1, INT64_MAX);
     want_range(p, "winLength", settings->window_length, 1, settings->frame_length);
     want_shape(p, window, 1, &settings->window_length);
     if (is_complex && settings->one_sided)
