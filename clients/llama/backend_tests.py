@@ -19,9 +19,10 @@ from benchmarks.harness import Result
 from clients import workshop
 from clients.llama.checked import CheckedRuns
 from clients.llama.installation import BACKEND_TESTS
-from clients.llama.known_failures import PASSES_ALONE, known_cause
+from clients.llama.known_failures import CAUSES, Cause, known_cause
 
 BATCH = 60
+MORE_CHANCES = 3
 VARIABLES = {
     "GGML_NO_BACKTRACE": "1",
     # The program spends a fifth of its time in page faults unless malloc keeps what is freed.
@@ -77,11 +78,11 @@ def run_batch(runs: CheckedRuns, cases: list[str]) -> list[Outcome]:
     return list(outcomes.values())
 
 
-def cause_of(runs: CheckedRuns, failure: Outcome) -> str | None:
-    if cause := known_cause(failure.case, failure.notes):
-        return cause
-    [alone] = run_batch(runs, [failure.case])
-    return known_cause(failure.case, PASSES_ALONE) if alone.verdict == "OK" else None
+def cause_of(runs: CheckedRuns, failure: Outcome) -> Cause | None:
+    cause = known_cause(failure.case, failure.notes)
+    if cause and cause.passes_alone and run_batch(runs, [failure.case])[0].verdict != "OK":
+        return None
+    return cause
 
 
 def run_cases(runs: CheckedRuns, cases: list[str]) -> Iterator[Outcome]:
@@ -93,20 +94,35 @@ def run_cases(runs: CheckedRuns, cases: list[str]) -> Iterator[Outcome]:
             yield from outcomes
 
 
+def shows_again(runs: CheckedRuns, cause: Cause, cases: list[str]) -> bool:
+    """For a failure that chance may have spared every one of its cases."""
+    covered = list(filter(cause.covers, cases))
+    outcomes = (outcome for _ in range(MORE_CHANCES) for outcome in run_cases(runs, covered))
+    return any(each.verdict == "FAIL" and cause_of(runs, each) == cause for each in outcomes)
+
+
 def backend_test_rows(runs: CheckedRuns, pattern: str | re.Pattern[str] = "") -> Iterator[Result]:
-    cases = [case for case in accepted_cases(runs) if re.search(pattern, case)]
+    accepted = accepted_cases(runs)
+    cases = [case for case in accepted if re.search(pattern, case)]
     passed = 0
     unexplained = 0
-    causes: Counter[str] = Counter()
+    cured = []
+    causes: Counter[Cause] = Counter()
     for outcome in run_cases(runs, cases):
         if outcome.verdict != "FAIL":
             passed += outcome.verdict == "OK"
+            cured += [outcome.case for c in CAUSES if c.always and c.covers(outcome.case)]
         elif cause := cause_of(runs, outcome):
             causes[cause] += 1
         else:
             unexplained += 1
             print(f"{outcome.case} failed: {outcome.notes}", file=sys.stderr, flush=True)
+    if cases == accepted:
+        cured += [c.cases for c in CAUSES if not (causes[c] or shows_again(runs, c, cases))]
     wanted = passed + unexplained
     yield Result("test-backend-ops: cases passed", passed, f"of {wanted}", at_least=max(wanted, 1))
+    name = "test-backend-ops: listed failures that are gone"
+    yield Result(name, len(cured), "", at_most=0, detail=" ".join(cured))
     for cause, count in causes.most_common():
-        yield Result("test-backend-ops: failed by the backend's fault", count, "", detail=cause)
+        name = "test-backend-ops: failed by the backend's fault"
+        yield Result(name, count, "", detail=cause.fault)

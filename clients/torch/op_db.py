@@ -20,7 +20,7 @@ from torch.testing._internal.common_methods_invocations import op_db
 from torch.testing._internal.opinfo.core import OpInfo, SampleInput
 
 from benchmarks.harness import Result
-from clients.torch.known_failures import is_known
+from clients.torch import known_failures
 from clients.torch.samples import Trial
 from clients.torch.workload import publish
 
@@ -69,7 +69,8 @@ def chosen_samples(entry: OpInfo, sweep: Sweep, limit: int) -> list[SampleInput]
     torch.default_generator.manual_seed(0)
     # sample_inputs() would inspect the stack for each, which takes longer than all else here.
     samples = list(entry.sample_inputs_func(entry, "cpu", sweep.dtype, sweep.backward))
-    if len(samples) <= limit:
+    # An excuse can only be found needless if every sample has run.
+    if len(samples) <= limit or known_failures.causes_of(entry.full_name, sweep.name):
         return samples
     return [samples[(turn + 1) * len(samples) // limit - 1] for turn in range(limit)]
 
@@ -160,9 +161,11 @@ def kinds_of_pass(passes: Sequence[Outcome], sweep: Sweep, limit: int) -> Iterat
 def measure(sweep: Sweep, pattern: str, limit: int, verbose: bool) -> Iterator[Result]:
     entries = [e for e in op_db if sweep.takes(e) and re.fullmatch(pattern, e.full_name)]
     passes: list[Outcome] = []
-    unexplained = []
+    unexplained, cured = [], []
     for done, outcome in enumerate(outcomes_of(entries, sweep, limit), start=1):
-        unknown = [text for text in outcome.failures if not is_known(outcome.entry, text)]
+        unknown = known_failures.unexplained(outcome.entry, sweep.name, outcome.failures)
+        gone = known_failures.cured(outcome.entry, sweep.name, outcome.failures)
+        cured += [f"{outcome.entry} ({symptom})" for symptom in gone]
         if unknown:
             unexplained.append(outcome.entry)
         if not outcome.failures:
@@ -184,13 +187,15 @@ def measure(sweep: Sweep, pattern: str, limit: int, verbose: bool) -> Iterator[R
     yield Result(
         f"{name}: failures with no listed cause", len(unexplained), "", at_most=0, detail=detail
     )
+    detail = ", ".join(cured)
+    yield Result(f"{name}: listed failures that are gone", len(cured), "", at_most=0, detail=detail)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("sweeps", nargs="+", choices=[sweep.name for sweep in SWEEPS])
-    add("--samples", type=int, default=sys.maxsize, help="at most so many of each entry")
+    add("--samples", type=int, default=sys.maxsize, help="at most so many of each unlisted entry")
     add("--only", default=".*", metavar="REGEX", help="the entries whose whole name matches")
     add("--verbose", action="store_true", help="also show the failures whose cause is listed")
     args = parser.parse_args()
