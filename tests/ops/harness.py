@@ -9,7 +9,19 @@ import torch
 
 from aclshim import ffi, lib
 from ops.calling import OPERATORS, Call, message
-from ops.case import COMPLEXES, FLOATS, INTEGERS, INTEGRAL, ROWS, TESTED, Number, Out, Refused, T
+from ops.case import (
+    COMPLEXES,
+    FLOATS,
+    INTEGERS,
+    INTEGRAL,
+    ROWS,
+    TESTED,
+    Number,
+    Out,
+    Refused,
+    T,
+    cases,
+)
 from ops.drawing import as_stored, draw, special_values, widen
 from ops.placing import Placed, torch_dtype
 
@@ -50,12 +62,16 @@ def tensors_in(arguments):
     return found
 
 
-def tested_dtypes(name, case, arguments):
+def leading_parameter(name, case, arguments):
     lead = case.lead
     if lead is None:
         lead = next((i for i, argument in enumerate(arguments) if tensors_in([argument])), None)
     outputs = [p for p in OPERATORS[name]["parameters"] if p["direction"] == "out"]
-    accepted = (outputs[0] if lead is None else input_parameters(name)[lead])["dtypes"]
+    return outputs[0] if lead is None else input_parameters(name)[lead]
+
+
+def tested_dtypes(name, case, arguments):
+    accepted = leading_parameter(name, case, arguments)["dtypes"]
     wanted = case.dtypes or FLOATS + INTEGRAL + COMPLEXES
     return [dtype for dtype in wanted if dtype in accepted]
 
@@ -77,6 +93,14 @@ def runs(name, case):
         if case.elementwise and case.specials:
             special = ("float32", "float16", "float64", "int8", "int64")
             yield from ((arguments, dtype, "special") for dtype in dtypes if dtype in special)
+
+
+def computing_runs(name):
+    """The case, arguments and dtype of each small run that should give outputs."""
+    for case in cases()[name]:
+        for arguments, dtype, _ in [] if case.large or case.fault else runs(name, case):
+            if not any(isinstance(argument, Refused) for argument in arguments):
+                yield case, arguments, dtype
 
 
 def output_dtype(value, accepted, tested):
@@ -264,9 +288,9 @@ class Run:
         assert all(placed.is_unchanged() for placed in self.inputs), "an input was written"
         return results
 
-    def check(self):
+    def check(self, may_refuse=False):
         with Call(self.name, self.c_arguments()) as call:
-            if self.refusal_expected:
+            if self.refusal_expected or (may_refuse and call.status):
                 assert call.status in INVALID_ARGUMENT, "it was not refused"
                 assert self.name in call.message
                 return []

@@ -53,44 +53,45 @@ def decode(c_type, value):
 
 
 def replay(row):
-    """Whether the status is the expected one, the status, and its message."""
+    """The status, and its message."""
     parameters = OPERATORS[row["operator"]]["parameters"]
     values = json.loads(row["args"])
     arguments = [decode(p["type"], value) for p, value in zip(parameters, values, strict=True)]
     with Call(row["operator"], arguments) as call:
-        agrees = (
-            call.status != 0 if row["status"] == "nonzero" else call.status == int(row["status"])
-        )
-        return agrees, call.status, call.message
+        return call.status, call.message
 
 
 def is_implemented(row):
     return OPERATORS.get(row["operator"], {}).get("implemented", False)
 
 
-def main(path, pattern=""):
-    with open(path, newline="", encoding="utf-8") as file:
-        rows = filter(is_implemented, csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
-        rows = [
-            row
-            for row in rows
-            if re.search(pattern, f"{row['operator']} {OPERATORS[row['operator']]['family']}")
-        ]
-    agreed = 0
+def disagreements(rows):
+    """By operator, row and the status that it gets here: the call, and what it should get."""
+    found = {}
     for row in rows:
-        agrees, status, message = replay(row)
-        agreed += agrees
-        if not agrees:
+        status, message = replay(row)
+        assert status == 0 or message, f"row {row['id']} was refused without a sentence"
+        if row["status"] not in (str(status), "nonzero" if status else "0"):
             arguments = re.sub(r'"|shape":|dtype":', "", row["args"])
             sentence = message.partition("GetWorkspaceSize: ")[2].strip()
-            print(
-                row["operator"],
-                row["reason"],
-                f"{row['status']}, not {status}",
-                arguments,
-                sentence,
+            detail = f"expected {row['status']} of {arguments} {sentence}"
+            found[row["operator"], row["id"], str(status)] = detail
+    return found
+
+
+def main(path, pattern=""):
+    with open(path, newline="", encoding="utf-8") as file:
+        rows = [
+            row
+            for row in filter(
+                is_implemented, csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE)
             )
-    print(f"{agreed} of {len(rows)} agree")
+            if re.search(pattern, f"{row['operator']} {OPERATORS[row['operator']]['family']}")
+        ]
+    found = disagreements(rows)
+    for words, detail in found.items():
+        print(f"{' '.join(words)}: {detail}")
+    print(f"{len(rows) - len(found)} of {len(rows)} agree")
 
 
 if __name__ == "__main__":

@@ -70,15 +70,16 @@ case("EluBackward", torch.ops.aten.elu_backward, GRAD, *ELU, True, T(3, 37, low=
 case("Celu InplaceCelu", F.celu, X, vary(1.0, 0.5, Refused(0.0)), **POINTWISE)
 case("Selu InplaceSelu", F.selu, X, dtypes=FLOATS, **POINTWISE)
 case("Selu InplaceSelu", lambda x: Out(F.selu(x.double()), TESTED), X, dtypes=INTEGRAL)
-case(
-    "SeluBackward",
-    lambda grad, y: torch.ops.aten.elu_backward(
-        grad, 1.6732632423543772, 1.0507009873554805, 1, True, y
-    ),
-    GRAD,
-    from_result(F.selu),
-    dtypes=FLOATS,
-)
+
+
+def selu_backward(grad, y):
+    alpha, scale = 1.6732632423543772, 1.0507009873554805
+    found = torch.ops.aten.elu_backward(grad.double(), alpha, scale, 1, True, y.double())
+    return Out(found, TESTED)
+
+
+case("SeluBackward", selu_backward, GRAD, from_result(F.selu), dtypes=FLOATS)
+case("SeluBackward", selu_backward, GRAD, X, dtypes=INTEGRAL, inferred=False)
 
 case("Sigmoid InplaceSigmoid", torch.sigmoid, X, **POINTWISE)
 case("SigmoidBackward", torch.ops.aten.sigmoid_backward, GRAD, from_result(torch.sigmoid))
@@ -99,7 +100,7 @@ for names, backward_names, function in (
     backward(backward_names, function)
 case("Silu", F.silu, T(300, 700), large=True)
 case(
-    "Hardsigmoid",
+    "Hardsigmoid InplaceHardsigmoid",
     lambda x: Out(F.hardsigmoid(x.double()), TESTED),
     X,
     dtypes=INTEGRAL,

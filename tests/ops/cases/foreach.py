@@ -1,6 +1,6 @@
 import torch
 
-from ops.case import FLOATS, Number, Refused, T, case, vary
+from ops.case import TESTED, Number, Out, Refused, T, case, vary
 
 
 def members(**values):
@@ -40,14 +40,14 @@ case("ForeachZeroInplace", each(torch.zeros_like), X)
 
 
 def round_by(x, mode):
+    x = x.double()
     away = torch.trunc(x + 0.5 * x.sign())
-    return {1: x.round(), 2: x.floor(), 3: x.ceil(), 4: away, 5: x.trunc(), 7: x.frac()}[mode]
+    by_mode = {1: x.round(), 2: x.floor(), 3: x.ceil(), 4: away, 5: x.trunc(), 7: x.frac()}
+    return Out(by_mode[mode], TESTED)
 
 
-case(
-    "ForeachRoundOffNumberV2", each(round_by), X, vary(1, 2, 3, 4, 5, 7, Refused(6)), dtypes=FLOATS
-)
-case("ForeachRoundOffNumber", each(round_by), X, T(values=[2]), dtypes=FLOATS)
+case("ForeachRoundOffNumberV2", each(round_by), X, vary(1, 2, 3, 4, 5, 7, Refused(6)))
+case("ForeachRoundOffNumber", each(round_by), X, T(values=[2]))
 case("ForeachPowScalarAndTensor", each(torch.pow), SCALAR, POSITIVE)
 
 for name, function in (

@@ -2,7 +2,7 @@ import math
 
 import torch
 
-from ops.case import FLOATS, INTEGERS, REALS, ROWS, TESTED, Out, Refused, T, case, vary
+from ops.case import FLOATS, INTEGERS, ROWS, TESTED, Out, Refused, T, case, vary
 
 X = T(ROWS, 5, 37, low=-9, high=9)
 FULL = T(3, 5, 37, low=-9, high=9)
@@ -156,13 +156,12 @@ case(
 case(
     "UniqueConsecutive",
     lambda x, inverse, counts, dim: unique(
-        torch.unique_consecutive, x, None if dim == 1000 else dim, inverse, counts
+        torch.unique_consecutive, x.real, None if dim == 1000 else dim, inverse, counts
     ),
     REPEATS,
     EITHER,
     vary(True, False),
     vary(1000, 0, 1),
-    dtypes=REALS,
 )
 
 

@@ -212,6 +212,12 @@ case(
     dtypes=("int32",),
 )
 case(
+    "DequantSwigluQuantV2",
+    dequant_swiglu,
+    *(WIDE, None, None, None, ROW, None, None, True, "dynamic", 2, "rint", -1, 0, 7.0, 1.0, 0.0),
+    dtypes=("float16", "bfloat16"),
+)
+case(
     "MoeGatingTopK",
     route,
     *(X, ROW, vary(3, 4), vary(1, 2), vary(1, 4), vary(0, 1), vary(0, 0, 0, 0, Refused(2))),

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch.distributions import Exponential, Normal, Uniform
 
-from ops.case import FLOATS, ROWS, SIGNED, TESTED, Out, Refused, T, case, vary
+from ops.case import FLOATS, INTEGERS, ROWS, SIGNED, TESTED, Out, Refused, T, case, vary
 
 SHAPE = (40, 100)
 SEED = vary(1, 77)
@@ -52,7 +52,7 @@ def uniform(x, low, high, *_):
 
 def integers(x, low, high, *_):
     def check(got):
-        assert got.unique().tolist() == list(range(low, high))
+        assert got.real.unique().tolist() == list(range(low, high))
         for value in range(low, high):
             assert_share(got == value, 1 / (high - low))
 
@@ -97,12 +97,30 @@ def normal_like(x, mean, deviation, *_):
     return following(Normal(mean, deviation), x.shape)
 
 
+def truncated(distribution):
+    """Integers hold the whole part of a sample, which is far above zero."""
+
+    def check(got):
+        for edge in distribution.icdf(torch.tensor([0.2, 0.5, 0.8])).round():
+            assert_share(got < edge, distribution.cdf(edge).item())
+
+    return lambda x, *_: drawn(x.shape, check)
+
+
+def true_with(chance):
+    return lambda x, *_: drawn(x.shape, lambda got: assert_share(got, chance))
+
+
 MEAN = vary(0.0, -2.5)
 DEVIATION = vary(1.0, 3.0)
 random_case("InplaceUniform", uniform, T(*SHAPE), vary(0.0, -3.0), vary(1.0, -1.0), dtypes=FLOATS)
 case("InplaceUniform", uniform, T(300, 700), 0.0, 1.0, 3, 0, large=True)
 random_case("InplaceRandom", integers, T(*SHAPE), vary(0, -3), vary(2, 4), dtypes=FLOATS + SIGNED)
 random_case("InplaceNormal", normal_like, T(*SHAPE), MEAN, DEVIATION, dtypes=FLOATS)
+random_case("InplaceUniform", truncated(Uniform(10, 20)), T(*SHAPE), 10.0, 20.0, dtypes=INTEGERS)
+random_case("InplaceNormal", truncated(Normal(50, 4)), T(*SHAPE), 50.0, 4.0, dtypes=INTEGERS)
+random_case("InplaceNormal", true_with(1), T(*SHAPE), 50.0, 4.0, dtypes=("bool",))
+random_case("InplaceRandom", true_with(0.5), T(*SHAPE), 0, 1, dtypes=("bool",))
 case("InplaceNormal", normal_like, T(300, 700), 0.0, 1.0, 3, 0, large=True)
 case("NormalFloatFloat", normal, MEAN, DEVIATION, *HOST_SEED)
 case("NormalFloatTensor", normal, MEAN, T(*SHAPE, low=1), *HOST_SEED)
