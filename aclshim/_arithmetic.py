@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from aclshim import ops
-from aclshim._dtypes import as_dtype
-from aclshim.ops._outputs import result_type
-from aclshim.ops._promotion import floating, promote
+from aclshim import _records
+from aclshim._calls import Call
+from aclshim._records import OMITTED
 
 if TYPE_CHECKING:
     from aclshim._tensor import Tensor
@@ -17,24 +16,36 @@ Scalar: TypeAlias = complex | np.generic
 Operand: TypeAlias = "Tensor | Scalar | np.ndarray[Any, Any]"
 Binary: TypeAlias = Callable[["Arithmetic", Operand], "Tensor"]
 
-_SCALARS = (int, float, complex, np.generic)
+_ALPHA = _records.scalar(1)
+_KEEP_DTYPE = _records.integer(0)  # a cubeMathType
+_MATMUL = Call("aclnnMatmul")
+_MATMUL_NZ = Call("aclnnMatmulWeightNz")
+_BATCH_MATMUL_NZ = Call("aclnnBatchMatMulWeightNz")
 
 
-def _operand(self: Any, other: object) -> Any:
-    """A tensor or a scalar, with an array uploaded; or None for anything else."""
-    if isinstance(other, np.ndarray):
-        return self._from_host(other)
-    is_text = isinstance(other, str | bytes)
-    return other if isinstance(other, (Arithmetic, *_SCALARS)) and not is_text else None
+def _is_scalar(value: object) -> bool:
+    is_number = isinstance(value, (int, float, complex, np.generic))
+    return is_number and not isinstance(value, (str, bytes))
 
 
-def _forward(with_tensor: str, with_scalar: str, *attributes: object) -> Binary:
-    def method(self: Any, other: Operand) -> Any:
-        other = _operand(self, other)
-        if other is None:
+def _forward(with_tensor: str, with_scalar: str, attributes: bytes = b"") -> Binary:
+    tensor_call, scalar_call = Call(f"aclnn{with_tensor}"), Call(f"aclnn{with_scalar}")
+    is_in_place = with_tensor.startswith("Inplace")
+    rest = attributes if is_in_place else attributes + OMITTED
+
+    def method(self: Any, other: Any) -> Any:
+        if isinstance(other, Arithmetic):
+            call, records = tensor_call, self._record + other._record + rest
+        elif _is_scalar(other):
+            call, records = scalar_call, self._record + _records.scalar(other) + rest
+        elif isinstance(other, np.ndarray):
+            return method(self, self._from_host(other))
+        else:
             return NotImplemented
-        name = with_tensor if isinstance(other, Arithmetic) else with_scalar
-        return getattr(ops, name)(self, other, *attributes)
+        if is_in_place:
+            call.queue(records)
+            return self
+        return self._made_with(call.queue_for_one(records))
 
     return method
 
@@ -43,50 +54,73 @@ def _floating_only(divide: Binary) -> Binary:
     """The operator itself would truncate the quotient, where NumPy and PyTorch refuse."""
 
     def method(self: Any, other: Operand) -> Any:
-        if floating(self.dtype.name) != self.dtype.name:
+        if self.dtype.kind in "biu":
             raise TypeError(f"a tensor of {self.dtype.name} cannot hold a quotient; use //= or /")
         return divide(self, other)
 
     return method
 
 
-def _reflected(with_tensor: str, with_scalar: Callable[[Any, Any], Any]) -> Binary:
-    def method(self: Any, other: Operand) -> Any:
-        other = _operand(self, other)
-        if other is None:
-            return NotImplemented
+def _reflected(forward: Binary, with_scalar: Callable[[Any, Any], Any]) -> Binary:
+    def method(self: Any, other: Any) -> Any:
+        if isinstance(other, np.ndarray):
+            other = self._from_host(other)
         if isinstance(other, Arithmetic):
-            return getattr(ops, with_tensor)(other, self)
-        return with_scalar(other, self)
+            return forward(other, self)
+        return with_scalar(other, self) if _is_scalar(other) else NotImplemented
 
     return method
 
 
-def _as_tensor(name: str, adjust: Callable[[str], str] = str) -> Callable[[Any, Any], Any]:
-    """For an operator that has no form with the scalar first."""
+def _scalar_first(name: str) -> Callable[[Any, Any], Any]:
+    call = Call(f"aclnn{name}")
+    return lambda scalar, x: x._made_with(
+        call.queue_for_one(_records.scalar(scalar) + x._record + OMITTED)
+    )
 
-    def call(scalar: Any, tensor: Any) -> Any:
-        dtype = adjust(result_type((tensor, scalar)))
+
+def _scalar_second(name: str, attributes: bytes) -> Callable[[Any, Any], Any]:
+    call = Call(f"aclnn{name}")
+    return lambda scalar, x: x._made_with(
+        call.queue_for_one(x._record + _records.scalar(scalar) + attributes + OMITTED)
+    )
+
+
+def _scalar_uploaded(with_tensor: str, with_scalar: str) -> Callable[[Any, Any], Any]:
+    """For an operator that has no form with the scalar first. The result is typed as if it were
+    second."""
+    tensor_call, scalar_call = Call(f"aclnn{with_tensor}"), Call(f"aclnn{with_scalar}")
+
+    def apply(scalar: Any, x: Any) -> Any:
+        out = x._made_with(scalar_call.only_allocate(x._record + _records.scalar(scalar) + OMITTED))
         # A 16-bit float may not hold the scalar, though it holds the result.
-        wide = promote(dtype, "float32") if dtype == floating(dtype) else dtype
-        out = tensor._allocate(tensor.shape, as_dtype(dtype))
-        return getattr(ops, name)(tensor._from_host(scalar, wide), tensor, out)
+        is_half = out.dtype.name in ("float16", "bfloat16")
+        first = x._from_host(scalar, np.float32 if is_half else out.dtype)
+        tensor_call.queue(first._record + x._record + out._record)
+        return out
 
-    return call
+    return apply
 
 
-def _product(reflected: bool) -> Binary:
-    def method(self: Any, other: Operand) -> Any:
-        operand = _operand(self, other)
-        if operand is None or isinstance(operand, _SCALARS):
-            return NotImplemented
-        left, right = (operand, self) if reflected else (self, operand)
-        if not right.format.is_blocked:
-            return ops.matmul(left, right)
-        is_batch = len(right._operand_shape) > 2
-        return (ops.batch_mat_mul_weight_nz if is_batch else ops.matmul_weight_nz)(left, right)
+def _unary(name: str) -> Callable[["Arithmetic"], "Tensor"]:
+    call = Call(f"aclnn{name}")
+
+    def method(self: Any) -> Any:
+        return self._made_with(call.queue_for_one(self._record + OMITTED))
 
     return method
+
+
+def _product(self: Any, other: Any) -> Any:
+    if isinstance(other, np.ndarray):
+        other = self._from_host(other)
+    if not isinstance(other, Arithmetic):
+        return NotImplemented
+    right: Any = other
+    call = _MATMUL
+    if right.format.is_blocked:
+        call = _BATCH_MATMUL_NZ if len(right._packed_shape or right.shape) > 2 else _MATMUL_NZ
+    return self._made_with(call.queue_for_one(self._record + right._record + OMITTED + _KEEP_DTYPE))
 
 
 class Arithmetic:
@@ -95,50 +129,46 @@ class Arithmetic:
     __slots__ = ()
     __array_priority__ = 1000  # NumPy then leaves `array + tensor` to the reflected methods.
 
-    __add__ = __radd__ = _forward("add", "adds")
-    __sub__ = _forward("sub", "subs")
-    __mul__ = __rmul__ = _forward("mul", "muls")
-    __truediv__ = _forward("div", "divs")
-    __floordiv__ = _forward("floor_divide", "floor_divides")
-    __mod__ = _forward("remainder_tensor_tensor", "remainder_tensor_scalar")
-    __pow__ = _forward("pow_tensor_tensor", "pow_tensor_scalar")
-    __and__ = __rand__ = _forward("bitwise_and_tensor", "bitwise_and_scalar")
-    __or__ = __ror__ = _forward("bitwise_or_tensor", "bitwise_or_scalar")
-    __xor__ = __rxor__ = _forward("bitwise_xor_tensor", "bitwise_xor_scalar")
+    _record: bytes
 
-    __rsub__ = _reflected("sub", lambda scalar, x: ops.rsubs(x, scalar))
-    __rtruediv__ = _reflected("div", _as_tensor("div", floating))
-    __rfloordiv__ = _reflected("floor_divide", _as_tensor("floor_divide"))
-    __rmod__ = _reflected("remainder_tensor_tensor", lambda s, x: ops.remainder_scalar_tensor(s, x))
-    __rpow__ = _reflected("pow_tensor_tensor", lambda s, x: ops.pow_scalar_tensor(s, x))
+    __add__ = __radd__ = _forward("Add", "Adds", _ALPHA)
+    __sub__ = _forward("Sub", "Subs", _ALPHA)
+    __mul__ = __rmul__ = _forward("Mul", "Muls")
+    __truediv__ = _forward("Div", "Divs")
+    __floordiv__ = _forward("FloorDivide", "FloorDivides")
+    __mod__ = _forward("RemainderTensorTensor", "RemainderTensorScalar")
+    __pow__ = _forward("PowTensorTensor", "PowTensorScalar")
+    __and__ = __rand__ = _forward("BitwiseAndTensor", "BitwiseAndScalar")
+    __or__ = __ror__ = _forward("BitwiseOrTensor", "BitwiseOrScalar")
+    __xor__ = __rxor__ = _forward("BitwiseXorTensor", "BitwiseXorScalar")
+    __matmul__: Binary = _product
 
-    __iadd__ = _forward("inplace_add", "inplace_adds", 1)
-    __isub__ = _forward("inplace_sub", "inplace_subs", 1)
-    __imul__ = _forward("inplace_mul", "inplace_muls")
-    __itruediv__ = _floating_only(_forward("inplace_div", "inplace_divs"))
-    __ifloordiv__ = _forward("inplace_floor_divide", "inplace_floor_divides")
-    __imod__ = _forward("inplace_remainder_tensor_tensor", "inplace_remainder_tensor_scalar")
-    __ipow__ = _forward("inplace_pow_tensor_tensor", "inplace_pow_tensor_scalar")
-    __iand__ = _forward("inplace_bitwise_and_tensor", "inplace_bitwise_and_scalar")
-    __ior__ = _forward("inplace_bitwise_or_tensor", "inplace_bitwise_or_scalar")
-    __ixor__ = _forward("inplace_bitwise_xor_tensor", "inplace_bitwise_xor_scalar")
+    __rsub__ = _reflected(__sub__, _scalar_second("Rsubs", _ALPHA))
+    __rtruediv__ = _reflected(__truediv__, _scalar_uploaded("Div", "Divs"))
+    __rfloordiv__ = _reflected(__floordiv__, _scalar_uploaded("FloorDivide", "FloorDivides"))
+    __rmod__ = _reflected(__mod__, _scalar_first("RemainderScalarTensor"))
+    __rpow__ = _reflected(__pow__, _scalar_first("PowScalarTensor"))
+    __rmatmul__ = _reflected(_product, lambda scalar, x: NotImplemented)
 
-    __eq__ = _forward("eq_tensor", "eq_scalar")  # type: ignore[assignment]
-    __ne__ = _forward("ne_tensor", "ne_scalar")  # type: ignore[assignment]
-    __lt__ = _forward("lt_tensor", "lt_scalar")
-    __le__ = _forward("le_tensor", "le_scalar")
-    __gt__ = _forward("gt_tensor", "gt_scalar")
-    __ge__ = _forward("ge_tensor", "ge_scalar")
+    __iadd__ = _forward("InplaceAdd", "InplaceAdds", _ALPHA)
+    __isub__ = _forward("InplaceSub", "InplaceSubs", _ALPHA)
+    __imul__ = _forward("InplaceMul", "InplaceMuls")
+    __itruediv__ = _floating_only(_forward("InplaceDiv", "InplaceDivs"))
+    __ifloordiv__ = _forward("InplaceFloorDivide", "InplaceFloorDivides")
+    __imod__ = _forward("InplaceRemainderTensorTensor", "InplaceRemainderTensorScalar")
+    __ipow__ = _forward("InplacePowTensorTensor", "InplacePowTensorScalar")
+    __iand__ = _forward("InplaceBitwiseAndTensor", "InplaceBitwiseAndScalar")
+    __ior__ = _forward("InplaceBitwiseOrTensor", "InplaceBitwiseOrScalar")
+    __ixor__ = _forward("InplaceBitwiseXorTensor", "InplaceBitwiseXorScalar")
+
+    __eq__ = _forward("EqTensor", "EqScalar")  # type: ignore[assignment]
+    __ne__ = _forward("NeTensor", "NeScalar")  # type: ignore[assignment]
+    __lt__ = _forward("LtTensor", "LtScalar")
+    __le__ = _forward("LeTensor", "LeScalar")
+    __gt__ = _forward("GtTensor", "GtScalar")
+    __ge__ = _forward("GeTensor", "GeScalar")
     __hash__ = object.__hash__
 
-    __matmul__ = _product(reflected=False)
-    __rmatmul__ = _product(reflected=True)
-
-    def __neg__(self: Any) -> "Tensor":
-        return ops.neg(self)
-
-    def __abs__(self: Any) -> "Tensor":
-        return ops.abs(self)
-
-    def __invert__(self: Any) -> "Tensor":
-        return ops.bitwise_not(self)
+    __neg__ = _unary("Neg")
+    __abs__ = _unary("Abs")
+    __invert__ = _unary("BitwiseNot")

@@ -3,8 +3,9 @@
 import atexit
 import contextlib
 import gc
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
@@ -12,7 +13,8 @@ from aclshim._errors import AclError, check
 from aclshim._library import CData, ffi, lib
 
 _CONTEXT = ffi.typeof("aclrtContext *")
-_MOST_PADDING = 1024  # that an allocation takes beyond its size
+_gc, _release = ffi.gc, lib.aclshimRelease
+_new_cell = np.empty(1, object).copy
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,37 +54,40 @@ _listener = ffi.callback("aclrtDeviceStateCallback", _forget_after_reset)
 check(lib.aclrtRegDeviceStateCallback(b"aclshim.py", _listener, ffi.NULL))
 
 
-class Storage:
-    """One allocation, shared by a tensor and its views.
+class Storage(Protocol):
+    """An aclshimStorage: one allocation, shared by a tensor and its views."""
 
-    This is all the lifetime handling that there is. The library frees the memory after whatever
-    was queued before it was collected, so a launch need only hold a reference until it returns.
+    handle: CData  # of the output that it was made for, or null
+    pointer: CData
+    size: int
+    device: int
+
+
+def owned(made: CData) -> Storage:
+    """This is all the lifetime handling that there is.
+
+    The library frees the memory after whatever was queued before it was collected, so a launch need
+    only hold a reference until it returns.
     """
-
-    __slots__ = ("device", "pointer", "size")
-
-    def __init__(self, size: int) -> None:
-        self.device = current_context().device
-        self.size = size
-        self.pointer = ffi.gc(_allocate(size), lib.aclshimFreeWhenIdle) if size else ffi.NULL
+    storage: Storage = _gc(made, _release)
+    return storage
 
 
-def _allocate(size: int) -> CData:
-    # Room is made beforehand, since the checker would show a refused first try. Waiting hides
-    # races, so it comes last.
+def allocate(size: int) -> Storage:
+    current_context()
+    made, attempt = ffi.new("aclshimStorage *"), ffi.new("aclshimAttempt *")
+    check(with_room(lambda: lib.aclshimAllocate(size, made, attempt), attempt))
+    return owned(made)
+
+
+def with_room(allocating: Callable[[], int], attempt: CData) -> int:
+    """The status of a call, after making room if it needs that. Waiting hides races, so is last."""
     for make_room in (gc.collect, synchronize):
-        if _free_bytes() >= size + _MOST_PADDING:
-            break
+        if (status := allocating()) != lib.ACLSHIM_NEEDS_ROOM:
+            return status
         make_room()
-    pointer = ffi.new("void **")
-    check(lib.aclrtMalloc(pointer, size, lib.ACL_MEM_MALLOC_HUGE_FIRST))
-    return pointer[0]
-
-
-def _free_bytes() -> int:
-    sizes = ffi.new("size_t[2]")
-    check(lib.aclrtGetMemInfo(lib.ACL_HBM_MEM, sizes, sizes + 1))
-    return int(sizes[0])
+    attempt.insists = True
+    return allocating()
 
 
 def outlive_finalisers(resource: object) -> object:
@@ -92,7 +97,7 @@ def outlive_finalisers(resource: object) -> object:
     one. NumPy's object arrays are opaque to it, so what is held this way is released only after
     every `__del__` that could still use it.
     """
-    cell = np.empty(1, object)
+    cell = _new_cell()
     cell[0] = resource
     return cell
 

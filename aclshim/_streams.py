@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterable
 from typing import Self
 
-from aclshim._device import Context, Storage, current_context, outlive_finalisers
+from aclshim._device import Context, Storage, allocate, current_context, outlive_finalisers
 from aclshim._errors import check
 from aclshim._library import CData, address_of, ffi, lib
 
@@ -69,13 +69,13 @@ class Stream:
         check(lib.aclrtStreamWaitEvent(self.handle, event.handle))
 
     def _workspace_for(self, size: int, context: Context) -> Storage:
-        """One buffer serves every operator on a stream, since they run in turn.
+        """One buffer serves every ATB operation on a stream, since they run in turn.
 
         Another thread may replace it at any time, so hold the result until the launch returns.
         """
         kept = self._workspace
         if kept is None or kept[0] is not context or kept[1].size < size:
-            kept = self._workspace = context, Storage(size)
+            kept = self._workspace = context, allocate(size)
         return kept[1]
 
     def __enter__(self) -> Self:
@@ -121,16 +121,19 @@ def chosen_stream(stream: Stream | None) -> Stream:
     return stream
 
 
+def require_device(caller: str, device: int, context: Context) -> None:
+    if device != context.device:
+        raise ValueError(
+            f"{caller}(): a tensor is on device {device}, but the current device is "
+            f"{context.device}. Call aclshim.set_device, or make a copy here with aclshim.tensor."
+        )
+
+
 def launch_context(caller: str, storages: Iterable[Storage]) -> Context:
     """The context for a launch on this memory, which must all be on the current device."""
     context = current_context()
     for storage in storages:
-        if storage.device != context.device:
-            raise ValueError(
-                f"{caller}(): a tensor is on device {storage.device}, but the current device is "
-                f"{context.device}. Call aclshim.set_device, or make a copy here with "
-                "aclshim.tensor."
-            )
+        require_device(caller, storage.device, context)
     return context
 
 

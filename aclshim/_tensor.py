@@ -7,9 +7,10 @@ from typing import Any, Self, SupportsIndex
 
 import numpy as np
 
-from aclshim import _dlpack, ops
+from aclshim import _dlpack, _records
 from aclshim._arithmetic import Arithmetic
-from aclshim._device import Storage, outlive_finalisers, synchronize_device
+from aclshim._calls import Call
+from aclshim._device import Storage, allocate, outlive_finalisers, synchronize_device
 from aclshim._dtypes import (
     Array,
     DType,
@@ -30,6 +31,8 @@ _MAX_BYTES = 2**63 - 1
 _NZ_BLOCK_HEIGHT = 16
 # Types that the copy operator takes, by width, for moving those that it does not.
 _CARRIERS = {8: "int8", 16: "int16", 32: "int32", 64: "int64", 128: "complex128"}
+_CAST, _COPY = Call("aclnnCast"), Call("aclnnInplaceCopy")
+_new, _buffer = object.__new__, ffi.buffer
 
 
 def describe(
@@ -67,10 +70,11 @@ class Tensor(Arithmetic):
     """
 
     __module__ = "aclshim"
-    __slots__ = ("__weakref__", "_handle", "_keeper", "_operand", "_storage")
+    __slots__ = ("__weakref__", "_handle", "_keeper", "_record", "_storage", "_weight")
 
     _handle: CData
-    _operand: CData  # What operators are given: `_handle`, but for the results of to_nz.
+    _weight: CData  # None; or what operators are given instead, for the results of to_nz.
+    _record: bytes
     _storage: Storage
     _keeper: object
 
@@ -83,18 +87,30 @@ class Tensor(Arithmetic):
         self._hold(storage, handle)
         return self
 
-    def _hold(self, storage: Storage, handle: CData, operand: CData = None) -> None:
+    def _hold(self, storage: Storage, handle: CData, weight: CData = None) -> None:
         self._storage = storage
         self._handle = handle
-        self._operand = operand or handle
-        self._keeper = outlive_finalisers((handle, operand, storage))
+        self._weight = weight
+        self._record = _records.tensor(weight or handle, storage.device)
+        self._keeper = outlive_finalisers((handle, weight, storage))
+
+    @staticmethod
+    def _made_with(storage: Storage) -> "Tensor":
+        """The output that the library made along with its storage."""
+        self = _new(Tensor)
+        self._storage = storage
+        self._handle = storage.handle
+        self._weight = None
+        self._record = _buffer(storage)[: _records.SIZE]
+        self._keeper = outlive_finalisers(storage)
+        return self
 
     @classmethod
     def _allocate(cls, shape: Shape, dtype: DType, format: int = Format.ND) -> Self:
         size = bytes_for(math.prod(shape), dtype)
         if size > _MAX_BYTES or max(shape, default=0) > _MAX_BYTES:
             raise ValueError(f"A {dtype} tensor of shape {shape} is too large for 64 bits.")
-        storage = Storage(size)
+        storage = allocate(size)
         return cls._over(storage, describe(storage, (shape, None, 0), dtype, format, shape))
 
     @classmethod
@@ -118,7 +134,7 @@ class Tensor(Arithmetic):
 
     @property
     def _packed_shape(self) -> Shape | None:
-        return None if self._operand is self._handle else self._operand_shape
+        return None if self._weight is None else _read_dims(lib.aclGetViewShape, self._weight)
 
     # What it is
 
@@ -183,10 +199,6 @@ class Tensor(Arithmetic):
     @property
     def _layout(self) -> Layout:
         return Layout(self.shape, self.strides, self.offset)
-
-    @property
-    def _operand_shape(self) -> Shape:
-        return _read_dims(lib.aclGetViewShape, self._operand)
 
     def _value(self, getter: CData, pointer_type: str) -> Any:
         result = ffi.new(pointer_type)
@@ -321,7 +333,8 @@ class Tensor(Arithmetic):
     def astype(self, dtype: DTypeLike) -> "Tensor":
         """A contiguous copy, converted by aclnnCast."""
         result = Tensor._allocate(self.shape, as_dtype(dtype), self._label_for(self.shape))
-        ops.cast(self._plain(self.dtype), dtype, result)
+        source = self._plain(self.dtype)
+        _CAST.queue(source._record + _records.integer(to_acl(dtype)) + result._record)
         return result
 
     def _plain(self, dtype: DType) -> "Tensor":
@@ -341,7 +354,8 @@ class Tensor(Arithmetic):
         ours, theirs = self.dtype, source.dtype
         if ours == theirs and bits_of(ours) in _CARRIERS:
             ours = theirs = as_dtype(_CARRIERS[bits_of(ours)])
-        ops.inplace_copy(self._plain(ours), source._plain(theirs))
+        target, source = self._plain(ours), source._plain(theirs)
+        _COPY.queue(target._record + source._record)
 
     def copy_from(self, source: object) -> None:
         """Overwrites the elements from a tensor or host data, broadcast and converted.

@@ -19,6 +19,7 @@ def measure() -> Iterator[Result]:
         lambda: ops.add(x, x, 1, out),
         lambda: torch.add(peer, peer, out=peer_out),
         "torch",
+        at_most=3,
     )
-    yield compare("x + x", lambda: x + x, lambda: peer + peer, "torch")
+    yield compare("x + x", lambda: x + x, lambda: peer + peer, "torch", at_most=5)
     yield compare("x[1:]", lambda: x[1:], lambda: peer[1:], "torch")

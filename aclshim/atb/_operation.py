@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
-from aclshim._device import Storage, outlive_finalisers
+from aclshim._device import allocate, outlive_finalisers
 from aclshim._dtypes import as_dtype
 from aclshim._errors import check
 from aclshim._library import CData, ffi, lib
@@ -154,7 +154,7 @@ class Operation:
             check(atb.lib.aclshimAtbSetStreams(self._context, handles, len(handles)))
             # A stream's own workspace is safe only from the work of that stream.
             size, is_spread = self._workspace_size, len(streams) > 1
-            workspace = Storage(size) if is_spread else streams[0]._workspace_for(size, context)
+            workspace = allocate(size) if is_spread else streams[0]._workspace_for(size, context)
             memory = workspace.pointer if size else ffi.NULL, size
             check(
                 atb.lib.aclshimAtbExecute(

@@ -1,4 +1,4 @@
-"""Python values as C arguments: a function for each kind of parameter in the catalogue."""
+"""An operator's arguments as records: a function for each kind of parameter in the catalogue."""
 
 import operator
 from collections.abc import Callable, Iterable
@@ -6,105 +6,53 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from aclshim._device import Storage
+from aclshim import _records
 from aclshim._dtypes import to_acl
-from aclshim._errors import created
 from aclshim._layout import as_integers
-from aclshim._library import CData, ffi, lib
+from aclshim._library import ffi
 from aclshim._tensor import Tensor
+from aclshim.ops._catalogue import INFERRED, Parameter
 
-# What a call holds until it returns: the memory it uses, and each handle with its destructor.
-Used: TypeAlias = list[Storage]
-Made: TypeAlias = list[tuple[CData, CData]]
-Converter: TypeAlias = Callable[[Any, Used, Made], Any]
-
-_NULL = ffi.NULL
-_DOUBLE, _INT64 = ffi.typeof("double *"), ffi.typeof("int64_t *")
+Converter: TypeAlias = Callable[[Any], bytes]
 
 
-def _raw(value: object, wanted: str) -> CData:
-    """None is a null pointer, and a handle from `aclshim.lib` passes as it is."""
-    if value is None:
-        return _NULL
-    if isinstance(value, ffi.CData):
-        return value
-    raise TypeError(f"expected {wanted}, not {type(value).__name__}")
-
-
-def _is_sequence(value: object) -> bool:
+def is_sequence(value: object) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, Tensor | str | ffi.CData)
 
 
-def _keep(handle: CData, destroy: CData, made: Made) -> CData:
-    made.append((created(handle), destroy))
-    return handle
+def _tensor(value: Any) -> bytes:
+    if isinstance(value, Tensor):
+        return value._record
+    return _records.raw(value, "a Tensor (aclshim.tensor uploads an array)")
 
 
-def tensor(value: Any, used: Used, made: Made) -> CData:
-    if not isinstance(value, Tensor):
-        return _raw(value, "a Tensor (aclshim.tensor uploads an array)")
-    used.append(value._storage)
-    return value._operand
-
-
-def scalar(value: Any, used: Used, made: Made) -> CData:
-    if isinstance(value, float):
-        handle = lib.aclCreateScalar(ffi.new(_DOUBLE, value), lib.ACL_DOUBLE)
-    elif type(value) is int and -(2**63) <= value < 2**63:
-        handle = lib.aclCreateScalar(ffi.new(_INT64, value), lib.ACL_INT64)
-    elif isinstance(value, int | complex | np.generic | np.ndarray) and np.ndim(value) == 0:
-        array = np.asarray(value)
-        if array.dtype == object:
-            raise OverflowError(f"{value} does not fit in 64 bits")
-        bits = array.astype(array.dtype.newbyteorder("=")).tobytes()
-        handle = lib.aclCreateScalar(ffi.from_buffer(bits), to_acl(array.dtype))
-    else:
-        return _raw(value, "a number")
-    return _keep(handle, lib.aclDestroyScalar, made)
-
-
-def _list_of(element: Converter, create: CData, destroy: CData) -> Converter:
-    def convert(value: Any, used: Used, made: Made) -> CData:
-        if not _is_sequence(value):
-            return _raw(value, "a list")
-        first = len(made)
-        handles = [element(item, used, made) for item in value]
-        handle = created(create(handles, len(handles)))
-        made[first:] = [(handle, destroy)]  # The list owns its elements from here on.
-        return handle
+def _list_of(member: Converter) -> Converter:
+    def convert(value: Any) -> bytes:
+        if not is_sequence(value):
+            return _records.raw(value, "a list")
+        return _records.members([*map(member, value)])
 
     return convert
 
 
-def _tensor_element(value: Any, used: Used, made: Made) -> CData:
-    """A list destroys its elements, so it gets copies of the handles."""
-    handle = tensor(value, used, made)
-    return _keep(lib.aclshimCloneTensor(handle), lib.aclDestroyTensor, made) if handle else _NULL
-
-
-def _scalar_element(value: Any, used: Used, made: Made) -> CData:
-    if isinstance(value, ffi.CData):
-        raise TypeError("expected numbers, since the list would destroy a handle")
-    return scalar(value, used, made)
-
-
-def _array_of(read: Callable[[Any], Any], create: CData, destroy: CData) -> Converter:
-    def convert(value: Any, used: Used, made: Made) -> CData:
+def _array_of(read: Callable[[Any], Any], dtype: type) -> Converter:
+    def convert(value: Any) -> bytes:
         if value is None or isinstance(value, ffi.CData):
-            return _raw(value, "a list")
-        items = read(value)
-        return _keep(create(items, len(items)), destroy, made)
+            return _records.raw(value, "a list")
+        return _records.items(np.array(read(value), dtype))
 
     return convert
 
 
-def text(value: Any, used: Used, made: Made) -> Any:
+def _text(value: Any) -> bytes:
     data = value.encode() if isinstance(value, str) else value
+    if isinstance(data, ffi.CData) and data:
+        data = ffi.string(data)
     if not isinstance(data, bytes):
-        return _raw(value, "a string")
+        return _records.raw(value, "a string")
     if b"\0" in data:
         raise ValueError("a string for C cannot hold a null character")
-    return data
+    return _records.items(np.frombuffer(data + b"\0", np.uint8))
 
 
 def _flag(value: Any) -> bool:
@@ -121,25 +69,33 @@ def _dtype(value: Any) -> int:
     return value if isinstance(value, int) else to_acl(value)
 
 
-def _plain(read: Callable[[Any], Any]) -> Converter:
-    return lambda value, used, made: read(value)
-
-
-CONVERTERS: dict[str, Converter] = {
-    "tensor": tensor,
-    "scalar": scalar,
-    "tensor_list": _list_of(_tensor_element, lib.aclCreateTensorList, lib.aclDestroyTensorList),
-    "scalar_list": _list_of(_scalar_element, lib.aclCreateScalarList, lib.aclDestroyScalarList),
-    "int_array": _array_of(as_integers, lib.aclCreateIntArray, lib.aclDestroyIntArray),
-    "float_array": _array_of(
-        lambda values: [*map(_real, values)], lib.aclCreateFloatArray, lib.aclDestroyFloatArray
-    ),
-    "bool_array": _array_of(
-        lambda values: [*map(_flag, values)], lib.aclCreateBoolArray, lib.aclDestroyBoolArray
-    ),
-    "text": text,
-    "dtype": _plain(_dtype),
-    "flag": _plain(_flag),
-    "real": _plain(_real),
-    "integer": _plain(operator.index),
+_POINTERS: dict[str, Converter] = {
+    "tensor": _tensor,
+    "scalar": _records.scalar,
+    "tensor_list": _list_of(_tensor),
+    "scalar_list": _list_of(_records.scalar),
+    "int_array": _array_of(as_integers, np.int64),
+    "float_array": _array_of(lambda values: [*map(_real, values)], np.float32),
+    "bool_array": _array_of(lambda values: [*map(_flag, values)], np.bool_),
+    "text": _text,
 }
+_VALUES: dict[str, Callable[[Any], Any]] = {
+    "dtype": _dtype,
+    "flag": _flag,
+    "real": _real,
+    "integer": operator.index,
+}
+
+
+def _value(parameter: Parameter) -> Converter:
+    """Passing through its C type rounds a value, or refuses it, as a call from C would."""
+    read, c_type = _VALUES[parameter.kind], ffi.typeof(f"{parameter.c_type} *")
+    record: Converter = _records.real if parameter.kind == "real" else _records.integer
+    return lambda value: record(ffi.new(c_type, read(value))[0])
+
+
+def converter_for(parameter: Parameter) -> Converter:
+    convert = _POINTERS.get(parameter.kind) or _value(parameter)
+    if not parameter.is_inferable:
+        return convert
+    return lambda value: _records.OMITTED if value is INFERRED else convert(value)

@@ -12,7 +12,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from aclshim.ops._everyday import EVERYDAY, Everyday
 from aclshim.paths import GENERATED
 
 REQUIRED = object()
@@ -49,8 +48,9 @@ class Parameter(NamedTuple):
     optional: bool
     dtypes: tuple[str, ...]
     default: object
-    default_labels: Mapping[int, str]  # by rank, for a tensor that has none
-    same_label: bool
+    is_inferable: bool  # it may be given as INFERRED
+    shrinks: bool
+    for_axis: str  # what to use instead, where PyTorch has an axis
 
     @property
     def kind(self) -> str:
@@ -66,7 +66,6 @@ class Operator(NamedTuple):
     c_name: str
     implemented: bool
     parameters: tuple[Parameter, ...]
-    everyday: Everyday | None
 
     def positions(self, direction: str) -> list[int]:
         return [at for at, given in enumerate(self.parameters) if given.direction == direction]
@@ -99,7 +98,9 @@ def _describe(parameter: Parameter) -> str:
     if parameter.optional:
         notes.append("may be None")
     if parameter.default is INFERRED:
-        notes.append("allocated if omitted" if parameter.kind == "tensor" else "as the output's")
+        notes.append("as the output's" if parameter.kind == "dtype" else "allocated if omitted")
+    elif parameter.is_inferable:
+        notes.append("allocated if given as ...")
     dtypes = f" ({', '.join(parameter.dtypes)})" if parameter.dtypes else ""
     return ", ".join(filter(None, notes)) + dtypes
 
@@ -115,24 +116,31 @@ def python_name(operator: str) -> str:
     return snake_case(operator.removeprefix("acl").removeprefix("nn"))
 
 
-def _parameter(row: Mapping[str, Any], everyday: Everyday | None) -> Parameter:
+def _parameter(row: Mapping[str, Any], implemented: bool) -> Parameter:
     name = snake_case(row["name"])
     c_type = row["type"].removeprefix("const ")
+    optional = row["optional"] and c_type.endswith("*")
+    follows = implemented and row["direction"] == "out" and "given" not in row["flags"]
     default: object = REQUIRED
-    if everyday and name in everyday.defaults:
-        default = everyday.defaults[name]
-    elif everyday and row["direction"] == "out":
+    if row["default"] == "inferred" or (follows and not optional):
         default = INFERRED
-    elif row["optional"] and c_type.endswith("*"):
+    elif row["default"]:
+        default = json.loads(row["default"])
+    elif optional:
         default = None
     elif name == "cube_math_type":
         default = 0
-    optional = default is None or (row["optional"] and c_type.endswith("*"))
-    dtypes = tuple(row["dtypes"] or ())
-    labels = {int(rank): label for rank, label in row["default_labels"].items()}
-    labelling = labels, "same_label" in row["flags"]
     return Parameter(
-        name, row["name"], c_type, row["direction"], optional, dtypes, default, *labelling
+        name,
+        row["name"],
+        c_type,
+        row["direction"],
+        optional or default is None,
+        tuple(row["dtypes"]),
+        tuple(default) if isinstance(default, list) else default,
+        is_inferable=follows or default is INFERRED,
+        shrinks="shrinks" in row["flags"],
+        for_axis=row["for_axis"],
     )
 
 
@@ -143,10 +151,8 @@ def read_table(path: Path = GENERATED / "operators.json") -> dict[str, Any]:
 
 
 def describe_operator(c_name: str, row: Mapping[str, Any]) -> Operator:
-    name = python_name(c_name)
-    everyday = EVERYDAY.get(name)
-    parameters = tuple(_parameter(given, everyday) for given in row["parameters"])
-    return Operator(name, c_name, row["implemented"], parameters, everyday)
+    parameters = tuple(_parameter(given, row["implemented"]) for given in row["parameters"])
+    return Operator(python_name(c_name), c_name, row["implemented"], parameters)
 
 
 def python_names() -> list[str]:

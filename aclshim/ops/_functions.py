@@ -1,17 +1,18 @@
-"""An operator as a Python function: bind the arguments, allocate outputs, plan, launch."""
+"""An operator as a Python function."""
 
 import functools
 import inspect
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from operator import call as apply
+from typing import Any, NoReturn
 
-from aclshim._dtypes import Format, as_dtype
+from aclshim import _records
+from aclshim._calls import Call, MembersNeeded
 from aclshim._errors import AclError, check
-from aclshim._layout import as_shape
 from aclshim._library import ffi, find_function, lib
-from aclshim._streams import Stream, chosen_stream, launch_context
+from aclshim._streams import Stream, chosen_stream
 from aclshim._tensor import Tensor
-from aclshim.ops._arguments import CONVERTERS, Made, Used
+from aclshim.ops._arguments import converter_for, is_sequence
 from aclshim.ops._catalogue import (
     INFERRED,
     REQUIRED,
@@ -21,43 +22,32 @@ from aclshim.ops._catalogue import (
     read_table,
 )
 
-_SIZE, _EXECUTOR = ffi.typeof("uint64_t *"), ffi.typeof("aclOpExecutor **")
-# What a rule for outputs raises when it is given arguments that make no sense.
-_RULE_ERRORS = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
-# Their outputs have no shape until they have run, which another thread or an event can delay.
-_SHRINKING = ("masked_select", "nonzero", "unique")
-# Their second parameters would take PyTorch's `dim` without complaint.
-_SECOND_IS_NOT_DIM = {"sort": "dim=", "prod": "prod_dim"}
-
 
 class _Caller:
     """All that can be worked out about an operator before it is called."""
 
     def __init__(self, operator: Operator) -> None:
         self.operator = operator
+        self.call = Call(operator.c_name, operator.name)
         parameters = operator.parameters
-        self.converters = [CONVERTERS[given.kind] for given in parameters]
+        self.converters = [converter_for(given) for given in parameters]
         self.defaults = [given.default for given in parameters]
         self.positions = {given.c_name: at for at, given in enumerate(parameters)}
         self.positions |= {given.name: at for at, given in enumerate(parameters)}
         self.first_default = operator.first_default
         self.results = operator.results
-        self.inputs = [at for at in range(len(parameters)) if at not in self.results]
-        self.inferred = [at for at, given in enumerate(parameters) if given.default is INFERRED]
-        self.labelled = [(at, given) for at, given in enumerate(parameters) if given.default_labels]
-        self.shrinks = operator.name.startswith(_SHRINKING)
-        # The library withholds a few missing operators, for clients that probe for them.
-        self.plan = find_function(f"{operator.c_name}GetWorkspaceSize")
-        self.launch = find_function(operator.c_name)
+        self.lists = [at for at, given in enumerate(parameters) if given.kind == "tensor_list"]
+        self.shrinks = any(given.shrinks for given in parameters)
+        self.for_axis = parameters[1].for_axis if len(parameters) > 1 else ""
 
     def bind(self, arguments: Sequence[Any], keywords: dict[str, Any]) -> list[Any]:
         name, count = self.operator.name, len(arguments)
         if count > len(self.defaults):
             raise TypeError(f"{name}() takes {len(self.defaults)} arguments, but got {count}.")
-        if name in _SECOND_IS_NOT_DIM and count > 1 and type(arguments[1]) is int:
+        if self.for_axis and count > 1 and type(arguments[1]) is int:
             raise TypeError(
                 f"{name}(): the second argument is {self.operator.parameters[1].name}, and not "
-                f"an axis as in PyTorch. For an axis, use {_SECOND_IS_NOT_DIM[name]}."
+                f"an axis as in PyTorch. For an axis, use {self.for_axis}."
             )
         values = [*arguments, *self.defaults[count:]]
         named: set[int] = set()
@@ -75,95 +65,72 @@ class _Caller:
                 raise TypeError(f"{name}() needs {self.operator.parameters[position].name!r}.")
         return values
 
-    def allocate_outputs(self, values: list[Any], stream: Stream | None) -> None:
-        assert self.operator.everyday
-        # The rule reads them first, and would leave nothing for the operator.
-        values[:] = [list(value) if isinstance(value, Iterator) else value for value in values]
+    def queue_for_several(
+        self, values: list[Any], records: list[bytes], omitted: list[int], stream: Stream | None
+    ) -> None:
+        """Fills in the omitted outputs. The library says how many members their lists need."""
+        lists = [at for at in omitted if at in self.lists]
+        tensors, members = len(omitted) - len(lists), 0
         try:
-            wanted = self.operator.everyday.rule(*[values[at] for at in self.inputs])
-            wanted = [(as_shape(shape), as_dtype(dtype)) for shape, dtype in wanted]
-        except _RULE_ERRORS as error:
-            reason = str(error)
-        else:
-            self.fill_in(values, wanted)
-            return
-        # The library words it better, so show it the arguments, with outputs like the input.
-        first = _first_tensor(values)
-        stand_in = ((), "float32") if first is None else (first.shape, first.dtype)
-        self.fill_in(values, [stand_in] * len(self.results))
-        self.run(values, stream, plan_only=True)
-        raise ValueError(f"{self.operator.name}() cannot work out its output: {reason}")
+            made = self.call.queue_for(tensors, b"".join(records), stream)
+        except MembersNeeded as needed:
+            members = needed.count
+            for at in lists:
+                records[at] = _records.members([_records.OMITTED] * members)
+            made = self.call.queue_for(tensors + members * len(lists), b"".join(records), stream)
+        outputs = map(Tensor._made_with, made)
+        for at in omitted:
+            values[at] = [next(outputs) for _ in range(members)] if at in lists else next(outputs)
 
-    def fill_in(self, values: list[Any], wanted: Sequence[tuple[Any, Any]]) -> None:
-        first = _first_tensor(values)
-        for position, (shape, dtype) in zip(self.results, wanted, strict=False):
-            if values[position] is INFERRED:
-                label = first._label_for(shape) if first is not None else Format.ND
-                values[position] = Tensor._allocate(shape, as_dtype(dtype), label)
-        for position in self.inferred:
-            if values[position] is INFERRED:
-                values[position] = getattr(values[self.results[0]], "dtype", wanted[0][1])
+    def function(self) -> Callable[..., Any]:
+        converters, results, lists, call = self.converters, self.results, self.lists, self.call
+        count = len(converters)
 
-    def with_labels(self, values: Sequence[Any]) -> list[Any]:
-        """An ND tensor is passed with the label that its operator demands."""
-        labelled, shared = list(values), None
-        for position, parameter in self.labelled:
-            value = values[position]
-            if not isinstance(value, Tensor):
-                continue
-            label = value.format
-            if label is Format.ND:
-                label = Format[parameter.default_labels.get(value.ndim, "ND")]
-                if parameter.same_label and shared is not None:
-                    label = shared
-                labelled[position] = value._view(value._layout, label)
-            if parameter.same_label and shared is None:
-                shared = label
-        return labelled
-
-    def run(self, values: Sequence[Any], stream: Stream | None, plan_only: bool = False) -> None:
-        if self.plan is None or self.launch is None:
-            raise AclError(lib.ACLNN_ERR_INNER, f"{self.operator.c_name}: not implemented.")
-        if self.labelled:
-            values = self.with_labels(values)
-        used: Used = []
-        made: Made = []
-        converted: list[Any] = []
-        try:
+        def function(*arguments: Any, stream: Stream | None = None, **keywords: Any) -> Any:
+            complete = len(arguments) == count and not keywords
+            values = [*arguments] if complete else self.bind(arguments, keywords)
+            held = values
+            if lists:
+                # Nothing else holds what a generator yields.
+                held = values.copy()
+                for at in lists:
+                    held[at] = [*values[at]] if is_sequence(values[at]) else values[at]
+            records: list[bytes] = []
             try:
-                for convert, value in zip(self.converters, values, strict=True):
-                    converted.append(convert(value, used, made))
+                records += map(apply, converters, held)
             except (TypeError, ValueError, OverflowError) as error:
-                name = self.operator.parameters[len(converted)].name
+                name = self.operator.parameters[len(records)].name
                 raise type(error)(f"{self.operator.name}(): {name}: {error}") from None
 
-            context = launch_context(self.operator.name, used)
-            stream = chosen_stream(stream)
-            size, executor = ffi.new(_SIZE), ffi.new(_EXECUTOR)
-            check(self.plan(*converted, size, executor))
-            if plan_only:
-                lib.aclDestroyAclOpExecutor(executor[0])
-                return
-            try:
-                workspace = stream._workspace_for(size[0], context)
-            except BaseException:
-                lib.aclDestroyAclOpExecutor(executor[0])
-                raise
-            check(self.launch(workspace.pointer, size[0], executor[0], stream.handle))
+            omitted = []
+            for at in results:
+                if values[at] is INFERRED:
+                    omitted.append(at)
+            if not omitted:
+                call.queue(b"".join(records), stream)
+            elif len(omitted) == 1 and omitted[0] not in lists:
+                made = call.queue_for_one(b"".join(records), stream)
+                values[omitted[0]] = Tensor._made_with(made)
+            else:
+                self.queue_for_several(values, records, omitted, stream)
             if self.shrinks:
-                stream.synchronize()
-        finally:
-            for handle, destroy in made:
-                destroy(handle)
+                # It has no shape until it has run, which another thread or an event can delay.
+                chosen_stream(stream).synchronize()
+            if len(results) == 1:
+                return values[results[0]]
+            return tuple(values[at] for at in results) or None
+
+        return function
 
 
-def _first_tensor(values: Sequence[Any]) -> Tensor | None:
-    for value in values:
-        if isinstance(value, Tensor):
-            return value
-        if isinstance(value, list | tuple) and value and isinstance(value[0], Tensor):
-            return value[0]
-    return None
+def _missing(c_name: str) -> Callable[..., Any]:
+    def function(*arguments: Any, **keywords: Any) -> NoReturn:
+        # The library withholds a few, for clients that probe for them. The rest refuse in words.
+        if stub := find_function(f"{c_name}GetWorkspaceSize"):
+            check(stub(*(ffi.cast(c_type, 0) for c_type in ffi.typeof(stub).args)))
+        raise AclError(lib.ACLNN_ERR_INNER, f"{c_name}: not implemented.")
+
+    return function
 
 
 def _signature(operator: Operator) -> inspect.Signature:
@@ -183,21 +150,7 @@ def _signature(operator: Operator) -> inspect.Signature:
 @functools.cache
 def _function(c_name: str) -> Callable[..., Any]:
     operator = describe_operator(c_name, read_table()[c_name])
-    caller = _Caller(operator)
-    count, results = len(operator.parameters), caller.results
-
-    def function(*arguments: Any, stream: Stream | None = None, **keywords: Any) -> Any:
-        complete = len(arguments) == count and not keywords
-        values = list(arguments) if complete else caller.bind(arguments, keywords)
-        for position in caller.inferred:
-            if values[position] is INFERRED:
-                caller.allocate_outputs(values, stream)
-                break
-        caller.run(values, stream)
-        if len(results) == 1:
-            return values[results[0]]
-        return tuple(values[position] for position in results) or None
-
+    function = _Caller(operator).function() if operator.implemented else _missing(c_name)
     function.__name__ = function.__qualname__ = operator.name
     function.__module__ = "aclshim.ops"
     function.__doc__ = operator.docstring

@@ -19,6 +19,7 @@ from aclshim.ops._catalogue import (
 PREAMBLE = """\
 # Generated from the operator tables.
 from collections.abc import Iterable, Sequence
+from types import EllipsisType
 from typing import overload
 
 from aclshim._arithmetic import Scalar
@@ -27,10 +28,11 @@ from aclshim._layout import ShapeLike
 from aclshim._streams import Stream
 from aclshim._tensor import Tensor
 """
+_ALLOCATED = {"tensor": "Tensor", "tensor_list": "Sequence[Tensor]"}
 
 
 def _declaration(parameter: Parameter, with_default: bool) -> str:
-    text = f"{parameter.name}: {parameter.annotation}"
+    text = f"{parameter.name}: {parameter.annotation}" + " | EllipsisType" * parameter.is_inferable
     if not with_default or parameter.default is REQUIRED:
         return text
     return f"{text} = {'...' if parameter.default is INFERRED else repr(parameter.default)}"
@@ -38,7 +40,9 @@ def _declaration(parameter: Parameter, with_default: bool) -> str:
 
 def _returned(operator: Operator) -> str:
     results = [operator.parameters[at] for at in operator.results]
-    types = ["Tensor" if given.default is INFERRED else given.annotation for given in results]
+    types = [
+        _ALLOCATED[each.kind] if each.default is INFERRED else each.annotation for each in results
+    ]
     if len(types) == 1:
         return types[0]
     return f"tuple[{', '.join(types)}]" if types else "None"

@@ -14,10 +14,6 @@ extern "C" {
 /* Releases an array from aclGetViewShape or its kin, for callers that have no delete[]. */
 void aclshimFreeArray(void *array);
 
-/* A second handle with the same description and address, or NULL with a message. A tensor list
- * destroys its elements, so give it clones of the tensors that must outlive it. */
-aclTensor *aclshimCloneTensor(const aclTensor *tensor);
-
 /* As aclrtFree, but takes effect once all the work queued so far, on any stream, has run. It waits
  * for nothing and orders nothing, so it suits a garbage collector. */
 int32_t aclshimFreeWhenIdle(void *devPtr);

@@ -66,6 +66,7 @@ FLAGS = {
     "unused",
     "same_label",
     "given",
+    "shrinks",
 }
 # Format labels, and the rank that each is for. The first of a rank is the one that PyTorch gives.
 LABEL_RANKS = {"NCL": 3, "NCHW": 4, "NHWC": 4, "HWCN": 4, "NCDHW": 5, "NDHWC": 5}
@@ -152,6 +153,7 @@ class Parameter:
     never_labels: list[str] = field(default_factory=list)
     limits: list[Limit] = field(default_factory=list)
     default: str = ""  # for Python: JSON, or "inferred"
+    for_axis: str = ""  # what Python offers to one who takes it for PyTorch's `dim`
     member: str = ""  # its name in a struct of arguments, if that is not its own
 
     def __post_init__(self) -> None:
@@ -215,6 +217,8 @@ class Parameter:
             self.max_rank = int(value)
         elif key == "default":
             self.default = value if value == "inferred" else json.dumps(json.loads(value))
+        elif key == "for_axis":
+            self.for_axis = value
         elif key == "as":
             self.member = value
         else:

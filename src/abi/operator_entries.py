@@ -28,7 +28,7 @@ MISSING_PREAMBLE = """#include <aclnn/acl_meta.h>
 """
 USES = {"in": "USE_READ", "out": "USE_WRITE", "inout": "USE_READ | USE_WRITE"}
 USE_FLAGS = {"sparse": "USE_SPARSE", "moved": "USE_MOVE"}
-NOT_IN_RULE = {"unused", "same_label", "given", *USE_FLAGS}
+NOT_IN_RULE = {"unused", "given", "shrinks", *USE_FLAGS}
 
 
 def rule(row: Row, parameter: Parameter) -> str:
@@ -38,8 +38,13 @@ def rule(row: Row, parameter: Parameter) -> str:
     uses = []
     if parameter.holds_tensors and not unused:
         uses = [USES[parameter.direction], *(USE_FLAGS[f] for f in parameter.flags & {*USE_FLAGS})]
-    flags += ["PARAMETER_RESULT_DTYPE"] * (parameter.default == "inferred")
+    flags += ["PARAMETER_RESULT_DTYPE"] * (
+        parameter.default == "inferred" and parameter.kind == "value"
+    )
     dtypes = [f"ONLY({DTYPES[name]})" for name in parameter.dtypes]
+    labels = ", ".join(
+        f"ACL_FORMAT_{parameter.default_labels.get(rank, 'ND')}" for rank in range(6)
+    )
     fields = [
         f'"{parameter.name}"',
         f"ARGUMENT_{parameter.kind.upper()}",
@@ -47,6 +52,7 @@ def rule(row: Row, parameter: Parameter) -> str:
         str(parameter.max_rank),
         str(["", *row.contract.parameters].index(parameter.same_dtype_as)),
         DTYPES.get(parameter.usual_dtype, "DT_UNDEFINED"),
+        f"(const uint8_t[LABELLED_RANKS]){{{labels}}}" if parameter.default_labels else "NULL",
     ]
     return f"    {{{', '.join(fields)}}},\n"
 
@@ -129,6 +135,7 @@ def info(row: Row) -> str:
     listed = f"(const limit[]){{\n{''.join(limits)}    }}" if limits else "NULL"
     return f"""const operator_info {name}_info = {{
     .name = "{name}",
+    .planner_name = "{contract.operator.phases[0].name}",
     .body = {name}_body,
     .parameters = (const parameter[]){{
 {"".join(rule(row, parameter) for parameter in row.parameters)}    }},
@@ -202,7 +209,7 @@ def summary(contract: Contract) -> dict[str, object]:
             "optional": parameter.optional,
             "dtypes": [name for name in DTYPES if name in parameter.dtypes],
             "flags": sorted(parameter.flags),
-            "default_labels": parameter.default_labels,
+            "for_axis": parameter.for_axis,
             "default": parameter.default,
             "limits": list(map(str, parameter.limits)),
         }

@@ -82,8 +82,8 @@ public:
         job.parameters.resize(count);
         const auto bind = [&](int position, const Argument &tensor, const Shape &shape,
                               unsigned use) {
-            job.parameters[1 + position] = {tensor.name, ARGUMENT_TENSOR, use, 0, ANY_DTYPE, 0,
-                                            0,           DT_UNDEFINED};
+            job.parameters[1 + position] = {tensor.name, ARGUMENT_TENSOR, use,    0, ANY_DTYPE, 0,
+                                            0,           DT_UNDEFINED,    nullptr};
             given[1 + position].pointer = &(tensors[1 + position] = plain(tensor, shape));
             bound_.push_back(position);
         };

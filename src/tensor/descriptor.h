@@ -48,6 +48,10 @@ int64_t *new_getter_array(const int64_t *values, uint64_t count);
 /* Sets the strides of a row-major tensor of this shape. */
 void descriptor_make_contiguous(tensor_descriptor *tensor);
 
+/* False, after refusing, for a type that no scalar can have. */
+bool scalar_describe(const api_call *call, scalar_descriptor *scalar, int32_t type,
+                     const void *bits);
+
 /* Room for an object, or NULL after refusing. */
 void *descriptor_allocate(const api_call *call, uint64_t bytes);
 

@@ -42,6 +42,11 @@ enum parameter_flag {
     PARAMETER_NONEMPTY = 32,
     /* An aclDataType that names the dtype of the first output, and may be inferred with it. */
     PARAMETER_RESULT_DTYPE = 64,
+    PARAMETER_SAME_LABEL = 128,
+};
+
+enum {
+    LABELLED_RANKS = 6
 };
 
 typedef struct parameter {
@@ -51,8 +56,9 @@ typedef struct parameter {
     unsigned flags;
     dtype_set dtypes;
     int max_rank;
-    int same_dtype_as; /* another parameter's position plus 1, or 0 */
-    dtype usual_dtype; /* of an inferred output, unless the function settles another */
+    int same_dtype_as;           /* another parameter's position plus 1, or 0 */
+    dtype usual_dtype;           /* of an inferred output, unless the function settles another */
+    const uint8_t *usual_labels; /* by rank, what Python lends to an ND tensor; or NULL */
 } parameter;
 
 typedef enum limit_subject {
@@ -93,6 +99,7 @@ typedef enum executor_kind {
 
 typedef struct operator_info {
     const char *name;
+    const char *planner_name; /* of phase one */
     operator_body *body;
     const parameter *parameters;
     int parameter_count;

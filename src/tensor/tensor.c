@@ -82,19 +82,6 @@ static tensor_descriptor *lock_tensor(const api_call *call, const aclTensor *han
     return tensor;
 }
 
-aclTensor *aclshimCloneTensor(const aclTensor *tensor)
-{
-    const api_call call = THIS_CALL;
-    const tensor_descriptor *original = lock_tensor(&call, tensor);
-    if (!original)
-        return NULL;
-    tensor_descriptor *clone = descriptor_allocate(&call, sizeof *clone);
-    if (clone)
-        *clone = *original;
-    lock_release();
-    return clone ? descriptor_publish(&call, HANDLE_TENSOR, clone) : NULL;
-}
-
 aclnnStatus aclInitTensor(aclTensor *tensor, const int64_t *viewDims, uint64_t viewDimsNum,
                           aclDataType dataType, const int64_t *stride, int64_t offset,
                           aclFormat format, const int64_t *storageDims, uint64_t storageDimsNum,

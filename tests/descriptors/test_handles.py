@@ -81,9 +81,6 @@ def test_any_description_reads_back_as_given(axes, offset, storage, data):
     with tensor(shape, HALF, strides, offset, NZ, storage, data) as handle:
         expected = [shape, strides, storage, offset, HALF, NZ, pointer(data)]
         assert read_all(handle) == expected
-        clone = lib.aclshimCloneTensor(handle)
-    assert read_all(clone) == expected
-    assert lib.aclDestroyTensor(clone) == 0
 
 
 @given(st.lists(st.integers(1, 4), max_size=8))
@@ -158,7 +155,6 @@ def test_foreign_and_wrong_kind_handles_give_161002(getter):
     for handle in (array, ffi.new("char[1024]"), pointer(1), pointer(2**64 - 1)):
         assert getattr(lib, getter)(ffi.cast("aclTensor *", handle), *outputs) == INVALID
         assert lib.aclDestroyTensor(ffi.cast("aclTensor *", handle)) == INVALID
-        assert lib.aclshimCloneTensor(ffi.cast("aclTensor *", handle)) == NULL
     assert not any(output[0] for output in outputs)
     assert lib.aclDestroyIntArray(array) == 0
 

@@ -232,6 +232,28 @@ def test_collecting_garbage_hides_no_race(run):
     assert [row["kind"] for row in run(body)[1]] == ["cross-stream-race"]
 
 
+def test_a_captured_call_replays_and_a_refused_one_keeps_no_memory(run):
+    body = """
+        x, stream, graph = aclshim.tensor([1.0, 2.0]), aclshim.Stream(), ffi.new("aclmdlRI *")
+        assert lib.aclmdlRICaptureBegin(stream.handle, lib.ACL_MODEL_RI_CAPTURE_MODE_GLOBAL) == 0
+        y = ops.muls(x, 3, stream=stream)
+        assert lib.aclmdlRICaptureEnd(stream.handle, graph) == 0
+        x[...] = [5.0, 6.0]
+        assert lib.aclmdlRIExecuteAsync(graph[0], stream.handle) == 0
+        print(y.tolist(), lib.aclmdlRIDestroy(graph[0]))
+
+        before, stream.handle = free_bytes(), ffi.cast("aclrtStream", 8)
+        try:
+            ops.sort(x.astype("float32"), stream=stream)
+        except aclshim.AclError as error:
+            print(error.message.split(":")[0])
+        print(free_bytes() == before)
+    """
+    output, findings = run(body)
+    assert output == ["[15.0, 18.0] 0", "aclnnSort", "True"]
+    assert [row["kind"] for row in findings] == ["refused"]
+
+
 def test_operators_work_after_a_reset(run):
     body = """
         for _ in range(2):

@@ -10,8 +10,6 @@ import torch.nn.functional as F
 
 import aclshim
 from aclshim import ops
-from aclshim.ops._everyday import EVERYDAY
-from aclshim.ops._promotion import promote, promote_scalar
 
 generator = torch.Generator().manual_seed(0)
 
@@ -122,6 +120,9 @@ def rms_norm(x, gamma):
 
 
 case("rms_norm", BATCH, ROW, like=rms_norm)
+case("split_tensor=split", BATCH, 4, 2)
+case("foreach_exp", [X, ROW.half()], like=lambda tensors: tuple(map(torch.exp, tensors)))
+case("adaptive_avg_pool2d", IMAGE, [2, 3])
 
 
 def upload(value):
@@ -138,10 +139,6 @@ def assert_matches(ours, theirs):
         torch.testing.assert_close(torch.from_dlpack(ours), theirs)
 
 
-def test_every_rule_has_a_case():
-    assert set(EVERYDAY) - set(CASES) == {"matmul_weight_nz", "batch_mat_mul_weight_nz"}
-
-
 @pytest.mark.parametrize("name", CASES)
 def test_an_omitted_output(name):
     arguments, reference = CASES[name]
@@ -153,6 +150,21 @@ def test_a_transposed_convolution():
     assert_matches(ops.convolution(*map(upload, arguments)), torch.convolution(*arguments))
 
 
+def test_an_optional_output_is_made_on_request():
+    x, shape = upload(X), [6]
+    assert ops.fast_layer_norm(x, shape, eps=1e-5)[1:] == (None, None)
+    _, mean, rstd = ops.fast_layer_norm(x, shape, eps=1e-5, mean_out_optional=...)
+    assert rstd is None
+    assert_matches(mean, X.mean(-1, True))
+
+
+@pytest.mark.parametrize("label", ["ND", "NCHW"])
+def test_a_label_is_only_lent(label):
+    image = aclshim.tensor(IMAGE, format=aclshim.Format[label])
+    pooled = ops.adaptive_avg_pool2d(image, [2, 3])
+    assert str(image.format) == str(pooled.format) == label
+
+
 @pytest.mark.parametrize(("left", "right"), [(X, WIDE), (BATCH, BATCH.mT)])
 def test_an_nz_weight(left, right):
     left, right = left.half(), right.half()
@@ -162,12 +174,9 @@ def test_an_nz_weight(left, right):
 def test_promotion_is_pytorchs():
     names = ["bool", "uint8", "int8", "int16", "int32", "int64", "float16", "bfloat16"]
     names += ["float32", "float64", "complex64", "complex128"]
-    for first, second in itertools.product(names, repeat=2):
-        expected = torch.promote_types(getattr(torch, first), getattr(torch, second))
-        assert f"torch.{promote(first, second)}" == str(expected)
-    for name, scalar in itertools.product(names, [True, 1, 1.0]):
-        expected = torch.result_type(torch.ones(1, dtype=getattr(torch, name)), scalar)
-        assert f"torch.{promote_scalar(name, np.asarray(scalar).dtype.name)}" == str(expected)
+    tensors = [torch.ones(1, dtype=getattr(torch, name)) for name in names]
+    for left, right in itertools.product(tensors, [*tensors, True, 1, 1.0]):
+        assert_matches(upload(left) * upload(right), left * right)
 
 
 ARITHMETIC = ["add", "sub", "mul", "truediv", "floordiv", "mod", "pow"]

@@ -26,6 +26,11 @@ static size_t free_bytes(const struct device *device)
     return device->used_bytes < total ? total - device->used_bytes : 0;
 }
 
+size_t device_free_bytes(int32_t id)
+{
+    return free_bytes(device_at(id));
+}
+
 bool device_charge(const api_call *call, struct device *device, size_t size)
 {
     if (size > free_bytes(device)) {

@@ -45,9 +45,9 @@ void deferred_frees_collect(void)
     }
 }
 
-int32_t aclshimFreeWhenIdle(void *devPtr)
+int32_t free_when_idle(call_site site, void *devPtr)
 {
-    const api_call call = call_from(entry_point, __builtin_return_address(0));
+    const api_call call = {entry_point, site};
     LOCK_SCOPE;
     if (missing(&call, devPtr, "devPtr") || !require_own_process(&call))
         return refusal();
@@ -62,4 +62,9 @@ int32_t aclshimFreeWhenIdle(void *devPtr)
     *waiting = (request){.call = call, .address = devPtr, .newest_job = newest_job};
     STAILQ_INSERT_TAIL(&requests, waiting, later);
     return ACL_SUCCESS;
+}
+
+int32_t aclshimFreeWhenIdle(void *devPtr)
+{
+    return free_when_idle(THIS_CALL.site, devPtr);
 }

@@ -6,6 +6,9 @@
 
 #include "base/call.h"
 
+/* aclshimFreeWhenIdle, on behalf of another entry point. */
+int32_t free_when_idle(call_site site, void *devPtr);
+
 /* Frees what no job that is left can touch. */
 void deferred_frees_collect(void);
 
