@@ -1,6 +1,8 @@
 #include "check/access.h"
 
 #include "base/heap.h"
+#include "runtime/memory/blocks.h"
+#include "runtime/memory/pages.h"
 
 actor actor_of_job(const stream_info *stream, const job_info *job)
 {

@@ -7,6 +7,7 @@
 #include "check/checks.h"
 #include "report/ledger.h"
 #include "report/site.h"
+#include "runtime/memory/blocks.h"
 
 enum {
     MAX_DISPLACED = 8,

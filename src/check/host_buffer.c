@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/rounding.h"
 #include "check/checks.h"
 #include "check/fault.h"
 #include "check/phrase.h"
@@ -86,8 +87,8 @@ static void choose_pages(flight *watched)
     }
     const uintptr_t page = (uintptr_t)getpagesize();
     const bool is_tail = bytes->end >= block_end(watched->block);
-    const uintptr_t begin = (bytes->begin + page - 1) / page * page;
-    const uintptr_t end = (is_tail ? bytes->end + page - 1 : bytes->end) / page * page;
+    const uintptr_t begin = round_up_bytes(bytes->begin, page);
+    const uintptr_t end = is_tail ? round_up_bytes(bytes->end, page) : bytes->end / page * page;
     if (begin < end) {
         watched->pages_begin = begin;
         watched->pages_end = end;

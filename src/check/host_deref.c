@@ -1,6 +1,8 @@
 /* The host touching device memory, or pinned memory that it has freed. */
 #include "check/checks.h"
 #include "check/phrase.h"
+#include "runtime/memory/blocks.h"
+#include "runtime/memory/pages.h"
 
 bool is_forbidden_to_host(const void *address)
 {

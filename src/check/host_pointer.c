@@ -1,5 +1,7 @@
 #include "check/checks.h"
 #include "check/phrase.h"
+#include "runtime/memory/blocks.h"
+#include "runtime/memory/pages.h"
 
 bool check_host_pointer(const actor *who, const touch *use)
 {

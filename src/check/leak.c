@@ -10,6 +10,7 @@
 #include "report/journal.h"
 #include "report/site.h"
 #include "report/symbols.h"
+#include "runtime/memory/blocks.h"
 
 typedef struct leak {
     api_call created;

@@ -3,6 +3,8 @@
 
 #include "check/checks.h"
 #include "check/phrase.h"
+#include "runtime/memory/blocks.h"
+#include "runtime/memory/pages.h"
 
 static void report_unallocated(const actor *who, const operand *view)
 {

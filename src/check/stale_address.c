@@ -5,6 +5,7 @@
 #include "check/checks.h"
 #include "check/phrase.h"
 #include "check/shadow.h"
+#include "runtime/memory/blocks.h"
 
 typedef struct binding {
     shadow *state;

@@ -1,5 +1,4 @@
-/* Events in Chrome's trace format, one a line, for `aclshim run --trace` to gather. Hold the
- * runtime's lock. */
+/* Events in Chrome's trace format, one a line, for `aclshim run --trace`. Hold the lock. */
 #ifndef ACLSHIM_CHECK_TRACE_H
 #define ACLSHIM_CHECK_TRACE_H
 

@@ -3,6 +3,7 @@
 
 #include "check/checks.h"
 #include "check/phrase.h"
+#include "runtime/memory/blocks.h"
 
 static const allocation *freed_block_under(const touch *use)
 {

@@ -5,6 +5,7 @@
 #include "check/checks.h"
 #include "check/phrase.h"
 #include "check/shadow.h"
+#include "runtime/stream/scheduler.h"
 
 enum {
     MAX_VISITS = 1024 /* so that a long backlog does not slow every copy */

@@ -2,6 +2,7 @@
  * kind, which it also refuses. */
 #include "check/checks.h"
 #include "check/phrase.h"
+#include "runtime/device/device.h"
 
 bool check_other_device(const actor *who, const touch *use)
 {

@@ -50,12 +50,12 @@ enum {
 
 chip_memory memory_of(int position)
 {
-    return positions[smaller(position, LAST_POSITION)].memory;
+    return positions[least(position, LAST_POSITION)].memory;
 }
 
 const char *position_name(int position)
 {
-    return positions[smaller(position, LAST_POSITION)].name;
+    return positions[least(position, LAST_POSITION)].name;
 }
 
 const char *memory_name(chip_memory memory)

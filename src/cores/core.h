@@ -10,6 +10,7 @@
 
 #include "ascendc/kernel_operator/abi.h"
 #include "ascendc/kernel_operator/target.h"
+#include "base/rounding.h"
 #include "cores/fibre.h"
 #include "kernels/dtype.h"
 #include "report/finding.h"
@@ -310,14 +311,9 @@ typedef struct core {
     _Alignas(512) char memory[];
 } core;
 
-static inline int64_t smaller(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
 static inline int64_t whole_blocks(int64_t bytes)
 {
-    return (bytes + BLOCK_BYTES - 1) / BLOCK_BYTES * BLOCK_BYTES;
+    return round_up(bytes, BLOCK_BYTES);
 }
 
 #endif

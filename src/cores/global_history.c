@@ -183,16 +183,15 @@ void gm_note_read(core *self, const char *bytes, byte_runs runs)
 static void check_recent_reads(core *self, uintptr_t begin, uintptr_t end)
 {
     const core_history *history = &self->history;
-    for (int i = 0; i < smaller(history->read_count, RECENT_READS); i++) {
+    for (int i = 0; i < least(history->read_count, RECENT_READS); i++) {
         const global_read *read = &history->reads[i];
         const uintptr_t first = (uintptr_t)read->bytes;
         /* The last run that starts below `end` is the only one that need be looked at. */
         if (end <= first || comes_after(self, PIPE_MTE2, read->when))
             continue;
-        const uint64_t run = read->runs.step
-                                 ? smaller((int64_t)((end - 1 - first) / read->runs.step),
-                                           (int64_t)read->runs.count - 1)
-                                 : 0;
+        const uint64_t run = read->runs.step ? least((int64_t)((end - 1 - first) / read->runs.step),
+                                                     (int64_t)read->runs.count - 1)
+                                             : 0;
         const global_span span = {.begin = first + run * read->runs.step,
                                   .end = first + run * read->runs.step + read->runs.length};
         if (span.end > begin && is_unordered(self, PIPE_MTE2, read->when))
@@ -278,7 +277,7 @@ static void record_write(core *self, pending_write pending)
     /* A scalar store writes back its whole cache line. */
     const uintptr_t unit = write->pipe == PIPE_S ? CACHE_LINE : 1;
     const uintptr_t begin = write->begin / unit * unit;
-    const uintptr_t end = (write->end + unit - 1) / unit * unit;
+    const uintptr_t end = round_up_bytes(write->end, unit);
     global_span *before = NULL;
     bool overlaps = false;
     for (global_span *old = first_span(&owner->writes, begin, end); old;
@@ -328,7 +327,7 @@ void gm_note_write(core *self, const char *bytes, byte_runs runs, bool atomic,
 static uint64_t leading_bytes(const char *bytes, uint32_t size)
 {
     uint64_t value = 0;
-    memcpy(&value, bytes, smaller(size, sizeof value));
+    memcpy(&value, bytes, least(size, sizeof value));
     return value;
 }
 
@@ -366,7 +365,7 @@ static void announce_range(launch *self, uintptr_t begin, uintptr_t end, unsigne
         const int64_t from = (int64_t)(begin - (uintptr_t)region->bytes);
         const int64_t offset = from > 0 ? from : 0;
         const int64_t length =
-            smaller((int64_t)(end - (uintptr_t)region->bytes), (int64_t)region->size) - offset;
+            least((int64_t)(end - (uintptr_t)region->bytes), (int64_t)region->size) - offset;
         const int64_t stride = 1;
         if (length <= 0 || !region->address)
             continue;

@@ -141,13 +141,13 @@ static _Noreturn void fail_outside(core *self, const char *name, const global_re
 static const global_region *nearest_region(const launch *self, const char *bytes)
 {
     const global_region *nearest = NULL;
-    uintptr_t least = UINTPTR_MAX;
+    uintptr_t shortest = UINTPTR_MAX;
     for (int i = 0; i < self->region_count; i++) {
         const uintptr_t begin = (uintptr_t)self->regions[i].bytes;
         const uintptr_t at = (uintptr_t)bytes;
         const uintptr_t distance = at < begin ? begin - at : at - begin - self->regions[i].size;
-        if (distance < least) {
-            least = distance;
+        if (distance < shortest) {
+            shortest = distance;
             nearest = &self->regions[i];
         }
     }

@@ -8,8 +8,9 @@
 #include "cores/global_memory.h"
 #include "cores/report.h"
 #include "cores/scheduler.h"
-#include "runtime/overflow.h"
 #include "runtime/start.h"
+#include "runtime/stream/overflow.h"
+#include "runtime/stream/submit.h"
 
 enum {
     MAX_BLOCKS = 65535,
@@ -36,8 +37,7 @@ typedef struct kernel_task {
 
 static size_t slot_size(const aclshimParameter *parameter)
 {
-    return ((size_t)parameter->size + ARGUMENT_ALIGNMENT - 1) / ARGUMENT_ALIGNMENT *
-           ARGUMENT_ALIGNMENT;
+    return round_up_bytes(parameter->size, ARGUMENT_ALIGNMENT);
 }
 
 /* Kernels dereference their pointers, so each must lead to the bytes themselves. */

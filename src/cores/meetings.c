@@ -64,7 +64,7 @@ static party senders_to(const launch *owner, int64_t number, int mode)
     const bool cube = is_cube(owner, number);
     const int64_t group = owner->mix == ACLSHIM_MIX_VECTOR ? 2 : block_cores(owner);
     const int64_t first = number / group * group;
-    const int64_t end = smaller(first + group, all_cores(owner));
+    const int64_t end = least(first + group, all_cores(owner));
     if (mode == MODE_SAME_KIND)
         return (party){0, all_cores(owner), cube};
     if (mode == MODE_VECTOR_PAIR)
@@ -81,7 +81,7 @@ static int64_t signals_pending(const launch *owner, int64_t number, int id)
         int64_t fewest = INT64_MAX;
         for (int64_t other = senders.end - 1; other >= senders.first && fewest > 0; other--)
             if (is_cube(owner, other) == senders.cubes)
-                fewest = smaller(fewest, owner->signals[other].sent[mode][id]);
+                fewest = least(fewest, owner->signals[other].sent[mode][id]);
         risen += fewest == INT64_MAX ? 0 : fewest;
     }
     return risen - owner->signals[number].taken[id];
@@ -119,7 +119,7 @@ void aclshimCoreSignal(int32_t mode, int32_t pipe, int32_t id, const aclshimSite
     /* Whom a core hears from in a mode is also who hears from it. */
     const party receivers = senders_to(owner, self->number, mode);
     for (int64_t other = receivers.first;
-         other < smaller(receivers.end, receivers.first + MAX_RESIDENT_CORES); other++) {
+         other < least(receivers.end, receivers.first + MAX_RESIDENT_CORES); other++) {
         if (is_cube(owner, other) != receivers.cubes ||
             signals_pending(owner, other, id) <= SIGNAL_LIMIT)
             continue;

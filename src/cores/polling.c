@@ -111,7 +111,7 @@ static bool was_here_before(core *self, glance now)
 {
     const char *frames = now.stack - RED_ZONE_BYTES;
     const uint32_t state = digest(now.registers, frames, fibre_stack_end(&self->fibre) - frames);
-    for (int64_t i = 0; i < smaller(self->polling.state_count, KEPT_STATES); i++)
+    for (int64_t i = 0; i < least(self->polling.state_count, KEPT_STATES); i++)
         if (self->states[i] == state)
             return true;
     self->states[self->polling.state_count++ % KEPT_STATES] = state;

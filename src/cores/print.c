@@ -78,7 +78,7 @@ static int print_value(FILE *out, conversion spec, const aclshimPrinted *value)
         return fprintf(out, finished(&spec, "", 'p'), (void *)(uintptr_t)value->integer);
 
     const bool has_base = strchr("uoxX", letter);
-    const int unused = 64 - 8 * (int)smaller(spec.narrowed ? spec.narrowed : value->size, 8);
+    const int unused = 64 - 8 * (int)least(spec.narrowed ? spec.narrowed : value->size, 8);
     if (is_signed && !has_base)
         return fprintf(out, finished(&spec, "ll", 'd'),
                        (long long)(value->integer << unused) >> unused);
@@ -179,7 +179,7 @@ static void print_element(const char *bytes, const aclshimOperand *tensor, uint6
 void aclshimCorePrint(const aclshimOperand *tensor, uint32_t count, const aclshimSite *site)
 {
     const char *bytes =
-        visible_bytes(core_at(site), &tensor->tensor, ((uint64_t)count * tensor->bits + 7) / 8);
+        visible_bytes(core_at(site), &tensor->tensor, pieces_of((int64_t)count * tensor->bits, 8));
     const uint32_t per_line = tensor->bits < 8 * BLOCK_BYTES ? 8 * BLOCK_BYTES / tensor->bits : 1;
     for (uint32_t i = 0; i < count; i++) {
         if (i % per_line == 0)
@@ -215,7 +215,7 @@ void aclshimCoreDump(const aclshimOperand *tensor, const aclshimGlobal *global, 
     static const char opening[] = "[[[[[[[[";
     static const char closing[] = "]]]]]]]]";
     core *self = core_at(site);
-    const uint64_t size = ((uint64_t)count * tensor->bits + 7) / 8;
+    const uint64_t size = pieces_of((int64_t)count * tensor->bits, 8);
     const char *bytes = global ? gm_admit(self, "the tensor", global, size)
                                : visible_bytes(self, &tensor->tensor, size);
     printf("DumpTensor: desc=%u, addr=%" PRIxPTR ", data_type=%s, position=%s, dump_size=%u\n",

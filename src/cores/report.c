@@ -27,7 +27,7 @@ short_text site_text(const aclshimSite *site)
 const char *pipe_name(int pipe)
 {
     static const char *const names[PIPES] = {"S", "V", "M", "MTE1", "MTE2", "MTE3", "ALL", "FIX"};
-    return names[smaller(pipe, PIPE_FIX)];
+    return names[least(pipe, PIPE_FIX)];
 }
 
 short_text event_text(aclshimEvent event)

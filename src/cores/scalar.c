@@ -52,7 +52,7 @@ uint8_t *aclshimCoreLocalPointer(const aclshimLocal *tensor)
     const chip_memory memory = memory_of(tensor->position);
     /* What the kernel does with a raw pointer cannot be seen, so it may have written it all. */
     if (memory == CHIP_UB && tensor->address < UB_BYTES)
-        taint_set(self, tensor->address, smaller(tensor->length, UB_BYTES - tensor->address),
+        taint_set(self, tensor->address, least(tensor->length, UB_BYTES - tensor->address),
                   TAINT_CLEAN);
     return (uint8_t *)self->memory + chip_offset(memory) + tensor->address;
 }

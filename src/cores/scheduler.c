@@ -70,7 +70,7 @@ int64_t resident_limit(const launch *self)
     const chip_model *chip = current_chip();
     const int cores =
         self->mix == ACLSHIM_MIX_VECTOR ? chip->vector_cores : chip->cube_cores * block_cores(self);
-    return smaller(cores, MAX_RESIDENT_CORES);
+    return least(cores, MAX_RESIDENT_CORES);
 }
 
 static void place_core(core *self, aclshimIdentity *place)

@@ -75,7 +75,7 @@ static void check_marks(core *self, const char *name, uint32_t begin, uint32_t e
     const pipe_id pipe = ub_pipes[slot];
     const block_marks *marks = &self->history.marks[slot][other_writes];
     const uint32_t first = begin / BLOCK_BYTES;
-    const uint32_t count = (end - 1) / BLOCK_BYTES + 1 - first;
+    const uint32_t count = pieces_of(end, BLOCK_BYTES) - first;
     if (comes_after(self, pipe, marks->latest) ||
         !any_unordered(marks->ticks + first, count, self->clocks[self->pipe].done[pipe],
                        self->now) ||
@@ -89,7 +89,7 @@ static void check_marks(core *self, const char *name, uint32_t begin, uint32_t e
         const uint32_t detail = marks->details[block];
         const uint32_t touched = block * BLOCK_BYTES + (detail >> 8 & UINT8_MAX);
         const uint32_t from = touched > begin ? touched : begin;
-        const uint32_t to = smaller(block * BLOCK_BYTES + (detail & UINT8_MAX), end);
+        const uint32_t to = least(block * BLOCK_BYTES + (detail & UINT8_MAX), end);
         if (from >= to || marks->ticks[block] == self->now ||
             comes_after(self, pipe, marks->ticks[block]))
             continue;
@@ -128,7 +128,7 @@ static void leave_marks(core *self, block_marks *marks, uint32_t begin, uint32_t
 static void forget_padded(core *self, uint32_t begin, uint32_t end)
 {
     core_history *history = &self->history;
-    for (int i = 0; i < smaller(history->padded_count, PADDED_LOADS); i++)
+    for (int i = 0; i < least(history->padded_count, PADDED_LOADS); i++)
         if (history->padded[i].address >= begin && history->padded[i].address < end)
             history->padded[i].runs = 0;
 }
@@ -184,7 +184,7 @@ void ub_remember_padded(core *self, uint32_t address, byte_runs runs)
 void ub_check_packed_read(core *self, uint32_t address, uint64_t bytes)
 {
     const core_history *history = &self->history;
-    for (int i = 0; i < smaller(history->padded_count, PADDED_LOADS); i++) {
+    for (int i = 0; i < least(history->padded_count, PADDED_LOADS); i++) {
         const padded_load *load = &history->padded[i];
         if (load->runs != 0 && load->address == address &&
             (uint64_t)load->runs * load->length == bytes)
@@ -201,7 +201,7 @@ void aclshimCoreSpoil(const aclshimLocal *scratch, const aclshimLocal *results, 
     core *self = current_core();
     if (self->is_cube || scratch->length == 0)
         return;
-    const uint64_t used = smaller((int64_t)bytes, scratch->length);
+    const uint64_t used = least((int64_t)bytes, scratch->length);
     ub_admit(self, "sharedTmpBuffer", scratch, used, BLOCK_BYTES);
     if (scratch->address >= results->address + bytes || results->address >= scratch->address + used)
         taint_spoil(self, scratch->address, used);

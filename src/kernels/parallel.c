@@ -148,39 +148,10 @@ void parallel_set_threads(int threads)
     pool.wanted = threads < MAX_THREADS ? threads : MAX_THREADS;
 }
 
-typedef struct scratch {
-    void *bytes[THREAD_SCRATCH_SLOTS];
-    int64_t capacity[THREAD_SCRATCH_SLOTS];
-} scratch;
-
-static pthread_key_t scratch_key;
-static _Thread_local scratch own_scratch;
-
-static void free_scratch(void *pointer)
-{
-    scratch *buffers = pointer;
-    for (int slot = 0; slot < THREAD_SCRATCH_SLOTS; slot++)
-        free(buffers->bytes[slot]);
-    *buffers = (scratch){0};
-}
-
-void *thread_scratch(int slot, int64_t bytes)
-{
-    scratch *buffers = &own_scratch;
-    if (buffers->bytes[slot] && buffers->capacity[slot] >= bytes)
-        return buffers->bytes[slot];
-    free(buffers->bytes[slot]);
-    buffers->capacity[slot] = bytes;
-    buffers->bytes[slot] = aligned_alloc(CACHE_LINE, ((size_t)bytes / CACHE_LINE + 1) * CACHE_LINE);
-    pthread_setspecific(scratch_key, buffers);
-    return buffers->bytes[slot];
-}
-
 __attribute__((constructor(101))) static void prepare_pool(void)
 {
     cpu_set_t allowed;
     bool known = sched_getaffinity(0, sizeof allowed, &allowed) == 0;
     parallel_set_threads(known ? CPU_COUNT(&allowed) : 1);
-    pthread_key_create(&scratch_key, free_scratch);
     pthread_atfork(NULL, NULL, forget_workers);
 }

@@ -23,11 +23,4 @@ int64_t parallel_grain(int64_t cost);
 /* The default is the number of processors that this process may use. Call before any work. */
 void parallel_set_threads(int threads);
 
-/* A buffer that belongs to the calling thread, aligned to 64 bytes, and valid until that
- * thread's next call with the same slot. NULL when out of memory. */
-enum {
-    THREAD_SCRATCH_SLOTS = 8
-};
-void *thread_scratch(int slot, int64_t bytes);
-
 #endif

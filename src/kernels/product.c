@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "kernels/parallel.h"
+#include "kernels/scratch.h"
 #include "kernels/simd/product_loops.h"
 
 enum {
@@ -176,8 +177,9 @@ static void run_tiles(void *context, int64_t begin, int64_t end)
 {
     tiling *tiles = context;
     const product *job = &tiles->job;
+    static _Thread_local scratch_buffer scratch;
     int64_t floats = TILE_WORK_FLOATS + (int64_t)TILE_ROWS * PACKED_COLUMNS;
-    float *work = thread_scratch(PRODUCT_SCRATCH_SLOT, floats * (int64_t)sizeof(float));
+    float *work = scratch_take(&scratch, floats * (int64_t)sizeof(float));
     if (!work) {
         atomic_store(&tiles->failed, true);
         return;

@@ -10,8 +10,6 @@
 #define PRODUCT_TYPES (ONLY(DT_F32) | HALVES | ONLY(DT_I8) | ONLY(DT_I4))
 
 enum {
-    /* The product keeps this slot of thread_scratch for itself. */
-    PRODUCT_SCRATCH_SLOT = 7,
     /* Up to this many rows, `b` is streamed at the speed of memory and not packed. */
     PRODUCT_FEW_ROWS = 4,
 };

@@ -76,7 +76,7 @@ typedef struct finding {
     finding_step history[FINDING_STEPS];
 } finding;
 
-/* The message gives the argument, the numbers and the rule. Safe with any runtime lock held. */
+/* The message gives the argument, the numbers and the rule. Safe with the lock held. */
 void report_finding(const finding *found, const char *format, ...)
     __attribute__((format(printf, 2, 3), cold));
 

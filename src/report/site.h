@@ -30,7 +30,7 @@ uintptr_t site_address(call_site site);
 const source_line *site_line(call_site site);
 
 /* From a signal handler: the site of the instruction, or of the user's call that led to it. Takes
- * Python's lock, so call it before taking the runtime's. */
+ * Python's lock, so call it before taking ours. */
 call_site site_of_fault(uintptr_t instruction);
 
 #ifdef __cplusplus

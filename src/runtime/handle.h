@@ -57,6 +57,20 @@ void *handle_destroy(const api_call *call, const void *handle, handle_kind kind,
 /* The runtime owns this live handle, so it is never a leak. */
 void handle_adopt(const void *handle);
 
+/* For speed, creating and destroying are not announced: the table keeps both sites. */
+typedef struct handle_history {
+    const void *handle;
+    handle_kind kind;
+    api_call created;  /* `function` is NULL if the handle died too long ago to remember */
+    api_call released; /* `function` is NULL while it lives, and likewise */
+} handle_history;
+
+/* Leaves out handles that the runtime owns, such as default contexts and streams. */
+void each_live_handle(void (*visit)(const handle_history *history, void *context), void *context);
+
+/* The vendor's name for the type, such as "aclTensor". */
+const char *handle_kind_name(handle_kind kind);
+
 #ifdef __cplusplus
 }
 #endif

@@ -1,8 +1,7 @@
 /* What the runtime announces. The checker defines every `on_*` function.
  *
  * Locking. Every announcement is made with the lock held, so listeners need no lock of their own,
- * and may call the queries at the end of this file, memory_resolve and handle_find. They must not
- * queue or wait.
+ * and may look up allocations, handles and waiting jobs. They must not queue or wait.
  *
  * Nothing is announced under ACLSHIM_CHECK=0, except on_runtime_started, on_runtime_exiting and
  * the two functions that inject failures.
@@ -101,14 +100,6 @@ void on_flag_access(const api_call *call, const operand *flag);
 
 /* ---- Handles ---- */
 
-/* For speed, creating and destroying are not announced: the table keeps both sites. */
-typedef struct handle_history {
-    const void *handle;
-    handle_kind kind;
-    api_call created;  /* `function` is NULL if the handle died too long ago to remember */
-    api_call released; /* `function` is NULL while it lives, and likewise */
-} handle_history;
-
 /* A destroyed handle was passed as `argument`, and will be refused. `destroying` tells a second
  * destruction from a use. Null, foreign and wrong-kind handles are only refused. */
 void on_stale_handle(const api_call *call, const char *argument, const handle_history *history,
@@ -160,9 +151,9 @@ void on_job_captured(stream_info *stream, job_info *job);
 void on_job_queued(stream_info *stream, job_info *job, bool parked);
 
 /* The job, of any kind, has reached the head of its stream. The edges that it makes, and for a
- * graph launch the graph's jobs, come between these two. A task runs between them with the lock
- * released, and pinned pages must be accessible meanwhile. A graph's first stream runs as the
- * stream that launched it. A queued job is gone after on_job_finished. */
+ * graph launch the graph's jobs, come between these two. A task runs, and may wait, between
+ * them with the lock released, and pinned pages must be accessible meanwhile. A graph's first
+ * stream runs as the stream that launched it. A queued job is gone after on_job_finished. */
 void on_job_started(stream_info *stream, job_info *job);
 void on_job_finished(stream_info *stream, job_info *job);
 
@@ -204,34 +195,6 @@ void on_host_awaited_mark(const order_mark *mark, const api_call *call);
  * may have moved on, and on_callback_returned is not called. */
 void on_callback_entered(stream_info *stream, const api_call *call, bool blocking);
 void on_callback_returned(stream_info *stream, const api_call *call);
-
-/* ---- Queries: hold the lock ---- */
-
-/* The block, live or remembered, whose padded extent holds the address; or NULL. */
-allocation *allocation_at(const void *address);
-
-/* The nearest block, live or remembered, that starts at or below a device address and lies in the
- * same reservation; or NULL. Slow: for reports. */
-allocation *allocation_below(const void *address);
-
-/* Whether the address is in a no-access reservation of ours, allocated or not. */
-bool is_device_address(const void *address);
-
-/* Whether either of two different devices has enabled peer access to the other. */
-bool devices_are_peers(int32_t first, int32_t second);
-
-/* The jobs of the streams that are held up, with those of the graphs that they launch, for as long
- * as `visit` returns true. */
-typedef bool job_visitor(const stream_info *stream, const job_info *job, void *context);
-void each_waiting_job(job_visitor *visit, void *context);
-
-void each_live_allocation(void (*visit)(allocation *block, void *context), void *context);
-
-/* Leaves out handles that the runtime owns, such as default contexts and streams. */
-void each_live_handle(void (*visit)(const handle_history *history, void *context), void *context);
-
-/* The vendor's name for the type, such as "aclTensor". */
-const char *handle_kind_name(handle_kind kind);
 
 #ifdef __cplusplus
 }

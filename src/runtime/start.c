@@ -5,7 +5,7 @@
 
 #include "kernels/isa.h"
 #include "kernels/parallel.h"
-#include "runtime/entry.h"
+#include "runtime/hooks.h"
 
 bool injects_failures;
 

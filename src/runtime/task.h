@@ -43,20 +43,12 @@ typedef struct task {
     const char *label; /* more to name it by, such as an ATB node; may be NULL */
     const operand *operands;
     int32_t operand_count;
-    /* Runs on whichever thread unblocks the stream, with no runtime lock held. It finds its
+    /* Runs on whichever thread unblocks the stream, without the lock. It finds its
      * bytes with memory_resolve at this time, since they may have been freed or remapped. */
     void (*run)(struct task *self);
-    /* May be called with the runtime lock held, so it must not queue or wait. */
+    /* May be called with the lock held, so it must not queue or wait. */
     void (*release)(struct task *self);
 } task;
-
-/* Tells the checker, then runs, parks or captures the task. NULL is the default stream.
- * Owns the task from here on, also when it refuses. Returns an aclError. */
-int32_t stream_submit(void *stream, task *work);
-
-/* From inside `run`: the device has faulted with this code, which the next sync returns. */
-void task_fault(task *work, int32_t code, const char *format, ...)
-    __attribute__((format(printf, 3, 4), cold));
 
 #ifdef __cplusplus
 }

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "runtime/stream/submit.h"
+
 enum {
     SENTENCE_BYTES = 1000
 };

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/stream/submit.h"
 #include "tensor/binding.h"
 #include "tensor/inference.h"
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "runtime/memory/resolve.h"
+#include "runtime/stream/submit.h"
 #include "tensor/executor_state.h"
 #include "tensor/saturation.h"
 

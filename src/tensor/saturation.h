@@ -2,7 +2,7 @@
 #ifndef ACLSHIM_TENSOR_SATURATION_H
 #define ACLSHIM_TENSOR_SATURATION_H
 
-#include "runtime/overflow.h"
+#include "runtime/stream/overflow.h"
 #include "tensor/executor.h"
 
 /* Calls the operator's function. In the 16-bit floats that it computed, infinities then become the

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "report/finding.h"
+#include "runtime/stream/submit.h"
 #include "tensor/binding.h"
 
 enum {

@@ -2,17 +2,22 @@
 
 import json
 import re
+import sys
 from pathlib import Path
 
 import pytest
 
 PROGRAMS = Path(__file__).parent / "programs"
 LIBRARIES = ("ascendcl", "acl_op_compiler", "nnopbase", "opapi")
+# For pipe_task.h, which is written against the library's own headers.
+INTERNALS = (f"-I{PROGRAMS.parents[2] / 'src'}", "-laclshim")
 
 
 def marks_for(program, name):
-    if program.stem == "threads":
+    if program.stem in ("threads", "waiting"):
         yield pytest.mark.threads
+    if program.stem == "waiting":
+        yield pytest.mark.aclshim_only
     if name.startswith("resident_memory"):
         yield pytest.mark.unsanitized
 
@@ -29,7 +34,8 @@ def scenarios():
 def test_scenario(toolkit, tmp_path, program, name, kinds):
     report = tmp_path / "findings.jsonl"
     report.touch()
-    built = toolkit.compile(program, libraries=LIBRARIES)
+    flags = INTERNALS if program.stem == "waiting" else ()
+    built = toolkit.compile(program, *flags, libraries=LIBRARIES)
     toolkit.run(built, name, env={"ACLSHIM_REPORT": str(report)}, timeout=60)
 
     if toolkit.is_aclshim:
@@ -65,3 +71,29 @@ def test_any_order_of_calls_is_survived(toolkit, seed):
 def test_dlclose_with_work_pending(toolkit):
     program = toolkit.compile(PROGRAMS / "unload.c", libraries=("dl",))
     assert toolkit.run(program, toolkit.lib / "libascendcl.so").returncode == 0
+
+
+INTERRUPTED = """
+import ctypes, os, signal, sys
+import aclshim
+
+target = aclshim.zeros(4, "uint8")
+aclshim.synchronize()
+receive = ctypes.CDLL(sys.argv[1]).receive_async
+assert receive(ctypes.c_void_p(target.data_ptr), 4, os.pipe()[0], 0, None) == 0
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+try:
+    signal.setitimer(signal.ITIMER_REAL, 0.05)
+    aclshim.synchronize()
+except KeyboardInterrupt:
+    print("interrupted")
+"""
+
+
+@pytest.mark.aclshim_only
+@pytest.mark.unsanitized
+def test_ctrl_c_ends_a_wait_for_the_outside_and_then_the_program(toolkit):
+    source = f'#include "{PROGRAMS / "pipe_task.h"}"'
+    library = toolkit.compile(source, "-shared", "-fPIC", *INTERNALS)
+    result = toolkit.run(sys.executable, "-c", INTERRUPTED, library, timeout=60)
+    assert result.stdout == "interrupted\n"

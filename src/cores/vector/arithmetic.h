@@ -37,10 +37,6 @@ void compute_lanes(int opcode, void *out, dtype type, const lane_input inputs[3]
 /* A bit for each lane, low bit first. `count` is a multiple of 8. */
 void compare_lanes(int mode, uint8_t *bits, const lane_input inputs[2], int64_t count);
 
-/* A bit for each rounding that hardware has for this pair. */
-unsigned cast_roundings(dtype from, dtype to);
-void cast_lanes(void *out, dtype type, lane_input input, int64_t count, rounding mode, float scale);
-
 /* Of any length. */
 void fill_lanes(void *out, const void *element, size_t size, int64_t count);
 

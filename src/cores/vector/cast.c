@@ -1,8 +1,7 @@
-/* Cast: the pairs that hardware has, and its seven roundings. */
+#include "cores/vector/cast.h"
+
 #include <math.h>
 #include <string.h>
-
-#include "cores/vector/arithmetic.h"
 
 enum {
     EXACT = 1 << ROUND_NONE,

@@ -133,7 +133,7 @@ void aclshimCoreLoad(const aclshimOperand *dst, const aclshimGlobal *src, aclshi
     const uint64_t length = self ? run_length(self, runs, dst->bits) : 0;
     if (length == 0 || runs.count == 0)
         return;
-    const uint32_t size = smaller((dst->bits + 7) / 8, sizeof padding.value);
+    const uint32_t size = least(pieces_of(dst->bits, 8), sizeof padding.value);
     const uint64_t left = (uint64_t)padding.left * size;
     const uint64_t right = (uint64_t)padding.right * size;
     if (left > BLOCK_BYTES || right > BLOCK_BYTES)
@@ -169,7 +169,7 @@ static void combine_run(const aclshimRegisters *registers, char *to, const char 
     _Alignas(BLOCK_BYTES) char present[CHUNK_LANES];
     const dtype type = registers->atomicType;
     for (uint64_t done = 0; done < bytes; done += sizeof present) {
-        const int64_t part = smaller((int64_t)(bytes - done), sizeof present);
+        const int64_t part = least((int64_t)(bytes - done), sizeof present);
         const lane_input inputs[3] = {{memcpy(present, to + done, part), type, NULL},
                                       {from + done, type, NULL}};
         compute_lanes(registers->atomicOpcode, present, type, inputs, part / dtype_size(type));
@@ -248,7 +248,7 @@ void aclshimCoreFill(const aclshimGlobal *dst, uint64_t count, const aclshimOper
         fill_lanes(filled, &value->scalar, size, (int64_t)(sizeof filled / size));
         for (uint64_t done = 0; done < bytes; done += sizeof filled)
             combine_run(&self->registers, target + done, filled,
-                        smaller((int64_t)(bytes - done), sizeof filled));
+                        least((int64_t)(bytes - done), sizeof filled));
     } else {
         fill_lanes(target, &value->scalar, size, (int64_t)count);
     }

@@ -7,6 +7,7 @@
 #include "cores/taint.h"
 #include "cores/ub.h"
 #include "cores/vector/arithmetic.h"
+#include "cores/vector/cast.h"
 #include "cores/vector/lanes.h"
 #include "cores/vector/read_ahead.h"
 
@@ -114,7 +115,8 @@ static uint8_t lane_taint(const execution *run, const lane_data in[INPUTS], int 
 {
     const int64_t bits = run->src[input].bits;
     uint8_t worst = TAINT_CLEAN;
-    for (int64_t at = lane * bits / 8; in[input].taint && at < ((lane + 1) * bits + 7) / 8; at++)
+    for (int64_t at = lane * bits / 8; in[input].taint && at < pieces_of((lane + 1) * bits, 8);
+         at++)
         worst = in[input].taint[at] > worst ? in[input].taint[at] : worst;
     return worst;
 }
@@ -126,10 +128,10 @@ static void spread_taint(const execution *run, uint8_t *out, const lane_data in[
     const int64_t bits = run->dst.bits;
     bool is_clean = true;
     for (int i = 0; i < INPUTS; i++)
-        is_clean = is_clean &&
-                   (!in[i].taint || !taint_worst(in[i].taint, (count * run->src[i].bits + 7) / 8));
+        is_clean = is_clean && (!in[i].taint ||
+                                !taint_worst(in[i].taint, pieces_of(count * run->src[i].bits, 8)));
     if (is_clean) {
-        memset(out, TAINT_CLEAN, (count * bits + 7) / 8);
+        memset(out, TAINT_CLEAN, pieces_of(count * bits, 8));
         return;
     }
 
@@ -146,7 +148,7 @@ static void spread_taint(const execution *run, uint8_t *out, const lane_data in[
         /* A byte that several lanes share counts as clean if any of them is. */
         uint8_t *first = out + lane * bits / 8;
         if (lane * bits % 8 == 0 || worst < *first)
-            memset(first, worst, (bits + 7) / 8);
+            memset(first, worst, pieces_of(bits, 8));
     }
 }
 
@@ -196,8 +198,8 @@ static void run_packed(const execution *run)
         for (int i = 0; i < INPUTS; i++)
             in[i] = run->src[i].bits ? in_ub(run, &run->src[i], first)
                                      : (lane_data){(char *)run->scalars[i], NULL};
-        compute(run, in_ub(run, &run->dst, first), in,
-                smaller(CHUNK_LANES, run->plan.limit - first), first);
+        compute(run, in_ub(run, &run->dst, first), in, least(CHUNK_LANES, run->plan.limit - first),
+                first);
     }
 }
 
@@ -390,7 +392,7 @@ static void execute(execution *run)
         run->scalars[i] = src->isScalar ? filled[i] : NULL;
         if (src->isScalar)
             fill_lanes(filled[i], &src->scalar, src->bits / 8,
-                       smaller(CHUNK_LANES, run->plan.repeats * run->plan.width));
+                       least(CHUNK_LANES, run->plan.repeats * run->plan.width));
     }
     if (is_packed)
         run_packed(run);

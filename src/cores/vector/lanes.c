@@ -41,7 +41,7 @@ bool plan_count(core *self, int64_t count, int64_t width, lane_plan *plan)
     if (count < 0)
         core_fail(self, FINDING_OUT_OF_BOUNDS, ACL_ERROR_RT_VECTOR_CORE_EXCEPTION,
                   "count is %ld, which is negative", (long)count);
-    plan_whole(plan, width, (count + width - 1) / width);
+    plan_whole(plan, width, pieces_of(count, width));
     plan->limit = count;
     return count > 0;
 }
@@ -84,8 +84,8 @@ static void plan_mask(lane_plan *plan, const uint64_t mask[2])
     for (int64_t lane = 0; lane < plan->width;) {
         const uint64_t ahead = mask[lane / 64] >> lane % 64;
         const uint64_t differing = ahead & 1 ? ~ahead : ahead;
-        const int64_t word_end = smaller((lane / 64 + 1) * 64, plan->width);
-        const int64_t count = smaller(differing ? __builtin_ctzll(differing) : 64, word_end - lane);
+        const int64_t word_end = least((lane / 64 + 1) * 64, plan->width);
+        const int64_t count = least(differing ? __builtin_ctzll(differing) : 64, word_end - lane);
         lane_run *end = plan->runs + plan->run_count;
         if (ahead & 1 && plan->run_count > 0 && end[-1].first + end[-1].count == lane)
             end[-1].count += count;
@@ -149,17 +149,17 @@ bool next_piece(lane_walk *walk)
     for (; walk->run < plan->run_count; walk->run++) {
         const lane_run run = plan->runs[walk->run];
         const int64_t first = walk->next > run.first ? walk->next : run.first;
-        int64_t end = smaller(run.first + run.count, plan->limit - walk->repeat * plan->width);
+        int64_t end = least(run.first + run.count, plan->limit - walk->repeat * plan->width);
         if (first >= end)
             continue;
         if (operand->block_step != BLOCK_BYTES) {
             const int64_t per_block = (int64_t)BLOCK_BYTES * 8 / operand->bits;
-            end = smaller(end, (first / per_block + 1) * per_block);
+            end = least(end, (first / per_block + 1) * per_block);
         }
         walk->next = end;
         walk->address = lane_address(operand, walk->repeat, first);
         walk->offset = first * operand->bits / 8;
-        walk->bytes = (end * operand->bits + 7) / 8 - walk->offset;
+        walk->bytes = pieces_of(end * operand->bits, 8) - walk->offset;
         return true;
     }
     return false;

@@ -46,7 +46,7 @@ static bool plan_by_count(core *self, int64_t count, int64_t width, bool whole_b
     const int64_t per_block = width / BLOCKS_PER_REPEAT;
     if (count > per_block) {
         if (whole_blocks)
-            count = (count + per_block - 1) / per_block * per_block;
+            count = round_up(count, per_block);
         const int64_t unit = count > width ? width : per_block;
         enable_first_lanes(self, (count - 1) % unit + 1);
     }

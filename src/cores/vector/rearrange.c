@@ -19,7 +19,7 @@ static core *begin_moving(const aclshimInstruction *work)
 static void replicate(core *self, uint32_t address, uint32_t unit, uint32_t total)
 {
     for (uint32_t filled = unit; filled < total; filled *= 2)
-        ub_move(self, address + filled, address, smaller(filled, total - filled));
+        ub_move(self, address + filled, address, least(filled, total - filled));
 }
 
 void aclshimCoreBrcb(const aclshimInstruction *work)
@@ -86,7 +86,7 @@ void aclshimCoreGather(const aclshimInstruction *work, uint32_t base)
     ub_admit(self, "src", &work->src[0].tensor, 0, BLOCK_BYTES);
 
     for (int64_t first = 0; first < plan.limit; first += plan.width) {
-        const int64_t count = smaller(plan.width, plan.limit - first);
+        const int64_t count = least(plan.width, plan.limit - first);
         repeat_data result;
         for (int64_t lane = 0; lane < count; lane++) {
             const aclshimLocal element = gathered_element(self, work, base, first + lane);

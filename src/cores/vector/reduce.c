@@ -195,16 +195,16 @@ static void reduce_groups(core *self, const aclshimInstruction *work, const lane
     /* The results are lanes too: those whose group has a lane enabled. */
     lane_plan outputs;
     plan_whole(&outputs, results, plan->repeats);
-    outputs.limit = (plan->limit + group - 1) / group;
+    outputs.limit = pieces_of(plan->limit, group);
     outputs.run_count = 0;
     for (int i = 0; i < plan->run_count; i++) {
         const int64_t first = plan->runs[i].first / group;
-        const int64_t end = (plan->runs[i].first + plan->runs[i].count + group - 1) / group;
+        const int64_t end = pieces_of(plan->runs[i].first + plan->runs[i].count, group);
         outputs.runs[outputs.run_count++] = (lane_run){first, end - first};
     }
     const lane_operand dst = {"dst", work->dst.tensor, 8 * size, BLOCK_BYTES, step};
     ub_admit(self, "dst", &dst.tensor, lanes_extent(&outputs, &dst),
-             smaller(results * size, BLOCK_BYTES));
+             least(results * size, BLOCK_BYTES));
     for (int64_t repeat = 0; repeat < plan->repeats; repeat++)
         for (lane_walk walk = walk_lanes(&outputs, &dst, repeat); next_piece(&walk);)
             ub_note(self, "dst", walk.address, walk.bytes, true);
@@ -235,7 +235,7 @@ static bool plan_reduction(core *self, const aclshimInstruction *work, int32_t s
     /* By count, ReduceMax and ReduceMin still work through masks of bits. */
     if (!plan_count(self, lanes->times, (int64_t)REPEAT_BYTES * 8 / work->dst.bits, plan))
         return false;
-    enable_first_lanes(self, smaller(plan->limit, plan->width));
+    enable_first_lanes(self, least(plan->limit, plan->width));
     return true;
 }
 

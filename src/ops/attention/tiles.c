@@ -4,9 +4,9 @@
 #include <stdatomic.h>
 
 #include "base/rounding.h"
+#include "kernels/scratch.h"
 
 enum {
-    SCRATCH_SLOT = 5,
     FEWEST_QUERIES = 24,      /* of a head in a tile, where there are that many */
     PRODUCTS_PER_ELEMENT = 8, /* that take as long as the element of parallel_grain */
 };
@@ -135,6 +135,7 @@ static bool run_tile(const tile_place *place, tile_pass *pass)
     int64_t bytes;
     if (__builtin_mul_overflow(widths, rows * (int64_t)sizeof(float), &bytes))
         return false;
+    static _Thread_local scratch_buffer scratch;
     score_tile tile = {.job = job,
                        .loops = ISA_PICK(score_rows),
                        .key_head = place->key_head,
@@ -143,7 +144,7 @@ static bool run_tile(const tile_place *place, tile_pass *pass)
                        .queries = place->queries,
                        .rows = rows,
                        .end_key = key_length_of(job),
-                       .scores = thread_scratch(SCRATCH_SLOT, bytes)};
+                       .scores = scratch_take(&scratch, bytes)};
     if (!tile.scores)
         return false;
     tile.spare = tile.scores + rows * SCORE_COLUMNS;

@@ -5,10 +5,10 @@
 #include "base/rounding.h"
 #include "formulas/arithmetic.h"
 #include "kernels/product.h"
+#include "kernels/scratch.h"
 #include "ops/matmul/multiply.h"
 
 enum {
-    PATCH_SLOT = PRODUCT_SCRATCH_SLOT - 1,
     /* A block of patches shares the L2 cache with its packed copy. */
     BLOCK_ROWS = 288,
     BLOCK_FLOATS = BLOCK_ROWS * 128,
@@ -160,7 +160,8 @@ static void run_tasks(void *context, int64_t begin, int64_t end)
 {
     pass *work = context;
     int64_t floats = work->block_channels * work->taps * work->block_positions;
-    float *patches = thread_scratch(PATCH_SLOT, floats * (int64_t)sizeof(float));
+    static _Thread_local scratch_buffer scratch;
+    float *patches = scratch_take(&scratch, floats * (int64_t)sizeof(float));
     for (int64_t task = begin; task < end; task++) {
         if (!patches || !work->run(work, task, patches))
             atomic_store(&work->failed, true);

@@ -1,14 +1,13 @@
+#include "runtime/device/context.h"
+
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/device/device.h"
-#include "runtime/graph/graph.h"
-#include "runtime/stream/callback.h"
-#include "runtime/stream/wait.h"
+#include "runtime/device/process.h"
 
 struct context_list all_contexts;
 
-static int32_t default_device = -1;
+static struct context *(*context_source)(const api_call *call);
 
 /* For telling a thread with no context who has one. */
 static struct {
@@ -17,9 +16,9 @@ static struct {
     api_call call;
 } latest_choice;
 
-void set_default_device(int32_t id)
+void set_context_source(struct context *(*source)(const api_call *call))
 {
-    default_device = id;
+    context_source = source;
 }
 
 void context_make_current(const api_call *call, struct context *context)
@@ -49,10 +48,8 @@ __attribute__((cold)) static struct context *lacking_context(const api_call *cal
 {
     if (!require_own_process(call))
         return NULL;
-    if (default_device >= 0) {
-        struct device *device = require_device(call, default_device, "aclInit's default_device");
-        return device ? device_activate(call, device) : NULL;
-    }
+    if (context_source)
+        return context_source(call);
     if (is_mistake && checks_enabled())
         report_no_context(call);
     (is_mistake ? refuse : answer_no)(
@@ -79,7 +76,7 @@ void report_use_after_reset(const api_call *call, const char *what, const api_ca
 struct context *require_context(const api_call *call)
 {
     struct context *context = handle_find(this_thread.context, HANDLE_CONTEXT);
-    if (context && context->reset_by.function && default_device >= 0)
+    if (context && context->reset_by.function && context_source)
         context = NULL;
     if (context && context->reset_by.function)
         report_use_after_reset(call, "this thread's context", &context->reset_by);
@@ -92,86 +89,10 @@ struct context *probe_context(const api_call *call)
     return context && !context->reset_by.function ? context : lacking_context(call, false);
 }
 
-struct context *context_create(const api_call *call, struct device *device)
-{
-    struct context *context = new_object(call, sizeof *context);
-    void *handle = publish_object(call, HANDLE_CONTEXT, context);
-    if (!handle)
-        return NULL;
-    context->handle = handle;
-    context->references = 1;
-    context->device = device;
-    context->default_stream = stream_create(call, context, STREAM_DEFAULT);
-    if (!context->default_stream) {
-        free(retire_object(call, handle, HANDLE_CONTEXT, "context"));
-        return NULL;
-    }
-    LIST_INSERT_HEAD(&all_contexts, context, siblings);
-    device->in_use = true;
-    note_device_use();
-    return context;
-}
-
 void context_release(struct context *context)
 {
-    if (--context->references > 0)
-        return;
-    mailbox_close(context->host_functions);
-    free(context);
-}
-
-void context_destroy(const api_call *call, struct context *context)
-{
-    retire_object(call, context->handle, HANDLE_CONTEXT, "context");
-    context->handle = NULL;
-    LIST_REMOVE(context, siblings);
-    /* A wait that cannot end has been reported by now, and its work is dropped below. */
-    context_drain(call, context, WAIT_FOR_EVER);
-    while (!LIST_EMPTY(&context->graphs))
-        graph_destroy(call, LIST_FIRST(&context->graphs));
-    while (!LIST_EMPTY(&context->streams))
-        stream_destroy(call, LIST_FIRST(&context->streams));
-    context_release(context);
-}
-
-aclError aclrtCreateContext(aclrtContext *context, int32_t deviceId)
-{
-    const api_call call = THIS_CALL;
-    LOCK_SCOPE;
-    if (missing(&call, context, "context"))
-        return refusal();
-    struct device *device = require_device(&call, deviceId, "deviceId");
-    struct context *created = device ? context_create(&call, device) : NULL;
-    if (!created)
-        return refusal();
-    context_make_current(&call, created);
-    *context = created->handle;
-    return ACL_SUCCESS;
-}
-
-/* The vendor has no separate code for a destroyed context. */
-static aclError status_for(aclrtContext context)
-{
-    return context ? ACL_ERROR_RT_CONTEXT_NULL : ACL_ERROR_INVALID_PARAM;
-}
-
-aclError aclrtDestroyContext(aclrtContext context)
-{
-    const api_call call = THIS_CALL;
-    LOCK_SCOPE;
-    if (!require_own_process(&call))
-        return refusal();
-    struct context *found = handle_find(context, HANDLE_CONTEXT);
-    if (!found) {
-        handle_destroy(&call, context, HANDLE_CONTEXT, "context", status_for(context));
-        return status_for(context);
-    }
-    if (found == found->device->default_context)
-        return refuse(&call, ACL_ERROR_RT_CONTEXT_NULL,
-                      "context is device %d's default context, which only a reset destroys",
-                      found->device->id);
-    context_destroy(&call, found);
-    return ACL_SUCCESS;
+    if (--context->references == 0)
+        free(context);
 }
 
 aclError aclrtSetCurrentContext(aclrtContext context)
@@ -179,7 +100,7 @@ aclError aclrtSetCurrentContext(aclrtContext context)
     const api_call call = THIS_CALL;
     LOCK_SCOPE;
     struct context *found =
-        handle_require(&call, context, HANDLE_CONTEXT, "context", status_for(context));
+        handle_require(&call, context, HANDLE_CONTEXT, "context", bad_context_status(context));
     if (!found || !require_own_process(&call))
         return refusal();
     context_make_current(&call, found);
@@ -196,18 +117,5 @@ aclError aclrtGetCurrentContext(aclrtContext *context)
     if (!current)
         return refusal();
     *context = current->handle;
-    return ACL_SUCCESS;
-}
-
-aclError aclrtCtxGetCurrentDefaultStream(aclrtStream *stream)
-{
-    const api_call call = THIS_CALL;
-    LOCK_SCOPE;
-    if (missing(&call, stream, "stream"))
-        return refusal();
-    const struct context *context = require_context(&call);
-    if (!context)
-        return refusal();
-    *stream = context->default_stream->handle;
     return ACL_SUCCESS;
 }

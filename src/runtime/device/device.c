@@ -2,9 +2,8 @@
 
 #include <inttypes.h>
 
-#include "runtime/device/state_callbacks.h"
-#include "runtime/stream/callback.h"
-#include "runtime/stream/wait.h"
+#include "runtime/device/context.h"
+#include "runtime/device/process.h"
 
 static struct device devices[MAX_DEVICES];
 
@@ -33,114 +32,6 @@ struct device *require_device(const api_call *call, int64_t id, const char *argu
            "and ASCEND_RT_VISIBLE_DEVICES)",
            argument, id, settings.visible_devices);
     return NULL;
-}
-
-struct context *device_activate(const api_call *call, struct device *device)
-{
-    bool first = !device->default_context;
-    if (first)
-        tell_device_state(device->id, ACL_RT_DEVICE_STATE_SET_PRE);
-    if (!device->default_context) {
-        device->default_context = context_create(call, device);
-        if (!device->default_context)
-            return NULL;
-        handle_adopt(device->default_context->handle);
-    }
-    device->set_count++;
-    device->default_context->reset_by = (api_call){0};
-    context_make_current(call, device->default_context);
-    if (!first)
-        return device->default_context;
-    tell_device_state(device->id, ACL_RT_DEVICE_STATE_SET_POST);
-    return handle_require(call, this_thread.context, HANDLE_CONTEXT, "the current context",
-                          ACL_ERROR_RT_CONTEXT_NULL);
-}
-
-aclError aclrtSetDevice(int32_t deviceId)
-{
-    const api_call call = THIS_CALL;
-    LOCK_SCOPE;
-    struct device *device = require_device(&call, deviceId, "deviceId");
-    return device && device_activate(&call, device) ? ACL_SUCCESS : refusal();
-}
-
-static struct device *require_device_in_use(const api_call *call, int32_t id)
-{
-    struct device *device = require_device(call, id, "deviceId");
-    if (!device || device->in_use)
-        return device;
-    refuse(call, ACL_ERROR_RT_CONTEXT_RELEASE_ERROR,
-           "device %d is not in use: it was never set, or has been reset by force", id);
-    return NULL;
-}
-
-static void note_reset_of_block(allocation *block, void *reset_context)
-{
-    const struct context *context = reset_context;
-    if (block->kind == ALLOCATION_DEVICE && block->device == context->device->id &&
-        !block->reset_by.function)
-        block->reset_by = context->reset_by;
-}
-
-/* A card destroys all this. Here it stays usable, so that the checker can name each use. */
-static void note_reset(const api_call *call, struct context *context)
-{
-    context->reset_by = *call;
-    mailbox_close(context->host_functions);
-    context->host_functions = NULL;
-    for (struct stream *each = LIST_FIRST(&context->streams); each;
-         each = LIST_NEXT(each, siblings)) {
-        if (!each->info.is_default && !each->reset_by.function)
-            each->reset_by = *call;
-    }
-    for (const struct context *other = LIST_FIRST(&all_contexts); other;
-         other = LIST_NEXT(other, siblings)) {
-        if (other != context && other->device == context->device)
-            return;
-    }
-    each_live_allocation(note_reset_of_block, context);
-}
-
-aclError aclrtResetDevice(int32_t deviceId)
-{
-    const api_call call = THIS_CALL;
-    LOCK_SCOPE;
-    struct device *device = require_device_in_use(&call, deviceId);
-    if (!device)
-        return refusal();
-    if (device->set_count > 0)
-        device->set_count--;
-    struct context *context = device->default_context;
-    if (device->set_count > 0 || !context)
-        return ACL_SUCCESS;
-
-    context->references++;
-    tell_device_state(deviceId, ACL_RT_DEVICE_STATE_RESET_PRE);
-    aclError status = context_drain(&call, context, WAIT_FOR_EVER);
-    context_clear_faults(context);
-    if (device->set_count == 0 && !context->reset_by.function)
-        note_reset(&call, context);
-    context_release(context);
-    tell_device_state(deviceId, ACL_RT_DEVICE_STATE_RESET_POST);
-    return status;
-}
-
-aclError aclrtResetDeviceForce(int32_t deviceId)
-{
-    const api_call call = THIS_CALL;
-    LOCK_SCOPE;
-    struct device *device = require_device_in_use(&call, deviceId);
-    if (!device)
-        return refusal();
-    tell_device_state(deviceId, ACL_RT_DEVICE_STATE_RESET_PRE);
-    struct context *context = device->default_context;
-    device->default_context = NULL;
-    device->in_use = false;
-    device->set_count = 0;
-    if (context)
-        context_destroy(&call, context);
-    tell_device_state(deviceId, ACL_RT_DEVICE_STATE_RESET_POST);
-    return ACL_SUCCESS;
 }
 
 aclError aclrtGetDevice(int32_t *deviceId)

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "runtime/stream/stream.h"
+#include "runtime/device/context.h"
 
 /* An operator's time limit is a count of ticks of 2^32 nanoseconds. */
 enum {

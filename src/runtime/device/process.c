@@ -1,5 +1,4 @@
-/* The runtime's part in fork and exit. */
-#include "runtime/stream/late_refusal.h"
+#include "runtime/device/process.h"
 
 static bool device_used;
 static bool device_lost;
@@ -7,6 +6,11 @@ static bool device_lost;
 void note_device_use(void)
 {
     device_used = true;
+}
+
+bool device_is_lost(void)
+{
+    return device_lost;
 }
 
 bool require_own_process(const api_call *call)
@@ -30,14 +34,4 @@ static void enter_child(void)
 __attribute__((constructor)) static void watch_for_forks(void)
 {
     pthread_atfork(lock_acquire, lock_release, enter_child);
-}
-
-/* Nothing is freed or waited for: other threads may still be inside tasks. */
-__attribute__((destructor)) static void announce_exit(void)
-{
-    LOCK_SCOPE;
-    if (device_lost)
-        return;
-    late_refusals_report();
-    on_runtime_exiting();
 }

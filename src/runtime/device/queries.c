@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "runtime/stream/stream.h"
+#include "runtime/device/device.h"
 
 static bool device_answers(const api_call *call, int64_t id, const void *output,
                            const char *argument)
@@ -180,15 +180,6 @@ aclError aclrtDeviceGetBareTgid(int32_t *pid)
     if (missing(&call, pid, "pid"))
         return refusal();
     *pid = getpid();
-    return ACL_SUCCESS;
-}
-
-aclError aclrtDeviceGetStreamPriorityRange(int32_t *leastPriority, int32_t *greatestPriority)
-{
-    if (leastPriority)
-        *leastPriority = LEAST_PRIORITY;
-    if (greatestPriority)
-        *greatestPriority = 0;
     return ACL_SUCCESS;
 }
 

@@ -2,7 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/graph/graph.h"
+#include "runtime/graph/replay.h"
+#include "runtime/stream/fault.h"
 
 enum {
     MAX_LABELS = 65535
@@ -97,7 +98,7 @@ aclError aclmdlRIBindStream(aclmdlRI modelRI, aclrtStream stream, uint32_t flag)
     if (graph->context != source->context)
         return refuse(&call, ACL_ERROR_RT_MODEL_CONTEXT,
                       "modelRI belongs to another context than the current one");
-    if (source->lane && source->lane->graph)
+    if (source->lane)
         return refuse(&call, ACL_ERROR_RT_STREAM_MODEL, "stream %d is already bound to a graph",
                       source->info.id);
     struct lane *lane = graph_add_lane(&call, graph, source);
@@ -117,7 +118,7 @@ aclError aclmdlRIUnbindStream(aclmdlRI modelRI, aclrtStream stream)
         return refusal();
     source->lane->starts_at_launch = false;
     source->lane->source_handle = NULL;
-    stream_leave_graph(source);
+    stream_leave_lane(source);
     return ACL_SUCCESS;
 }
 
@@ -220,7 +221,7 @@ static bool step_jump(struct stream *stream, struct job *job)
     const jump_job *jump = (jump_job *)job;
     uint32_t index = 0;
     const void *bytes = job_resolve(stream, job, jump->index, sizeof index, USE_READ);
-    struct job *target = bytes ? job->lane->first : NULL;
+    struct job *target = bytes ? job->lane->jobs.first : NULL;
     if (bytes)
         memcpy(&index, bytes, sizeof index);
     aclrtLabel label = jump->labels[index < jump->count ? index : jump->count - 1];

@@ -1,78 +1,6 @@
-/* Capturing a stream's work into a graph, and what is forbidden meanwhile. */
-#include <stdio.h>
-
+/* Capturing a stream's work into a graph. */
+#include "runtime/event/event_jobs.h"
 #include "runtime/graph/graph.h"
-#include "runtime/stream/event.h"
-
-aclError refuse_in_capture(const api_call *call, const struct graph *graph, aclError status,
-                           const char *rule)
-{
-    char sentence[256];
-    snprintf(sentence, sizeof sentence, "stream %d is capturing a graph, and %s",
-             graph->lanes->source_id, rule);
-    if (settings.checks) {
-        finding found = {.kind = FINDING_SYNC_IN_CAPTURE, .call = *call};
-        found.history[0] = (finding_step){"capture began", graph->begun};
-        report_finding(&found, "%s", sentence);
-    }
-    return refuse(call, status, "%s", sentence);
-}
-
-bool capture_forbids_stream(const api_call *call, const struct stream *stream)
-{
-    const struct graph *graph = stream_capture(stream);
-    if (graph)
-        refuse_in_capture(call, graph, ACL_ERROR_RT_STREAM_CAPTURED,
-                          "this call is not allowed on a stream of the capture until it ends");
-    return graph;
-}
-
-static const struct graph *find_capture(const struct context *context,
-                                        bool (*matches)(const struct graph *graph))
-{
-    const struct graph *graph = context->open_captures ? LIST_FIRST(&context->graphs) : NULL;
-    while (graph && !matches(graph))
-        graph = LIST_NEXT(graph, siblings);
-    return graph;
-}
-
-bool capture_forbids_context(const api_call *call, const struct context *context)
-{
-    const struct graph *graph = find_capture(context, graph_is_capturing);
-    if (graph)
-        refuse_in_capture(call, graph, ACL_ERROR_RT_STREAM_CAPTURED,
-                          "its device cannot be synchronised until the capture ends");
-    return graph;
-}
-
-static bool bans_this_thread(const struct graph *graph)
-{
-    if (!graph_is_capturing(graph) || graph->mode == ACL_MODEL_RI_CAPTURE_MODE_RELAXED ||
-        this_thread.capture_mode == ACL_MODEL_RI_CAPTURE_MODE_RELAXED)
-        return false;
-    return graph->thread == thread_id() ||
-           (graph->mode == ACL_MODEL_RI_CAPTURE_MODE_GLOBAL &&
-            this_thread.capture_mode == ACL_MODEL_RI_CAPTURE_MODE_GLOBAL);
-}
-
-bool capture_forbids_call(const api_call *call, const struct context *context, aclError status)
-{
-    const struct graph *graph = find_capture(context, bans_this_thread);
-    if (graph)
-        refuse_in_capture(call, graph, status,
-                          "only relaxed mode allows a copy or fill that blocks the host meanwhile");
-    return graph;
-}
-
-bool capture_forbids_ordinary_memory(const api_call *call, const struct stream *stream)
-{
-    const struct graph *graph = stream_capture(stream);
-    if (!graph)
-        return capture_forbids_call(call, stream->context, ACL_ERROR_RT_CAPTURE_MODE_BLOCK_ASYNC);
-    refuse_in_capture(call, graph, ACL_ERROR_RT_PARAM_INVALID,
-                      "a captured copy needs host memory from aclrtMallocHost");
-    return true;
-}
 
 static bool require_mode(const api_call *call, aclmdlRICaptureMode mode)
 {
@@ -80,6 +8,19 @@ static bool require_mode(const api_call *call, aclmdlRICaptureMode mode)
         return true;
     refuse(call, ACL_ERROR_RT_PARAM_INVALID, "mode is %d, which is no aclmdlRICaptureMode", mode);
     return false;
+}
+
+static struct graph *graph_of(struct capture *capture)
+{
+    return (struct graph *)capture;
+}
+
+static bool join(const api_call *call, struct capture *capture, struct stream *stream)
+{
+    struct lane *lane = graph_add_lane(call, graph_of(capture), stream);
+    if (lane)
+        lane->starts_at_launch = true;
+    return lane;
 }
 
 aclError aclmdlRICaptureBegin(aclrtStream stream, aclmdlRICaptureMode mode)
@@ -91,7 +32,7 @@ aclError aclmdlRICaptureBegin(aclrtStream stream, aclmdlRICaptureMode mode)
     struct stream *source = require_open_stream(&call, stream);
     if (!source)
         return refusal();
-    if (stream_capture(source))
+    if (source->capture)
         return refuse(&call, ACL_ERROR_RT_STREAM_CAPTURED, "stream %d is already capturing",
                       source->info.id);
     if (source->info.is_default || stream_stores_jobs(source))
@@ -102,10 +43,14 @@ aclError aclmdlRICaptureBegin(aclrtStream stream, aclmdlRICaptureMode mode)
     struct graph *graph = graph_create(&call, source->context, GRAPH_CAPTURING);
     if (!graph)
         return refusal();
-    graph->mode = mode;
-    source->lane = graph->lanes;
-    source->lane->source = source;
-    source->lane->source_id = source->info.id;
+    graph->capture = (struct capture){.context = source->context,
+                                      .begun = call,
+                                      .mode = mode,
+                                      .thread = thread_id(),
+                                      .stream_id = source->info.id,
+                                      .join = join};
+    capture_open(&graph->capture);
+    lane_attach(graph->lanes, source);
     return ACL_SUCCESS;
 }
 
@@ -121,8 +66,8 @@ static const struct lane *unjoined_lane(struct graph *graph)
             record->lane->joined_through = record->number;
     }
     for (const struct lane *lane = graph->lanes; lane; lane = lane->next) {
-        for (const struct job *job = lane->first; job; job = job->next) {
-            if (job->number > lane->joined_through && (job == lane->first || !job->type->bind))
+        for (const struct job *job = lane->jobs.first; job; job = job->next) {
+            if (job->number > lane->joined_through && (job == lane->jobs.first || !job->type->bind))
                 return lane;
         }
     }
@@ -131,7 +76,7 @@ static const struct lane *unjoined_lane(struct graph *graph)
 
 static aclError complete_capture(const api_call *call, struct graph *graph)
 {
-    if (graph->state == GRAPH_INVALIDATED)
+    if (graph->capture.is_spoilt)
         return refuse(call, ACL_ERROR_RT_STREAM_CAPTURE_INVALIDATED,
                       "an event call that was refused has spoilt the capture");
     for (const struct lane *lane = graph->lanes; lane; lane = lane->next) {
@@ -161,7 +106,7 @@ aclError aclmdlRICaptureEnd(aclrtStream stream, aclmdlRI *modelRI)
     const struct stream *source = require_own_stream(&call, stream);
     if (!source)
         return refusal();
-    struct graph *graph = stream_capture(source);
+    struct graph *graph = graph_of(source->capture);
     if (!graph)
         return refuse(&call, ACL_ERROR_RT_STREAM_NOT_CAPTURED, "stream %d is not capturing",
                       source->info.id);
@@ -169,10 +114,11 @@ aclError aclmdlRICaptureEnd(aclrtStream stream, aclmdlRI *modelRI)
         return refuse(&call, ACL_ERROR_RT_STREAM_CAPTURE_UNMATCHED,
                       "stream %d only joined the capture, which must end on stream %d",
                       source->info.id, graph->lanes->source_id);
-    if (graph->mode != ACL_MODEL_RI_CAPTURE_MODE_RELAXED && graph->thread != thread_id())
+    if (graph->capture.mode != ACL_MODEL_RI_CAPTURE_MODE_RELAXED &&
+        graph->capture.thread != thread_id())
         return refuse(&call, ACL_ERROR_RT_STREAM_CAPTURE_WRONG_THREAD,
                       "thread %d began the capture, and only relaxed mode lets another end it",
-                      graph->thread);
+                      graph->capture.thread);
     aclError status = complete_capture(&call, graph);
     if (status == ACL_SUCCESS)
         *modelRI = graph->handle;
@@ -191,14 +137,14 @@ aclError aclmdlRICaptureGetInfo(aclrtStream stream, aclmdlRICaptureStatus *statu
     const struct stream *source = require_stream(&call, stream);
     if (!source)
         return refusal();
-    const struct graph *graph = stream_capture(source);
+    const struct graph *graph = graph_of(source->capture);
     if (modelRI)
         *modelRI = graph ? graph->handle : NULL;
     if (status && !graph)
         *status = ACL_MODEL_RI_CAPTURE_STATUS_NONE;
     else if (status)
-        *status = graph->state == GRAPH_CAPTURING ? ACL_MODEL_RI_CAPTURE_STATUS_ACTIVE
-                                                  : ACL_MODEL_RI_CAPTURE_STATUS_INVALIDATED;
+        *status = graph->capture.is_spoilt ? ACL_MODEL_RI_CAPTURE_STATUS_INVALIDATED
+                                           : ACL_MODEL_RI_CAPTURE_STATUS_ACTIVE;
     return ACL_SUCCESS;
 }
 

@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/device/process.h"
+
 struct destroy_callback {
     struct destroy_callback *next;
     aclrtCallback function;
@@ -16,8 +18,8 @@ struct destroy_callback {
 /* A card captures each stream into a new one, which the graph keeps. */
 static void hold_stream(struct graph *graph)
 {
-    graph->held_streams += graph_is_capturing(graph);
-    graph->context->device->stream_count += graph_is_capturing(graph);
+    graph->held_streams += graph->state == GRAPH_CAPTURING;
+    graph->context->device->stream_count += graph->state == GRAPH_CAPTURING;
 }
 
 struct graph *graph_create(const api_call *call, struct context *context, graph_state state)
@@ -37,12 +39,9 @@ struct graph *graph_create(const api_call *call, struct context *context, graph_
                             .context = context,
                             .state = state,
                             .id = next_id++,
-                            .begun = *call,
-                            .thread = thread_id(),
                             .lanes = lane};
     lane->graph = graph;
     context->references++;
-    context->open_captures += graph_is_capturing(graph);
     hold_stream(graph);
     LIST_INSERT_HEAD(&context->graphs, graph, siblings);
     return graph;
@@ -53,71 +52,72 @@ struct graph *require_graph(const api_call *call, aclmdlRI handle)
     return require_own_process(call) ? require_object(call, handle, HANDLE_GRAPH, "modelRI") : NULL;
 }
 
-static struct lane *own_lane(const api_call *call, struct stream *stream)
+static aclError store_in_lane(struct stream *stream, struct job *job)
 {
-    if (!stream->lane)
-        stream->lane = new_object(call, sizeof *stream->lane);
-    if (stream->lane) {
-        stream->lane->source = stream;
-        stream->lane->source_id = stream->info.id;
+    struct lane *lane = stream->lane;
+    aclError status = ACL_SUCCESS;
+    if (lane->graph->capture.is_spoilt)
+        status = refuse(&job->info.call, ACL_ERROR_RT_STREAM_CAPTURE_INVALIDATED,
+                        "an earlier refusal has spoilt the capture on stream %d; end it",
+                        stream->info.id);
+    else if (lane->graph->state == GRAPH_READY)
+        status = refuse(&job->info.call, ACL_ERROR_RT_STREAM_MODEL,
+                        "stream %d is bound to a graph that is already built", stream->info.id);
+    if (status != ACL_SUCCESS) {
+        job_free(job);
+        return status;
     }
-    return stream->lane;
+    job->lane = lane;
+    if (job->work && lane->open_group && lane->open_group->count++ == 0)
+        lane->open_group->first = job;
+    job_store(stream, &lane->jobs, job);
+    return ACL_SUCCESS;
+}
+
+void stream_leave_lane(struct stream *stream)
+{
+    stream->lane->source = NULL;
+    stream->recorder = NULL;
+    stream->lane = NULL;
+    stream->capture = NULL;
+}
+
+void lane_attach(struct lane *lane, struct stream *source)
+{
+    static const recorder into_lane = {.take = store_in_lane, .leave = stream_leave_lane};
+    lane->source = source;
+    lane->source_id = source->info.id;
+    lane->jobs = source->unbound;
+    for (struct job *job = lane->jobs.first; job; job = job->next)
+        job->lane = lane;
+    source->unbound = (job_list){0};
+    source->recorder = &into_lane;
+    source->lane = lane;
+    source->capture = lane->graph->state == GRAPH_CAPTURING ? &lane->graph->capture : NULL;
 }
 
 struct lane *graph_add_lane(const api_call *call, struct graph *graph, struct stream *source)
 {
-    if (graph_is_capturing(graph) && !require_spare_stream(call, graph->context->device))
+    if (graph->state == GRAPH_CAPTURING && !require_spare_stream(call, graph->context->device))
         return NULL;
     struct stream *player = stream_create(call, graph->context, STREAM_GRAPH_LANE);
     if (!player)
         return NULL;
     player->destroyed = *call;
-    struct lane *lane = own_lane(call, source);
+    struct lane *lane = new_object(call, sizeof *lane);
     if (!lane) {
         stream_release(player);
         return NULL;
     }
     lane->graph = graph;
     lane->player = player;
+    lane_attach(lane, source);
     struct lane *last = graph->lanes;
     while (last->next)
         last = last->next;
     last->next = lane;
     hold_stream(graph);
     return lane;
-}
-
-aclError graph_store(struct stream *stream, struct job *job)
-{
-    if (stream->update)
-        return update_collect(stream->update, job);
-    const api_call call = job->info.call;
-    struct lane *lane = own_lane(&call, stream);
-    if (lane && lane->graph && lane->graph->state == GRAPH_INVALIDATED) {
-        refuse(&call, ACL_ERROR_RT_STREAM_CAPTURE_INVALIDATED,
-               "an earlier refusal has spoilt the capture on stream %d; end it", stream->info.id);
-        lane = NULL;
-    } else if (lane && lane->graph && lane->graph->state == GRAPH_READY) {
-        refuse(&call, ACL_ERROR_RT_STREAM_MODEL,
-               "stream %d is bound to a graph that is already built", stream->info.id);
-        lane = NULL;
-    }
-    if (!lane) {
-        job_free(job);
-        return refusal();
-    }
-
-    job->lane = lane;
-    if (lane->first)
-        lane->last->next = job;
-    else
-        lane->first = job;
-    lane->last = job;
-    if (job->work && lane->open_group && lane->open_group->count++ == 0)
-        lane->open_group->first = job;
-    if (job->work && settings.checks)
-        on_job_captured(&stream->info, &job->info);
-    return ACL_SUCCESS;
 }
 
 static int compare_job_numbers(const void *first, const void *second)
@@ -132,7 +132,7 @@ static size_t find_links(const struct graph *graph, struct job **links)
 {
     size_t count = 0;
     for (const struct lane *lane = graph->lanes; lane; lane = lane->next) {
-        for (struct job *job = lane->first; job; job = job->next) {
+        for (struct job *job = lane->jobs.first; job; job = job->next) {
             if (job->type->bind && links)
                 links[count] = job;
             count += job->type->bind != NULL;
@@ -143,7 +143,8 @@ static size_t find_links(const struct graph *graph, struct job **links)
 
 static void set_ready(struct graph *graph)
 {
-    graph->context->open_captures -= graph_is_capturing(graph);
+    if (graph->state == GRAPH_CAPTURING)
+        capture_close(&graph->capture);
     graph->state = GRAPH_READY;
 }
 
@@ -160,36 +161,18 @@ bool graph_seal(const api_call *call, struct graph *graph)
 
 static void free_lane(struct lane *lane)
 {
-    for (struct job *job; (job = lane->first);) {
-        lane->first = job->next;
-        job->info.replay = NULL;
-        if (job->work && settings.checks)
-            on_job_discarded(&job->info);
-        job_free(job);
-    }
+    stored_jobs_discard(&lane->jobs);
     if (lane->player)
         stream_release(lane->player);
     mark_release(lane->ended);
     free(lane);
 }
 
-void stream_leave_graph(struct stream *stream)
-{
-    if (stream->update)
-        update_abandon(stream->update);
-    stream->update = NULL;
-    if (stream->lane && stream->lane->graph)
-        stream->lane->source = NULL;
-    else if (stream->lane)
-        free_lane(stream->lane);
-    stream->lane = NULL;
-}
-
 void graph_detach_streams(struct graph *graph)
 {
     for (struct lane *lane = graph->lanes; lane; lane = lane->next) {
         if (lane->source)
-            stream_leave_graph(lane->source);
+            stream_leave_lane(lane->source);
     }
 }
 
@@ -238,7 +221,7 @@ aclError aclmdlRIDestroy(aclmdlRI modelRI)
         retire_object(&call, modelRI, HANDLE_GRAPH, "modelRI");
     if (!graph || !require_own_process(&call))
         return refusal();
-    if (graph_is_capturing(graph))
+    if (graph->state == GRAPH_CAPTURING)
         return refuse(&call, ACL_ERROR_RT_MODEL_CAPTURED, "modelRI is still being captured");
     graph_destroy(&call, graph);
     return ACL_SUCCESS;
@@ -321,7 +304,7 @@ static void print_json(const struct graph *graph, FILE *file)
     fputs("[", file);
     for (const struct lane *lane = graph->lanes; lane; lane = lane->next) {
         int position = 0;
-        for (const struct job *job = lane->first; job; job = job->next) {
+        for (const struct job *job = lane->jobs.first; job; job = job->next) {
             fprintf(file,
                     "%s\n{\"name\": \"%s\", \"ph\": \"X\", \"pid\": \"graph %u\", "
                     "\"tid\": \"stream %d\", \"ts\": %d, \"dur\": 9, \"args\": {\"Model Id\": %u, "

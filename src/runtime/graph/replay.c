@@ -1,6 +1,7 @@
-/* Launching a graph, and playing its lanes. */
-#include "runtime/graph/graph.h"
-#include "runtime/stream/wait.h"
+#include "runtime/graph/replay.h"
+
+#include "runtime/stream/fault.h"
+#include "runtime/stream/synchronize.h"
 
 /* A lane that loops may be waiting for the host, so it gives way now and then. */
 enum {
@@ -50,7 +51,7 @@ static bool step_activation(struct stream *stream, struct job *job)
     if (!activation->begun) {
         activation->begun = true;
         mark_pass(stream, job->mark);
-        lane->cursor = lane->first;
+        lane->cursor = lane->jobs.first;
     }
     if (!play_lane(stream, lane))
         return false;
@@ -104,7 +105,7 @@ static void begin_replay(struct stream *stream, launch_job *launch)
         mark_release(graph->links[i]->mark);
         graph->links[i]->mark = mark_retain(launch->marks[i]);
     }
-    graph->lanes->cursor = graph->lanes->first;
+    graph->lanes->cursor = graph->lanes->jobs.first;
     for (struct lane *lane = graph->lanes->next; lane; lane = lane->next) {
         lane->player->launcher = stream;
         if (lane->starts_at_launch)
@@ -160,20 +161,11 @@ static void release_launch(struct job *job)
     graph_release(launch->graph);
 }
 
-static const job_type launch_type = {
-    .name = "graph",
-    .step = step_launch,
-    .cancel = cancel_launch,
-    .release = release_launch,
-};
-
-bool visit_launched_jobs(const struct stream *stream, const struct job *job, job_visitor *visit,
-                         void *context)
+static bool visit_launched_jobs(const struct stream *stream, const struct job *job,
+                                job_visitor *visit, void *context)
 {
-    if (job->type != &launch_type)
-        return true;
     for (const struct lane *lane = ((launch_job *)job)->graph->lanes; lane; lane = lane->next) {
-        for (const struct job *stored = lane->first; stored; stored = stored->next) {
+        for (const struct job *stored = lane->jobs.first; stored; stored = stored->next) {
             job_info replayed = stored->info;
             replayed.replay = &job->info.call;
             if (!visit(&stream->info, &replayed, context))
@@ -183,6 +175,14 @@ bool visit_launched_jobs(const struct stream *stream, const struct job *job, job
     return true;
 }
 
+static const job_type launch_type = {
+    .name = "graph",
+    .step = step_launch,
+    .cancel = cancel_launch,
+    .release = release_launch,
+    .visit_inner = visit_launched_jobs,
+};
+
 static aclError launch_graph(const api_call *call, aclmdlRI handle, struct stream *stream)
 {
     struct graph *graph = require_graph(call, handle);
@@ -191,7 +191,7 @@ static aclError launch_graph(const api_call *call, aclmdlRI handle, struct strea
     if (graph->context != stream->context)
         return refuse(call, ACL_ERROR_RT_MODEL_CONTEXT,
                       "modelRI belongs to another context than the current one");
-    if (graph_is_capturing(graph))
+    if (graph->state == GRAPH_CAPTURING)
         return refuse(call, ACL_ERROR_RT_MODEL_CAPTURED, "modelRI is still being captured");
     if (graph->state != GRAPH_READY)
         return refuse(call, ACL_ERROR_RT_PARAM_INVALID, "modelRI needs aclmdlRIBuildEnd first");

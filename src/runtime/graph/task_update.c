@@ -1,15 +1,13 @@
 /* Groups of captured tasks, and replacing them without capturing again. */
-
+#include "runtime/copy/transfer.h"
 #include "runtime/graph/graph.h"
-#include "runtime/stream/transfer.h"
 
 /* Collects the new tasks, and is then queued to put them in place. */
 struct task_update {
     struct job job;
     struct graph *graph;
     struct task_group group; /* a copy, since the group's handle dies with the graph's */
-    struct job *first;
-    struct job *last;
+    job_list fresh;
     size_t count;
 };
 
@@ -43,7 +41,7 @@ static bool step_update(struct stream *stream, struct job *job)
             return false;
     }
     stored = update->group.first;
-    for (struct job *fresh = update->first; fresh; fresh = fresh->next) {
+    for (struct job *fresh = update->fresh.first; fresh; fresh = fresh->next) {
         replace_task(stream, stored, fresh);
         stored = next_task(stored);
     }
@@ -53,8 +51,8 @@ static bool step_update(struct stream *stream, struct job *job)
 static void release_update(struct job *job)
 {
     struct task_update *update = (struct task_update *)job;
-    for (struct job *each; (each = update->first);) {
-        update->first = each->next;
+    for (struct job *each; (each = update->fresh.first);) {
+        update->fresh.first = each->next;
         job_free(each);
     }
     graph_release(update->graph);
@@ -66,7 +64,7 @@ static const job_type update_type = {
     .release = release_update,
 };
 
-aclError update_collect(struct task_update *update, struct job *job)
+static aclError collect(struct stream *stream, struct job *job)
 {
     if (!job->work) {
         refuse(&job->info.call, ACL_ERROR_RT_TASK_TYPE_NOT_SUPPORT,
@@ -75,19 +73,25 @@ aclError update_collect(struct task_update *update, struct job *job)
         job_free(job);
         return refusal();
     }
-    if (update->first)
-        update->last->next = job;
-    else
-        update->first = job;
-    update->last = job;
-    update->count++;
+    job_list_append(&stream->update->fresh, job);
+    stream->update->count++;
     return ACL_SUCCESS;
 }
 
-void update_abandon(struct task_update *update)
+static struct task_update *stop_collecting(struct stream *stream)
 {
-    job_free(&update->job);
+    struct task_update *update = stream->update;
+    stream->recorder = NULL;
+    stream->update = NULL;
+    return update;
 }
+
+static void abandon(struct stream *stream)
+{
+    job_free(&stop_collecting(stream)->job);
+}
+
+static const recorder into_update = {.take = collect, .leave = abandon};
 
 static struct stream *require_named_stream(const api_call *call, aclrtStream handle)
 {
@@ -97,7 +101,7 @@ static struct stream *require_named_stream(const api_call *call, aclrtStream han
 static struct lane *require_capturing_lane(const api_call *call, aclrtStream handle)
 {
     const struct stream *stream = require_named_stream(call, handle);
-    if (!stream || stream_capture(stream))
+    if (!stream || stream->capture)
         return stream ? stream->lane : NULL;
     refuse(call, ACL_ERROR_RT_STREAM_NOT_CAPTURED, "stream %d is not capturing", stream->info.id);
     return NULL;
@@ -161,6 +165,7 @@ aclError aclmdlRICaptureTaskUpdateBegin(aclrtStream stream, aclrtTaskGrp handle)
     update->group = *group;
     update->graph = group->graph;
     update->graph->references++;
+    found->recorder = &into_update;
     found->update = update;
     return ACL_SUCCESS;
 }
@@ -174,8 +179,8 @@ static bool matches_group(const api_call *call, const struct task_update *update
         return false;
     }
     struct job *stored = update->group.first;
-    for (const struct job *fresh = update->first; fresh; fresh = fresh->next) {
-        if (is_transfer(fresh->work) != is_transfer(stored->work)) {
+    for (const struct job *fresh = update->fresh.first; fresh; fresh = fresh->next) {
+        if (fresh->type != stored->type || is_transfer(fresh->work) != is_transfer(stored->work)) {
             refuse(call, ACL_ERROR_RT_INTERNAL_ERROR,
                    "%s cannot replace %s, which is another type of task", fresh->info.call.function,
                    stored->info.call.function);
@@ -193,13 +198,11 @@ aclError aclmdlRICaptureTaskUpdateEnd(aclrtStream stream)
     struct stream *found = require_named_stream(&call, stream);
     if (!found)
         return refusal();
-    struct task_update *update = found->update;
-    if (!update)
+    if (!found->update)
         return refuse(&call, ACL_ERROR_STREAM_TASK_GROUP_STATUS,
                       "stream %d is not updating a task group", found->info.id);
-    found->update = NULL;
-    if (matches_group(&call, update))
-        return stream_enqueue(found, &update->job);
-    update_abandon(update);
+    if (matches_group(&call, found->update))
+        return stream_enqueue(found, &stop_collecting(found)->job);
+    abandon(found);
     return refusal();
 }

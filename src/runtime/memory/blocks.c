@@ -6,7 +6,6 @@
 
 #include "runtime/memory/pages.h"
 #include "runtime/memory/resolve.h"
-#include "runtime/stream/stream.h"
 
 enum {
     REMEMBERED_BLOCKS = 4096,
@@ -26,6 +25,7 @@ static size_t remembered_bytes;
 
 static TAILQ_HEAD(, memory_hold) holds = TAILQ_HEAD_INITIALIZER(holds);
 static uint64_t next_hold;
+static LIST_HEAD(, memory_claim) claims;
 
 /* Saves the walk down the tree. An entry counts only if nothing was forgotten since it was made. */
 static struct recent_lookup {
@@ -156,6 +156,17 @@ static void remember(struct block *block)
         forget(TAILQ_FIRST(&remembered));
 }
 
+static bool is_claimed(const allocation *block)
+{
+    for (memory_claim *each = LIST_FIRST(&claims); each; each = LIST_NEXT(each, neighbours)) {
+        for (int32_t i = 0; i < each->work->operand_count; i++) {
+            if ((uintptr_t)each->work->operands[i].base - (uintptr_t)block->address < block->padded)
+                return true;
+        }
+    }
+    return false;
+}
+
 void block_free(const api_call *call, struct block *block)
 {
     allocation *info = &block->info;
@@ -166,7 +177,7 @@ void block_free(const api_call *call, struct block *block)
         on_freed(info);
     TAILQ_REMOVE(&live, block, neighbours);
     bool owns_bytes = info->kind == ALLOCATION_DEVICE || info->kind == ALLOCATION_PINNED;
-    if (!owns_bytes || TAILQ_EMPTY(&holds)) {
+    if ((!owns_bytes || TAILQ_EMPTY(&holds)) && !is_claimed(info)) {
         remember(block);
         return;
     }
@@ -186,9 +197,11 @@ bool blocks_forget_within(const void *address, size_t size)
 
 void memory_await_holds(void)
 {
+    /* This is rare, so it polls, and ending a hold need not signal. */
+    static pthread_cond_t nothing = PTHREAD_COND_INITIALIZER;
     uint64_t later = next_hold;
     while (!TAILQ_EMPTY(&holds) && TAILQ_FIRST(&holds)->number < later)
-        scheduler_sleep(clock_now() + MILLISECOND);
+        lock_sleep(&nothing, clock_now() + MILLISECOND);
 }
 
 void memory_hold_begin(memory_hold *hold)
@@ -197,16 +210,36 @@ void memory_hold_begin(memory_hold *hold)
     TAILQ_INSERT_TAIL(&holds, hold, neighbours);
 }
 
-void memory_hold_end(memory_hold *hold)
+__attribute__((noinline)) static void release_drained_blocks(void)
 {
-    TAILQ_REMOVE(&holds, hold, neighbours);
     uint64_t oldest = TAILQ_EMPTY(&holds) ? next_hold : TAILQ_FIRST(&holds)->number;
-    for (struct block *block; (block = TAILQ_FIRST(&draining));) {
-        if (block->freed_before_hold > oldest)
-            break;
+    struct block *next = TAILQ_FIRST(&draining);
+    for (struct block *block; (block = next) && block->freed_before_hold <= oldest;) {
+        next = TAILQ_NEXT(block, neighbours);
+        if (is_claimed(&block->info))
+            continue;
         TAILQ_REMOVE(&draining, block, neighbours);
         remember(block);
     }
+}
+
+void memory_hold_end(memory_hold *hold)
+{
+    TAILQ_REMOVE(&holds, hold, neighbours);
+    if (!TAILQ_EMPTY(&draining))
+        release_drained_blocks();
+}
+
+void memory_claim_begin(memory_claim *claim, const task *work)
+{
+    claim->work = work;
+    LIST_INSERT_HEAD(&claims, claim, neighbours);
+}
+
+void memory_claim_end(memory_claim *claim)
+{
+    LIST_REMOVE(claim, neighbours);
+    release_drained_blocks();
 }
 
 struct block *require_block(const api_call *call, const void *address, allocation_kind kind,

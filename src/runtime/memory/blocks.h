@@ -30,6 +30,15 @@ struct block *block_add(const api_call *call, allocation info);
 /* Announces the end of a live block, and releases its bytes once no task can be using them. */
 void block_free(const api_call *call, struct block *block);
 
+/* The block, live or remembered, whose padded extent holds the address; or NULL. */
+allocation *allocation_at(const void *address);
+
+/* The nearest block, live or remembered, that starts at or below a device address and lies in the
+ * same reservation; or NULL. Slow: for reports. */
+allocation *allocation_below(const void *address);
+
+void each_live_allocation(void (*visit)(allocation *block, void *context), void *context);
+
 static inline struct block *block_at(const void *address)
 {
     return (struct block *)allocation_at(address);
@@ -54,12 +63,18 @@ typedef struct memory_hold {
 void memory_hold_begin(memory_hold *hold);
 void memory_hold_end(memory_hold *hold);
 
+/* For a task that waits, and so may last for long: it keeps only the blocks that its operands start
+ * in from being released. */
+typedef struct memory_claim {
+    LIST_ENTRY(memory_claim) neighbours;
+    const task *work;
+} memory_claim;
+
+void memory_claim_begin(memory_claim *claim, const task *work);
+void memory_claim_end(memory_claim *claim);
+
 /* Returns once every hold that has begun has ended. The lock may be suspended meanwhile. */
 void memory_await_holds(void);
-
-/* Counts bytes against a device's capacity; false after refusing with 207001. */
-bool device_charge(const api_call *call, struct device *device, size_t size);
-void device_refund(struct device *device, size_t size);
 
 /* The 910B has none of this kind. */
 static inline bool is_ddr(aclrtMemAttr kind)
@@ -67,8 +82,5 @@ static inline bool is_ddr(aclrtMemAttr kind)
     return kind == ACL_DDR_MEM || kind == ACL_DDR_MEM_HUGE || kind == ACL_DDR_MEM_NORMAL ||
            kind == ACL_DDR_MEM_P2P_HUGE || kind == ACL_DDR_MEM_P2P_NORMAL;
 }
-
-/* True, after refusing with 207001, if `aclshim run --fail` chose this allocation. */
-bool allocation_sabotaged(const api_call *call);
 
 #endif

@@ -1,12 +1,12 @@
-/* Allocating and freeing device memory, and asking about it. */
+/* Allocating device memory, and asking about it. */
+#include "runtime/memory/device_memory.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "runtime/device/context.h"
 #include "runtime/memory/blocks.h"
-#include "runtime/memory/device_memory.h"
 #include "runtime/memory/pages.h"
-#include "runtime/stream/late_refusal.h"
-#include "runtime/stream/wait.h"
 
 enum {
     PADDING_BYTES = 32
@@ -143,34 +143,10 @@ aclError aclrtMallocForTaskScheduler(void **devPtr, size_t size, aclrtMemMallocP
     return allocate(&call, devPtr, size, padding_for(policy), cfg);
 }
 
-static aclError release(const api_call *call, void *pointer, bool synchronize)
+void device_free(const api_call *call, struct block *block)
 {
-    LOCK_SCOPE;
-    if (missing(call, pointer, "devPtr") || !require_own_process(call))
-        return refusal();
-    if (synchronize && synchronize_device(call, WAIT_FOR_EVER) != ACL_SUCCESS)
-        return refusal();
-    struct block *block = require_block(call, pointer, ALLOCATION_DEVICE, "devPtr");
-    if (!block)
-        return refusal();
-    if (block->info.reset_by.function)
-        report_use_after_reset(call, "devPtr", &block->info.reset_by);
     device_refund(device_at(block->info.device), block->info.size);
     block_free(call, block);
-    late_refusals_renew();
-    return ACL_SUCCESS;
-}
-
-aclError aclrtFree(void *devPtr)
-{
-    const api_call call = THIS_CALL;
-    return release(&call, devPtr, false);
-}
-
-aclError aclrtFreeWithDevSync(void *devPtr)
-{
-    const api_call call = THIS_CALL;
-    return release(&call, devPtr, true);
 }
 
 aclError aclrtGetMemInfo(aclrtMemAttr attr, size_t *free, size_t *total)

@@ -3,9 +3,11 @@
 #include <sys/mman.h>
 #include <sys/sysinfo.h>
 
+#include "runtime/device/context.h"
+#include "runtime/device/process.h"
 #include "runtime/memory/blocks.h"
+#include "runtime/memory/device_memory.h"
 #include "runtime/memory/pages.h"
-#include "runtime/stream/wait.h"
 
 enum {
     REGISTER_ALIGNMENT = 4096
@@ -55,32 +57,6 @@ aclError aclrtMallocHostWithCfg(void **ptr, uint64_t size, aclrtMallocConfig *cf
     const api_call call = THIS_CALL;
     (void)cfg;
     return allocate(&call, ptr, size, "ptr");
-}
-
-static aclError release(const api_call *call, void *pointer, bool synchronize)
-{
-    LOCK_SCOPE;
-    if (missing(call, pointer, "hostPtr") || !require_own_process(call))
-        return refusal();
-    if (synchronize && synchronize_device(call, WAIT_FOR_EVER) != ACL_SUCCESS)
-        return refusal();
-    struct block *block = require_block(call, pointer, ALLOCATION_PINNED, "hostPtr");
-    if (!block)
-        return refusal();
-    block_free(call, block);
-    return ACL_SUCCESS;
-}
-
-aclError aclrtFreeHost(void *hostPtr)
-{
-    const api_call call = THIS_CALL;
-    return release(&call, hostPtr, false);
-}
-
-aclError aclrtFreeHostWithDevSync(void *hostPtr)
-{
-    const api_call call = THIS_CALL;
-    return release(&call, hostPtr, true);
 }
 
 static bool is_mapped_by_host(char *pointer, size_t size)

@@ -28,6 +28,9 @@ reservation *reservation_create(size_t size, void *wanted, bool with_bytes);
 void reservation_destroy(reservation *range);
 reservation *reservation_at(const void *address);
 
+/* Whether the address is in a reservation, allocated or not. */
+bool is_device_address(const void *address);
+
 /* Each gives NULL when out of memory. Give back with the same size. */
 char *addresses_take(size_t size);
 void addresses_give(char *address, size_t size);

@@ -9,9 +9,13 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "runtime/byte_range.h"
+#include "runtime/device/context.h"
+#include "runtime/device/process.h"
 #include "runtime/memory/blocks.h"
-#include "runtime/memory/byte_range.h"
+#include "runtime/memory/device_memory.h"
 #include "runtime/memory/pages.h"
+#include "runtime/memory/resolve.h"
 
 enum {
     GIANT_PAGE_BYTES = 1 << 30

@@ -171,3 +171,12 @@ aclError aclrtCmoAsync(void *src, size_t size, aclrtCmoType cmoType, aclrtStream
                       cmoType);
     return require_open_stream(&call, stream) ? ACL_SUCCESS : refusal();
 }
+
+aclError aclrtDeviceGetStreamPriorityRange(int32_t *leastPriority, int32_t *greatestPriority)
+{
+    if (leastPriority)
+        *leastPriority = LEAST_PRIORITY;
+    if (greatestPriority)
+        *greatestPriority = 0;
+    return ACL_SUCCESS;
+}

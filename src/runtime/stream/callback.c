@@ -1,10 +1,12 @@
 #include "runtime/stream/callback.h"
-#include "runtime/stream/interruption.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/thread_start.h"
+#include "runtime/device/process.h"
+#include "runtime/stream/fault.h"
+#include "runtime/stream/interruption.h"
 
 /* A callback that its stream has reached. */
 typedef struct delivery {

@@ -6,8 +6,10 @@
 #include <aclshim/aclshim.h>
 #include <stdlib.h>
 
+#include "runtime/device/process.h"
 #include "runtime/memory/blocks.h"
-#include "runtime/stream/stream.h"
+#include "runtime/memory/device_memory.h"
+#include "runtime/stream/scheduler.h"
 
 typedef struct request {
     STAILQ_ENTRY(request) later;
@@ -29,8 +31,7 @@ static aclError release(const api_call *call, void *address)
     struct block *block = require_block(call, address, ALLOCATION_DEVICE, "devPtr");
     if (!block)
         return refusal();
-    device_refund(device_at(block->info.device), block->info.size);
-    block_free(call, block);
+    device_free(call, block);
     return ACL_SUCCESS;
 }
 

@@ -1,10 +1,10 @@
-/* Running a task, and what becomes of the faults that it raises. */
+#include "runtime/stream/fault.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "runtime/memory/blocks.h"
-#include "runtime/memory/byte_range.h"
-#include "runtime/stream/stream.h"
+#include "runtime/byte_range.h"
+#include "runtime/memory/resolve.h"
 
 enum {
     MAX_EXCEPTION_CALLBACKS = 16
@@ -18,76 +18,8 @@ struct rtExceptionInfo {
     uint32_t code;
 };
 
-/* A task in progress. It may fault from any of the threads that share its work. */
-typedef struct task_run {
-    LIST_ENTRY(task_run) neighbours;
-    const task *work;
-    int32_t thread;
-    int32_t code;
-    char *text;
-} task_run;
-
-static LIST_HEAD(, task_run) runs;
-
 /* The first is aclrtSetExceptionInfoCallback's. */
 static aclrtExceptionInfoCallback exception_callbacks[MAX_EXCEPTION_CALLBACKS];
-
-static bool run_task(struct stream *stream, struct job *job)
-{
-    task_run run = {.work = job->work, .thread = stream->runner};
-    memory_hold hold;
-    LIST_INSERT_HEAD(&runs, &run, neighbours);
-    memory_hold_begin(&hold);
-    int depth = lock_suspend();
-    running_overflow_mode = job->overflow;
-    job->work->run(job->work);
-    lock_resume(depth);
-    memory_hold_end(&hold);
-    LIST_REMOVE(&run, neighbours);
-    if (run.code != 0) {
-        stream_fault(stream, job, run.code, run.text ? run.text : "no details");
-        free(run.text);
-    }
-    return true;
-}
-
-static void release_task(struct job *job)
-{
-    if (job->work->release)
-        job->work->release(job->work);
-}
-
-const job_type task_job = {.name = "task", .step = run_task, .release = release_task};
-
-bool tasks_are_running(void)
-{
-    return !LIST_EMPTY(&runs);
-}
-
-/* A repeatable task may be running on two streams; the caller's own run is then the one. */
-static task_run *run_of(const task *work)
-{
-    task_run *found = NULL;
-    for (task_run *run = LIST_FIRST(&runs); run; run = LIST_NEXT(run, neighbours)) {
-        if (run->work == work && (!found || run->thread == thread_id()))
-            found = run;
-    }
-    return found;
-}
-
-void task_fault(task *work, int32_t code, const char *format, ...)
-{
-    LOCK_SCOPE;
-    task_run *run = run_of(work);
-    if (!run || run->code != 0)
-        return;
-    run->code = code;
-    va_list arguments;
-    va_start(arguments, format);
-    if (vasprintf(&run->text, format, arguments) < 0)
-        run->text = NULL;
-    va_end(arguments);
-}
 
 static void call_exception_callbacks(aclrtExceptionInfo info)
 {

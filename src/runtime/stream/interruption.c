@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "runtime/stream/stream.h"
+#include "runtime/stream/scheduler.h"
 
 enum {
     CHECK_INTERVAL = 50 * MILLISECOND

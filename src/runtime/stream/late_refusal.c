@@ -3,8 +3,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "runtime/graph/graph.h"
-
 typedef struct late_refusal {
     LIST_ENTRY(late_refusal) neighbours;
     late_ticket ticket;

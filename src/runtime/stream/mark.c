@@ -1,3 +1,5 @@
+#include "runtime/stream/mark.h"
+
 #include <stdlib.h>
 
 #include "runtime/stream/late_refusal.h"

@@ -3,9 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/rounding.h"
 #include "kernels/dtype.h"
+#include "runtime/byte_range.h"
 #include "runtime/memory/blocks.h"
-#include "runtime/memory/byte_range.h"
+#include "runtime/stream/submit.h"
 
 enum parameter {
     SEED,
@@ -88,7 +90,7 @@ static int64_t result_bytes(const random_task *work, uint64_t count)
 {
     int64_t limited = (int64_t)(count < MAX_ALLOCATION_BYTES ? count : MAX_ALLOCATION_BYTES);
     if (work->function == ACL_RT_RANDOM_NUM_FUNC_TYPE_DROPOUT_BITMASK)
-        return (limited + 7) / 8;
+        return pieces_of(limited, 8);
     return limited * dtype_size(work->type);
 }
 

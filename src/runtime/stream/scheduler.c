@@ -1,9 +1,10 @@
+#include "runtime/stream/scheduler.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "runtime/graph/graph.h"
 #include "runtime/stream/deferred_free.h"
-#include "runtime/stream/stream.h"
+#include "runtime/stream/fault.h"
 
 /* How far other threads may queue ahead of the one that is running a stream. */
 enum {
@@ -215,7 +216,7 @@ static bool visit_jobs(const struct stream_queue *queue, job_visitor *visit, voi
     for (struct stream *each = STAILQ_FIRST(queue); each; each = STAILQ_NEXT(each, schedule)) {
         for (const struct job *job = each->first; job; job = job->next) {
             if (!visit(&each->info, &job->info, context) ||
-                !visit_launched_jobs(each, job, visit, context))
+                (job->type->visit_inner && !job->type->visit_inner(each, job, visit, context)))
                 return false;
         }
     }
@@ -255,25 +256,51 @@ void stream_drop_jobs(struct stream *stream)
     note_progress();
 }
 
-static bool is_idle(const struct stream *stream)
-{
-    return stream->retired == stream->queued && !stream->runner && !stream->halted;
-}
-
 static bool is_outrunning_runner(const struct stream *stream)
 {
     return stream->runner && stream->runner != thread_id() &&
            stream->queued - stream->retired > BACKLOG_LIMIT;
 }
 
+void job_list_append(job_list *list, struct job *job)
+{
+    if (list->first)
+        list->last->next = job;
+    else
+        list->first = job;
+    list->last = job;
+}
+
+void job_store(struct stream *stream, job_list *list, struct job *job)
+{
+    job_list_append(list, job);
+    if (job->work && settings.checks)
+        on_job_captured(&stream->info, &job->info);
+}
+
+void stored_jobs_discard(job_list *list)
+{
+    for (struct job *job; (job = list->first);) {
+        list->first = job->next;
+        job->info.replay = NULL;
+        if (job->work && settings.checks)
+            on_job_discarded(&job->info);
+        job_free(job);
+    }
+}
+
 aclError stream_enqueue(struct stream *stream, struct job *job)
 {
     if (!job)
         return refusal();
-    if (stream_stores_jobs(stream))
-        return graph_store(stream, job);
+    if (stream->recorder)
+        return stream->recorder->take(stream, job);
+    if (stream_stores_jobs(stream)) {
+        job_store(stream, &stream->unbound, job);
+        return ACL_SUCCESS;
+    }
     if (settings.checks)
-        on_job_queued(&stream->info, &job->info, !is_idle(stream));
+        on_job_queued(&stream->info, &job->info, !stream_is_idle(stream));
     link_job(stream, job);
     stream_retain(stream);
     run_stream(stream);
@@ -284,65 +311,20 @@ aclError stream_enqueue(struct stream *stream, struct job *job)
     return ACL_SUCCESS;
 }
 
-static overflow_mode overflow_mode_of(const struct stream *stream)
+void stream_run_at_once(struct stream *stream, struct job *job)
 {
-    if (!stream->saturates)
-        return OVERFLOW_TO_INFINITY;
-    return stream->overflow_switch ? OVERFLOW_SATURATES_AND_REPORTS : OVERFLOW_SATURATES;
-}
-
-/* The usual case: nothing is ahead, so the job never leaves this frame. */
-static void run_at_once(struct stream *stream, task *work)
-{
-    struct job job = {.info.work = work, .work = work, .overflow = overflow_mode_of(stream)};
-    job_init(&job, &work->call, &task_job);
+    job_init(job, &job->work->call, job->type);
     if (settings.checks)
-        on_job_queued(&stream->info, &job.info, false);
+        on_job_queued(&stream->info, &job->info, false);
     stream_retain(stream);
     stream->queued++;
-    stream->runner = job.thread;
-    job_advance(stream, &job);
+    stream->runner = job->thread;
+    job_advance(stream, job);
     stream->runner = 0;
     stream->retired++;
     if (stream->first)
         run_stream(stream);
-    run_ready_streams();
+    if (!STAILQ_EMPTY(&ready))
+        run_ready_streams();
     stream_release(stream);
-}
-
-bool launch_sabotaged(const api_call *call)
-{
-    if (!injects_failures || !should_fail(FAIL_LAUNCH, call))
-        return false;
-    refuse(call, ACL_ERROR_RT_INTERNAL_ERROR, "the launch failed, as --fail asked");
-    return true;
-}
-
-/* Sets `*kept` if the task now belongs to a job. */
-static aclError submit(aclrtStream handle, task *work, bool *kept)
-{
-    LOCK_SCOPE;
-    struct stream *stream = require_open_stream(&work->call, handle);
-    if (!stream || launch_sabotaged(&work->call))
-        return refusal();
-    if (is_idle(stream) && !stream_stores_jobs(stream)) {
-        run_at_once(stream, work);
-        return ACL_SUCCESS;
-    }
-    struct job *job = job_create(&work->call, &task_job, sizeof *job);
-    if (job) {
-        job->info.work = job->work = work;
-        job->overflow = overflow_mode_of(stream);
-        *kept = true;
-    }
-    return stream_enqueue(stream, job);
-}
-
-int32_t stream_submit(void *stream, task *work)
-{
-    bool kept = false;
-    aclError status = submit(stream, work, &kept);
-    if (!kept && work->release)
-        work->release(work);
-    return status;
 }

@@ -4,9 +4,10 @@
 #include <stdlib.h>
 
 #include "runtime/device/state_callbacks.h"
-#include "runtime/graph/graph.h"
 #include "runtime/stream/callback.h"
-#include "runtime/stream/wait.h"
+#include "runtime/stream/capture_rules.h"
+#include "runtime/stream/fault.h"
+#include "runtime/stream/synchronize.h"
 
 enum {
     MAX_STREAM_IDS = 1 << 16,
@@ -79,12 +80,6 @@ struct stream *stream_create(const api_call *call, struct context *context, stre
     return stream;
 }
 
-struct stream *stream_retain(struct stream *stream)
-{
-    stream->references++;
-    return stream;
-}
-
 void stream_release(struct stream *stream)
 {
     if (--stream->references > 0)
@@ -105,7 +100,9 @@ void stream_destroy(const api_call *call, struct stream *stream)
         LIST_REMOVE(stream, siblings);
     }
     stream->destroyed = *call;
-    stream_leave_graph(stream);
+    if (stream->recorder)
+        stream->recorder->leave(stream);
+    stored_jobs_discard(&stream->unbound);
     stream_unsubscribe(stream);
     stream_drop_jobs(stream);
     scheduler_run();
@@ -296,5 +293,18 @@ aclError aclrtGetStreamAvailableNum(uint32_t *streamCount)
     if (!context)
         return refusal();
     *streamCount = (uint32_t)(current_chip()->streams - context->device->stream_count);
+    return ACL_SUCCESS;
+}
+
+aclError aclrtCtxGetCurrentDefaultStream(aclrtStream *stream)
+{
+    const api_call call = THIS_CALL;
+    LOCK_SCOPE;
+    if (missing(&call, stream, "stream"))
+        return refusal();
+    const struct context *context = require_context(&call);
+    if (!context)
+        return refusal();
+    *stream = context->default_stream->handle;
     return ACL_SUCCESS;
 }

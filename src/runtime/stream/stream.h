@@ -1,77 +1,25 @@
-/* Streams, the jobs that they hold, and the scheduler that runs them. Hold the lock throughout.
- *
- * There are no stream threads. A job runs when it is queued, unless it must wait; its stream is
- * then stalled, and whoever finishes any other job gives every stalled stream another try. */
+/* Streams. Hold the lock for everything here. */
 #ifndef ACLSHIM_RUNTIME_STREAM_STREAM_H
 #define ACLSHIM_RUNTIME_STREAM_STREAM_H
 
 #include <acl/acl_rt_allocator.h>
 #include <sys/queue.h>
 
-#include "runtime/device/device.h"
-#include "runtime/overflow.h"
+#include "runtime/device/context.h"
 
 /* Names a refusal of late_refusal.h. 0 names none. */
 typedef uint64_t late_ticket;
 
-/* A point that streams and the host can wait for. */
-struct mark {
-    order_mark order;
-    int references;
-    bool reached;   /* also when the job that would set it was dropped */
-    bool announced; /* the checker has heard of it */
-    int64_t time;
-    void *stream; /* the handle of the stream that reached it */
-    late_ticket late_refusal;
+typedef struct job_list {
+    struct job *first;
+    struct job *last;
+} job_list;
 
-    /* For an event's records. */
-    bool cleared;      /* by aclrtResetEvent */
-    struct mark *next; /* among those that are waited for but not yet recorded */
-};
-
-struct mark *mark_create(const api_call *call);
-struct mark *mark_retain(struct mark *mark);
-void mark_release(struct mark *mark); /* takes NULL */
-void mark_reach(struct stream *stream, struct mark *mark);
-
-/* Replaces `*place` with a mark that is reached here and now. */
-void mark_renew(struct stream *stream, const api_call *call, struct mark **place);
-
-/* True, ordering the stream after it, if the mark is reached or is NULL. */
-bool mark_pass(struct stream *stream, const struct mark *mark);
-
-struct job;
-
-typedef struct job_type {
-    const char *name;
-    /* What a stalled job lacks, such as "an event that has not been recorded". NULL if the
-     * runtime itself will release it. */
-    const char *awaits;
-    bool sets_mark;
-    /* False if the job must wait, to be tried again later. May suspend the lock. */
-    bool (*step)(struct stream *stream, struct job *job);
-    /* The rest are optional. `cancel` undoes a job that has started and will not finish. */
-    void (*cancel)(struct stream *stream, struct job *job);
-    void (*release)(struct job *job);
-    /* In a graph: called when a launch is queued, to give the job's mark for that replay. */
-    struct mark *(*bind)(struct job *job, const api_call *launch);
-} job_type;
-
-/* Embedded as the first member of each type's own struct. */
-struct job {
-    job_info info;
-    const job_type *type;
-    struct job *next;
-    uint64_t number;
-    int32_t thread;
-    bool started;
-    int64_t timeout;  /* how long it may wait; 0 is for ever */
-    int64_t deadline; /* set once it has to wait */
-    struct mark *mark;
-    task *work;
-    overflow_mode overflow;
-    struct lane *lane; /* where it is stored, if it belongs to a graph */
-};
+/* Takes a stream's jobs, which then do not run. graph/ has two kinds: lanes and task updates. */
+typedef struct recorder {
+    aclError (*take)(struct stream *stream, struct job *job); /* also when it refuses */
+    void (*leave)(struct stream *stream);
+} recorder;
 
 enum {
     LEAST_PRIORITY = 7
@@ -112,9 +60,13 @@ struct stream {
     STAILQ_ENTRY(stream) schedule;
     LIST_ENTRY(stream) busy; /* among those that have jobs */
 
-    struct lane *lane;          /* where its jobs are stored instead, for a graph */
-    struct task_update *update; /* or the update that is collecting them */
-    struct stream *launcher;    /* for a running lane, the user's stream, which gets its faults */
+    const recorder *recorder;
+    struct lane *lane;          /* the recorder's own, */
+    struct task_update *update; /* as is this */
+    struct capture *capture;    /* that it takes part in */
+    job_list unbound;           /* what a persistent stream keeps while it has no recorder */
+
+    struct stream *launcher; /* for a running lane, the user's stream, which gets its faults */
     struct mailbox *subscriber;
     device_fault fault;
     late_ticket late_refusal;
@@ -131,14 +83,17 @@ struct stream {
     custom_allocator allocator;
 };
 
-/* ---- stream.c ---- */
-
 struct stream *stream_create(const api_call *call, struct context *context, stream_role role);
 
 /* False, after refusing with 207008, if the device has all the streams that it can have. */
 bool require_spare_stream(const api_call *call, const struct device *device);
 
-struct stream *stream_retain(struct stream *stream);
+static inline struct stream *stream_retain(struct stream *stream)
+{
+    stream->references++;
+    return stream;
+}
+
 void stream_release(struct stream *stream);
 
 /* Ends the handle's life and drops the work that is left. */
@@ -154,67 +109,9 @@ struct stream *require_own_stream(const api_call *call, aclrtStream handle);
 /* The same, and it must accept work. */
 struct stream *require_open_stream(const api_call *call, aclrtStream handle);
 
-/* ---- scheduler.c ---- */
-
-/* A zeroed job of `size` bytes, or NULL after refusing. */
-void *job_create(const api_call *call, const job_type *type, size_t size);
-void job_free(struct job *job);
-
-/* Starts or continues a job on the stream that the caller is running. True once it is finished. */
-bool job_advance(struct stream *stream, struct job *job);
-
-/* Finishes a job that has started, without its effect. */
-void job_cancel(struct stream *stream, struct job *job);
-
-/* Takes the job, and runs, parks or stores it. The lock may be suspended meanwhile. A NULL job,
- * from a failed job_create, gives that refusal. */
-aclError stream_enqueue(struct stream *stream, struct job *job);
-
-/* Appends a job, unannounced, to run when the scheduler next does. */
-void stream_append(struct stream *stream, struct job *job);
-
-/* Drops everything queued so far, when the scheduler next runs. */
-void stream_drop_jobs(struct stream *stream);
-
-/* Whether the stream's current job should be dropped and not run. */
-bool stream_is_dropping(const struct stream *stream);
-
-/* Something has changed that a stalled stream may be waiting for: runs whatever can run. */
-void scheduler_run(void);
-
-/* Counts finished jobs, for telling whether anything moves. */
-uint64_t scheduler_progress(void);
-
-/* Sleeps until a job finishes or the deadline passes. */
-void scheduler_sleep(int64_t deadline);
-
-/* Jobs are numbered from 1 as they are made. Is any up to this one still queued or running? */
-bool scheduler_has_jobs_up_to(uint64_t number);
-uint64_t scheduler_newest_job(void);
-
-/* Some stalled stream for which the test is true, or NULL. */
-struct stream *scheduler_find_stalled(bool (*test)(const struct stream *stream));
-
-/* True, after refusing with 507000, if `aclshim run --fail` chose this launch. */
-bool launch_sabotaged(const api_call *call);
-
-/* ---- fault.c ---- */
-
-extern const job_type task_job;
-bool tasks_are_running(void);
-
-/* Where a flag in device or pinned memory is; or NULL after faulting the job. */
-void *job_resolve(struct stream *stream, const struct job *job, const void *address, int64_t size,
-                  unsigned use);
-
-/* The job has faulted. Calls the user's exception callback, with the lock suspended. */
-void stream_fault(struct stream *stream, const struct job *job, int32_t code, const char *text);
-
-/* Refuses with the stream's fault, which is reported only once unless the context has stopped. */
-aclError stream_take_fault(const api_call *call, struct stream *stream);
-
-/* True, after refusing, if a fault has stopped the context. */
-bool context_has_stopped(const api_call *call, const struct context *context);
-void context_clear_faults(struct context *context);
+static inline bool stream_stores_jobs(const struct stream *stream)
+{
+    return stream->recorder || (stream->flags & ACL_STREAM_PERSISTENT);
+}
 
 #endif

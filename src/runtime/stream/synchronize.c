@@ -1,9 +1,11 @@
-/* Synchronising and querying streams and contexts. */
+#include "runtime/stream/synchronize.h"
+
 #include <stdlib.h>
 
-#include "runtime/graph/graph.h"
+#include "runtime/device/process.h"
+#include "runtime/stream/capture_rules.h"
+#include "runtime/stream/fault.h"
 #include "runtime/stream/late_refusal.h"
-#include "runtime/stream/wait.h"
 
 /* A stream, and how many of its jobs to wait for. */
 typedef struct stream_point {

@@ -1,4 +1,5 @@
-/* Host waits, and recognising the ones that can never end. */
+#include "runtime/stream/wait.h"
+
 #include <dirent.h>
 #include <linux/futex.h>
 #include <stdio.h>
@@ -8,7 +9,8 @@
 #include <unistd.h>
 
 #include "runtime/stream/interruption.h"
-#include "runtime/stream/wait.h"
+#include "runtime/stream/scheduler.h"
+#include "runtime/stream/submit.h"
 
 enum {
     /* A stalled stream may wait for a value that the host stores without calling us. */
@@ -20,19 +22,17 @@ enum {
     REASON_BYTES = 256,
 };
 
-/* A thread inside a wait with no timeout. */
-typedef struct waiter {
-    LIST_ENTRY(waiter) neighbours;
-    int32_t thread;
-    const host_wait *wait;
-} waiter;
-
 static LIST_HEAD(, waiter) waiters;
-static int32_t watcher_thread;
 
-void set_watcher_thread(int32_t thread)
+void waiter_enter(waiter *self, const host_wait *wait)
 {
-    watcher_thread = thread;
+    *self = (waiter){.thread = thread_id(), .wait = wait};
+    LIST_INSERT_HEAD(&waiters, self, neighbours);
+}
+
+void waiter_leave(waiter *self)
+{
+    LIST_REMOVE(self, neighbours);
 }
 
 bool require_timeout(const api_call *call, int32_t timeout)
@@ -55,11 +55,9 @@ static bool is_own_thread(unsigned long thread)
  * timeout, on a private word or (as in pthread_join) on another thread's id. */
 static bool sleeps_until_woken(long thread)
 {
-    if (thread == watcher_thread)
-        return !tasks_are_running();
     for (const waiter *each = LIST_FIRST(&waiters); each; each = LIST_NEXT(each, neighbours)) {
         if (each->thread == thread)
-            return !each->wait->is_over(each->wait->subject);
+            return !each->wait || !each->wait->is_over(each->wait->subject);
     }
     char text[256];
     snprintf(text, sizeof text, "/proc/self/task/%ld/syscall", thread);
@@ -92,9 +90,36 @@ static bool every_thread_sleeps(void)
     return asleep;
 }
 
+static bool awaits_outside(const struct stream *stream)
+{
+    return !stream->halted && stream->blocker && stream->blocker->type->awaits_outside;
+}
+
+static bool awaits_memory(const struct stream *stream)
+{
+    return stream->blocker && stream->blocker->type->awaits_memory;
+}
+
+/* Whether the stream may be woken from outside, and so end some other wait. It cannot if nobody
+ * waits for it, and it holds only tasks, which can release nothing but a wait on memory. */
+static bool may_bring_release(const struct stream *stream)
+{
+    if (!awaits_outside(stream))
+        return false;
+    for (const waiter *each = LIST_FIRST(&waiters); each; each = LIST_NEXT(each, neighbours)) {
+        if (each->wait && each->wait->stream == stream)
+            return true;
+    }
+    for (const struct job *job = stream->first; job; job = job->next) {
+        if (!job->work)
+            return true;
+    }
+    return scheduler_find_stalled(awaits_memory);
+}
+
 static bool will_move_by_itself(const struct stream *stream)
 {
-    return stream->blocker && stream->blocker->deadline != 0;
+    return (stream->blocker && stream->blocker->deadline != 0) || may_bring_release(stream);
 }
 
 static bool lacks_something(const struct stream *stream)
@@ -102,7 +127,7 @@ static bool lacks_something(const struct stream *stream)
     return stream->halted || (stream->blocker && stream->blocker->type->awaits);
 }
 
-/* The stalled stream to blame, with a phrase about it; NULL if the work is merely slow. */
+/* The stalled stream to blame, with a phrase about it; NULL if the work may be merely slow. */
 static const struct stream *explain(const host_wait *wait, char reason[REASON_BYTES])
 {
     const struct stream *stream = wait->stream;
@@ -111,19 +136,24 @@ static const struct stream *explain(const host_wait *wait, char reason[REASON_BY
                  stream->info.id);
         return stream;
     }
-    if (!stream || (!stream->runner && !lacks_something(stream)))
+    if (!stream || (!stream->runner && !lacks_something(stream) && !awaits_outside(stream)))
         stream = scheduler_find_stalled(lacks_something);
+    if (!stream)
+        stream = scheduler_find_stalled(awaits_outside);
     if (!stream || stream->runner) {
         snprintf(reason, REASON_BYTES, "a task or a callback has not run to its end");
         return NULL;
     }
-    if (stream->halted)
+    if (stream->halted) {
         snprintf(reason, REASON_BYTES, "aclrtStreamStop has halted stream %d", stream->info.id);
-    else
-        snprintf(reason, REASON_BYTES, "stream %d is held up by %s, which waits for %s",
-                 stream->info.id, stream->blocker->info.call.function,
-                 stream->blocker->type->awaits);
-    return stream;
+        return stream;
+    }
+    const struct job *job = stream->blocker;
+    snprintf(reason, REASON_BYTES, "stream %d is held up by %s, which waits for %s",
+             stream->info.id, job->info.call.function,
+             awaits_outside(stream) ? ((const waiting_task *)job->work)->awaits
+                                    : job->type->awaits);
+    return awaits_outside(stream) || scheduler_find_stalled(may_bring_release) ? NULL : stream;
 }
 
 static void report(const host_wait *wait, finding_severity severity, const char *outcome)
@@ -198,9 +228,9 @@ aclError host_await(const host_wait *wait)
         return ACL_SUCCESS;
     if (wait->timeout != WAIT_FOR_EVER)
         return await_until(wait, clock_now() + (int64_t)wait->timeout * MILLISECOND);
-    waiter self = {.thread = thread_id(), .wait = wait};
-    LIST_INSERT_HEAD(&waiters, &self, neighbours);
+    waiter self;
+    waiter_enter(&self, wait);
     aclError status = await_unless_stuck(wait);
-    LIST_REMOVE(&self, neighbours);
+    waiter_leave(&self);
     return status;
 }

@@ -1,4 +1,5 @@
-/* How the host waits for streams. Hold the lock, which is suspended meanwhile. */
+/* How the host waits, and which waits can never end. Hold the lock, which is suspended meanwhile.
+ */
 #ifndef ACLSHIM_RUNTIME_STREAM_WAIT_H
 #define ACLSHIM_RUNTIME_STREAM_WAIT_H
 
@@ -24,17 +25,15 @@ typedef struct host_wait {
 /* Refuses with `timeout_status` when the time is up, or when the wait provably cannot end. */
 aclError host_await(const host_wait *wait);
 
-/* Names the thread that only polls, and so cannot release a wait by itself; 0 for none. */
-void set_watcher_thread(int32_t thread);
+/* A thread in a wait with no timeout, which the proof of a deadlock counts as asleep. */
+typedef struct waiter {
+    LIST_ENTRY(waiter) neighbours;
+    int32_t thread;
+    const host_wait *wait;
+} waiter;
 
-/* Waits for the work queued so far, leaving any fault where it is. */
-aclError stream_drain(const api_call *call, struct stream *stream, int32_t timeout);
-
-/* What aclrtSynchronizeStream and aclrtSynchronizeDevice do. */
-aclError synchronize_stream(const api_call *call, struct stream *stream, int32_t timeout);
-aclError synchronize_device(const api_call *call, int32_t timeout);
-
-/* True, after refusing with 507035, if `aclshim run --fail` chose this synchronisation. */
-bool sync_sabotaged(const api_call *call);
+/* A NULL wait is for a thread of ours that only polls, or sleeps on a descriptor, to wake jobs. */
+void waiter_enter(waiter *self, const host_wait *wait);
+void waiter_leave(waiter *self);
 
 #endif

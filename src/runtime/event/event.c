@@ -1,11 +1,12 @@
 /* Creating events, and what the host can ask of them. */
-#include "runtime/stream/event.h"
+#include "runtime/event/event.h"
 
 #include <stdlib.h>
 
-#include "runtime/graph/graph.h"
+#include "runtime/device/process.h"
+#include "runtime/stream/fault.h"
 #include "runtime/stream/late_refusal.h"
-#include "runtime/stream/wait.h"
+#include "runtime/stream/synchronize.h"
 
 void event_release(struct event *event)
 {
@@ -21,11 +22,9 @@ void event_release(struct event *event)
     }
 }
 
-struct graph *event_capture(const struct event *event)
+struct capture *event_capture(const struct event *event)
 {
-    struct graph *graph =
-        event->captured ? handle_find(event->captured->graph, HANDLE_GRAPH) : NULL;
-    return graph_is_capturing(graph) ? graph : NULL;
+    return event->captured ? capture_numbered(event->captured->capture) : NULL;
 }
 
 static aclError create(const api_call *call, aclrtEvent *handle, event_kind kind, uint32_t flags)
@@ -100,9 +99,9 @@ static const struct event *require_observable(const api_call *call, aclrtEvent h
     const struct event *event = require_object(call, handle, HANDLE_EVENT, argument);
     if (!event)
         return NULL;
-    const struct graph *graph = event_capture(event);
-    if (graph)
-        refuse_in_capture(call, graph, ACL_ERROR_RT_EVENT_CAPTURED,
+    const struct capture *capture = event_capture(event);
+    if (capture)
+        refuse_in_capture(call, capture, ACL_ERROR_RT_EVENT_CAPTURED,
                           "an event that is recorded in it cannot be awaited, queried or timed");
     else if (event->flags & ACL_EVENT_EXTERNAL)
         refuse(call, ACL_ERROR_RT_FEATURE_NOT_SUPPORT,

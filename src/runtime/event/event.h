@@ -2,10 +2,11 @@
  *
  * Each record makes a mark, and a wait is tied to one when it is queued: the latest, or that of a
  * record yet to come. So the order of the host's calls decides, never the order of running. */
-#ifndef ACLSHIM_RUNTIME_STREAM_EVENT_H
-#define ACLSHIM_RUNTIME_STREAM_EVENT_H
+#ifndef ACLSHIM_RUNTIME_EVENT_EVENT_H
+#define ACLSHIM_RUNTIME_EVENT_EVENT_H
 
-#include "runtime/stream/stream.h"
+#include "runtime/stream/capture_rules.h"
+#include "runtime/stream/mark.h"
 
 typedef enum event_kind {
     EVENT_PLAIN,   /* aclrtCreateEvent */
@@ -26,16 +27,13 @@ struct event {
 
     /* A record during a capture goes to a private event, which only that graph uses. */
     struct event *captured;
-    void *graph;              /* in the private event: the graph's handle */
+    uint64_t capture;         /* in the private event: the capture's number */
     const struct job *record; /* and the record, which lives as long as the graph */
 };
 
 void event_release(struct event *event); /* takes NULL */
 
-/* The graph in whose capture, still going on, the event was last recorded; or NULL. */
-struct graph *event_capture(const struct event *event);
-
-/* If the job waits for a record of its own graph, that record; else NULL. */
-const struct job *captured_record_awaited_by(const struct job *job);
+/* The capture, still going on, in which the event was last recorded; or NULL. */
+struct capture *event_capture(const struct event *event);
 
 #endif

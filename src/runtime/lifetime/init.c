@@ -1,14 +1,23 @@
-/* aclInit and aclFinalize. They only keep a count: nothing else depends on them. */
+/* aclInit and aclFinalize, which do little but keep a count; and the process's exit. */
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/device/config.h"
-#include "runtime/device/device.h"
+#include "runtime/device/process.h"
+#include "runtime/lifetime/config.h"
+#include "runtime/lifetime/contexts.h"
+#include "runtime/stream/late_refusal.h"
 
 static uint64_t init_count;
 static bool finalized;
 static char *first_config;
 static api_call first_init;
+static int32_t default_device;
+
+static struct context *activate_default_device(const api_call *call)
+{
+    struct device *device = require_device(call, default_device, "aclInit's default_device");
+    return device ? device_activate(call, device) : NULL;
+}
 
 static aclError repeat_init(const api_call *call)
 {
@@ -40,7 +49,8 @@ aclError aclInit(const char *configPath)
     }
     free(first_config);
     first_config = config.text;
-    set_default_device(config.default_device);
+    default_device = config.default_device;
+    set_context_source(default_device >= 0 ? activate_default_device : NULL);
     share_error_text(config.shares_error_text);
     first_init = call;
     init_count = 1;
@@ -52,7 +62,7 @@ static void finalize(void)
 {
     init_count = 0;
     finalized = true;
-    set_default_device(-1);
+    set_context_source(NULL);
 }
 
 aclError aclFinalize(void)
@@ -76,4 +86,14 @@ aclError aclFinalizeReference(uint64_t *refCount)
         *refCount = init_count;
     return initialised ? ACL_SUCCESS
                        : refuse(&call, ACL_ERROR_REPEAT_FINALIZE, "the library is not initialised");
+}
+
+/* Nothing is freed or waited for: other threads may still be inside tasks. */
+__attribute__((destructor)) static void announce_exit(void)
+{
+    LOCK_SCOPE;
+    if (device_is_lost())
+        return;
+    late_refusals_report();
+    on_runtime_exiting();
 }

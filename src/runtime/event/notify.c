@@ -1,7 +1,7 @@
 /* Notifies: one flag, which a stream sets and another takes. */
 #include <stdlib.h>
 
-#include "runtime/stream/stream.h"
+#include "runtime/stream/scheduler.h"
 
 struct notify {
     int references;

@@ -1,8 +1,9 @@
 /* The arguments of aclrtMemcpy* and aclrtMemset*, checked in the vendor's order. */
 #include <string.h>
 
-#include "runtime/device/device.h"
-#include "runtime/stream/transfer.h"
+#include "runtime/copy/transfer.h"
+#include "runtime/memory/blocks.h"
+#include "runtime/memory/pages.h"
 
 enum {
     MAX_WIDTH = 5000000,

@@ -1,8 +1,8 @@
 /* Many copies in one call. All are checked before any is made. */
 #include <string.h>
 
-#include "runtime/memory/blocks.h"
-#include "runtime/stream/transfer.h"
+#include "runtime/copy/transfer.h"
+#include "runtime/memory/pages.h"
 
 typedef struct batch {
     void **targets;

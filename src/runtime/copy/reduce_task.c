@@ -3,8 +3,9 @@
 #include <stdlib.h>
 
 #include "kernels/dtype.h"
+#include "runtime/byte_range.h"
 #include "runtime/memory/blocks.h"
-#include "runtime/memory/byte_range.h"
+#include "runtime/stream/submit.h"
 
 enum {
     BLOCK = 256

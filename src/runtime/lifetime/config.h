@@ -1,6 +1,6 @@
 /* The JSON file that aclInit takes. */
-#ifndef ACLSHIM_RUNTIME_DEVICE_CONFIG_H
-#define ACLSHIM_RUNTIME_DEVICE_CONFIG_H
+#ifndef ACLSHIM_RUNTIME_LIFETIME_CONFIG_H
+#define ACLSHIM_RUNTIME_LIFETIME_CONFIG_H
 
 #include "runtime/entry.h"
 

@@ -1,6 +1,6 @@
 /* Saturation mode and the overflow status, as running tasks see them. */
-#ifndef ACLSHIM_RUNTIME_OVERFLOW_H
-#define ACLSHIM_RUNTIME_OVERFLOW_H
+#ifndef ACLSHIM_RUNTIME_STREAM_OVERFLOW_H
+#define ACLSHIM_RUNTIME_STREAM_OVERFLOW_H
 
 #include <stdbool.h>
 

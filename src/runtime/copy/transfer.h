@@ -1,6 +1,6 @@
 /* Copies and fills: the one path behind all of aclrtMemcpy* and aclrtMemset*. */
-#ifndef ACLSHIM_RUNTIME_STREAM_TRANSFER_H
-#define ACLSHIM_RUNTIME_STREAM_TRANSFER_H
+#ifndef ACLSHIM_RUNTIME_COPY_TRANSFER_H
+#define ACLSHIM_RUNTIME_COPY_TRANSFER_H
 
 #include "runtime/entry.h"
 

@@ -1,6 +1,6 @@
-/* Recording, awaiting and resetting events on streams, inside and outside a capture. */
-#include "runtime/graph/graph.h"
-#include "runtime/stream/event.h"
+#include "runtime/event/event_jobs.h"
+
+#include "runtime/stream/scheduler.h"
 
 /* How long a stream waits for an event, in nanoseconds; 0 is for ever. */
 static int64_t event_wait_timeout;
@@ -121,6 +121,8 @@ static aclError enqueue(const api_call *call, struct stream *stream, const job_t
     entry->event = event;
     entry->job.timeout = timeout;
     event->references++;
+    if (event->capture && type == &record_type)
+        event->record = &entry->job;
     if (!stream_stores_jobs(stream)) {
         entry->job.mark = type->bind(&entry->job, call);
         entry->counted = type == &wait_type;
@@ -132,9 +134,9 @@ static aclError enqueue(const api_call *call, struct stream *stream, const job_t
     return stream_enqueue(stream, &entry->job);
 }
 
-static aclError refuse_uncapturable(const api_call *call, const struct graph *graph)
+static aclError refuse_uncapturable(const api_call *call, const struct capture *capture)
 {
-    return refuse_in_capture(call, graph, ACL_ERROR_RT_FEATURE_NOT_SUPPORT,
+    return refuse_in_capture(call, capture, ACL_ERROR_RT_FEATURE_NOT_SUPPORT,
                              "a capture takes only events from aclrtCreateEventExWithFlag, or "
                              "with ACL_EVENT_EXTERNAL");
 }
@@ -146,7 +148,7 @@ static aclError check_link_flag(const api_call *call, const struct stream *strea
     if (flag > 1)
         return refuse(call, ACL_ERROR_RT_PARAM_INVALID,
                       "flag is %u, but must be 0 (default) or 1 (external)", flag);
-    if (flag && !stream_capture(stream))
+    if (flag && !stream->capture)
         return refuse(call, ACL_ERROR_RT_STREAM_NOT_CAPTURED,
                       "flag is external, but stream %d is not capturing", stream->info.id);
     if (flag && (event->kind != EVENT_EX || !(event->flags & ACL_EVENT_SYNC)))
@@ -162,12 +164,11 @@ static aclError capture_record(const api_call *call, struct stream *stream, stru
     if (!inner)
         return refusal();
     *inner = (struct event){.references = 1, .kind = EVENT_EX};
-    inner->graph = stream->lane->graph->handle;
+    inner->capture = stream->capture->number;
     if (enqueue(call, stream, &record_type, inner, 0) != ACL_SUCCESS) {
         event_release(inner);
         return refusal();
     }
-    inner->record = stream->lane->last;
     event_release(event->captured);
     event->captured = inner;
     return ACL_SUCCESS;
@@ -182,10 +183,10 @@ static aclError record_event(const api_call *call, aclrtEvent event_handle, aclr
     struct event *event = stream ? require_object(call, event_handle, HANDLE_EVENT, "event") : NULL;
     if (!event || check_link_flag(call, stream, event, flag) != ACL_SUCCESS)
         return refusal();
-    const struct graph *graph = stream_capture(stream);
-    if (graph && !flag && !(event->flags & ACL_EVENT_EXTERNAL))
+    const struct capture *capture = stream->capture;
+    if (capture && !flag && !(event->flags & ACL_EVENT_EXTERNAL))
         return event->kind == EVENT_EX ? capture_record(call, stream, event)
-                                       : refuse_uncapturable(call, graph);
+                                       : refuse_uncapturable(call, capture);
     event_release(event->captured);
     event->captured = NULL;
     return enqueue(call, stream, &record_type, event, 0);
@@ -203,29 +204,25 @@ aclError aclrtRecordEventWithFlag(aclrtEvent event, aclrtStream stream, uint32_t
     return record_event(&call, event, stream, flag);
 }
 
-static aclError spoil_capture(const api_call *call, struct graph *graph, aclError status,
+static aclError spoil_capture(const api_call *call, struct capture *capture, aclError status,
                               const char *rule)
 {
-    graph->state = GRAPH_INVALIDATED;
-    return refuse_in_capture(call, graph, status, rule);
+    capture->is_spoilt = true;
+    return refuse_in_capture(call, capture, status, rule);
 }
 
 static aclError await_captured(const api_call *call, struct stream *stream, struct event *event)
 {
-    struct graph *graph = event_capture(event);
-    struct graph *own = stream_capture(stream);
+    struct capture *capture = event_capture(event);
+    struct capture *own = stream->capture;
     if (stream->info.is_default)
-        return spoil_capture(call, graph, ACL_ERROR_RT_STREAM_CAPTURE_IMPLICIT,
+        return spoil_capture(call, capture, ACL_ERROR_RT_STREAM_CAPTURE_IMPLICIT,
                              "the default stream cannot join it by waiting for its event");
-    if (own != graph && (stream_stores_jobs(stream) || stream->context != graph->context))
-        return spoil_capture(call, own ? own : graph, ACL_ERROR_STREAM_CAPTURE_CONFLICT,
+    if (own != capture && (stream_stores_jobs(stream) || stream->context != capture->context))
+        return spoil_capture(call, own ? own : capture, ACL_ERROR_STREAM_CAPTURE_CONFLICT,
                              "an event cannot link it with another graph or context");
-    if (!own) {
-        struct lane *lane = graph_add_lane(call, graph, stream);
-        if (!lane)
-            return refusal();
-        lane->starts_at_launch = true;
-    }
+    if (!own && !capture->join(call, capture, stream))
+        return refusal();
     return enqueue(call, stream, &wait_type, event->captured, 0);
 }
 
@@ -251,11 +248,11 @@ static aclError await_event(const api_call *call, aclrtStream handle, aclrtEvent
     if (!flag && event_capture(event))
         return await_captured(call, stream, event);
 
-    struct graph *graph = stream_capture(stream);
-    if (graph && !flag && !(event->flags & ACL_EVENT_EXTERNAL)) {
+    struct capture *capture = stream->capture;
+    if (capture && !flag && !(event->flags & ACL_EVENT_EXTERNAL)) {
         if (event->kind != EVENT_EX)
-            return refuse_uncapturable(call, graph);
-        return event->latest ? spoil_capture(call, graph, ACL_ERROR_RT_CAPTURE_DEPENDENCY,
+            return refuse_uncapturable(call, capture);
+        return event->latest ? spoil_capture(call, capture, ACL_ERROR_RT_CAPTURE_DEPENDENCY,
                                              "it cannot wait for an event recorded outside it")
                              : ACL_SUCCESS;
     }
@@ -300,8 +297,8 @@ aclError aclrtResetEvent(aclrtEvent event, aclrtStream stream)
         return refuse(&call, ACL_ERROR_RT_FEATURE_NOT_SUPPORT,
                       "only an event from aclrtCreateEventWithFlag, with ACL_EVENT_SYNC or "
                       "ACL_EVENT_EXTERNAL, can be reset");
-    if (!external && stream_capture(queue))
-        return refuse_uncapturable(&call, stream_capture(queue));
+    if (!external && queue->capture)
+        return refuse_uncapturable(&call, queue->capture);
     return enqueue(&call, queue, &reset_type, found, 0);
 }
 

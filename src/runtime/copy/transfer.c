@@ -1,4 +1,4 @@
-#include "runtime/stream/transfer.h"
+#include "runtime/copy/transfer.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,10 +9,13 @@
 #endif
 
 #include "kernels/parallel.h"
-#include "runtime/graph/graph.h"
 #include "runtime/memory/blocks.h"
+#include "runtime/memory/pages.h"
 #include "runtime/memory/resolve.h"
-#include "runtime/stream/wait.h"
+#include "runtime/stream/capture_rules.h"
+#include "runtime/stream/scheduler.h"
+#include "runtime/stream/submit.h"
+#include "runtime/stream/synchronize.h"
 
 enum {
     PIECE_BYTES = 1 << 20,

@@ -1,6 +1,6 @@
 /* Two keys matter, and the rest is only checked to be JSON, which is too little to be worth a
  * library that every client would have to load. */
-#include "runtime/device/config.h"
+#include "runtime/lifetime/config.h"
 
 #include <errno.h>
 #include <stdio.h>

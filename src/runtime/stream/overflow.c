@@ -1,12 +1,12 @@
-#include "runtime/overflow.h"
+#include "runtime/stream/overflow.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/graph/graph.h"
-#include "runtime/memory/byte_range.h"
-#include "runtime/stream/stream.h"
+#include "runtime/byte_range.h"
+#include "runtime/stream/capture_rules.h"
+#include "runtime/stream/submit.h"
 
 static const int64_t STATUS_BYTES = 64;
 

@@ -1,7 +1,7 @@
 /* Streams that store a 64-bit value, or wait for one. */
 #include "base/thread_start.h"
-#include "runtime/memory/blocks.h"
 #include "runtime/memory/resolve.h"
+#include "runtime/stream/fault.h"
 #include "runtime/stream/wait.h"
 
 enum {
@@ -62,12 +62,10 @@ static bool is_satisfied(const value_job *wait, uint64_t seen)
     }
 }
 
-static bool step_wait(struct stream *stream, struct job *job);
-
 static bool waits_on_pinned_value(const struct stream *stream)
 {
     const struct job *job = stream->blocker;
-    return job && job->type->step == step_wait &&
+    return job && job->type->awaits_memory &&
            memory_resolve(((const value_job *)job)->address).kind == MEMORY_PINNED;
 }
 
@@ -75,12 +73,13 @@ static bool waits_on_pinned_value(const struct stream *stream)
 static void *watch_pinned_values(void *unused)
 {
     LOCK_SCOPE;
-    set_watcher_thread(thread_id());
     do {
+        waiter sleeper;
+        waiter_enter(&sleeper, NULL);
         scheduler_sleep(clock_now() + WATCH_INTERVAL);
+        waiter_leave(&sleeper);
         scheduler_run();
     } while (scheduler_find_stalled(waits_on_pinned_value));
-    set_watcher_thread(0);
     watching = false;
     return unused;
 }
@@ -109,6 +108,7 @@ static const job_type write_type = {.name = "value write", .step = step_write};
 static const job_type wait_type = {
     .name = "value wait",
     .awaits = "a value in memory",
+    .awaits_memory = true,
     .step = step_wait,
 };
 

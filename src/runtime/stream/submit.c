@@ -1,0 +1,185 @@
+#include "runtime/stream/submit.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "runtime/memory/blocks.h"
+#include "runtime/memory/resolve.h"
+#include "runtime/stream/fault.h"
+#include "runtime/stream/watcher.h"
+
+/* A task in progress. It may fault from any of the threads that share its work. */
+typedef struct task_run {
+    LIST_ENTRY(task_run) neighbours;
+    const task *work;
+    int32_t thread;
+    int32_t code;
+    char *text;
+} task_run;
+
+typedef struct waiting_job {
+    struct job job;
+    memory_claim claim;
+    struct watcher *watcher; /* NULL once woken */
+} waiting_job;
+
+static LIST_HEAD(, task_run) runs;
+
+/* A repeatable task may be running on two streams; the caller's own run is then the one. */
+static task_run *run_of(const task *work)
+{
+    task_run *found = NULL;
+    for (task_run *run = LIST_FIRST(&runs); run; run = LIST_NEXT(run, neighbours)) {
+        if (run->work == work && (!found || run->thread == thread_id()))
+            found = run;
+    }
+    return found;
+}
+
+void task_fault(task *work, int32_t code, const char *format, ...)
+{
+    LOCK_SCOPE;
+    task_run *run = run_of(work);
+    if (!run || run->code != 0)
+        return;
+    run->code = code;
+    va_list arguments;
+    va_start(arguments, format);
+    if (vasprintf(&run->text, format, arguments) < 0)
+        run->text = NULL;
+    va_end(arguments);
+}
+
+char *resolve_range(task *work, const operand *range)
+{
+    memory_span span = memory_resolve(range->base);
+    if (span.bytes && span.after >= (size_t)*range->shape)
+        return span.bytes;
+    task_fault(work, ACL_ERROR_RT_SYS_DMA, "the %zu bytes at %s are not in one live allocation",
+               (size_t)*range->shape, range->name);
+    return NULL;
+}
+
+/* False if it faulted. */
+static inline bool run_task(struct stream *stream, struct job *job)
+{
+    task_run run = {.work = job->work, .thread = stream->runner};
+    memory_hold hold;
+    LIST_INSERT_HEAD(&runs, &run, neighbours);
+    memory_hold_begin(&hold);
+    int depth = lock_suspend();
+    running_overflow_mode = job->overflow;
+    job->work->run(job->work);
+    lock_resume(depth);
+    memory_hold_end(&hold);
+    LIST_REMOVE(&run, neighbours);
+    if (run.code != 0) {
+        stream_fault(stream, job, run.code, run.text ? run.text : "no details");
+        free(run.text);
+    }
+    return run.code == 0;
+}
+
+static bool step_task(struct stream *stream, struct job *job)
+{
+    run_task(stream, job);
+    return true;
+}
+
+static void release_task(struct job *job)
+{
+    if (job->work->release)
+        job->work->release(job->work);
+}
+
+static const job_type task_type = {.name = "task", .step = step_task, .release = release_task};
+
+/* Leaves the job as new, for a graph's next replay. */
+static void stop_waiting(struct stream *stream, struct job *job)
+{
+    (void)stream;
+    waiting_job *self = (waiting_job *)job;
+    waiting_task *work = (waiting_task *)job->work;
+    watch_cancel(&self->watcher);
+    if (work->awaits && work->cancel)
+        work->cancel(work);
+    work->awaits = NULL;
+    memory_claim_end(&self->claim);
+}
+
+static bool step_waiting_task(struct stream *stream, struct job *job)
+{
+    waiting_job *self = (waiting_job *)job;
+    waiting_task *work = (waiting_task *)job->work;
+    if (self->watcher)
+        return false;
+    if (!work->awaits)
+        memory_claim_begin(&self->claim, &work->base);
+    work->awaits = NULL;
+    if (run_task(stream, job) && work->awaits) {
+        if (watch_begin(&self->watcher, work->descriptor, work->deadline))
+            return false;
+        stream_fault(stream, job, ACL_ERROR_RT_RESOURCE_ALLOC_FAIL,
+                     "the host would not give a thread and a descriptor for it to wait with");
+    }
+    stop_waiting(stream, job);
+    return true;
+}
+
+static const job_type waiting_type = {
+    .name = "task",
+    .awaits_outside = true,
+    .step = step_waiting_task,
+    .cancel = stop_waiting,
+    .release = release_task,
+};
+
+static overflow_mode overflow_mode_of(const struct stream *stream)
+{
+    if (!stream->saturates)
+        return OVERFLOW_TO_INFINITY;
+    return stream->overflow_switch ? OVERFLOW_SATURATES_AND_REPORTS : OVERFLOW_SATURATES;
+}
+
+/* Sets `*kept` if the task now belongs to a job. */
+static inline aclError place(aclrtStream handle, task *work, bool may_wait, bool *kept)
+{
+    LOCK_SCOPE;
+    struct stream *stream = require_open_stream(&work->call, handle);
+    if (!stream || launch_sabotaged(&work->call))
+        return refusal();
+    const overflow_mode overflow = overflow_mode_of(stream);
+    if (!may_wait && stream_is_idle(stream) && !stream_stores_jobs(stream)) {
+        struct job job = {
+            .info.work = work, .type = &task_type, .work = work, .overflow = overflow};
+        stream_run_at_once(stream, &job);
+        return ACL_SUCCESS;
+    }
+    struct job *job = may_wait ? job_create(&work->call, &waiting_type, sizeof(waiting_job))
+                               : job_create(&work->call, &task_type, sizeof *job);
+    if (job) {
+        job->info.work = job->work = work;
+        job->overflow = overflow;
+        *kept = true;
+    }
+    return stream_enqueue(stream, job);
+}
+
+static aclError submit(aclrtStream stream, task *work, bool may_wait)
+{
+    bool kept = false;
+    aclError status = place(stream, work, may_wait, &kept);
+    if (!kept && work->release)
+        work->release(work);
+    return status;
+}
+
+int32_t stream_submit(void *stream, task *work)
+{
+    return submit(stream, work, false);
+}
+
+int32_t stream_submit_waiting(void *stream, waiting_task *work)
+{
+    return submit(stream, &work->base, true);
+}
