@@ -114,6 +114,12 @@ static inline int lane_size(lane wide)
     return dtype_size(lane_dtype(wide));
 }
 
+/* A real type is its own. */
+static inline dtype real_part_of(dtype type)
+{
+    return type == DT_C64 ? DT_F32 : type == DT_C128 ? DT_F64 : type == DT_C32 ? DT_F16 : type;
+}
+
 /* As torch.promote_types. DT_UNDEFINED if the two do not mix. */
 dtype dtype_promote(dtype first, dtype second);
 /* False for floating to integer, complex to real, and anything but bool to bool. */

@@ -7,7 +7,6 @@
 
 #include "kernels/lapack.h"
 #include "ops/matmul/multiply.h"
-#include "ops/pointwise/sign.h"
 
 enum {
     MAX_ELEMENTS = 1 << 28,   /* of a matrix: LAPACK counts its work space in an int */

@@ -2,11 +2,6 @@
 
 #include <math.h>
 
-dtype real_part_of(dtype type)
-{
-    return type == DT_C64 ? DT_F32 : type == DT_C128 ? DT_F64 : type == DT_C32 ? DT_F16 : type;
-}
-
 const view *complex_part(plan *p, const view *v, int which)
 {
     view *part = view_edit(p, view_as(p, v, real_part_of(v->dtype)));

@@ -5,9 +5,6 @@
 #include "formulas/sign.h"
 #include "ops/operator.h"
 
-/* A real type is its own. */
-dtype real_part_of(dtype type);
-
 /* Part 0 is the real one and 1 the imaginary. A real tensor is its own part 0. */
 const view *complex_part(plan *p, const view *v, int which);
 

@@ -6,7 +6,6 @@
 #include "formulas/logic.h"
 #include "formulas/sign.h"
 #include "formulas/statistics.h"
-#include "ops/pointwise/sign.h"
 #include "ops/reduce/terms.h"
 
 const view *vector_norm(plan *p, const view *self, double order, axis_set axes)
