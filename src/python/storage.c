@@ -3,7 +3,7 @@
 #include <aclnn/opdev/op_errno.h>
 
 #include "kernels/dtype.h"
-#include "runtime/device/device.h"
+#include "runtime/device/context.h"
 #include "runtime/memory/device_memory.h"
 #include "runtime/stream/deferred_free.h"
 

@@ -17,7 +17,7 @@ LAYERS = (
     *("tensor", "cores", "cores/vector", "ops/primitives", "ops"),
 )
 # Nothing else includes these: the checker, the front doors, and a program.
-LEAVES = ("check", "atb", "legacy", "hccl", "npu_smi")
+LEAVES = ("check", "atb", "legacy", "hccl", "python", "npu_smi")
 MOST_FILES = 42
 # Each of these also declares what other files of its folder define.
 SHARED_HEADERS = {
@@ -25,6 +25,7 @@ SHARED_HEADERS = {
     *("tensor/descriptor.h", "tensor/executor.h", "tensor/view.h"),
     *("ops/attention/tiles.h", "ops/convolution/convolution.h"),
     *("ops/index/selection.h", "ops/matmul/multiply.h"),
+    "python/calls.h",
 }
 
 SOURCES = {
