@@ -1,5 +1,6 @@
 """The lists in excused/: where aclshim is known to differ from the vendor's tables, and why."""
 
+from collections import defaultdict
 from pathlib import Path
 
 FOLDER = Path(__file__).parent / "excused"
@@ -19,15 +20,11 @@ def excuses(name):
 
 
 def assert_excused(name, differences, excused):
-    """Each difference is a tuple of words, and maps to what to show beside it."""
-    lines = [
-        f"{' '.join(words)}: {detail}"
-        for words, detail in differences.items()
-        if words not in excused
-    ]
-    lines += [
-        f"{' '.join(words)}: no longer so; delete its excuse"
-        for words in excused
-        if words not in differences
-    ]
+    """A difference is an operator, a place and a word. It maps to what to show beside it."""
+    faults = {words: detail for words, detail in differences.items() if words not in excused}
+    faults |= {words: "no longer so; delete it" for words in excused if words not in differences}
+    grouped = defaultdict(list)
+    for (operator, place, word), detail in faults.items():
+        grouped[f"{operator} {place}", detail].append(word)
+    lines = [f"{start} {' '.join(words)}: {detail}" for (start, detail), words in grouped.items()]
     assert not lines, "\n".join([f"mend these, or tests/ops/excused/{name}.txt:", *lines])

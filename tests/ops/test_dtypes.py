@@ -27,18 +27,18 @@ LACKING = {
         WeightQuantBatchMatmulV3
     """,
     "float16": """
-        GridSampler3DBackward Logdet MaxPool2dWithIndicesBackward Polar Slogdet Svd
-        TransQuantParamV2 TransQuantParamV3 TriangularSolve aclStft
+        GridSampler3DBackward InplaceScatterReduce Logdet MaxPool2dWithIndicesBackward Polar
+        ScatterReduce Slogdet Svd TransQuantParamV2 TransQuantParamV3 TriangularSolve aclStft
     """,
     "bfloat16": """
         BatchNormStats Complex Digamma Einsum FakeQuantPerChannelAffineCachemask
         FakeQuantPerTensorAffineCachemask GRU GRUBackward Ger GlobalMaxPool GridSampler2D
         GridSampler2DBackward GridSampler3DBackward Histc InplaceAcos InplaceAcosh InplaceAsin
-        InplaceAsinh InplaceAtanh InplaceCosh InplaceErfc Inverse LSTM Lgamma LinalgQr Logdet
-        LstmBackward MaxPool MaxPool2dWithIndicesBackward MaxUnpool2d MaxUnpool2dBackward
-        MaxUnpool3d MaxUnpool3dBackward OneHot Pdist PdistForward Polar Qr Real ReduceLogSum
-        SearchSorted SearchSorteds Shrink SignBitsPack Slogdet Sum Svd TransQuantParamV2
-        TransQuantParamV3 TriangularSolve UpsampleLinear1dBackward aclStft
+        InplaceAsinh InplaceAtanh InplaceCosh InplaceErfc InplaceScatterReduce Inverse LSTM Lgamma
+        LinalgQr Logdet LstmBackward MaxPool MaxPool2dWithIndicesBackward MaxUnpool2d
+        MaxUnpool2dBackward MaxUnpool3d MaxUnpool3dBackward OneHot Pdist PdistForward Polar Qr Real
+        ReduceLogSum ScatterReduce SearchSorted SearchSorteds Shrink SignBitsPack Slogdet Sum Svd
+        TransQuantParamV2 TransQuantParamV3 TriangularSolve UpsampleLinear1dBackward aclStft
     """,
 }
 
