@@ -22,7 +22,8 @@ demo: build
 	@"$(BIN)/python" -m aclshim demo
 
 test: build $(call needs,test) $(call needs,torch)
-	PATH="$(BIN):$$PATH" python -m pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
+	PATH="$(BIN):$$PATH" python -m pytest -n auto --maxprocesses 4 --dist loadfile \
+	    --no-loadscope-reorder $(ARGS)
 
 bench: build $(call needs,test) $(call needs,torch)
 	PATH="$(BIN):$$PATH" python -m benchmarks $(ARGS)

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from toolchain import OWN_ROOT, REPOSITORY, Toolkit
+from toolchain import OWN_ROOT, PACKAGE, REPOSITORY, Toolkit
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -43,8 +43,10 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     # Child interpreters must import the package under test, wherever they start.
-    paths = [str(REPOSITORY), os.environ.get("PYTHONPATH")]
+    paths = [str(PACKAGE.parent), str(REPOSITORY), os.environ.get("PYTHONPATH")]
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+    if PACKAGE.parent != REPOSITORY:
+        os.environ["PYTHONSAFEPATH"] = "1"  # or `python -m` would find the checkout's first
     # A compiler cache is for aclshim's own build, not for the projects that tests configure.
     for language in ("C", "CXX"):
         os.environ.pop(f"CMAKE_{language}_COMPILER_LAUNCHER", None)
@@ -80,14 +82,18 @@ def shared_cases():
 
 def pytest_collection_modifyitems(config, items):
     """Given another toolkit, keeps the tests that reach it: those that build programs with it."""
-    if config.getoption("--toolkit-root") == OWN_ROOT:
+    # The longest files come first, so that the workers finish together.
+    items.sort(key=lambda item: item.path.parent.name != "ops")
+
+    is_own = config.getoption("--toolkit-root").resolve() == OWN_ROOT
+    is_sanitized = config.getoption("--sanitize")
+    if is_own and not is_sanitized:
         return
 
-    marker = "unsanitized" if config.getoption("--sanitize") else "aclshim_only"
-
     def applies(item):
-        opted_out = item.get_closest_marker(marker)
-        return "toolkit" in item.fixturenames and "cli" not in item.fixturenames and not opted_out
+        reaches = is_own or ("toolkit" in item.fixturenames and "cli" not in item.fixturenames)
+        opted_out = item.get_closest_marker("unsanitized" if is_sanitized else "aclshim_only")
+        return reaches and not opted_out
 
     config.hook.pytest_deselected(items=[item for item in items if not applies(item)])
     items[:] = filter(applies, items)

@@ -3,10 +3,12 @@
 import os
 import shlex
 import subprocess
+from importlib.util import find_spec
 from pathlib import Path
 
 REPOSITORY = Path(__file__).resolve().parent.parent
-OWN_ROOT = REPOSITORY / "aclshim" / "toolkit"
+PACKAGE = Path(find_spec("aclshim").origin).resolve().parent
+OWN_ROOT = PACKAGE / "toolkit"
 VENDOR_LIBRARIES = ("ascendcl", "nnopbase", "opapi")
 
 

@@ -4,6 +4,8 @@ import pytest
 
 from aclshim.environment import variables
 
+pytestmark = pytest.mark.unsanitized
+
 KERNEL = """
 #include "kernel_operator.h"
 #include "amount.h"

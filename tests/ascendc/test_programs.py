@@ -15,14 +15,17 @@ WARNINGS = ["-Wall", "-Wextra", "-Werror"]
 
 
 @pytest.fixture(scope="module", params=["g++", "clang++"])
-def tensors(request, cli, tmp_path_factory):
+def tensors(request, cli, toolkit, tmp_path_factory):
     if not shutil.which(request.param):
         pytest.skip(f"{request.param} is not installed")
+    if toolkit.flags and request.param == "clang++":
+        pytest.skip("its sanitizers cannot share a process with gcc's")
     program = tmp_path_factory.mktemp("tensors") / "tensors"
     # With -I they are not system headers, so the warnings apply to them too.
     headers = f"-I{REPOSITORY / 'include' / 'ascendc'}"
-    arguments = ["-DASCENDC_CPU_DEBUG", headers, *WARNINGS, PROGRAMS / "tensors.cpp"]
-    cli("c++", *arguments, "-o", program, env={"CXX": request.param})
+    generated = f"-iquote{toolkit.include / 'ascendc' / 'kernel_operator'}"
+    arguments = ["-DASCENDC_CPU_DEBUG", headers, generated, *WARNINGS, PROGRAMS / "tensors.cpp"]
+    cli("c++", *arguments, *toolkit.flags, "-o", program, env={"CXX": request.param})
     return program
 
 
@@ -83,6 +86,7 @@ def test_launching(toolkit, launches, scenario, findings):
     assert [f.kind for f in findings()] == expected.get(scenario, [])
 
 
+@pytest.mark.unsanitized  # There UBSan would end the program before ASan could.
 def test_sanitizers_see_inside_kernels(toolkit, launches):
     result = toolkit.run(launches, "stack_overflow", check=False)
     assert "stack-buffer-overflow" in result.stderr

@@ -231,22 +231,26 @@ ALONG_ONE_AXIS = {
 
 
 @pytest.mark.parametrize("name", ALONG_ONE_AXIS)
+@pytest.mark.unsanitized
 def test_scratch_is_less_than_the_line(name):
     x, y = (aclshim.tensor(np.ones(HUGE, np.float16)) for _ in range(2))
     assert peak_growth(lambda: ALONG_ONE_AXIS[name](x, y)) < 2 * HUGE
 
 
+@pytest.mark.unsanitized
 def test_the_gradient_of_gamma_takes_less_than_its_terms():
     x, y, gamma = (aclshim.tensor(np.ones(HUGE, np.float16)) for _ in range(3))
     out, rstd = aclshim.tensor(np.ones(HUGE, np.float32)), aclshim.tensor(np.float32([1]))
     assert peak_growth(lambda: ops.rms_norm_grad(x, x, rstd, gamma, y, out)) < 2 * HUGE
 
 
+@pytest.mark.unsanitized
 def test_counting_takes_less_than_the_line():
     x, bins = aclshim.tensor(np.ones(HUGE, np.int8)), aclshim.empty(2, np.int64)
     assert peak_growth(lambda: ops.bincount(x, None, 0, bins)) < HUGE
 
 
+@pytest.mark.unsanitized
 def test_a_sort_takes_less_than_twice_its_output():
     x, y = (aclshim.tensor(np.ones(HUGE, np.float16)) for _ in range(2))
     places = aclshim.tensor(np.ones(HUGE, np.int64))

@@ -11,7 +11,8 @@ from toolchain import REPOSITORY
 
 
 def run_module(*words, **settings):
-    environment = {**os.environ, "PYTHONPATH": f"{REPOSITORY}:{REPOSITORY / 'tests'}", **settings}
+    path = f"{os.environ['PYTHONPATH']}:{REPOSITORY / 'tests'}"
+    environment = {**os.environ, "PYTHONPATH": path, **settings}
     result = subprocess.run(
         [sys.executable, "-m", *words], env=environment, capture_output=True, text=True, timeout=600
     )
@@ -19,6 +20,7 @@ def run_module(*words, **settings):
     return result.stdout.splitlines()
 
 
+@pytest.mark.unsanitized  # That build has the baseline alone, which test_values.py then covers.
 @pytest.mark.parametrize(
     ("isa", "flag"), [("baseline", ""), ("avx2", "avx2"), ("avx512", "avx512vl")]
 )
@@ -28,6 +30,7 @@ def test_each_instruction_set_is_right(isa, flag):
     assert len(run_module("ops.digests", "small", ACLSHIM_ISA=isa)) > 1000
 
 
+@pytest.mark.unsanitized
 def test_the_thread_count_changes_no_bit():
     one, five = (run_module("ops.digests", "large", ACLSHIM_THREADS=count) for count in "15")
     assert len(one) > 20
