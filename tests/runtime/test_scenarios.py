@@ -14,7 +14,8 @@ INTERNALS = (f"-I{PROGRAMS.parents[2] / 'src'}", "-laclshim")
 
 
 def marks_for(program, name):
-    if program.stem in ("threads", "waiting"):
+    # TSan has a thread that never sleeps for good, so no deadlock can be proved under it.
+    if program.stem in ("threads", "waiting") and not name.startswith("a_deadlock"):
         yield pytest.mark.threads
     if program.stem == "waiting":
         yield pytest.mark.aclshim_only

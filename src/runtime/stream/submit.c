@@ -86,10 +86,15 @@ static bool step_task(struct stream *stream, struct job *job)
     return true;
 }
 
+static void release(task *work)
+{
+    if (work->release)
+        work->release(work);
+}
+
 static void release_task(struct job *job)
 {
-    if (job->work->release)
-        job->work->release(job->work);
+    release(job->work);
 }
 
 static const job_type task_type = {.name = "task", .step = step_task, .release = release_task};
@@ -141,45 +146,44 @@ static overflow_mode overflow_mode_of(const struct stream *stream)
     return stream->overflow_switch ? OVERFLOW_SATURATES_AND_REPORTS : OVERFLOW_SATURATES;
 }
 
-/* Sets `*kept` if the task now belongs to a job. */
-static inline aclError place(aclrtStream handle, task *work, bool may_wait, bool *kept)
+static inline struct stream *require_launch(aclrtStream handle, const task *work)
 {
-    LOCK_SCOPE;
     struct stream *stream = require_open_stream(&work->call, handle);
-    if (!stream || launch_sabotaged(&work->call))
-        return refusal();
-    const overflow_mode overflow = overflow_mode_of(stream);
-    if (!may_wait && stream_is_idle(stream) && !stream_stores_jobs(stream)) {
-        struct job job = {
-            .info.work = work, .type = &task_type, .work = work, .overflow = overflow};
-        stream_run_at_once(stream, &job);
-        return ACL_SUCCESS;
-    }
-    struct job *job = may_wait ? job_create(&work->call, &waiting_type, sizeof(waiting_job))
-                               : job_create(&work->call, &task_type, sizeof *job);
-    if (job) {
-        job->info.work = job->work = work;
-        job->overflow = overflow;
-        *kept = true;
-    }
-    return stream_enqueue(stream, job);
+    return stream && !launch_sabotaged(&work->call) ? stream : NULL;
 }
 
-static aclError submit(aclrtStream stream, task *work, bool may_wait)
+/* Takes the task. A NULL stream gives the latest refusal. */
+static aclError enqueue(struct stream *stream, task *work, const job_type *type, size_t size)
 {
-    bool kept = false;
-    aclError status = place(stream, work, may_wait, &kept);
-    if (!kept && work->release)
-        work->release(work);
-    return status;
+    struct job *job = stream ? job_create(&work->call, type, size) : NULL;
+    if (!job) {
+        const aclError status = refusal();
+        release(work);
+        return status;
+    }
+    job->info.work = job->work = work;
+    job->overflow = overflow_mode_of(stream);
+    return stream_enqueue(stream, job);
 }
 
 int32_t stream_submit(void *stream, task *work)
 {
-    return submit(stream, work, false);
+    {
+        LOCK_SCOPE;
+        struct stream *found = require_launch(stream, work);
+        if (!found || !stream_is_idle(found) || stream_stores_jobs(found))
+            return enqueue(found, work, &task_type, sizeof(struct job));
+        struct job job = {.info.work = work, .type = &task_type, .work = work};
+        job.overflow = overflow_mode_of(found);
+        stream_run_at_once(found, &job);
+    }
+    release(work);
+    return ACL_SUCCESS;
 }
 
 int32_t stream_submit_waiting(void *stream, waiting_task *work)
 {
-    return submit(stream, &work->base, true);
+    LOCK_SCOPE;
+    return enqueue(require_launch(stream, &work->base), &work->base, &waiting_type,
+                   sizeof(waiting_job));
 }
