@@ -79,7 +79,10 @@ void want_output_count(plan *p, const view_list *outputs, int64_t count)
 {
     if (!outputs || refused(p))
         return;
-    if (p->is_inferring && outputs->count == 0 && count > 0 && count <= MAX_LIST_MEMBERS) {
+    if (p->is_inferring && outputs->count == 0 && count > MAX_LIST_MEMBERS) {
+        plan_refuse(p, "%s would have %" PRId64 " members, and the limit is %d", outputs->name,
+                    count, MAX_LIST_MEMBERS);
+    } else if (p->is_inferring && outputs->count == 0 && count > 0) {
         p->status = NEEDS_MEMBERS;
         p->wanted_members = count;
     }

@@ -7,6 +7,7 @@
 #include "runtime/stream/submit.h"
 #include "tensor/binding.h"
 #include "tensor/inference.h"
+#include "tensor/want.h"
 
 static int compare_name(const void *name, const void *entry)
 {
@@ -113,8 +114,12 @@ static void describe_outputs(executor *work)
     plan *p = &work->checking;
     bound_tensor *const end = work->tensors + work->tensor_count;
     for (const bound_tensor *out = work->tensors; out < end; out++) {
+        const parameter *rule = &work->info->parameters[out->position];
+        const bool has_fallback = rule->usual_dtype != DT_UNDEFINED;
         if (out->is_open && out->use)
             refuse_open(p, &out->described);
+        else if (out->use && !has_fallback && out->descriptor->dtype == DT_UNDEFINED)
+            want_dtype(p, &out->described, rule->dtypes);
     }
     for (const bound_tensor *out = work->tensors; out < end && !refused(p); out++) {
         tensor_descriptor *tensor = out->descriptor;

@@ -62,9 +62,14 @@ void want_same_dtype(plan *p, const view *v, const view *model)
 
 void want_result_dtype(plan *p, const view *out, dtype type)
 {
-    if (dtype_known(type) && !p->infers_dtype_argument)
-        infer_dtype(p, out, type);
-    if (type != out->dtype && !p->infers_dtype_argument) {
+    if (p->infers_dtype_argument)
+        return;
+    if (!dtype_known(type)) {
+        plan_refuse(p, "dtype is %d, which names no dtype", (int)type);
+        return;
+    }
+    infer_dtype(p, out, type);
+    if (type != out->dtype) {
         plan_refuse(p, "dtype is %s, but %s is %s", dtype_name(type), out->name,
                     dtype_name(out->dtype));
     }

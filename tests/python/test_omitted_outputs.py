@@ -101,6 +101,7 @@ case("embedding", X, INDEX, like=lambda weight, index: weight[index])
 case("nonzero", X > 0.5)
 case("masked_select", X, ROW > 0.5)
 case("arange", 1, 8)
+case("reduce_nansum", INTS, like=torch.nansum)
 
 case("matmul", BATCH, ROW)
 case("mm", X, WIDE)
@@ -218,3 +219,22 @@ def test_the_other_operators():
     assert x in {x}
     with pytest.raises(TypeError):
         x + "text"
+
+
+@pytest.mark.parametrize(
+    ("call", "sentence"),
+    [
+        (lambda x: ops.arange(*np.int8([0, 5, 1])), "out is int8, but here a 910B takes"),
+        (lambda x: ops.reduce_nansum(x, dtype="float64"), "out is float64, but here a 910B takes"),
+        (lambda x: ops.reduce_sum(x, dtype=999), "dtype is 999, which names no dtype"),
+        (lambda x: ops.split_tensor(x.broadcast_to((10**5, 6)), 1, 0), "would have 100000 members"),
+    ],
+)
+def test_an_output_that_cannot_be_made(call, sentence):
+    with pytest.raises(aclshim.AclError, match=sentence):
+        call(upload(ROW))
+
+
+def test_arange_takes_a_numpy_double_for_a_python_float():
+    bounds = np.float64(0.5), np.float64(4)
+    assert_matches(ops.arange(*bounds), torch.arange(*bounds))
