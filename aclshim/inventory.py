@@ -84,6 +84,15 @@ def on_910b(operator: str) -> bool:
     return bool(_table("operators")[operator]["on_910b"])
 
 
+def checked_against(operator: str) -> list[str]:
+    evidence: list[str] = _table("operators")[operator]["checked_against"]
+    return evidence
+
+
+def why_missing(operator: str) -> str:
+    return str(_table("operators")[operator]["reason"])
+
+
 def parameters(operator: str) -> list[dict[str, Any]]:
     """Name, C type, direction, optionality and dtypes of each argument of phase one."""
     rows: list[dict[str, Any]] = _table("operators")[operator]["parameters"]

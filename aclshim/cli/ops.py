@@ -1,7 +1,7 @@
 """List the operators and functions of the ABI that are implemented, and those that are missing.
 
   aclshim ops               everything
-  aclshim ops aclnnAdd      one signature, with its header, dtypes and written arguments
+  aclshim ops aclnnAdd      one signature, its dtypes and limits, and what it was checked against
   aclshim ops --summary     how many operators each family has
   aclshim ops --json        {"aclnnAdd": true, ...}
 
@@ -50,6 +50,8 @@ def wrapped(text: str, continuation: str = "  ") -> str:
 
 def describe(entry: Entry) -> str:
     status = "implemented" if entry.implemented else "missing"
+    if entry.is_operator and (reason := inventory.why_missing(entry.name)):
+        status += f", since {reason}"
     if not entry.exported:
         status += ", and not exported, so that clients which probe for it take another route"
     lines = [f"{entry.name}: {status}"]
@@ -65,6 +67,8 @@ def describe(entry: Entry) -> str:
         dtypes = f": {' '.join(row['dtypes'])}" if row["dtypes"] else ""
         text = "; ".join([f"{row['name']:{width}}  {use}{dtypes}", *row["limits"]])
         lines.append(wrapped(text, " " * (width + 4)))
+    if entry.is_operator:
+        lines += [f"  checked against {each}" for each in inventory.checked_against(entry.name)]
     return "\n".join(lines)
 
 

@@ -68,6 +68,17 @@ FLAGS = {
     "given",
     "shrinks",
 }
+# What an operator was checked against, in one of the vendor's public repositories.
+EVIDENCE = {
+    "source": "the source and page in",
+    "page": "only the page in",
+    "client": "only its caller",
+}
+REASONS = {
+    "devices": "it needs several devices",
+    "unpublished": "no page or source says what it computes",
+    "encoding": "its data is in an encoding of the card's own",
+}
 # Format labels, and the rank that each is for. The first of a rank is the one that PyTorch gives.
 LABEL_RANKS = {"NCL": 3, "NCHW": 4, "NHWC": 4, "HWCN": 4, "NCDHW": 5, "NDHWC": 5}
 
@@ -248,12 +259,19 @@ class Contract:
     no_workspace: bool = False
     null_status: int = 0
     executor: str = "composed"
+    checked_against: list[str] = field(default_factory=list)
+    why_missing: str = ""
     model: str = ""  # the operator that it is like
     words: dict[str, list[str]] = field(default_factory=dict)  # by a name less its "Optional"
 
     @property
     def on_910b(self) -> bool:
         return any(each.dtypes for each in self.parameters.values() if each.holds_tensors)
+
+    @property
+    def reason(self) -> str:
+        """Why it has no row."""
+        return self.why_missing if self.on_910b else "a 910B lacks it too"
 
     def state(self, word: str) -> None:
         key, _, value = word.partition("=")
@@ -263,6 +281,10 @@ class Contract:
             self.null_status = int(value)
         elif key == "executor" and value in ("generated", "wrapped"):
             self.executor = value
+        elif key in EVIDENCE and value:
+            self.checked_against.append(f"{EVIDENCE[key]} {value}")
+        elif key == "missing" and value in REASONS:
+            self.why_missing = REASONS[value]
         elif key == "like":
             self.model = value
         else:

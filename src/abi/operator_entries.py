@@ -176,7 +176,7 @@ static void {name}_body(plan *p, const argument *arguments)
 
 
 def missing(contract: Contract) -> str:
-    why = "" if contract.on_910b else ", and a 910B lacks it too"
+    why = f", since {contract.reason}" if contract.reason else ""
     return "".join(
         f"""
 NOT_IMPLEMENTED {phase.prototype}
@@ -219,6 +219,8 @@ def summary(contract: Contract) -> dict[str, object]:
     return {
         "implemented": row is not None,
         "on_910b": contract.on_910b,
+        "checked_against": contract.checked_against,
+        "reason": "" if row else contract.reason,
         "family": row.path.parent.name if row else "",
         "parameters": parameters,
     }
