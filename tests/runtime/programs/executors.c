@@ -32,7 +32,7 @@ static float *counting(float first)
 
 static aclTensor *strided(void *data, int64_t count, int64_t stride, int64_t offset)
 {
-    int64_t stored = (count - 1) * stride + 1;
+    int64_t stored = (int64_t)((uint64_t)(count - 1) * (uint64_t)stride + 1); /* may wrap */
     return aclCreateTensor(&count, 1, ACL_FLOAT, &stride, offset, ACL_FORMAT_ND, &stored, 1, data);
 }
 
