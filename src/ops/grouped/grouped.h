@@ -1,8 +1,8 @@
 /* Many products in one call, as in a mixture of experts. */
-#ifndef ACLSHIM_OPS_MATMUL_GROUPED_H
-#define ACLSHIM_OPS_MATMUL_GROUPED_H
+#ifndef ACLSHIM_OPS_GROUPED_GROUPED_H
+#define ACLSHIM_OPS_GROUPED_GROUPED_H
 
-#include "arguments/matmul_grouped.h"
+#include "arguments/grouped_grouped.h"
 
 /* A list holds a tensor for each group, or one for them all. That one is cut along the grouped axis
  * if it has that axis, and otherwise has the groups as its first axis. The antiquant scales are for

@@ -1,4 +1,4 @@
-#include "ops/quant/routing.h"
+#include "ops/moe/gating.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "ops/matmul/grouped.h"
+#include "ops/grouped/grouped.h"
 
 #include "ops/matmul/quantised.h"
 
