@@ -3,7 +3,7 @@
 #include "atb/work.h"
 
 extern "C" {
-#include "ops/attention/rope.h"
+#include "ops/rotary/rope.h"
 }
 
 namespace aclshim

@@ -1,6 +1,6 @@
 /* Rotary position embedding. */
-#ifndef ACLSHIM_OPS_ATTENTION_ROPE_H
-#define ACLSHIM_OPS_ATTENTION_ROPE_H
+#ifndef ACLSHIM_OPS_ROTARY_ROPE_H
+#define ACLSHIM_OPS_ROTARY_ROPE_H
 
 #include "ops/operator.h"
 

@@ -1,4 +1,4 @@
-#include "ops/attention/rope.h"
+#include "ops/rotary/rope.h"
 
 #include <string.h>
 
