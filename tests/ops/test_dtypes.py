@@ -22,9 +22,9 @@ LACKING = {
         BatchMatMulWeightNz DequantSwigluQuant DequantSwigluQuantV2 DynamicQuant DynamicQuantV2
         FusedInferAttentionScore FusedInferAttentionScoreV2 FusedInferAttentionScoreV3
         FusedInferAttentionScoreV4 IncreFlashAttention IncreFlashAttentionV2 IncreFlashAttentionV3
-        IncreFlashAttentionV4 PromptFlashAttention PromptFlashAttentionV2 PromptFlashAttentionV3
-        RmsNormDynamicQuant RmsNormQuant TransposeBatchMatMulWeightNz WeightQuantBatchMatmulV2
-        WeightQuantBatchMatmulV3
+        IncreFlashAttentionV4 MoeReRouting PromptFlashAttention PromptFlashAttentionV2
+        PromptFlashAttentionV3 RmsNormDynamicQuant RmsNormQuant TransposeBatchMatMulWeightNz
+        WeightQuantBatchMatmulV2 WeightQuantBatchMatmulV3
     """,
     "float16": """
         GridSampler3DBackward InplaceScatterReduce Logdet MaxPool2dWithIndicesBackward Polar

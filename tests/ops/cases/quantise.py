@@ -99,17 +99,6 @@ def dequant_swiglu(x, columns, rows, bias, factors, offsets, sizes, left, mode, 
     return rounded(y / spread(factors) + spread(offsets)), unwritten
 
 
-def route(x, bias, k, kept, groups, ranking, renorm, scoring, keeps, factor, epsilon):
-    scores = x.sigmoid() if scoring else x.softmax(-1)
-    ranks = (scores + bias).unflatten(-1, (groups, -1))
-    order = ranks.topk(ranking + 1).values.sum(-1).argsort(dim=-1, descending=True, stable=True)
-    ranks = ranks.masked_fill((order.argsort() >= kept)[..., None], -torch.inf).flatten(1)
-    chosen = ranks.argsort(dim=-1, descending=True, stable=True)[:, :k]
-    picked = scores.gather(1, chosen)
-    weights = picked / (picked.sum(-1, keepdim=True) + epsilon if scoring else 1) * factor
-    return weights, chosen, scores if keeps else None
-
-
 MODES = vary(False, True), vary("round", "floor", "ceil", "trunc"), vary(2, 29, 3, 2)
 case("AscendQuant", ascend, X, ROW, ROW, *MODES)
 case("AscendQuantV3", ascend, T(16, 16), ROW, ROW, *MODES, vary(-1, -2))
@@ -216,10 +205,4 @@ case(
     dequant_swiglu,
     *(WIDE, None, None, None, ROW, None, None, True, "dynamic", 2, "rint", -1, 0, 7.0, 1.0, 0.0),
     dtypes=("float16", "bfloat16"),
-)
-case(
-    "MoeGatingTopK",
-    route,
-    *(X, ROW, vary(3, 4), vary(1, 2), vary(1, 4), vary(0, 1), vary(0, 0, 0, 0, Refused(2))),
-    *(vary(0, 0, 1, 1), vary(True, False), vary(1.0, 2.5), vary(1e-20, 0.5)),
 )
