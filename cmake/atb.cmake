@@ -18,7 +18,8 @@ function(atb_objects target)
     target_compile_options(${target} PRIVATE -O1 -fno-lto)
 endfunction()
 
-file(GLOB common_sources CONFIGURE_DEPENDS src/atb/*.cpp src/atb/operations/*.cpp)
+file(GLOB common_sources CONFIGURE_DEPENDS src/atb/*.cpp src/atb/attention/*.cpp
+    src/atb/operations/*.cpp)
 file(GLOB string_sources CONFIGURE_DEPENDS src/atb/string_abi/*.cpp)
 atb_objects(atb_common ${common_sources} "${out}/atb_entries.cpp" "${out}/variants.cpp")
 atb_objects(atb_train_entries "${out}/atb_train_entries.cpp")

@@ -96,6 +96,20 @@ Status refuse_missing(const api_call &call)
     return refuse(&call, UNIMPLEMENTED, "this function is not implemented in aclshim");
 }
 
+MultiLatentAttentionParam latent_param(int32_t headNum, float qkScale, int32_t kvHeadNum,
+                                       int maskType, int calcType, uint8_t cacheMode)
+{
+    using Param = MultiLatentAttentionParam;
+    Param param;
+    param.headNum = headNum;
+    param.qkScale = qkScale;
+    param.kvHeadNum = kvHeadNum;
+    param.maskType = Param::MaskType(maskType);
+    param.calcType = Param::CalcType(calcType);
+    param.cacheMode = Param::CacheMode(cacheMode);
+    return param;
+}
+
 } // namespace
 
 } // namespace aclshim
@@ -133,35 +147,64 @@ atb::Status AtbFusedAddTopkDiv(void *workspace, uint64_t workspaceSize, atb::Ope
 atb::Status AtbMLAGetWorkspaceSize(const aclTensor *qNope, const aclTensor *qRope,
                                    const aclTensor *ctKV, const aclTensor *kRope,
                                    const aclTensor *blockTables, const aclTensor *contextLens,
-                                   const aclTensor * /*mask*/, const aclTensor * /*qSeqLen*/,
+                                   const aclTensor *mask, const aclTensor *qSeqLen,
                                    const aclTensor *qkDescale, const aclTensor *pvDescale,
                                    int32_t headNum, float qkScale, int32_t kvHeadNum, int maskType,
                                    int calcType, uint8_t cacheMode, aclTensor *attenOut,
-                                   aclTensor * /*lse*/, uint64_t *workspaceSize,
-                                   atb::Operation **op, atb::Context *context)
+                                   aclTensor *lse, uint64_t *workspaceSize, atb::Operation **op,
+                                   atb::Context *context)
 {
     const PhaseOne phase = {__func__, __builtin_return_address(0), workspaceSize, op, context};
     using Param = MultiLatentAttentionParam;
-    Param param;
-    param.headNum = headNum;
-    param.qkScale = qkScale;
-    param.kvHeadNum = kvHeadNum;
-    param.maskType = Param::MaskType(maskType);
-    param.calcType = Param::CalcType(calcType);
-    param.cacheMode = Param::CacheMode(cacheMode);
+    const Param param = latent_param(headNum, qkScale, kvHeadNum, maskType, calcType, cacheMode);
     std::vector<Given> in = {{"qNope", qNope},
                              {"qRope", qRope},
                              {"ctKV", ctKV},
                              {"kRope", kRope},
                              {"blockTables", blockTables},
                              {"contextLens", contextLens}};
+    if (maskType != Param::UNDEFINED)
+        in.push_back({"mask", mask});
+    if (calcType == Param::CALC_TYPE_SPEC)
+        in.push_back({"qSeqLen", qSeqLen});
     if (cacheMode == Param::INT8_NZCACHE)
         in.insert(in.end(), {{"qkDescale", qkDescale}, {"pvDescale", pvDescale}});
-    return phase.run("MultiLatentAttention", param, in, {{"attenOut", attenOut}});
+    std::vector<Given> out = {{"attenOut", attenOut}};
+    if (calcType == Param::CALC_TYPE_RING)
+        out.push_back({"lse", lse});
+    return phase.run("MultiLatentAttention", param, in, out);
 }
 
 atb::Status AtbMLA(void *workspace, uint64_t workspaceSize, atb::Operation *op,
                    atb::Context *context)
+{
+    return phase_two(__func__, __builtin_return_address(0), workspace, workspaceSize, op, context);
+}
+
+atb::Status AtbMLAPreFillGetWorkspaceSize(
+    const aclTensor *q, const aclTensor *qRope, const aclTensor *k, const aclTensor *kRope,
+    const aclTensor *v, const aclTensor *qSeqLen, const aclTensor *kvSeqLen, const aclTensor *mask,
+    int32_t headNum, float qkScale, int32_t kvHeadNum, int maskType, uint8_t cacheMode,
+    aclTensor *attenOut, uint64_t *workspaceSize, atb::Operation **op, atb::Context *context)
+{
+    const PhaseOne phase = {__func__, __builtin_return_address(0), workspaceSize, op, context};
+    using Param = MultiLatentAttentionParam;
+    const Param param =
+        latent_param(headNum, qkScale, kvHeadNum, maskType, Param::CALC_TYPE_PREFILL, cacheMode);
+    std::vector<Given> in = {{"q", q},
+                             {"qRope", qRope},
+                             {"k", k},
+                             {"kRope", kRope},
+                             {"v", v},
+                             {"qSeqLen", qSeqLen},
+                             {"kvSeqLen", kvSeqLen}};
+    if (maskType != Param::UNDEFINED)
+        in.push_back({"mask", mask});
+    return phase.run("MultiLatentAttention", param, in, {{"attenOut", attenOut}});
+}
+
+atb::Status AtbMLAPreFill(void *workspace, uint64_t workspaceSize, atb::Operation *op,
+                          atb::Context *context)
 {
     return phase_two(__func__, __builtin_return_address(0), workspace, workspaceSize, op, context);
 }
@@ -266,20 +309,6 @@ atb::Status AtbSelfAttentionPrefixEncoder(void *workspace, uint64_t workspaceSiz
 }
 
 // NOLINTBEGIN(readability-named-parameter)
-atb::Status AtbMLAPreFillGetWorkspaceSize(const aclTensor *, const aclTensor *, const aclTensor *,
-                                          const aclTensor *, const aclTensor *, const aclTensor *,
-                                          const aclTensor *, const aclTensor *, int32_t, float,
-                                          int32_t, int, uint8_t, aclTensor *, uint64_t *,
-                                          atb::Operation **, atb::Context *)
-{
-    return refuse_missing(THIS_CALL);
-}
-
-atb::Status AtbMLAPreFill(void *, uint64_t, atb::Operation *, atb::Context *)
-{
-    return refuse_missing(THIS_CALL);
-}
-
 atb::Status AtbMLAPreprocessGetWorkspaceSize(
     const aclTensor *, const aclTensor *, const aclTensor *, const aclTensor *, const aclTensor *,
     const aclTensor *, const aclTensor *, const aclTensor *, const aclTensor *, const aclTensor *,

@@ -23,23 +23,27 @@ struct Job {
     Arguments in;
     Arguments out;
     Named<Lengths> lengths;
+    Arguments members; // of the listed inputs
+    std::vector<void *> member_addresses;
     std::vector<parameter> parameters;
     operator_info info;
 };
 
-/* Argument 0 is the job. The inputs and the outputs follow, null where they were not bound. */
+/* Argument 0 is the job. The inputs, outputs and members follow, null where they were not bound. */
 void compute(plan *p, const argument *arguments)
 {
     if (!p->running)
         return; // the rules have checked it
     const Job &job = *static_cast<const Job *>(arguments->pointer);
     try {
-        Work work = {p, job.in, job.lengths, {}, {}};
+        Work work = {p, job.in, job.lengths, {}, {}, {}};
         work.in.items.reserve(job.in.size());
         for (int i = 0; i < job.in.size(); i++)
             work.in.items.emplace_back(p, (++arguments)->tensor).name = job.in[i].name;
         for (int i = 0; i < job.out.size(); i++)
             work.out.items.emplace_back(p, (++arguments)->tensor);
+        for (int i = 0; i < job.members.size(); i++)
+            work.members.items.emplace_back(p, (++arguments)->tensor);
         job.rules->compute(work);
     } catch (const Faulted &) {
         return; // the plan has already said why
@@ -48,15 +52,50 @@ void compute(plan *p, const argument *arguments)
     }
 }
 
-Lengths read_lengths(const Argument &list, const atb::Tensor &tensor)
+const void *host_data(const Argument &list, const atb::Tensor &tensor)
 {
     require(tensor.hostData != nullptr, PARAM, "{} has no hostData, which Setup reads it from",
             list.name);
     const memory_kind kind = memory_resolve(tensor.hostData).kind;
     require(kind == MEMORY_HOST || kind == MEMORY_PINNED, PARAM,
             "the hostData of {} is device memory, or has been freed", list.name);
-    const auto *values = static_cast<const int32_t *>(tensor.hostData);
-    return {list.name, list.shape, {values, values + list.shape.elements()}};
+    return tensor.hostData;
+}
+
+Lengths read_lengths(const Argument &list, const atb::Tensor &tensor)
+{
+    const void *data = host_data(list, tensor);
+    const auto read = [&](const auto *values) {
+        return Lengths{list.name, list.shape, {values, values + list.shape.elements()}};
+    };
+    return list.dtype == ACL_INT64 ? read(static_cast<const int64_t *>(data))
+                                   : read(static_cast<const int32_t *>(data));
+}
+
+/* Setup fixes the members' addresses. */
+void read_members(const Argument &list, const atb::Tensor &tensor, Job &job)
+{
+    require(tensor.hostData && !tensor.deviceData, RT_FAIL,
+            "{} must have no deviceData, and a std::vector<atb::Tensor> as its hostData",
+            list.name);
+    const auto &members = *static_cast<const std::vector<atb::Tensor> *>(host_data(list, tensor));
+    require(static_cast<int64_t>(members.size()) == list[0], RT_FAIL,
+            "the hostData of {} has {} tensors", list, members.size());
+    for (const atb::Tensor &member : members) {
+        require(member.deviceData && member.desc.dtype == list.dtype &&
+                    atb::Utils::GetTensorSize(member) > 0,
+                RT_FAIL,
+                "each tensor in the hostData of {} must be {}, with a shape and deviceData",
+                list.name, list.dtype);
+        job.members.items.push_back({list.name, list.dtype, list.format, Shape(member.desc.shape)});
+        job.member_addresses.push_back(member.deviceData);
+    }
+}
+
+bool is_bound(Access access)
+{
+    return access == Access::dense || access == Access::moved || access == Access::sparse ||
+           access == Access::updated;
 }
 
 unsigned use_of(Access access, bool is_output)
@@ -72,10 +111,10 @@ class KernelStep final : public Step
 public:
     KernelStep(RunnerPtr runner, const Request &request, std::unique_ptr<Job> made)
         : runner_(std::move(runner)), label_(request.label),
-          missing_(made->rules->missing(made->in))
+          member_addresses_(std::move(made->member_addresses))
     {
         Job &job = *made;
-        const size_t count = 1 + job.in.size() + job.out.size();
+        const size_t count = 1 + job.in.size() + job.out.size() + job.members.size();
         std::vector<tensor_descriptor> tensors(count);
         std::vector<argument> given(count);
         given[0].pointer = &job;
@@ -90,8 +129,11 @@ public:
         for (int i = 0; i < job.in.size(); i++) {
             const Argument &input = job.in[i];
             const Access access = job.rules->access(input.name);
-            if (access != Access::host && access != Access::unused && !input.is_empty())
-                bind(i, input, job.rules->stored_shape(input), use_of(access, false));
+            if (!is_bound(access) || input.is_empty())
+                continue;
+            const int64_t extent = job.rules->strided_extent(input, job.lengths);
+            bind(i, input, extent > 0 ? Shape{extent} : job.rules->stored_shape(input),
+                 use_of(access, false));
         }
         for (int i = 0; i < job.out.size(); i++) {
             const Argument &output = job.out[i];
@@ -101,6 +143,9 @@ public:
             if (bytes > atb::Utils::GetTensorSize(request.out[i]))
                 overruns_.push_back({position, &output, Shape(request.out[i].desc.shape), bytes});
         }
+        for (int i = 0; i < job.members.size(); i++)
+            bind(job.in.size() + job.out.size() + i, job.members[i], job.members[i].shape,
+                 use_of(Access::sparse, false));
         job.info.body = compute;
         job.info.parameters = job.parameters.data();
         job.info.parameter_count = static_cast<int>(count);
@@ -115,14 +160,14 @@ public:
     void check(const Launch &launch) const override
     {
         launch.stream(runner_->stream_id());
-        require(!missing_, UNIMPLEMENTED, "{} with {} is not implemented in aclshim", runner_->kind,
-                missing_);
     }
 
     void run(const Launch &launch, const Address *tensors, uint8_t * /*workspace*/) override
     {
+        const size_t packed = bound_.size() - member_addresses_.size();
         for (size_t i = 0; i < bound_.size(); i++) {
-            const Address &address = tensors[bound_[i]];
+            const Address address =
+                i < packed ? tensors[bound_[i]] : Address{member_addresses_[i - packed], nullptr};
             executor_set_address(executor_.get(), static_cast<int>(i),
                                  address.device ? address.device : address.host);
         }
@@ -173,7 +218,7 @@ private:
 
     RunnerPtr runner_;
     const char *label_;
-    const char *missing_;
+    std::vector<void *> member_addresses_;
     std::unique_ptr<executor, void (*)(executor *)> executor_ = {nullptr, executor_release};
     std::vector<int> bound_; // the position of each of the executor's tensors
     std::vector<Overrun> overruns_;
@@ -185,9 +230,13 @@ std::unique_ptr<Step> make_kernel_step(RunnerPtr runner, const RulesPtr &rules,
                                        const Request &request, const Arguments &in,
                                        const Arguments &out)
 {
-    auto job = std::make_unique<Job>(Job{rules, in, out, {}, {}, {}});
+    auto job = std::make_unique<Job>(Job{rules, in, out, {}, {}, {}, {}, {}});
     for (int i = 0; i < in.size(); i++) {
-        if (rules->access(in[i].name) == Access::host)
+        const Access access = rules->access(in[i].name);
+        const bool is_given = request.in[i].hostData && !in[i].is_empty();
+        if (access == Access::listed)
+            read_members(in[i], request.in[i], *job);
+        else if (access == Access::host || (access == Access::host_if_given && is_given))
             job->lengths.items.push_back(read_lengths(in[i], request.in[i]));
     }
     rules->check_lengths(in, job->lengths);

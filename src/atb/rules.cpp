@@ -49,9 +49,9 @@ Shape Rules::stored_shape(const Argument &input) const
     return input.shape;
 }
 
-const char *Rules::missing(const Arguments & /*in*/) const
+int64_t Rules::strided_extent(const Argument & /*input*/, const Named<Lengths> & /*lengths*/) const
 {
-    return nullptr;
+    return 0;
 }
 
 void want_between(const char *field, int64_t value, int64_t first, int64_t last)

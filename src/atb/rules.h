@@ -23,11 +23,13 @@ enum class OutputCheck {
 
 /* What an operation does with a tensor, as the checker is told. */
 enum class Access {
-    dense,   // reads all of an input, or writes all of an output
-    moved,   // copies an input without computing on it
-    sparse,  // data decides which elements are touched
-    updated, // an input of which some rows are written
-    host,    // Setup reads its hostData
+    dense,         // reads all of an input, or writes all of an output
+    moved,         // copies an input without computing on it
+    sparse,        // data decides which elements are touched
+    updated,       // an input of which some rows are written
+    host,          // Setup reads its hostData
+    host_if_given, // the same, but it may have none
+    listed,        // its hostData is a std::vector<atb::Tensor>, with a member for each of axis 0
     unused,
 };
 
@@ -57,8 +59,8 @@ public:
     /* The array that an input's bytes really form. */
     virtual Shape stored_shape(const Argument &input) const;
 
-    /* Names the variant if its mathematics is not implemented, which Execute then refuses. */
-    virtual const char *missing(const Arguments &in) const;
+    /* For an input whose strides are host data, how many elements it reaches over. Otherwise 0. */
+    virtual int64_t strided_extent(const Argument &input, const Named<Lengths> &lengths) const;
 
     /* Runs on the stream. A rule that is broken here is a device fault. */
     virtual void compute(Work &work) const = 0;

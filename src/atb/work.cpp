@@ -1,5 +1,7 @@
 #include "atb/work.h"
 
+#include <algorithm>
+
 namespace aclshim
 {
 
@@ -73,6 +75,11 @@ int64_t Lengths::batch() const
     return shape[-1];
 }
 
+int64_t Lengths::longest() const
+{
+    return *std::max_element(values.begin(), values.end());
+}
+
 int64_t Lengths::operator[](int64_t i) const
 {
     require(i < static_cast<int64_t>(values.size()), SIZE, "{} {} has no entry {}", name, shape, i);
@@ -90,6 +97,11 @@ View Work::optional(std::string_view input) const
 {
     const View *found = in.find(input);
     return found ? *found : View();
+}
+
+View Work::member(const char *list, int64_t index) const
+{
+    return (&members[list])[index];
 }
 
 View Work::wrap(const view *v) const

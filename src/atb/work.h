@@ -63,6 +63,7 @@ struct Lengths {
     int64_t operator[](int64_t i) const;
     int64_t of_keys(int64_t i) const;
     int64_t batch() const;
+    int64_t longest() const;
 };
 
 class Work
@@ -73,10 +74,12 @@ public:
     const Named<Lengths> &lengths;
     Named<View> in;
     Named<View> out;
+    Named<View> members; // of the listed inputs, each under its list's name
 
     /* A null view if the variant has no such input, or it is empty. */
     View optional(std::string_view input) const;
 
+    View member(const char *list, int64_t index) const;
     View wrap(const view *v) const;
     View constant(double value) const;
     View temporary(dtype type, const Shape &shape) const;

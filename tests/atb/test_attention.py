@@ -4,6 +4,8 @@ import pytest
 import torch
 
 from aclshim import AclError, atb
+from aclshim.atb._library import ffi
+from aclshim.atb._tensors import Pack
 from atb.comparing import (
     HALVES,
     assert_close,
@@ -11,7 +13,6 @@ from atb.comparing import (
     download,
     draw,
     labelled_nz,
-    pack,
     run,
     upload,
 )
@@ -208,6 +209,8 @@ def compressed_alibi(kind):
     power = 0.5 if kind == "root" else 1
     if kind == "tiled":
         mask = draw(H, 300, 128) + as_mask(band(300)[:, :128])
+    elif kind == "left":
+        mask = torch.arange(256).expand(256, 256).masked_fill(band(256), 6e4).half()
     else:
         mask = (
             (distances(torch.empty(1, 256, 256)).abs() ** power).masked_fill(band(256), 6e4).half()
@@ -217,15 +220,14 @@ def compressed_alibi(kind):
         distance, key = distances(scores).clamp(min=0), torch.arange(scores.shape[2])
         if kind == "tiled":
             return causal(scores + mask[:, distance + key % 128, key % 128])
-        return causal(scores + slopes[:, None, None] * distance**power)
+        return causal(scores + slopes[:, None, None] * (key if kind == "left" else distance**power))
 
-    mask_type = (
-        Mask.MASK_TYPE_ALIBI_COMPRESS_SQRT if kind == "root" else Mask.MASK_TYPE_ALIBI_COMPRESS
-    )
+    suffix = {"root": "_SQRT", "left": "_LEFT_ALIGN"}.get(kind, "")
+    mask_type = Mask[f"MASK_TYPE_ALIBI_COMPRESS{suffix}"]
     return mask_type, mask, slopes, adjust
 
 
-@pytest.mark.parametrize("kind", ["linear", "root", "tiled"])
+@pytest.mark.parametrize("kind", ["linear", "root", "left", "tiled"])
 def test_compressed_alibi(kind):
     mask_type, mask, slopes, adjust = compressed_alibi(kind)
     param = changed(PACKED, maskType=mask_type, isTriuMask=1, **PRECISE)
@@ -455,94 +457,149 @@ def test_lengths_that_do_not_fit_are_a_device_fault(lengths):
     assert fault.value.code == 507035
 
 
-def test_variants_that_are_left_out_are_refused_by_name():
-    pages = Pages([9], sizes=[(1, D)] * 2)
-    with pytest.raises(AclError, match="compressType.* not implemented"):
-        run(Paged(headNum=H, compressType=1), draw(1, H, D), *pages.caches, pages.tables, [9])
-    with pytest.raises(AclError, match="maskType.* not implemented"):
-        atb.Operation(
-            atb.MultiLatentAttentionParam(headNum=8, kvHeadNum=1, cacheMode=1, maskType=1)
-        )
-
-
-@pytest.mark.parametrize("dtype", HALVES)
-@pytest.mark.parametrize("mode", ["KROPE_CTKV", "NZCACHE", "INT8_NZCACHE"])
-def test_multi_latent_attention(dtype, mode):
-    pages = Pages([40, 9], sizes=[(1, 512), (1, 64)], dtype=dtype)
-    q, q_rope = draw(2, 8, 512, dtype=dtype, low=-0.5, high=0.5), draw(2, 8, 64, dtype=dtype)
-    scales, descales = [], torch.ones(2, 8)
-    if mode == "INT8_NZCACHE":
-        q, pages.caches[0] = (q * 200).to(torch.int8), (pages.caches[0] * 50).to(torch.int8)
-        scales = descales = draw(2, 8, dtype=torch.float32, low=1e-4, high=2e-4) * torch.tensor(
-            [[1], [99]]
-        )
-    latents, ropes = pages.seen()
-    keys = [torch.cat([a.double(), b.double()], -1) for a, b in zip(latents, ropes, strict=True)]
-    whole = torch.cat([q.double() * descales[0, :, None], q_rope.double()], -1)
-    expected = attend_all(whole, keys, latents, [1, 1]) * descales[1, :, None]
-
-    caches = [labelled_nz(pack(c.flatten(2))) if "NZ" in mode else c for c in pages.caches]
-    cache_mode = atb.MultiLatentAttentionParam.CacheMode[mode]
-    param = atb.MultiLatentAttentionParam(
-        headNum=8, kvHeadNum=1, qkScale=SCALE, cacheMode=cache_mode
+@pytest.mark.parametrize("variant", ["plain", "norm", "alibi", "razor"])
+def test_each_compressed_head_has_a_context_of_its_own(variant):
+    pages, q = Pages([40, 3, 17, 9], sizes=[(1, D)] * 2), draw(2, H, D)
+    norm, alibi = draw(2, 1, 48), draw(2, H, 1, 48)
+    offsets = draw(*pages.caches[0].shape[:2], dtype=torch.float32, low=0, high=9)
+    fields, extra, bias = {
+        "plain": ({}, [], torch.zeros(4, 1, 48)),
+        "norm": ({"maskType": 1}, [norm], norm.repeat_interleave(HK, 0)),
+        "alibi": ({"maskType": 2}, [alibi], alibi.view(4, -1, 1, 48)),
+        "razor": ({"compressType": 2}, [offsets], offsets[pages.tables].view(4, 1, 48) * SCALE),
+    }[variant]
+    param = Paged(**{"compressType": 1, **HEADS, **fields})
+    got = run(param, q, *pages.caches, pages.tables, pages.contexts, *extra)
+    expected = attend_all(
+        q.view(4, -1, D), *pages.seen(), [1] * 4, lambda i, scores: scores + corner(bias[i], scores)
     )
-    assert_close(run(param, q, q_rope, *caches, pages.tables, pages.contexts, *scales), expected)
+    assert_close(got, expected.view_as(q))
 
 
-def test_an_empty_latent_sequence_keeps_its_row():
-    pages = Pages([0, 1], sizes=[(1, 512), (1, 64)])
-    param = atb.MultiLatentAttentionParam(headNum=8, kvHeadNum=1, cacheMode=1)
-    inputs = draw(2, 8, 512), draw(2, 8, 64), *pages.caches, pages.tables, pages.contexts
-    got = run(param, *inputs, out=upload(torch.zeros(2, 8, 512).half()))
-    assert not got[0].any()
-    assert_close(got[1], pages.seen()[0][1][0].expand(8, 512))
+@pytest.mark.parametrize("variant", ["plain", "offset", "64-bit", "compressed"])
+def test_int8_caches_are_dequantised_by_channel(variant):
+    parts = HK if variant == "compressed" else 1
+    pages = Pages([40, 9] * parts, sizes=[(HK // parts, D)] * 2, dtype=torch.int8)
+    q, scales = draw(2, H, D), draw(2, HK * D, dtype=torch.float32, low=0.2, high=1)
+    offsets = draw(2, HK * D, dtype=torch.int32) * (variant != "plain")
+    given = scales.view(torch.int32).long() if variant == "64-bit" else scales
+    extra = [*given] if variant == "plain" else [given[0], offsets[0], given[1], offsets[1]]
+    param = Paged(quantType=1, hasQuantOffset=variant != "plain", compressType=parts - 1, **HEADS)
+    got = run(param, q, *pages.caches, pages.tables, pages.contexts, *extra)
+    offsets, scales = offsets.view(2, parts, -1, D), scales.view(2, parts, -1, D)
+    seen = [
+        [(x + offset[i % parts]) * scale[i % parts] for i, x in enumerate(side)]
+        for side, offset, scale in zip(pages.seen(), offsets, scales, strict=True)
+    ]
+    assert_close(got, attend_all(q.view(2 * parts, -1, D), *seen, [1] * 2 * parts).view_as(q))
 
 
-@pytest.mark.parametrize("dtype", HALVES)
-def test_ring_mla_over_two_rings_is_attention_over_both(dtype):
-    q = draw(7, H, 192, dtype=dtype, low=-1, high=1)
-    k, v = draw(22, HK, 192, dtype=dtype), draw(22, HK, 128, dtype=dtype)
-
-    def ring(rows, key_lengths, *previous, **fields):
-        parts = [*q.split([128, 64], -1), *k[rows].split([128, 64], -1), v[rows]]
-        inputs = *parts, as_mask(band(512), dtype), [[3, 4], key_lengths], *previous
-        param = atb.RingMLAParam(calcType=0 if previous else 1, **HEADS, **fields)
-        return run(param, *inputs, out=previous or None)
-
-    def first_ring_is_causal(i, scores):
-        key = torch.arange(scores.shape[2])
-        hidden = (key > torch.arange(scores.shape[1])[:, None]) & (key < (5, 6)[i])
-        return scores.masked_fill(hidden, -torch.inf)
-
-    first = ring(slice(0, 11), [5, 6])
-    y, lse = ring(slice(11, 22), [4, 7], *map(upload, first), maskType=0)
-    rows = [[*range(5), *range(11, 15)], [*range(5, 11), *range(15, 22)]]
-    keys = [k[own] for own in rows]
-    assert_close(y, attend_all(q, keys, [v[own] for own in rows], [3, 4], first_ring_is_causal))
-    scores = [scores_of(*pair) * SCALE for pair in zip(q.split([3, 4]), keys, strict=True)]
-    sums = [first_ring_is_causal(i, part).logsumexp(-1) for i, part in enumerate(scores)]
-    assert_close(lse, torch.cat(sums, 1))
-
-    y, lse = ring(slice(0, 11), [0, 11])
-    assert not y[:3].any()
-    assert not lse[:, :3].any()
+def attend_in_int8(q, k, v, scales, levels, adjust=lambda scores: scores):
+    """Weights are rounded 128 keys at a time: to `levels` of the largest so far, or without
+    that to 127ths of their own largest."""
+    scores = adjust(scores_of(q, k) * SCALE * scales[0, :, None, None])
+    tiles, largest = [], scores[..., :1]
+    for tile in scores.split(128, -1):
+        own = tile.amax(-1, keepdim=True).clamp(min=-1e30)
+        largest = largest.maximum(own)
+        base, count = (own, 127) if levels is None else (largest, levels[:, None, None])
+        rounded = ((tile - base).exp() * count).round() / count
+        tiles.append(rounded * (base - scores.logsumexp(-1, keepdim=True)).exp())
+    return torch.einsum("hqk,khd->qhd", torch.cat(tiles, -1), spread(v, q)) * scales[1, :, None]
 
 
-def test_ring_mla_reads_its_mask_on_the_diagonal():
-    q, k = draw(2, 140, 1, 192, low=-1, high=1)
-    v, corner_mask = draw(140, 1, 128), draw(512, 512)
-    bias = torch.full((140, 140), -torch.inf)
-    bias[128:], bias[:128, :128] = 0, corner_mask[:128, :128]
-    bias[128:, 128:] = corner_mask[:12, :12]
-    corner_mask[128:] = 0
-    param = atb.RingMLAParam(calcType=1, headNum=1, qkScale=SCALE)
-    y, _ = run(param, *q.split([128, 64], -1), *k.split([128, 64], -1), v, corner_mask, [140])
-    assert_close(y, attend(q, k, v, lambda scores: scores + bias))
-    with pytest.raises(AclError, match="not 512 wide is not implemented"):
-        run(param, *q.split([128, 64], -1), *k.split([128, 64], -1), v, draw(140, 140), [140])
+@pytest.mark.parametrize("offline", [False, True])
+def test_paged_attention_in_int8(offline):
+    pages, q = Pages([140, 9], dtype=torch.int8), draw(2, H, D, dtype=torch.int8)
+    scales, mask = draw(2, H, dtype=torch.float32, low=0.2, high=0.6), draw(2, 1, 140)
+    levels = draw(H, dtype=torch.float32, low=3, high=9) if offline else None
+    given = [scales[0], scales[1] / levels, levels] if offline else scales
+    param = Paged(quantType=2 if offline else 3, outDataType="float16", maskType=1, **HEADS)
+    got = run(param, q, *pages.caches, pages.tables, pages.contexts, mask, *given)
+    for i, (k, v) in enumerate(zip(*pages.seen(), strict=True)):
+        own = mask[i, :, : len(k)]
+        assert_close(got[i, None], attend_in_int8(q[i, None], k, v, scales, levels, own.add))
 
 
-def test_fa_update():
-    lse, partial = draw(3, 10, dtype=torch.float32) * 50, draw(3, 10, 24, dtype=torch.float32)
-    expected = (lse.double().softmax(0)[..., None] * partial.double()).sum(0)
-    assert_close(run(atb.FaUpdateParam(sp=3), lse, partial), expected)
+@pytest.mark.parametrize("offline", [False, True])
+@pytest.mark.parametrize("kind", ["triangle", "linear"])
+def test_packed_attention_in_int8(offline, kind):
+    q, k, v = tokens(9, torch.int8)
+    scales = draw(2, H, dtype=torch.float32, low=0.2, high=0.6)
+    levels = draw(H, dtype=torch.float32, low=3, high=9) if offline else None
+    mask_type, mask, *slopes, adjust = compressed_alibi(kind)
+    if kind == "triangle":
+        mask_type, mask, slopes = Mask.MASK_TYPE_NORM_COMPRESS, as_mask(band(128)), []
+        adjust = lambda _, scores: causal(scores)  # noqa: E731
+    quantised = {"quantType": 2 if offline else 3, "outDataType": "float16"}
+    param = changed(PACKED, maskType=mask_type, isTriuMask=1, **quantised)
+    never_read = draw(H, dtype=torch.int32)
+    extra = [scales[0], never_read, scales[1], never_read] + ([1 / levels] if offline else [])
+    got = run(param, q, k, v, mask, [9], *slopes, *extra)
+    assert_close(got, attend_in_int8(q, k, v, scales, levels, lambda scores: adjust(0, scores)))
+
+
+def test_a_cache_labelled_nz_is_read_by_its_shape():
+    pages, q = Pages([20]), draw(1, H, D)
+    got = run(Paged(**HEADS), q, *map(labelled_nz, pages.caches), pages.tables, pages.contexts)
+    assert_close(got, attend_all(q, *pages.seen(), [1]))
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        ({"kvHeadNum": 2}, "key .* must have 2"),
+        ({"headNum": 2}, "query .* must have 2 heads"),
+        ({"compressType": 1, "kvHeadNum": 2}, "entries for each token"),
+    ],
+)
+def test_paged_head_counts_must_be_the_tensors(fields, words):
+    pages, param = Pages([9], sizes=[(1, D)] * 2), Paged(**{"headNum": H, "kvHeadNum": 1, **fields})
+    with pytest.raises(AclError, match=words):
+        run(param, draw(1, H, D), *pages.caches, pages.tables, [9])
+
+
+@pytest.mark.parametrize(("before", "after"), [(128, 256), (256, 128), (0, 128)])
+def test_razor_fusion(before, after):
+    q, (k, v) = draw(2, 2 * 260 + 5, 1, 128, low=-1, high=1), draw(2, 2, 3 * 260 + 7, 1, 128)
+    tile = torch.arange(260) // 128 * 128
+    far = (tile <= tile[:, None] - before) | (tile >= tile[:, None] + after)
+    hidden = torch.nn.functional.pad(far.repeat(2, 3), (0, 7, 0, 5))
+    lengths = {"razorLen": 260, "tileQ": 2, "tileKv": 3, "textQLen": 5, "textKvLen": 7}
+    param = atb.RazorFusionAttentionParam(
+        qkScale=SCALE, preTokens=before, nextTokens=after, **lengths
+    )
+    got = run(param, *[x.flatten(0, 1) for x in (q, k, v)])
+    assert_close(got, attend_all(q.flatten(0, 1), k, v, [525] * 2, lambda _, s: s - 1e9 * hidden))
+
+
+def run_relay(param, q, lists, *lengths):
+    """Each list goes as hostData that points to a std::vector, which is three pointers."""
+    operation, y = atb.Operation(param), upload(torch.zeros_like(q))
+    pack = Pack([*map(upload, [q, *lists, q]), *lengths], [y])
+    members = [Pack([upload(member) for member in stacked], []) for stacked in lists]
+    vectors = [ffi.new("void *[]", [m.array, *[m.array + len(m.array)] * 2]) for m in members]
+    for slot, vector in zip(pack.array[1:5], vectors, strict=True):
+        slot.deviceData, slot.hostData = ffi.NULL, vector
+    operation._set_up(pack)
+    operation._latest = pack
+    operation.execute()
+    return download(y)
+
+
+def test_relay():
+    q, own, shared = draw(3, H, D), draw(2, 3, 9, HK, D), draw(2, 2, 6, HK, D)
+    param, lists = atb.RelayAttentionParam(**HEADS), [*own, *shared]
+    got = run_relay(param, q.flatten(1), lists, [1, 1, 1], [13, 2, 6], [1, -1, 0], [6, 4])
+    seen = [
+        [torch.cat([prefixes[1, :4], rows[0]]), rows[1, :2], prefixes[0]]
+        for rows, prefixes in zip(own, shared, strict=True)
+    ]
+    assert_close(got, attend_all(q, *seen, [1, 1, 1]).flatten(1))
+
+    with pytest.raises(AclError, match="kvShareMap is 2"):
+        run_relay(param, q.flatten(1), lists, [1, 1, 1], [13, 2, 6], [2, -1, 0], [6, 4])
+    with pytest.raises(AclError, match="too small"):
+        run_relay(param, q.flatten(1), lists, [1, 1, 1], [14, 2, 6], [1, -1, 0], [6, 4])
+    with pytest.raises(AclError, match="std::vector"):
+        run(param, q.flatten(1), *lists, q, [1, 1, 1], [13, 2, 6], [1, -1, 0], [6, 4])

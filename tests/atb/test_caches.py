@@ -1,5 +1,6 @@
 """Rope, and the operations that store and load keys and values."""
 
+import numpy as np
 import pytest
 import torch
 
@@ -151,3 +152,63 @@ def test_paged_cache_load(dtype):
     packed = [labelled_nz(as_nz(cache)) for cache in caches]
     got = run(atb.PagedCacheLoadParam(), *packed, tables, [20, 7], *[m.flatten(1) for m in models])
     assert_equal(got, [tokens.flatten(1) for tokens in expected([0, 0])])
+
+
+@pytest.mark.parametrize("kind", ["averaged", "dropped", "strided"])
+def test_a_window_in_the_middle_is_averaged_or_dropped(kind):
+    key, cache = draw(11, 2, 32), draw(8, 4, 1, 32)
+    windows, offsets, slots = [3, 2, 0, 4], [1, -1, 2, 2], [0, 7, 13, 22]
+    a, b, c, d = key[:5, 0], key[:5, 1], key[5:, 0], key[5:, 1]
+    means = [x.float().mean(0, keepdim=True).half()[: kind != "dropped"] for x in (a[1:4], d[2:])]
+    kept = [torch.cat([a[:1], means[0], a[4:]]), b, c, torch.cat([d[:2], means[1]])]
+    expected = cache
+    for slot, tokens in zip(slots, kept, strict=True):
+        expected = stored_at(expected, range(slot, slot + len(tokens)), tokens)
+    param, strides = {
+        "averaged": (atb.ReshapeAndCacheParam(compressType=2), []),
+        "dropped": (atb.ReshapeAndCacheOmniParam(), []),
+        "strided": (atb.ReshapeAndCacheWithStrideParam(compressType=2), [np.array([0])] * 4),
+    }[kind]
+    inputs = key, -key, cache, -cache, slots, windows, [5, 6], offsets, *strides
+    assert_equal(run(param, *inputs, out=[upload(cache), upload(-cache)]), [expected, -expected])
+
+
+def test_strided_tokens_are_cut_from_wider_rows():
+    rows, caches = draw(7, 100), [draw(3, 16, 2, size) for size in (16, 8)]
+    parts = rows[:, 20:52].view(7, 2, 16), rows[:, 60:76].view(7, 2, 8)
+    expected = [stored_at(cache, SLOTS, x) for cache, x in zip(caches, parts, strict=True)]
+    whole = upload(rows)
+    key, value = (whole.as_strided(x.shape, x.contiguous().stride(), 0) for x in parts)
+    stride, key_offset, value_offset = np.array([100, 16, 1]), np.array([20]), np.array([60])
+    on_device = list(map(upload, caches))
+    inputs = key, value, *on_device, SLOTS, stride, stride, key_offset, value_offset
+    assert_equal(run(atb.ReshapeAndCacheWithStrideParam(), *inputs, out=on_device), expected)
+
+    param, cache = atb.ReshapeAndCacheWithStrideParam(kvCacheCfg=1), upload(caches[0])
+    assert_equal(run(param, key, cache, SLOTS, stride, key_offset, out=cache), expected[0])
+
+
+@pytest.mark.parametrize("dtype", STORED)
+def test_block_copy(dtype):
+    caches = draw(2, 6, 4, 2, 8, dtype=dtype)
+    on_device = list(map(upload, caches))
+    run(atb.BlockCopyParam(), *on_device, [4, 0], [1, 5, 2], [2, 3])
+    assert_equal(list(map(download, on_device)), list(caches[:, [0, 4, 0, 3, 4, 4]]))
+
+
+@pytest.mark.parametrize(
+    ("sources", "targets", "totals"),
+    [
+        ([4, 6], [1, 2], [1, 2]),
+        ([4, 0], [1, -1], [1, 2]),
+        ([4, 0], [1, 2], [1, 3]),
+        ([4, 0], [1, 2], [2, 1]),
+    ],
+)
+def test_a_bad_block_copy_faults_and_copies_nothing(sources, targets, totals):
+    caches = draw(2, 6, 4, 2, 8)
+    on_device = list(map(upload, caches))
+    run(atb.BlockCopyParam(), *on_device, sources, targets, totals)
+    with pytest.raises(AclError, match="Indices|cumSum"):
+        download(on_device[0])
+    assert_equal(list(map(download, on_device)), list(caches))

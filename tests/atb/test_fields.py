@@ -11,16 +11,20 @@ import pytest
 import torch
 
 from aclshim import AclError, atb, synchronize
-from atb import test_attention, test_caches, test_linear, test_norms, test_simple_operations
+from atb import (
+    test_attention,
+    test_caches,
+    test_latent_attention,
+    test_linear,
+    test_norms,
+    test_simple_operations,
+)
 from atb.comparing import draw, run
 from atb_tables import is_implemented, structs
 
 IGNORED_BY_A_CARD = {
     "LayerNorm.normParam.beginParamsAxis": "gamma and beta span the axes from beginNormAxis",
-    "MultiLatentAttention.windowSize": "only MASK_TYPE_SWA_NORM has a window, and that is refused",
 }
-LATENT = atb.MultiLatentAttentionParam(headNum=8, kvHeadNum=1, cacheMode=1)
-QUANTISED = atb.PagedAttentionParam(headNum=1, quantType=3, outDataType="float16")
 LAYER_NORM = atb.LayerNormParam
 
 # Parameters that are accepted, and a change to them that is not.
@@ -34,10 +38,9 @@ REFUSALS = [
     (LAYER_NORM(layerType=2), "preNormParam.opMode", 1),
     (LAYER_NORM(layerType=2), "preNormParam.quantType", 2),
     (LAYER_NORM(layerType=3), "postNormParam.opMode", 1),
-    (LATENT, "calcType", 1),
-    (LATENT, "maskType", 1),
-    (LATENT, "maskUseStatusType", 1),
-    (QUANTISED, "hasQuantOffset", True),
+    (atb.RazorFusionAttentionParam(razorLen=1), "headNum", 2),
+    (atb.RazorFusionAttentionParam(razorLen=1), "kvHeadNum", 2),
+    (atb.RelayAttentionParam(headNum=1), "maskType", 1),
     (atb.RingMLAParam(headNum=1), "inputLayout", 1),
     (atb.RingMLAParam(headNum=1), "kernelType", 0),
     (atb.RmsNormParam(layerType=1), "normParam.layerNormEps", 0),
@@ -73,15 +76,6 @@ def test_refusal(param, path, value):
         atb.Operation(replaced(param, path, value))
 
 
-def test_quantised_attention_is_refused_by_name():
-    x, scale = draw(1, 1, 32, dtype=torch.int8), draw(1, dtype=torch.float32)
-    packed = atb.SelfAttentionParam(headNum=1, calcType=3, quantType=3, outDataType="float16")
-    with pytest.raises(AclError, match="quantType.* not implemented"):
-        run(packed, x, x, x, [1], scale, scale.int(), scale, scale.int())
-    with pytest.raises(AclError, match="quantType.* not implemented"):
-        run(QUANTISED, x, x[None], x[None], [[0]], [1], scale, scale)
-
-
 def test_the_fast_rms_norm_takes_only_float16():
     param = replaced(atb.RmsNormParam(layerType=1), "normParam.precisionMode", 1)
     with pytest.raises(AclError, match="HIGH_PERFORMANCE_MODE needs float16"):
@@ -90,9 +84,15 @@ def test_the_fast_rms_norm_takes_only_float16():
 
 def cases():
     """Each test of an operation that needs no fixture, with each set of its arguments."""
-    yield test_quantised_attention_is_refused_by_name
     yield test_the_fast_rms_norm_takes_only_float16
-    for module in (test_simple_operations, test_norms, test_linear, test_caches, test_attention):
+    for module in (
+        test_simple_operations,
+        test_norms,
+        test_linear,
+        test_caches,
+        test_attention,
+        test_latent_attention,
+    ):
         for name, test in vars(module).items():
             if not name.startswith("test_") or "monkeypatch" in test.__code__.co_varnames:
                 continue

@@ -1,7 +1,12 @@
-/* Storing keys and values, and loading them again: ReshapeAndCache, KvCache and PagedCacheLoad. */
+/* Moving cached keys and values: KvCache, PagedCacheLoad and BlockCopy. */
+#include <algorithm>
+
 #include "atb/operations/paging.h"
 #include "atb/rules.h"
-#include "report/finding.h"
+
+extern "C" {
+#include "ops/primitives/indices.h"
+}
 
 namespace aclshim
 {
@@ -10,153 +15,6 @@ using namespace atb::infer;
 
 namespace
 {
-
-class ReshapeAndCache final : public RulesOf<ReshapeAndCacheParam>
-{
-public:
-    explicit ReshapeAndCache(const Param &param) : RulesOf(param)
-    {
-        want_between("compressType", param.compressType, 0, Param::COMPRESS_TYPE_KVHEAD_ROPE);
-        want_between("kvCacheCfg", param.kvCacheCfg, 0, Param::K_CACHE_V_CACHE_NZ);
-        require(!is_compressed_ || param.kvCacheCfg == Param::K_CACHE_V_CACHE, PARAM,
-                "compressType needs K_CACHE_V_CACHE");
-    }
-
-    std::string variant() const override
-    {
-        if (is_compressed_)
-            return param_.compressType == Param::COMPRESS_TYPE_KVHEAD ? "KVHEAD" : "KVHEAD_ROPE";
-        static const char *const names[] = {"plain", "key_only", "NZ"};
-        return names[param_.kvCacheCfg];
-    }
-
-    /* The inputs begin with the tokens for each output, and go on with the caches. */
-    void infer(const Arguments &in, Arguments &out) const override
-    {
-        const int caches = out.size();
-        for (int i = 0; i < in.size(); i++)
-            want_rank(in[i], {i < caches ? 3 : i < 2 * caches ? 4 : 1}, DIM_NUM);
-        for (int i = 0; i < caches; i++) {
-            const Argument &cache = in[caches + i];
-            want_equal(in[0], 0, in[i], 0, "token count");
-            want_equal(in[0], 1, in[i], 1, "head count");
-            want_shape(cache, cache_shape(in[i], in["keyCache"]), DIM);
-            out[i] = {out[i].name, cache.dtype, cache.format, cache.shape};
-        }
-        if (param_.kvCacheCfg == Param::K_CACHE_V_BYPASS)
-            want_equal(in["key"], 0, in["slots"], 0, "token count");
-        if (is_compressed_) {
-            want_equal(in["key"], 2, in["value"], 2, "head size");
-            want_multiple(in["key"], 2, 32, DIM);
-        }
-    }
-
-    OutputCheck output_check() const override
-    {
-        return OutputCheck::shape;
-    }
-
-    Access access(std::string_view input) const override
-    {
-        if (is_one_of(input, {"keyCache", "valueCache"}))
-            return Access::unused; // the tokens go to the outputs, which should be the caches
-        return is_one_of(input, {"key", "value"}) ? Access::moved : Access::dense;
-    }
-
-    const char *missing(const Arguments & /*in*/) const override
-    {
-        return param_.compressType == Param::COMPRESS_TYPE_KVHEAD_ROPE ? "COMPRESS_TYPE_KVHEAD_ROPE"
-                                                                       : nullptr;
-    }
-
-    Access output_access() const override
-    {
-        return Access::sparse;
-    }
-
-    void compute(Work &work) const override
-    {
-        for (int i = 0; i < work.out.size(); i++) {
-            const PagedCache cache(work, work.out[i].name, work.out[i]);
-            if (is_compressed_)
-                store_windows(work, work.in[i], cache);
-            else
-                store_tokens(work, work.in[i], cache);
-        }
-    }
-
-private:
-    /* Consecutive slots are copied together. */
-    static void store_tokens(const Work &work, const View &tokens, const PagedCache &cache)
-    {
-        const int64_t *slots = work.integers(work.in["slots"].as({tokens[0]}));
-        for (int64_t first = 0, count = 0; first < tokens[0]; first += count) {
-            const Scope scope(work);
-            count = 1;
-            if (!has_room(work, cache, first, slots[first], 1))
-                continue;
-            while (first + count < tokens[0] && slots[first + count] == slots[first] + count &&
-                   slots[first + count] < cache.capacity())
-                count++;
-            cache.store(tokens.narrow(0, first, count), slots[first]);
-        }
-    }
-
-    /* Each head of each sequence keeps only its last `wins` tokens. */
-    static void store_windows(const Work &work, const View &tokens, const PagedCache &cache)
-    {
-        const int64_t batch = work.in["seqLen"][0];
-        const int64_t heads = tokens[1];
-        const int64_t *lengths = work.integers(work.in["seqLen"]);
-        const int64_t *windows = work.integers(work.in["wins"].as({batch, heads}));
-        const int64_t *slots = work.integers(work.in["slots"].as({batch, heads}));
-        for (int64_t i = 0, start = 0; i < batch; start += lengths[i++]) {
-            const Scope scope(work);
-            const View sequence = tokens.narrow(0, start, lengths[i]);
-            for (int64_t head = 0; head < heads; head++) {
-                const int64_t entry = i * heads + head;
-                const int64_t count = std::min(windows[entry], lengths[i]);
-                if (count > 0 && has_room(work, cache, entry, slots[entry], count))
-                    cache.store(sequence.narrow(0, lengths[i] - count, count).select(1, head),
-                                slots[entry]);
-            }
-        }
-    }
-
-    /* A negative slot asks to be skipped. One past the end is a mistake, but the vendor's own
-     * examples make it. */
-    static bool has_room(const Work &work, const PagedCache &cache, int64_t entry, int64_t slot,
-                         int64_t count)
-    {
-        if (slot + count <= cache.capacity())
-            return slot >= 0;
-        finding found = {};
-        found.kind = FINDING_INDEX_OUT_OF_RANGE;
-        found.severity = SEVERITY_WARNING;
-        found.call = work.p->call;
-        found.label = work.p->running->label;
-        const Sentence sentence("slots[{}] reaches slot {}, but the cache has only {}, so it is "
-                                "skipped",
-                                {entry, slot + count - 1, cache.capacity()});
-        report_finding(&found, "%s", sentence.text());
-        return false;
-    }
-
-    Shape cache_shape(const Argument &tokens, const Argument &key_cache) const
-    {
-        if (!key_cache.is_nz())
-            return {key_cache[0], key_cache[1], is_compressed_ ? 1 : tokens[1], tokens[2]};
-        const int64_t width = panel_width(tokens.dtype);
-        require(tokens[1] * tokens[2] % width == 0, DIM,
-                "for an NZ cache, the tokens of {} must be a multiple of {} wide", tokens, width);
-        want_multiple(key_cache, 2, 16, DIM);
-        return {key_cache[0], tokens[1] * tokens[2] / width, key_cache[2], width};
-    }
-
-    bool is_compressed_ = param_.compressType != Param::COMPRESS_TYPE_UNDEFINED;
-};
-
-const Registered<ReshapeAndCache> reshape_and_cache_kind("ReshapeAndCache");
 
 class KvCache final : public RulesOf<KvCacheParam>
 {
@@ -180,9 +38,9 @@ public:
         return input == "newKv" ? Access::moved : Access::dense;
     }
 
-    const char *missing(const Arguments &in) const override
+    void check_lengths(const Arguments &in, const Named<Lengths> & /*lengths*/) const override
     {
-        return in["past"].is_nz() ? "an NZ cache" : nullptr;
+        require(!in["past"].is_nz(), RT_FAIL, "past is FRACTAL_NZ, but on a 910B the cache is ND");
     }
 
     void compute(Work &work) const override
@@ -287,6 +145,61 @@ private:
 };
 
 const Registered<PagedCacheLoad> paged_cache_load_kind("PagedCacheLoad");
+
+/* Source i goes to the destinations from cumSum[i - 1] up to cumSum[i]. */
+class BlockCopy final : public RulesOf<BlockCopyParam>
+{
+public:
+    using RulesOf::RulesOf;
+
+    void infer(const Arguments &in, Arguments & /*out*/) const override
+    {
+        const Argument &cache = in["keyCache"];
+        want_shape(in["valueCache"], cache.shape, DIM);
+        want_rank(cache, {4}, DIM_NUM);
+        for (const char *name : {"srcIndices", "dstIndices"}) {
+            want_rank(in[name], {1}, DIM_NUM);
+            require(in[name][0] <= cache[0], DIM, "{} has more entries than {} has blocks",
+                    in[name], cache);
+        }
+        want_shape(in["cumSum"], in["srcIndices"].shape, DIM);
+    }
+
+    void check_lengths(const Arguments &in, const Named<Lengths> & /*lengths*/) const override
+    {
+        require(!in["keyCache"].is_nz(), atb::ERROR_INVALID_TENSOR_FORMAT,
+                "keyCache is FRACTAL_NZ, but on a 910B the caches are ND");
+    }
+
+    Access access(std::string_view input) const override
+    {
+        return is_one_of(input, {"keyCache", "valueCache"}) ? Access::updated : Access::dense;
+    }
+
+    void compute(Work &work) const override
+    {
+        const auto checked = [&](const View &indices, int64_t size) {
+            return work.integers(
+                work.wrap(checked_indices(work.p, indices, size, NEGATIVE_REFUSED)));
+        };
+        const int64_t blocks = work.in["keyCache"][0];
+        const int64_t count = work.in["srcIndices"][0];
+        const int64_t *ends = checked(work.in["cumSum"], work.in["dstIndices"][0] + 1);
+        require(std::is_sorted(ends, ends + count), PARAM, "cumSum must never decrease");
+        const int64_t *sources = checked(work.in["srcIndices"], blocks);
+        const int64_t *targets =
+            checked(work.in["dstIndices"].narrow(0, 0, ends[count - 1]), blocks);
+        for (int64_t i = 0, next = 0; i < count; i++) {
+            for (; next < ends[i]; next++) {
+                const Scope scope(work);
+                for (const View &cache : {work.in["keyCache"], work.in["valueCache"]})
+                    op_copy(work.p, cache.select(0, sources[i]), cache.select(0, targets[next]));
+            }
+        }
+    }
+};
+
+const Registered<BlockCopy> block_copy_kind("BlockCopy");
 
 } // namespace
 

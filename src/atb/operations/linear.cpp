@@ -1,4 +1,5 @@
 /* Linear: float or int8, with an ND or NZ weight. */
+#include "atb/operations/quantising.h"
 #include "atb/rules.h"
 #include "atb/work.h"
 
@@ -188,16 +189,6 @@ private:
                                ? work.wrap(nz_matrices(work.p, weight, 3, shape.data(), weight[3]))
                                : weight.as(shape);
         return param_.transposeB ? batch.transpose(1, 2) : batch;
-    }
-
-    /* A 64-bit scale holds a float in its low half. */
-    static View as_floats(const Work &work, const View &scale)
-    {
-        if (scale->dtype == DT_F32)
-            return scale;
-        const View low_halves = work.temporary(DT_U32, scale.shape());
-        op_copy(work.p, scale, low_halves);
-        return work.wrap(view_as(work.p, low_halves, DT_F32));
     }
 
     void dequantise(const Work &work, const View &sums, const View &scale, const View &y) const

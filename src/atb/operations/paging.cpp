@@ -7,13 +7,13 @@ extern "C" {
 namespace aclshim
 {
 
-PagedCache::PagedCache(const Work &work, const char *input, const View &cache)
-    : work_(work), rows_(work.described[input].is_nz() ? cache.transpose(1, 2) : cache)
+PagedCache::PagedCache(const Work &work, const View &cache, bool is_nz)
+    : work_(work), rows_(is_nz ? cache.transpose(1, 2) : cache)
 {
 }
 
 PagedCache::PagedCache(const Work &work, const char *input)
-    : PagedCache(work, input, work.in[input])
+    : PagedCache(work, work.in[input], work.described[input].is_nz())
 {
 }
 

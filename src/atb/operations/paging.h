@@ -12,8 +12,7 @@ namespace aclshim
 class PagedCache
 {
 public:
-    /* `cache` is laid out as that input is. */
-    PagedCache(const Work &work, const char *input, const View &cache);
+    PagedCache(const Work &work, const View &cache, bool is_nz);
     PagedCache(const Work &work, const char *input);
 
     int64_t block_size() const;

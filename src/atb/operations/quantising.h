@@ -21,5 +21,15 @@ inline void limit_quantised(const Work &work, const View &quantised)
         work.map(formula_maximum, DT_I32, quantised, quantised, work.constant(-127));
 }
 
+/* A 64-bit scale holds a float in its low half. */
+inline View as_floats(const Work &work, const View &scale)
+{
+    if (scale->dtype == DT_F32)
+        return scale;
+    const View low_halves = work.temporary(DT_U32, scale.shape());
+    op_copy(work.p, scale, low_halves);
+    return work.wrap(view_as(work.p, low_halves, DT_F32));
+}
+
 } // namespace aclshim
 #endif

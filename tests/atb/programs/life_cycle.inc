@@ -246,7 +246,7 @@ SCENARIO(two_phase_calls)
     OK(AtbFusedAddTopkDiv(device.allocate(size), size, operation, device.context));
     EXPECT(device.read<int32_t>(indices) == (std::vector<int32_t>{1, 3}));
     REFUSED(AtbMLA(nullptr, 0, nullptr, device.context), ERROR_INVALID_PARAM, "AtbMLAGet");
-    EXPECT(AtbMLAPreFill(nullptr, 0, operation, device.context) != 0 && said("not implemented"));
+    REFUSED(AtbMLAPreFill(nullptr, 0, nullptr, device.context), ERROR_INVALID_PARAM, "PreFillGet");
     OK(DestroyOperation(operation));
     for (aclTensor *handle : handles)
         OK(aclDestroyTensor(handle));

@@ -1,6 +1,6 @@
 /* From ATB's packed tokens and masks to the sequences that op_attention takes. */
-#ifndef ACLSHIM_ATB_OPERATIONS_SEQUENCES_H
-#define ACLSHIM_ATB_OPERATIONS_SEQUENCES_H
+#ifndef ACLSHIM_ATB_ATTENTION_SEQUENCES_H
+#define ACLSHIM_ATB_ATTENTION_SEQUENCES_H
 
 #include "atb/work.h"
 
@@ -10,6 +10,13 @@ extern "C" {
 
 namespace aclshim
 {
+
+constexpr int64_t TILE = 128; // the side of a kernel's tile of scores, for heads of up to this size
+
+/* Latent attention's heads have a rotary part. In prefill the rest is SPLIT_HEAD_SIZE wide. */
+constexpr int64_t ROPE_SIZE = 64;
+constexpr int64_t SPLIT_HEAD_SIZE = 128;
+constexpr int64_t TRIANGLE_SIDE = 512;
 
 /* [T, hidden], [T, heads, size] or [b, s, heads, size] as [heads, T, size]. */
 View by_head(const View &tokens, int64_t heads, int64_t size);
@@ -49,6 +56,11 @@ private:
 };
 
 void attend(const Work &work, const std::vector<attention> &sequences);
+
+/* Latent attention's masked prefill, which skips the tiles past the diagonal. With a window it also
+ * skips those before it, and reads the whole mask. With none, the mask's rows are taken to be
+ * TRIANGLE_SIDE long, and its top left corner is laid on each tile of the diagonal. */
+void attend_near_diagonal(const Work &work, attention sequence, const View &mask, int64_t window);
 
 } // namespace aclshim
 #endif

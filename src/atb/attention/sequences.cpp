@@ -1,4 +1,6 @@
-#include "atb/operations/sequences.h"
+#include "atb/attention/sequences.h"
+
+#include <optional>
 
 #include "atb/rules.h"
 
@@ -64,6 +66,29 @@ View MaskStrip::bias(int64_t diagonal, int64_t count, int64_t start, int64_t end
 void attend(const Work &work, const std::vector<attention> &sequences)
 {
     op_attention(work.p, static_cast<int64_t>(sequences.size()), sequences.data());
+}
+
+void attend_near_diagonal(const Work &work, attention sequence, const View &mask, int64_t window)
+{
+    const int64_t queries = sequence.query->shape[1];
+    std::optional<MaskStrip> strip;
+    if (window == 0) {
+        const int64_t rows = std::min(TILE, queries);
+        strip.emplace(work, TILE, queries);
+        strip->place(0, mask_window(mask.as({rows, TRIANGLE_SIDE}), 0, rows, TILE));
+    }
+    sequence.bias_factor = mask->dtype == DT_BF16 ? HIDING_FACTOR : 1;
+    std::vector<attention> tiles;
+    for (int64_t first = 0; first < queries; first += TILE) {
+        const int64_t count = std::min(TILE, queries - first);
+        const int64_t start = strip ? 0 : std::max<int64_t>(first - round_up(window, TILE), 0);
+        const int64_t end = std::min(first + TILE, sequence.key->shape[1]);
+        tiles.push_back(tile_of(work, sequence, first, count, start, end));
+        tiles.back().bias =
+            strip ? strip->bias(first, count, 0, end)
+                  : mask_window(mask, first, count, end).narrow(1, start, end - start);
+    }
+    attend(work, tiles);
 }
 
 } // namespace aclshim

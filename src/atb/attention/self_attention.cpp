@@ -1,6 +1,8 @@
-#include "atb/operations/self_attention.h"
+#include "atb/attention/self_attention.h"
 
 #include <algorithm>
+
+#include "atb/attention/quantised.h"
 
 extern "C" {
 #include "formulas/arithmetic.h"
@@ -15,20 +17,13 @@ Access SelfAttention::access(std::string_view input) const
         return Access::host;
     if (is_one_of(input, {"cacheK", "cacheV"}))
         return is_bypass_ ? Access::sparse : Access::updated;
+    if (is_one_of(input, {"qkOffset", "vpvOffset"}))
+        return Access::unused;
     if (input == "layerId")
         return param_.batchRunStatusEnable && !is_bnsd_ ? Access::unused : Access::sparse;
     const bool is_partly_read = is_one_of(input, {"blockTables", "logn", "mask"});
     return is_partly_read || is_bnsd_ || (is_prefix_ && input != "query") ? Access::sparse
                                                                           : Access::dense;
-}
-
-const char *SelfAttention::missing(const Arguments &in) const
-{
-    if (is_quantised_)
-        return "quantisation (quantType)";
-    if (param_.maskType == Param::MASK_TYPE_ALIBI_COMPRESS_LEFT_ALIGN)
-        return "MASK_TYPE_ALIBI_COMPRESS_LEFT_ALIGN";
-    return has_mask_tensor_ && in["mask"].is_nz() ? "an NZ mask" : nullptr;
 }
 
 int64_t SelfAttention::key_count(const Named<Lengths> &lengths, int64_t sequence) const
@@ -59,7 +54,20 @@ void SelfAttention::compute(Work &work) const
         span.first_query += span.queries;
         span.first_key += span.keys;
     }
-    attend(work, sequences);
+    attend_to(work, sequences);
+}
+
+void SelfAttention::attend_to(const Work &work, const std::vector<attention> &parts) const
+{
+    if (!is_quantised_)
+        return attend(work, parts);
+    const Scope scope(work);
+    HeadScales scales = {work.in["qkDescale"], work.in["vpvDescale"], {}};
+    if (const View step = work.optional("pScale")) { // the inverse of PagedAttention's
+        scales.values = work.mapped(formula_multiply, scales.values, step);
+        scales.weights = work.mapped(formula_divide, work.constant(1).expand(step.shape()), step);
+    }
+    attend_quantised(work, parts, scales);
 }
 
 SelfAttention::Tokens SelfAttention::find_tokens(const Work &work) const

@@ -1,11 +1,11 @@
 /* SelfAttention: its rules are in self_attention_rules.cpp, its masks in
  * self_attention_masks.cpp, and the rest of its work in self_attention.cpp. */
-#ifndef ACLSHIM_ATB_OPERATIONS_SELF_ATTENTION_H
-#define ACLSHIM_ATB_OPERATIONS_SELF_ATTENTION_H
+#ifndef ACLSHIM_ATB_ATTENTION_SELF_ATTENTION_H
+#define ACLSHIM_ATB_ATTENTION_SELF_ATTENTION_H
 
 #include <optional>
 
-#include "atb/operations/sequences.h"
+#include "atb/attention/sequences.h"
 #include "atb/rules.h"
 
 namespace aclshim
@@ -21,7 +21,7 @@ public:
     OutputCheck output_check() const override;
     void check_lengths(const Arguments &in, const Named<Lengths> &lengths) const override;
     Access access(std::string_view input) const override;
-    const char *missing(const Arguments &in) const override;
+
     void compute(Work &work) const override;
 
 private:
@@ -79,6 +79,9 @@ private:
     int64_t tile_side(int64_t key_size, int64_t value_size) const;
     void add_masked(const Work &work, const Span &span, const std::optional<MaskStrip> &strip,
                     attention whole, std::vector<attention> &parts) const;
+    void attend_with_tiled_alibi(const Work &work, attention tile, int64_t position,
+                                 int64_t keys) const;
+    void attend_to(const Work &work, const std::vector<attention> &parts) const;
     void add_heads(const Work &work, const attention &tile, std::vector<attention> &parts) const;
 
     int64_t heads_ = param_.headNum;

@@ -1,7 +1,7 @@
 /* What each of SelfAttention's masks does to the scores. */
 #include <algorithm>
 
-#include "atb/operations/self_attention.h"
+#include "atb/attention/self_attention.h"
 
 extern "C" {
 #include "formulas/arithmetic.h"
@@ -14,8 +14,6 @@ namespace aclshim
 
 namespace
 {
-
-constexpr int64_t TILE = 128; // for heads of up to this size
 
 /* Whether a [128, 128] mask, times `factor`, hides the later keys and leaves the rest alone. */
 bool is_plain_triangle(const Work &work, const View &mask, double factor)
@@ -33,16 +31,19 @@ bool is_plain_triangle(const Work &work, const View &mask, double factor)
     return true;
 }
 
-/* A [256, 256] mask holds distances, which grow by a tile with each further tile. */
-void place_distances(const Work &work, const MaskStrip &strip, const View &mask, bool is_root)
+/* A [256, 256] mask holds distances, which grow by a tile with each further tile. Left aligned it
+ * holds the keys' positions in a tile, and only their differences matter. */
+void place_distances(const Work &work, const MaskStrip &strip, const View &mask, bool is_root,
+                     bool is_left_aligned)
 {
     strip.place(0, mask_window(mask, 0, TILE, TILE));
     const View next = mask_window(mask, TILE, TILE, TILE);
     const View plain = is_root ? work.mapped(formula_multiply, next, next) : next;
     for (int64_t distance = 1; distance < strip.tiles(); distance++) {
         const Scope scope(work);
-        const View moved = work.mapped(formula_add, plain,
-                                       work.constant(static_cast<double>((distance - 1) * TILE)));
+        const int64_t shift = (is_left_aligned ? -distance : distance - 1) * TILE;
+        const View moved =
+            work.mapped(formula_add, plain, work.constant(static_cast<double>(shift)));
         strip.place(distance, is_root ? work.mapped(formula_sqrt, moved) : moved);
     }
 }
@@ -56,26 +57,6 @@ void place_window(const MaskStrip &strip, const View &mask, int64_t side, int64_
         if (distance < strip.tiles())
             strip.place(distance, mask_window(mask, row * side, side, side));
     }
-}
-
-/* With an [H, S, 128] mask, the bias of key j for the query at position p is
- * mask[h][p - 128 * (j / 128)][j % 128]. It is spelt out for one tile of queries at a time. */
-void attend_with_tiled_alibi(const Work &work, attention tile, int64_t position, int64_t keys)
-{
-    const Scope scope(work);
-    const View &mask = work.in["mask"];
-    const View query = work.wrap(tile.query);
-    const View bias = work.temporary(mask->dtype, {query[0], query[1], keys});
-    const View rows = work.temporary(DT_I64, {query[1]});
-    for (int64_t column = 0; column < keys; column += TILE) {
-        for (int64_t i = 0; i < query[1]; i++)
-            reinterpret_cast<int64_t *>(rows->data)[i] =
-                std::min(position + i - column, mask[1] - 1);
-        const int64_t width = std::min(TILE, keys - column);
-        op_take_along(work.p, mask.narrow(2, 0, width), 1, rows, bias.narrow(2, column, width));
-    }
-    tile.bias = bias;
-    attend(work, {tile});
 }
 
 } // namespace
@@ -123,7 +104,8 @@ std::optional<MaskStrip> SelfAttention::spell_out_mask(const Work &work, const T
     const int64_t side = tile_side(tokens.query[-1], tokens.out[-1]);
     const MaskStrip strip(work, side, longest);
     if (has_slopes_)
-        place_distances(work, strip, mask, param_.maskType == Param::MASK_TYPE_ALIBI_COMPRESS_SQRT);
+        place_distances(work, strip, mask, param_.maskType == Param::MASK_TYPE_ALIBI_COMPRESS_SQRT,
+                        param_.maskType == Param::MASK_TYPE_ALIBI_COMPRESS_LEFT_ALIGN);
     else if (has_window_)
         place_window(strip, mask, side, param_.windowSize);
     else
@@ -177,12 +159,41 @@ void SelfAttention::add_masked(const Work &work, const Span &span,
     }
 }
 
+/* With an [H, S, 128] mask, the bias of key j for the query at position p is
+ * mask[h][p - 128 * (j / 128)][j % 128]. It is spelt out for one tile of queries at a time. */
+void SelfAttention::attend_with_tiled_alibi(const Work &work, attention tile, int64_t position,
+                                            int64_t keys) const
+{
+    const Scope scope(work);
+    const View &mask = work.in["mask"];
+    const View query = work.wrap(tile.query);
+    const View bias = work.temporary(mask->dtype, {query[0], query[1], keys});
+    const View rows = work.temporary(DT_I64, {query[1]});
+    for (int64_t column = 0; column < keys; column += TILE) {
+        for (int64_t i = 0; i < query[1]; i++)
+            reinterpret_cast<int64_t *>(rows->data)[i] =
+                std::min(position + i - column, mask[1] - 1);
+        const int64_t width = std::min(TILE, keys - column);
+        op_take_along(work.p, mask.narrow(2, 0, width), 1, rows, bias.narrow(2, column, width));
+    }
+    tile.bias = bias;
+    attend_to(work, {tile});
+}
+
 /* Each head multiplies the mask by its own slope. */
 void SelfAttention::add_heads(const Work &work, const attention &tile,
                               std::vector<attention> &parts) const
 {
     const View slopes = work.temporary(DT_F32, {heads_});
     op_copy(work.p, work.in["slopes"].as({heads_}), slopes);
+    if (is_quantised_) { // whose scales go by head, so the heads stay together
+        const Scope scope(work);
+        const View bias = work.wrap(tile.bias);
+        attention sloped = tile;
+        sloped.bias = work.mapped(formula_multiply, bias.expand(Shape{heads_} + bias.shape()),
+                                  slopes.as({heads_, 1, 1}));
+        return attend_to(work, {sloped});
+    }
     const int key_axis = is_prefix_ ? 2 : 0;
     for (int64_t head = 0; head < heads_; head++) {
         const int64_t key_head = head / (heads_ / key_heads_);

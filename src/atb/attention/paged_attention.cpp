@@ -1,9 +1,12 @@
 /* PagedAttention: decoding against a cache of blocks. */
-#include "atb/operations/sequences.h"
+#include "atb/attention/quantised.h"
+#include "atb/attention/sequences.h"
+#include "atb/operations/quantising.h"
 #include "atb/rules.h"
 
 extern "C" {
 #include "formulas/arithmetic.h"
+#include "ops/index/gather.h"
 }
 
 namespace aclshim
@@ -97,13 +100,30 @@ public:
         return input == "query" ? Access::dense : Access::sparse;
     }
 
-    const char *missing(const Arguments &in) const override
+    /* The kernel's own shape rules. It takes NZ tensors by their shapes, as if they were ND. */
+    void check_lengths(const Arguments &in, const Named<Lengths> & /*lengths*/) const override
     {
-        if (is_quantised_)
-            return "quantisation (quantType)";
-        if (is_compressed_)
-            return "head compression (compressType)";
-        return in["key"].is_nz() ? "an NZ cache" : nullptr;
+        const Argument &query = in["query"];
+        const Argument &keys = in["key"];
+        const int64_t cached_heads = is_compressed_ ? 1 : key_heads_;
+        require(query[1] == param_.headNum && keys[3 - block_axis_] == cached_heads, RT_FAIL,
+                "{} must have {} heads, and {} must have {}", query, param_.headNum, keys,
+                cached_heads);
+        require(!is_compressed_ || query[0] * param_.kvHeadNum == in["contextLen"][0], RT_FAIL,
+                "with compression, {} must have kvHeadNum ({}) entries for each token of {}",
+                in["contextLen"], param_.kvHeadNum, query);
+        if (keys.dtype != ACL_INT8)
+            return;
+        const int64_t scales = is_dequant_ ? key_heads_ * query[2] : param_.headNum;
+        for (const char *name : {"kDescale", "kOffset", "vDescale", "vOffset", "pScale"}) {
+            const Argument *list = in.find(name);
+            require(!list || ((*list)[0] == scales && (is_dequant_ || list->rank() == 1)), RT_FAIL,
+                    "{} must be [{}]", name, scales);
+        }
+        require(!is_compressed_ || query.dtype == ACL_FLOAT16, RT_FAIL,
+                "TYPE_DEQUANT_FUSION with compression needs a float16 query");
+        require(in["kDescale"].dtype == ACL_FLOAT || keys[1] <= keys[3], RT_FAIL,
+                "with 64-bit scales, the block size of {} may be at most its head size", keys);
     }
 
     void compute(Work &work) const override
@@ -118,20 +138,32 @@ public:
             sequences.push_back(find_sequence(work, i, first, queries));
             first += queries;
         }
-        attend(work, sequences);
+        if (work.in["query"]->dtype == DT_I8)
+            attend_quantised(work, sequences,
+                             {work.in["kDescale"], work.in["vDescale"], work.optional("pScale")});
+        else if (is_dequant_)
+            attend_dequantised(work, sequences);
+        else
+            attend(work, sequences);
     }
 
 private:
+    /* With compression, each key head of each token is a sequence of its own. */
     attention find_sequence(const Work &work, int64_t i, int64_t first, int64_t queries) const
     {
         const auto cache = [&](const char *name) {
             return is_bnsd_ ? work.in[name].transpose(1, 2) : work.in[name];
         };
-        const View query = work.in["query"].narrow(0, first, queries).transpose(0, 1);
+        const int64_t heads = param_.headNum / parts_;
+        const auto own = [&](const View &tokens) {
+            const View rows = tokens.as({tokens[0] * parts_, heads, tokens[2]});
+            return rows.narrow(0, first, queries).transpose(0, 1);
+        };
+        const View query = own(work.in["query"]);
         attention sequence = {};
         sequence.query =
             has_logn_ ? work.mapped(formula_multiply, query, work.in["logN"].select(0, i)) : query;
-        sequence.out = work.out[0].narrow(0, first, queries).transpose(0, 1);
+        sequence.out = own(work.out[0]);
         sequence.key = cache("key");
         sequence.value = is_mla_ ? cache("key").narrow(3, 0, param_.mlaVHeadSize) : cache("value");
         sequence.pages = work.in["blockTable"].select(0, i);
@@ -139,11 +171,71 @@ private:
         sequence.scale = double{param_.qkScale} * (param_.qScale == 0 ? 1 : param_.qScale);
         if (has_mask_) {
             const View &mask = work.in["mask"];
-            sequence.bias = own_mask(mask, i, first, queries, sequence.paged_length);
+            const View bias = own_mask(mask, i / parts_, first, queries, sequence.paged_length);
+            sequence.bias = is_compressed_ && bias.rank() == 3
+                                ? bias.narrow(0, i % parts_ * heads, heads)
+                                : bias;
             sequence.bias_factor =
                 is_mla_ && is_spec_ && mask->dtype == DT_BF16 ? HIDING_FACTOR : 1;
+        } else if (is_razor_) {
+            sequence.bias = razor_offsets(work, sequence);
+            sequence.bias_factor = param_.qkScale;
         }
         return sequence;
+    }
+
+    /* They are paged as the keys are. */
+    static View razor_offsets(const Work &work, const attention &sequence)
+    {
+        const View &offsets = work.in["razorOffset"];
+        const View blocks =
+            work.wrap(sequence.pages).narrow(0, 0, pieces_of(sequence.paged_length, offsets[1]));
+        const View own = work.temporary(DT_F32, {blocks[0], offsets[1]});
+        op_take_along(work.p, offsets, 0, blocks, own);
+        return own.as({1, sequence.paged_length});
+    }
+
+    /* A key or value is (stored + offset) * descale, by channel. The caches are read as they are:
+     * the keys' descale moves to the query, the values' to the result, and the keys' offset adds
+     * the same to all of a query's scores, so it changes nothing. */
+    void attend_dequantised(const Work &work, std::vector<attention> sequences) const
+    {
+        const Lengths &contexts = work.lengths["contextLen"];
+        const int64_t size = work.in["query"][2];
+        const int64_t key_heads = key_heads_ / parts_;
+        const Shape grouped = {key_heads, param_.headNum / key_heads_, size};
+        const View key_scales = as_floats(work, work.in["kDescale"]);
+        const View value_scales = as_floats(work, work.in["vDescale"]);
+        const View offsets = work.optional("vOffset");
+
+        struct Result {
+            View unscaled;
+            View y;
+            int64_t first_key_head;
+        };
+        const auto channels = [&](const View &all, int64_t first_key_head) {
+            return all.as({key_heads_, 1, size}).narrow(0, first_key_head, key_heads);
+        };
+        std::vector<Result> results;
+        for (int64_t i = 0; i < contexts.batch(); i++) {
+            if (contexts[i] == 0)
+                continue;
+            attention &sequence = sequences[results.size()];
+            const View query = work.wrap(sequence.query);
+            results.push_back(
+                {work.temporary(DT_F32, grouped), work.wrap(sequence.out).as(grouped), i % parts_});
+            sequence.query =
+                work.mapped(formula_multiply, query.as(grouped), channels(key_scales, i % parts_))
+                    .as(query.shape());
+            sequence.out = results.back().unscaled.as(query.shape());
+        }
+        attend(work, sequences);
+        for (const auto &[unscaled, y, first_key_head] : results) {
+            if (offsets)
+                work.map(formula_add, DT_F32, unscaled, unscaled,
+                         channels(offsets, first_key_head));
+            work.map(formula_multiply, DT_F32, y, unscaled, channels(value_scales, first_key_head));
+        }
     }
 
     View own_mask(const View &mask, int64_t i, int64_t first, int64_t queries, int64_t keys) const
@@ -236,6 +328,8 @@ private:
     bool is_compressed_ = param_.compressType != Param::COMPRESS_TYPE_UNDEFINED;
     bool is_razor_ = param_.compressType == Param::COMPRESS_TYPE_KVHEAD_ROPE;
     int block_axis_ = is_bnsd_ ? 2 : 1;
+    int64_t key_heads_ = param_.kvHeadNum > 0 ? param_.kvHeadNum : param_.headNum;
+    int64_t parts_ = is_compressed_ ? key_heads_ : 1; // the sequences that one token makes
 };
 
 const Registered<PagedAttention> paged_attention_kind("PagedAttention");

@@ -1,4 +1,4 @@
-#include "atb/operations/self_attention.h"
+#include "atb/attention/self_attention.h"
 
 #include <algorithm>
 
@@ -327,7 +327,7 @@ void SelfAttention::check_lengths(const Arguments &in, const Named<Lengths> &len
         most_queries = std::max(most_queries, lengths["seqLen"][i]);
         most_keys = std::max(most_keys, key_count(lengths, i));
     }
-    if (has_mask_tensor_ && !in["mask"].is_nz())
+    if (has_mask_tensor_) // an NZ mask goes by its shape, as if it were ND
         check_mask_covers(in["mask"], batch, most_queries, most_keys);
 
     require(param_.isTriuMask <= 1, PARAM, "isTriuMask is {}, but must be 0 or 1",

@@ -1,0 +1,24 @@
+/* Attention on int8 queries, keys and values, whose softmax weights are rounded to int8 as well. */
+#ifndef ACLSHIM_ATB_ATTENTION_QUANTISED_H
+#define ACLSHIM_ATB_ATTENTION_QUANTISED_H
+
+#include "atb/attention/sequences.h"
+
+namespace aclshim
+{
+
+/* Each is float32, with a factor for each query head. */
+struct HeadScales {
+    View scores;
+    View values;
+    /* Multiplies exp(score - largest) before it is rounded; `values` then undoes it. Without it,
+     * the largest weight in each tile of keys becomes 127, which is undone here. */
+    View weights;
+};
+
+/* Takes a bias, a band and pages, but no rope part or clamp, and gives only `out`. */
+void attend_quantised(const Work &work, const std::vector<attention> &sequences,
+                      const HeadScales &scales);
+
+} // namespace aclshim
+#endif
