@@ -36,6 +36,9 @@ def cells(rows, *columns):
 def test_table_is_the_union_of_the_releases(newest, table, key, columns):
     theirs = [row for row in newest(table, key) if row.get("kind") != "marker macro"]
     ours = [row for row in tables.rows(table) if row.get("header") != ""]
+    if table == "operators":  # Clients also call some that only the vendor's source has.
+        released = {row[key] for row in theirs}
+        ours = [row for row in ours if row[key] in released]
     assert cells(ours, key, *columns) == cells(theirs, key, *columns)
 
 

@@ -25,6 +25,7 @@ LACKING = {
         IncreFlashAttentionV4 MoeReRouting PromptFlashAttention PromptFlashAttentionV2
         PromptFlashAttentionV3 RmsNormDynamicQuant RmsNormQuant TransposeBatchMatMulWeightNz
         WeightQuantBatchMatmulV2 WeightQuantBatchMatmulV3
+        InplaceQuantScatter TopKTopPSample
     """,
     "float16": """
         GridSampler3DBackward InplaceScatterReduce Logdet MaxPool2dWithIndicesBackward Polar
@@ -39,6 +40,7 @@ LACKING = {
         MaxUnpool2dBackward MaxUnpool3d MaxUnpool3dBackward OneHot Pdist PdistForward Polar Qr Real
         ReduceLogSum ScatterReduce SearchSorted SearchSorteds Shrink SignBitsPack Slogdet Sum Svd
         TransQuantParamV2 TransQuantParamV3 TriangularSolve UpsampleLinear1dBackward aclStft
+        CoalesceSparse VarMean
     """,
 }
 

@@ -58,6 +58,8 @@ void op_arange(plan *p, const view *start, const view *end, const view *step, bo
 {
     dtype widest = dtype_promote(dtype_promote(start->dtype, end->dtype), step->dtype);
     infer_dtype(p, out, widest == DT_F64 ? DT_F32 : widest);
+    if (!is_open(p, out) && dtype_in(out->dtype, INTEGRAL) && trunc(scalar_real(step)) == 0)
+        plan_refuse(p, "step is %g, which is 0 for an integer out", scalar_real(step));
     /* For an integer output PyTorch may count with the truncated numbers. */
     double whole_span = trunc(scalar_real(end)) - trunc(scalar_real(start));
     double whole_steps = whole_span / trunc(scalar_real(step));

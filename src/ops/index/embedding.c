@@ -5,15 +5,22 @@
 #include "formulas/arithmetic.h"
 #include "ops/index/combine.h"
 
+/* Any other mode takes the maximum. */
 enum {
     BAG_SUM,
-    BAG_MEAN,
-    BAG_MAXIMUM
+    BAG_MEAN
 };
+
+static bool takes_maximum(const embedding_bags *in)
+{
+    return in->mode != BAG_SUM && in->mode != BAG_MEAN;
+}
 
 void op_embedding(plan *p, const view *weight, const view *indices, const view *out)
 {
-    read_selection(p, select_along(p, weight, 0, indices, NEGATIVE_REFUSED), out);
+    selection picked = select_along(p, weight, 0, indices, NEGATIVE_REFUSED);
+    want_same_shape(p, out, picked.window);
+    read_selection(p, picked, out);
 }
 
 void op_embedding_backward(plan *p, const view *grad, const view *indices, int64_t rows,
@@ -78,7 +85,7 @@ static void fill_bag(const bag_job *job, int64_t bag, int64_t begin, int64_t end
             continue;
         const float *row = job->rows + i * job->width;
         for (int64_t column = 0; column < job->width; column++) {
-            if (job->in->mode != BAG_MAXIMUM) {
+            if (!takes_maximum(job->in)) {
                 out[column] += row[column];
             } else if (size == 0 || row[column] > out[column]) {
                 out[column] = row[column];
@@ -132,12 +139,15 @@ void op_embedding_bag(plan *p, const embedding_bags *in, const view *out, const 
     int64_t bags = limits - in->has_last_offset;
     want_shape(p, out, 2, (int64_t[]){bags, size_at(in->weight, 1)});
     infer_shape(p, bag_sizes, 1, &bags);
-    want_range(p, "the size of bagSize", element_count(bag_sizes), bags, limits);
+    want_elements(p, bag_sizes, bags);
+    if (dtype_size(in->indices->dtype) < 4)
+        want_dtype(p, in->offsets, ONLY(DT_I32) | ONLY(DT_I64));
     if (is_given(bag_of_index))
         want_elements(p, bag_of_index, count);
-    if (in->mode == BAG_MAXIMUM)
+    if (takes_maximum(in))
         want_same_shape(p, max_indices, out);
-    infer_shape(p, max_indices, 1, &bags);
+    else if (max_indices->rank > 0 || bags != 1 || is_open(p, max_indices))
+        want_shape(p, max_indices, 1, &bags);
     const view *index = dense_input(p, flattened(p, in->indices), DT_I64);
     const view *rows = weighted_rows(p, in, index);
     const view *starts = checked_bag_starts(p, in->offsets, count);

@@ -13,13 +13,17 @@ void op_take_lines(plan *p, const view *self, int64_t dim, const view *index, co
 {
     selection picked = select_lines(p, self, dim, index, NEGATIVE_REFUSED);
     infer_taken(p, out, self, picked);
+    if (is_given(self) && is_given(index))
+        want_same_shape(p, out, self->rank == 0 ? self : picked.window);
     read_selection(p, picked, out);
 }
 
 void op_take_along(plan *p, const view *self, int64_t dim, const view *index, const view *out)
 {
-    selection picked = select_along(p, self, dim, index, NEGATIVE_FROM_END);
+    selection picked = select_lines(p, self, dim, index, NEGATIVE_FROM_END);
     infer_taken(p, out, self, picked);
+    if (self->rank > 0)
+        want_same_shape(p, out, picked.window);
     /* The vendor leaves the output of a rank-0 tensor unchecked. */
     if (self->rank > 0 || computing(p))
         read_selection(p, picked, out);
@@ -42,9 +46,19 @@ void op_take_batched(plan *p, const view *self, int64_t dim, const view *index, 
 void op_gather(plan *p, const view *self, int64_t dim, const view *index, const view *out)
 {
     want_axis(p, self, dim);
+    want_rank(p, index, self->rank > 1 ? self->rank : 0, self->rank > 1 ? self->rank : 1);
     want_same_shape(p, out, index);
     if (is_given(index))
         read_selection(p, select_elements(p, self, dim, index, NEGATIVE_FROM_END), out);
+}
+
+void op_gather_coordinates(plan *p, const view *self, const view *indices, bool counts_from_end,
+                           const view *out)
+{
+    selection picked = select_coordinates(p, self, indices,
+                                          counts_from_end ? NEGATIVE_FROM_END : NEGATIVE_REFUSED);
+    want_same_shape(p, out, picked.window);
+    read_selection(p, picked, out);
 }
 
 void op_take(plan *p, const view *self, const view *index, const view *out)
@@ -125,6 +139,7 @@ void op_repeat_interleave_backward(plan *p, const view *grad, const view *repeat
 
 void op_repeat_positions(plan *p, const view *repeats, int64_t output_size, const view *out)
 {
+    want_rank(p, if_given(repeats), 1, 1);
     want_shape(p, out, 1, &output_size);
     if (!refused(p))
         op_copy(p, repeated_positions(p, repeats, element_count(repeats), output_size), out);

@@ -15,6 +15,8 @@ void op_take_batched(plan *p, const view *self, int64_t dim, const view *index, 
                      const view *out);
 
 void op_gather(plan *p, const view *self, int64_t dim, const view *index, const view *out);
+void op_gather_coordinates(plan *p, const view *self, const view *indices, bool counts_from_end,
+                           const view *out);
 void op_take(plan *p, const view *self, const view *index, const view *out);
 
 /* `repeats` is a tensor or a constant. */

@@ -63,7 +63,7 @@ void op_masked_select(plan *p, const view *self, const view *mask, const view *o
     self = view_expand(p, self, rank, shape);
     const view *positions = true_positions(p, view_expand(p, mask, rank, shape));
     infer_shape(p, out, 1, (int64_t[]){element_count(self)});
-    want_range(p, "the size of out", size_at(out, 0), element_count(self), INT64_MAX);
+    want_range(p, "the size of out", size_at(out, 0), element_count(self), element_count(self));
     if (computing(p))
         read_selection(p, select_positions(p, self, positions),
                        shrunk(p, out, 1, positions->shape));

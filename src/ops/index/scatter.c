@@ -1,11 +1,22 @@
 #include "ops/index/scatter.h"
 
 #include "formulas/arithmetic.h"
+#include "ops/fill/filling.h"
+#include "ops/primitives/ignored.h"
+
+enum {
+    /* The vendor also has names for maximum, minimum and mean, but no page gives them to a 910B. */
+    LAST_NAMED_REDUCTION = 5
+};
 
 combination want_combination(plan *p, int64_t reduce, const view *index)
 {
     if (!is_given(index))
         return COMBINE_REPLACE;
+    if (reduce < 0 || reduce > LAST_NAMED_REDUCTION) {
+        warn_ignored(p, "reduce names no reduction, so a 910B replaces the elements");
+        return COMBINE_REPLACE;
+    }
     want_range(p, "reduce", reduce, COMBINE_REPLACE, COMBINE_MULTIPLY);
     return refused(p) ? COMBINE_REPLACE : (combination)reduce;
 }
@@ -22,14 +33,24 @@ static const view *indexed_part(plan *p, const view *source, const view *index)
     return source;
 }
 
+const view *scattered_value(plan *p, const view *value, const view *self)
+{
+    if (dtype_in(value->dtype, COMPLEXES) && !dtype_in(self->dtype, COMPLEXES))
+        plan_refuse(p, "value is complex, but %s is not", describe(p, self));
+    return stored_in(p, value, self);
+}
+
 void op_scatter(plan *p, const view *self, int64_t dim, const view *index, const view *source,
                 combination how, const view *out)
 {
-    want_axis(p, self, dim);
     want_same_shape(p, out, self);
     if (!is_given(index)) {
         op_copy(p, self, out);
         return;
+    }
+    if (!source->is_scalar) {
+        want_rank(p, index, self->rank, self->rank);
+        want_rank(p, source, self->rank, self->rank);
     }
     selection picked = select_elements(p, out, dim, index, NEGATIVE_FROM_END);
     const view *values = source->is_scalar ? dense_input(p, source, out->dtype)
@@ -43,6 +64,8 @@ void op_index_copy(plan *p, const view *self, int64_t dim, const view *index, co
 {
     want_same_shape(p, out, self);
     selection picked = select_lines(p, out, dim, index, NEGATIVE_REFUSED);
+    if (self->rank > 0 && source->rank > 0)
+        want_same_shape(p, source, picked.window);
     op_copy(p, self, out);
     write_selection(p, picked, shaped_as_selection(p, source, picked));
 }
@@ -52,6 +75,8 @@ void op_index_add(plan *p, const view *self, int64_t dim, const view *index, con
 {
     want_same_shape(p, out, self);
     selection picked = select_lines(p, out, dim, index, NEGATIVE_REFUSED);
+    if (self->rank > 0)
+        want_same_shape(p, view_with_rank(p, source, 1), picked.window);
     const view *values = shaped_as_selection(p, source, picked);
     if (dtype_in(alpha->dtype, COMPLEXES) || scalar_real(alpha) != 1) {
         dtype wide = lane_dtype(dtype_lane(out->dtype));
@@ -83,10 +108,12 @@ void op_index_fill_listed(plan *p, const view *self, int64_t dim, const int_list
 }
 
 void op_scatter_coordinates(plan *p, const view *self, const view *indices, const view *updates,
-                            const view *out)
+                            bool checks_rank, const view *out)
 {
     want_same_shape(p, out, self);
     selection picked = select_coordinates(p, out, indices, NEGATIVE_REFUSED);
+    if (checks_rank)
+        want_same_shape(p, updates, picked.window);
     op_copy(p, self, out);
     write_selection(p, picked, shaped_as_selection(p, updates, picked));
 }
@@ -103,24 +130,22 @@ void op_put(plan *p, const view *self, const view *index, const view *source, bo
 
 void op_add_to_rows(plan *p, const view *self, const view *indices, const view *updates)
 {
-    selection picked = select_along(p, self, 0, indices, NEGATIVE_REFUSED);
-    combine_into_selection(p, picked, shaped_as_selection(p, updates, picked), COMBINE_ADD);
+    /* The ranks say whether the last axis of the indices holds coordinates. */
+    bool are_coordinates = updates->rank == indices->rank - 1 + self->rank - size_at(indices, -1);
+    selection picked = are_coordinates ? select_coordinates(p, self, indices, NEGATIVE_REFUSED)
+                                       : select_along(p, self, 0, indices, NEGATIVE_REFUSED);
+    want_same_shape(p, updates, picked.window);
+    combine_into_selection(p, picked, updates, COMBINE_ADD);
 }
 
-void op_scatter_runs(plan *p, const view *self, const view *starts, const view *updates,
-                     int64_t dim)
+void op_coalesce(plan *p, const view *groups, const view *coordinates, const view *values,
+                 const view *group_coordinates, const view *group_values)
 {
-    int axis = want_axis(p, self, dim);
-    want_range(p, "axis", axis, 1, self->rank - 1);
-    int64_t batches = size_at(updates, 0);
-    int64_t length = size_at(updates, axis);
-    want_shape(p, starts, 1, &batches);
-    const view *room = view_narrow(p, view_narrow(p, self, 0, 0, batches), axis, 0, length);
-    want_same_shape(p, updates, room);
-    if (refused(p))
-        return;
-    const view *firsts =
-        checked_indices(p, starts, self->shape[axis] - length + 1, NEGATIVE_REFUSED);
-    const view *offsets = position_offsets(p, self, AXIS(axis), firsts);
-    write_selection(p, select_slices(p, room, 1, 0, offsets, 1), updates);
+    want_shape(p, groups, 1, (int64_t[]){size_at(coordinates, 0)});
+    selection places = select_lines(p, group_coordinates, 0, groups, NEGATIVE_REFUSED);
+    selection sums = select_lines(p, group_values, 0, groups, NEGATIVE_REFUSED);
+    want_same_shape(p, coordinates, places.window);
+    want_same_shape(p, values, sums.window);
+    write_selection(p, places, coordinates);
+    combine_into_selection(p, sums, values, COMBINE_ADD);
 }

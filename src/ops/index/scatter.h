@@ -7,6 +7,9 @@
 /* A `reduce` attribute, which an empty index leaves unchecked. */
 combination want_combination(plan *p, int64_t reduce, const view *index);
 
+/* The scalar as `self` stores it. Only a complex tensor takes a complex one. */
+const view *scattered_value(plan *p, const view *value, const view *self);
+
 /* `source` may be a scalar. */
 void op_scatter(plan *p, const view *self, int64_t dim, const view *index, const view *source,
                 combination how, const view *out);
@@ -20,13 +23,13 @@ void op_index_fill(plan *p, const view *self, int64_t dim, const view *index, co
 void op_index_fill_listed(plan *p, const view *self, int64_t dim, const int_list *index,
                           const view *value, const view *out);
 void op_scatter_coordinates(plan *p, const view *self, const view *indices, const view *updates,
-                            const view *out);
+                            bool checks_rank, const view *out);
 
 void op_put(plan *p, const view *self, const view *index, const view *source, bool accumulate);
 void op_add_to_rows(plan *p, const view *self, const view *indices, const view *updates);
 
-/* Batch b of `updates` goes into batch b of `self`, from `starts[b]` along the axis. */
-void op_scatter_runs(plan *p, const view *self, const view *starts, const view *updates,
-                     int64_t dim);
+/* Adds each entry of a sparse tensor to its group, which gets its coordinates. */
+void op_coalesce(plan *p, const view *groups, const view *coordinates, const view *values,
+                 const view *group_coordinates, const view *group_values);
 
 #endif

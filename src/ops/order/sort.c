@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "base/rounding.h"
+#include "formulas/arithmetic.h"
+#include "ops/index/gather.h"
 #include "ops/order/ranking.h"
 #include "ops/order/real/extreme.h"
 
@@ -302,4 +304,47 @@ void op_search_sorted(plan *p, const view *sequence, const view *sought, bool as
                                           {sequence, how.type, USE_READ},
                                           {sorter, DT_I64, USE_READ},
                                           {out, DT_I64, USE_WRITE}}});
+}
+
+void op_search_for_number(plan *p, const view *sequence, const view *number, bool as_int32,
+                          bool right, const view *sorter, const view *out)
+{
+    infer_shape(p, out, 0, NULL);
+    want_elements(p, out, 1);
+    infer_dtype(p, out, as_int32 ? DT_I32 : DT_I64);
+    const view *sought = dense_input(p, dense_input(p, number, DT_F32), sequence->dtype);
+    op_search_sorted(p, sequence, sought, as_int32, right, sorter,
+                     refused(p) ? out : view_try_reshape(p, out, 0, NULL));
+}
+
+void want_sortable(plan *p, const view *self, int64_t dim)
+{
+    if (self->dtype == DT_BF16 && self->rank > 0 && size_at(self, want_axis(p, self, dim)) == 1)
+        plan_refuse(p, "%s is bfloat16, so its axis %" PRId64 " must not have size 1",
+                    describe(p, self), dim);
+}
+
+/* What the kernel's buffers for one line leave room for. */
+static int64_t longest_line(dtype type)
+{
+    return type == DT_F16 ? 3456 : type == DT_F32 ? 3200 : type == DT_BF16 ? 2976 : 2752;
+}
+
+void op_sort_with(plan *p, const view *self, const view *carried, int64_t dim, bool descending,
+                  const view *values, const view *carried_out)
+{
+    int last = want_axis(p, self, -1);
+    want_range(p, "axis", want_axis(p, self, dim), last, last);
+    want_same_shape(p, carried, self);
+    want_same_shape(p, values, self);
+    want_same_shape(p, carried_out, self);
+    p->refusal_status = ACLNN_ERR_INNER_TILING_ERROR;
+    want_range(p, "the last size of x", size_at(self, -1), 0, longest_line(self->dtype));
+    /* A 910B only sorts floats downwards, so NaN comes first either way. */
+    const view *keys = temporary_like(p, DT_F32, self);
+    map_as(p, &formula_multiply, DT_F32, keys, self, constant(p, descending ? 1 : -1));
+    const view *order = temporary_like(p, DT_I64, self);
+    op_sort(p, keys, -1, true, NULL, order);
+    op_gather(p, self, -1, order, values);
+    op_gather(p, carried, -1, order, carried_out);
 }

@@ -29,4 +29,15 @@ void op_kth_smallest(plan *p, const view *self, int64_t k, int64_t dim, bool kee
 void op_search_sorted(plan *p, const view *sequence, const view *sought, bool as_int32, bool right,
                       const view *sorter, const view *out);
 
+/* The number is cast to float32, and then to the type of the sequence. */
+void op_search_for_number(plan *p, const view *sequence, const view *number, bool as_int32,
+                          bool right, const view *sorter, const view *out);
+
+/* Argsort and the medians refuse a bfloat16 line of one element. */
+void want_sortable(plan *p, const view *self, int64_t dim);
+
+/* Sorts along the last axis, and moves `carried` in the same way. */
+void op_sort_with(plan *p, const view *self, const view *carried, int64_t dim, bool descending,
+                  const view *values, const view *carried_out);
+
 #endif

@@ -13,7 +13,7 @@ int64_t mask_bytes_of(const view *v)
     return round_up(element_count(v), MASK_BITS_MULTIPLE) / 8;
 }
 
-int64_t mask_bytes_for(plan *p, const int_list *shape)
+static int64_t mask_bytes_for(plan *p, const int_list *shape)
 {
     view flat = {.rank = 1, .shape = {1}};
     for (int64_t i = 0; i < shape->count && !refused(p); i++) {
@@ -28,7 +28,6 @@ int64_t mask_bytes_for(plan *p, const int_list *shape)
 
 static void want_mask_bytes(plan *p, const view *mask, int64_t bytes)
 {
-    infer_shape(p, mask, 1, &bytes);
     if (element_count(mask) < bytes) {
         plan_refuse(p, "%s must have %" PRId64 " bytes: a bit for each element, padded to %d bits",
                     describe(p, mask), bytes, MASK_BITS_MULTIPLE);
@@ -40,7 +39,7 @@ void op_dropout_mask(plan *p, generator source, const int_list *shape, double ch
 {
     if (!dtype_in(chance_type, FLOATS))
         plan_refuse(p, "probDataType is %s, but must be a floating type", dtype_name(chance_type));
-    want_mask_bytes(p, out, mask_bytes_for(p, shape));
+    want_elements(p, out, mask_bytes_for(p, shape));
     random_mask(p, source, 1 - chance, out);
 }
 
@@ -63,7 +62,7 @@ void op_apply_mask(plan *p, const view *self, const view *mask, double scale, co
 void op_dropout(plan *p, generator source, const view *self, double chance, bool train,
                 const view *out, const view *mask)
 {
-    want_mask_bytes(p, mask, mask_bytes_of(self));
+    want_elements(p, mask, mask_bytes_of(self));
     random_mask(p, source, train ? 1 - chance : 1, mask);
     op_apply_mask(p, self, mask, train ? dropout_scale(chance) : 1, out);
 }

@@ -4,11 +4,10 @@
 
 #include "ops/random/generator.h"
 
-/* The size in bytes of the mask for a shape, or for a tensor. */
-int64_t mask_bytes_for(plan *p, const int_list *shape);
+/* The size in bytes of the mask for a tensor. */
 int64_t mask_bytes_of(const view *v);
 
-/* `out` may be longer than the shape needs. `chance` is that of dropping. */
+/* `chance` is that of dropping. */
 void op_dropout_mask(plan *p, generator source, const int_list *shape, double chance,
                      dtype chance_type, const view *out);
 

@@ -83,6 +83,10 @@ void op_normal(plan *p, generator source, const view *mean, const view *deviatio
 {
     if (!mean->is_scalar || !deviation->is_scalar)
         infer_broadcast(p, out, 2, (const view *[]){mean, deviation});
+    if (!mean->is_scalar && !deviation->is_scalar) {
+        int64_t shape[VIEW_MAX_RANK];
+        want_shape(p, out, want_broadcast(p, 2, (const view *[]){mean, deviation}, shape), shape);
+    }
     dtype wide = wide_float(out);
     view *model = view_edit(p, view_unsqueeze(p, out, 0));
     if (!model)

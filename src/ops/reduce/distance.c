@@ -6,6 +6,7 @@
 #include "formulas/logic.h"
 #include "formulas/sign.h"
 #include "formulas/statistics.h"
+#include "ops/primitives/ignored.h"
 #include "ops/reduce/terms.h"
 
 const view *vector_norm(plan *p, const view *self, double order, axis_set axes)
@@ -32,8 +33,18 @@ const view *vector_norm(plan *p, const view *self, double order, axis_set axes)
 void op_vector_norm(plan *p, const view *self, double order, reduction over, const view *out)
 {
     infer_dtype(p, out, real_part_of(self->dtype));
-    op_copy(p, vector_norm(p, self, order, over.axes),
+    /* An empty input gives 0, whatever the order. */
+    op_copy(p, is_given(self) ? vector_norm(p, self, order, over.axes) : constant(p, 0),
             want_reduced(p, out, self, over.axes, over.keeps));
+}
+
+double foreach_norm_order(plan *p, double order)
+{
+    double taken = trunc(order) == 1 ? 1 : 2;
+    if (taken != order)
+        warn_ignored(
+            p, plan_text(p, "scalar is %g, but a 910B takes the norm of order %g", order, taken));
+    return taken;
 }
 
 void op_renorm(plan *p, const view *self, double order, int64_t dim, double limit, const view *out)
@@ -91,8 +102,11 @@ static void want_distances(plan *p, const view *first, const view *second, const
     want_shape(p, distances, rank, shape);
 }
 
-void op_cdist(plan *p, const view *first, const view *second, double order, const view *out)
+void op_cdist(plan *p, const view *first, const view *second, double order, int64_t method,
+              const view *out)
 {
+    if (fabs(order - 2) < 1e-6 && method != 2)
+        plan_refuse(p, "compute_mode is %" PRId64 ", but must be 2 when p is 2", method);
     want_distances(p, first, second, out);
     for (int64_t row = 0; computing(p) && row < size_at(first, -2); row++) {
         arena mark = p->memory;
@@ -105,6 +119,8 @@ void op_cdist(plan *p, const view *first, const view *second, double order, cons
 void op_cdist_backward(plan *p, const view *grad, const view *first, const view *second,
                        const view *distances, double order, const view *out)
 {
+    order = order == -1 ? INFINITY : order;
+    want_rank(p, second, first->rank, first->rank);
     want_distances(p, first, second, distances);
     want_same_shape(p, grad, distances);
     want_same_shape(p, out, first);

@@ -92,6 +92,9 @@ void op_histc(plan *p, const view *self, int64_t bins, double low, double high, 
 {
     want_shape(p, out, 1, &bins);
     want_real_range(p, "max", high, low, INFINITY);
+    if (low != high && !(isfinite(low) && isfinite(high)))
+        plan_refuse(p, "the range from %g to %g is not finite", low, high);
+    want_castable(p, out->dtype, self);
     if (low == high && is_given(self)) {
         const view *ends = temporary(p, DT_F64, 1, (int64_t[]){2});
         as_one_line(p, find_span, NULL, self, ends);

@@ -1,6 +1,7 @@
 #include "ops/reduce/statistics.h"
 
 #include <float.h>
+#include <string.h>
 
 #include "formulas/statistics.h"
 #include "ops/reduce/terms.h"
@@ -25,6 +26,15 @@ reduction over_listed(plan *p, const view *self, const int_list *dims, bool keep
 {
     bool none = none_if_empty && dims->count == 0;
     return (reduction){none ? 0 : want_axes(p, self, dims), keeps};
+}
+
+reduction exactly_into(plan *p, const view *out, const view *self, reduction over)
+{
+    if (is_open(p, out))
+        return over;
+    int rank = self->rank - (over.keeps ? 0 : __builtin_popcount(over.axes & axes_from(self, 0)));
+    want_rank(p, out, rank, rank);
+    return over;
 }
 
 void reduce_with(plan *p, reducer *function, const view *self, reduction over, const view *out)
@@ -74,6 +84,17 @@ void op_cast_mean(plan *p, const view *self, axis_set axes, const view *out)
            constant_integer(p, element_count_over(self, axes)));
 }
 
+void op_mean_as(plan *p, const view *self, reduction over, dtype type, const view *out)
+{
+    bool converts = !p->is_inferring && type != out->dtype && type != DT_UNDEFINED &&
+                    dtype_in(type, FLOATS | INTEGERS | COMPLEXES);
+    const view *mean = converts ? temporary_like(p, type, out) : out;
+    reduce_as(p, op_cast_mean, self, over, type, mean);
+    want_castable(p, self->dtype, mean);
+    want_castable(p, mean->dtype, out);
+    op_copy(p, mean, out);
+}
+
 void op_product(plan *p, const view *self, axis_set axes, const view *out)
 {
     term_reduction how = {&formula_multiply, 1, first_cast(self, out), out->dtype, axes};
@@ -92,6 +113,7 @@ void op_any(plan *p, const view *self, axis_set axes, const view *out)
 
 void op_nan_sum(plan *p, const view *self, axis_set axes, const view *out)
 {
+    want_castable(p, self->dtype, out);
     dtype cast = first_cast(self, out);
     if (!dtype_in(cast, FLOATS)) {
         op_cast_sum(p, self, axes, out);
@@ -103,7 +125,11 @@ void op_nan_sum(plan *p, const view *self, axis_set axes, const view *out)
 
 void op_log_sum(plan *p, const view *self, axis_set axes, const view *out)
 {
-    op_map(p, &formula_log, out, summed(p, self, axes));
+    /* The vendor fills in 0 for an empty input, and not the logarithm of it. */
+    if (is_given(self))
+        op_map(p, &formula_log, out, summed(p, self, axes));
+    else
+        op_fill(p, 0, out);
 }
 
 void op_log_sum_exp(plan *p, const view *self, axis_set axes, const view *out)
@@ -163,4 +189,19 @@ void op_trace(plan *p, const view *self, const view *out)
     diagonal->shape[0] = self->shape[0] < self->shape[1] ? self->shape[0] : self->shape[1];
     diagonal->strides[0] += self->strides[1];
     reduce_with(p, op_sum, diagonal, over_all(diagonal), out);
+}
+
+enum {
+    COMPARISON_FAILED = 503
+};
+
+void op_compare_bits(plan *p, const view *first, const view *second, const view *out)
+{
+    want_same_shape(p, second, first);
+    want_shape(p, out, 0, NULL);
+    first = dense_input(p, first, first->dtype);
+    second = dense_input(p, second, second->dtype);
+    size_t bytes = (size_t)(element_count(first) * dtype_size(first->dtype));
+    if (computing(p))
+        op_fill(p, memcmp(first->data, second->data, bytes) == 0 ? 0 : COMPARISON_FAILED, out);
 }

@@ -20,6 +20,9 @@ reduction over_all(const view *self);
 reduction over_listed(plan *p, const view *self, const int_list *dims, bool keeps,
                       bool none_if_empty);
 
+/* `over`, for an operator whose `out` may not be [1] in place of rank 0. */
+reduction exactly_into(plan *p, const view *out, const view *self, reduction over);
+
 typedef void reducer(plan *p, const view *self, axis_set axes, const view *out);
 
 void reduce_with(plan *p, reducer *function, const view *self, reduction over, const view *out);
@@ -40,5 +43,11 @@ void op_moments(plan *p, const view *self, reduction over, int64_t correction, b
                 const view *spread, const view *mean);
 
 void op_trace(plan *p, const view *self, const view *out);
+
+/* The mean in `type`, which `out` need only hold. */
+void op_mean_as(plan *p, const view *self, reduction over, dtype type, const view *out);
+
+/* `out` becomes the vendor's status: 0 if the two hold the same bits, or else 503. */
+void op_compare_bits(plan *p, const view *first, const view *second, const view *out);
 
 #endif

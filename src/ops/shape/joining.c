@@ -1,6 +1,7 @@
 #include "ops/shape/joining.h"
 
 #include "base/rounding.h"
+#include "ops/formats/labels.h"
 #include "ops/shape/rearrange.h"
 
 static bool is_passed_over(const view *member)
@@ -41,6 +42,7 @@ void op_cat(plan *p, const view_list *tensors, int64_t dim, const view *out)
         if (is_passed_over(tensors->items[i]))
             continue;
         model = tensors->items[i];
+        want_same_label(p, model, out);
         axis = want_axis(p, model, dim);
         total += size_at(model, axis);
     }
@@ -73,42 +75,34 @@ void op_stack(plan *p, const view_list *tensors, int64_t dim, const view *out)
     }
 }
 
-/* Padded with zeros along the axis, as [leading axes, chunks, the rest]. */
-static const view *in_chunks(plan *p, const view *v, int axis, int64_t chunks)
+/* Padded with zeros along the first axis, as [chunks, the rest]. */
+static const view *in_chunks(plan *p, const view *v, int64_t chunks)
 {
     int64_t shape[VIEW_MAX_RANK];
-    for (int own = 0; own < v->rank; own++)
-        shape[own] = v->shape[own];
-    shape[axis] = round_up(shape[axis], chunks);
+    memcpy(shape, v->shape, sizeof shape);
+    shape[0] = round_up(shape[0], chunks);
     const view *padded = temporary(p, v->dtype, v->rank, shape);
-    op_fill(p, 0, view_narrow(p, padded, axis, v->shape[axis], shape[axis] - v->shape[axis]));
-    op_copy(p, v, view_narrow(p, padded, axis, 0, v->shape[axis]));
-    shape[axis] = chunks;
-    shape[axis + 1] = element_count_over(padded, axes_from(padded, axis)) / chunks;
-    return reshaped_input(p, padded, axis + 2, shape);
+    op_fill(p, 0, view_narrow(p, padded, 0, v->shape[0], shape[0] - v->shape[0]));
+    op_copy(p, v, view_narrow(p, padded, 0, 0, v->shape[0]));
+    return reshaped_input(p, padded, 2, (int64_t[]){chunks, element_count(padded) / chunks});
 }
 
-void op_chunk_cat(plan *p, const view_list *tensors, int64_t dim, int64_t chunks, const view *out)
+void op_chunk_cat(plan *p, const view_list *tensors, int64_t chunks, const view *out)
 {
     want_joinable(p, tensors, out);
-    int64_t shape[VIEW_MAX_RANK];
-    int axis = 0;
+    if (tensors->items[0]->dtype == DT_F32)
+        want_dtype(p, out, ONLY(DT_F32));
     int64_t total = 0;
     for (int64_t i = 0; i < tensors->count && !refused(p); i++) {
         const view *member = tensors->items[i];
-        axis = want_axis(p, member, dim);
-        memcpy(shape, member->shape, sizeof shape);
-        total += pieces_of(size_at(member, axis), chunks) *
-                 element_count_over(member, axes_from(member, axis + 1));
+        want_same_dtype(p, member, tensors->items[0]);
+        total += pieces_of(size_at(member, 0), chunks) * element_count_over(member, ~AXIS(0));
     }
-    shape[axis] = chunks;
-    shape[axis + 1] = total;
-    want_shape(p, out, axis + 2, shape);
-    for (int64_t i = 0, done = 0; i < tensors->count && !refused(p); i++) {
+    want_shape(p, out, 2, (int64_t[]){chunks, total});
+    for (int64_t i = 0, done = 0; i < tensors->count && computing(p); i++) {
         arena mark = p->memory;
-        const view *member = tensors->items[i];
-        const view *part = in_chunks(p, member, want_axis(p, member, dim), chunks);
-        copy_part(p, part, out, axis + 1, done, true);
+        const view *part = in_chunks(p, tensors->items[i], chunks);
+        copy_part(p, part, out, 1, done, true);
         done += size_at(part, -1);
         plan_rewind(p, mark);
     }
@@ -118,6 +112,8 @@ void op_split(plan *p, const view *self, int64_t size, int64_t dim, const view_l
 {
     int axis = want_axis(p, self, dim);
     int64_t total = size_at(self, axis);
+    if (total == 0)
+        want_range(p, "splitSections of an empty axis", size, 0, 0);
     /* Any outputs will do for an empty axis. PyTorch gives one. */
     if (total == 0 && !p->is_inferring)
         return;
@@ -128,6 +124,7 @@ void op_split(plan *p, const view *self, int64_t size, int64_t dim, const view_l
     want_output_count(p, out, parts);
     for (int64_t i = 0; i < parts && !refused(p); i++) {
         want_resized(p, out->items[i], self, axis, i + 1 < parts ? size : total - i * size);
+        want_same_dtype(p, out->items[i], out->items[0]);
         copy_part(p, out->items[i], self, axis, i * size, false);
     }
 }

@@ -47,6 +47,12 @@ void op_constant_pad(plan *p, const view *self, const int_list *padding, const v
                      const view *out)
 {
     want_padded(p, out, self, padding);
+    bool adds = false;
+    for (int64_t i = 0; i < padding->count; i++)
+        adds |= padding->items[i] > 0;
+    if (adds && !refused(p) &&
+        element_count_over(out, axes_from(out, out->rank - (int)padding->count / 2)) == 0)
+        plan_refuse(p, "pad adds elements, but leaves a padded axis of %s empty", describe(p, out));
     for (int axis = 0; axis < self->rank && !refused(p); axis++) {
         margins pad = margins_of(padding, self, axis);
         if (pad.before == 0 && pad.after == 0)
@@ -119,10 +125,29 @@ void op_pad(plan *p, pad_mode mode, int axes, const view *self, const int_list *
     read_selection(p, select_padded(p, mode, axes, self, padding, out), out);
 }
 
+/* What only some of the gradients' kernels cannot do. */
+static void want_gradient_padding(plan *p, pad_mode mode, int axes, const view *self,
+                                  const int_list *padding)
+{
+    bool is_limited = mode != PAD_CIRCULAR && axes == 2 && self->dtype == DT_BF16;
+    for (int i = 0; i < 2 * axes && !refused(p); i++) {
+        int64_t amount = padding->items[i];
+        if (is_limited) {
+            bool pads_rows = padding->items[2] != 0 || padding->items[3] != 0;
+            want_range(p, "an amount of padding for bfloat16", amount, 0,
+                       pads_rows ? 7 : MAX_PADDING);
+        }
+        if (mode == PAD_CIRCULAR && axes == 3 && is_given(self))
+            want_range(p, "an amount of padding", amount, -MAX_PADDING,
+                       size_at(self, -1 - i / 2) - 1);
+    }
+}
+
 void op_pad_backward(plan *p, pad_mode mode, int axes, const view *grad, const view *self,
                      const int_list *padding, const view *out)
 {
     leave_untouched(p, self);
+    want_gradient_padding(p, mode, axes, self, padding);
     want_same_shape(p, out, self);
     const view *totals = dense_output(p, out, lane_dtype(dtype_lane(out->dtype)));
     selection picked = select_padded(p, mode, axes, totals, padding, grad);

@@ -38,6 +38,18 @@ const view *view_sliced_along(plan *p, const view *v, const int_list *starts, co
     return v;
 }
 
+void op_assign_slice(plan *p, const view *self, const view *values, const int_list *starts,
+                     const int_list *ends, const int_list *axes, const int_list *steps)
+{
+    p->refusal_status = ACLNN_ERR_INNER_TILING_ERROR;
+    const view *slice = view_sliced_along(p, self, starts, ends, axes, steps);
+    for (int64_t i = 0; i < steps->count && !refused(p); i++) {
+        if (want_axis(p, self, axes && axes->count > 0 ? axes->items[i] : i) == self->rank - 1)
+            want_range(p, "the stride along the last axis", steps->items[i], 1, 1);
+    }
+    copy_same_shape(p, values, slice);
+}
+
 void op_permute(plan *p, const view *self, const int_list *dims, const view *out)
 {
     want_count(p, dims->name, dims->count, self->rank, self->rank);
@@ -67,7 +79,7 @@ void op_expand(plan *p, const view *self, const int_list *size, const view *out)
 
 void op_flatten(plan *p, const view *self, int64_t axis, const view *out)
 {
-    axis_set columns = axes_from(self, axis == self->rank ? self->rank : want_axis(p, self, axis));
+    axis_set columns = axes_from(self, want_axis(p, self, axis));
     want_shape(p, out, 2,
                (int64_t[]){element_count_over(self, ~columns), element_count_over(self, columns)});
     copy_reshaped(p, self, out);
@@ -160,9 +172,8 @@ void op_unfold_backward(plan *p, const view *grad, const int_list *input_sizes, 
 {
     want_shape(p, out, (int)input_sizes->count, input_sizes->items);
     int axis = want_axis(p, out, dim);
+    want_rank(p, grad, out->rank + 1, out->rank + 1);
     want_range(p, "size", size, 0, size_at(out, axis));
-    out = view_with_rank(p, out, 1);
-    grad = view_with_rank(p, grad, 2);
     if (refused(p))
         return;
     int64_t windows = (out->shape[axis] - size) / step + 1;

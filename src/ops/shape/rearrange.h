@@ -12,6 +12,8 @@ const view *view_sliced(plan *p, const view *v, int64_t dim, int64_t start, int6
 const view *view_sliced_along(plan *p, const view *v, const int_list *starts, const int_list *ends,
                               const int_list *axes, const int_list *steps);
 
+void op_assign_slice(plan *p, const view *self, const view *values, const int_list *starts,
+                     const int_list *ends, const int_list *axes, const int_list *steps);
 void op_permute(plan *p, const view *self, const int_list *dims, const view *out);
 void op_expand(plan *p, const view *self, const int_list *size, const view *out);
 void op_flatten(plan *p, const view *self, int64_t axis, const view *out);

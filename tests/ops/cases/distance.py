@@ -31,7 +31,7 @@ case(
     "ForeachNorm",
     lambda xs, order: [vector_norm(x, order) for x in xs],
     [X, T(7)],
-    vary(2, 1, math.inf),
+    vary(2, 1),
 )
 case("Renorm InplaceRenorm", torch.renorm, X, vary(2.0, 1.0, 3.0), vary(0, -1), vary(5.0, 17.0))
 case("Pdist PdistForward", torch.pdist, T(5, 19), DISTANCES)
@@ -41,7 +41,7 @@ case(
     T(2, 1, 4, 7),
     T(3, 5, 7),
     DISTANCES,
-    vary(0, 1, 2),
+    vary(2, 0, 1, 2, 0, 1, 2),
 )
 case(
     "CdistBackward",
@@ -52,3 +52,4 @@ case(
     T(of=lambda given: torch.cdist(given[1], given[2], given[4])),
     vary(2.0, 1.0, 3.5, math.inf),
 )
+case("Cdist", lambda a, b, *_: torch.cdist(a, b), T(4, 7), T(5, 7), 2.0, vary(2, Refused(0)))

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 
-from ops.case import FLOATS, ROWS, Number, Out, Refused, T, case, gradients, vary
+from ops.case import FLOATS, INTEGERS, ROWS, Number, Out, Refused, T, case, gradients, vary
 
 VALUE = vary(Number(2.5, 2), Number(-0.75, 0))
 
@@ -30,20 +30,36 @@ def take(x, dim, index):
     return torch.as_tensor(np.take(x.numpy(), index.numpy(), dim))
 
 
-def take_batched(x, dim, index, batch_dims, _mode):
-    if batch_dims == 0:
-        return take(x, dim, index)
-    return torch.stack([take(a, dim - 1, b) for a, b in zip(x, index, strict=True)])
+def take_keeping(x, dim, index):
+    return take(x, dim, torch.atleast_1d(index))
 
 
-case("GatherV2", take, T(4, 5, 6), vary(0, 1, -1), vary(below(4, ROWS, 2), below(5, dtype="int32")))
+def take_batched(x, dim, index, _batch_dims, _mode):
+    return take(x, dim, index)
+
+
+case(
+    "GatherV2",
+    take_keeping,
+    T(4, 5, 6),
+    vary(0, 1, -1),
+    vary(below(4, ROWS, 2), below(5, dtype="int32")),
+)
 case("GatherV2", take, T(500, 300), vary(0, 1), below(300, 700), large=True)
 case("GatherV2 IndexSelect", blank(2, 3), T(4, 3), 0, listed([1, 4]), fault=True)
 case("GatherV2", lambda x, _, index: x[index], T(4, 3), 0, listed([1, -1, -4]))
 case("GatherV2", blank(2, 3), T(4, 3), 0, listed([1, -5]), fault=True)
 case("IndexSelect", blank(2, 3), T(4, 3), 0, listed([1, -1]), fault=True)
-case("GatherV3", take_batched, T(2, 3, 5, 4), vary(1, 2), below(3, 2, 6), vary(0, 1, 1), 1)
-case("GatherV3", take_batched, T(2, 3), 1, below(3, 2), 0, vary(1, Refused(0)), dtypes=("int8",))
+case(
+    "GatherV3",
+    take_batched,
+    T(3, 5, 4),
+    vary(0, Refused(1), 0),
+    below(3, 2, 6),
+    vary(0, 0, Refused(1)),
+    1,
+)
+case("GatherV3", take_batched, T(3, 3), 0, below(3, 2), 0, vary(1, Refused(0)), dtypes=("int8",))
 case("IndexSelect", torch.index_select, T(4, 5, 6), vary(0, -1, 1), vary(below(4, ROWS), below(4)))
 case("IndexSelect", torch.index_select, T(), 0, below(1, 1))
 case(
@@ -133,7 +149,9 @@ def index_add(x, dim, index, source, alpha, _mode=0):
 
 REPEATED = (T(3, 4, 3), vary(0, -1), below(3, 7), vary(T(7, 4, 3), T(3, 4, 7)))
 case("IndexAdd", index_add, *REPEATED, vary(1, Number(-1.5, 3)))
-case("IndexAddV2", index_add, *REPEATED, vary(1, Number(-1.5, 3)), vary(0, 1))
+NUMERIC = (*FLOATS, *INTEGERS)
+case("IndexAddV2", index_add, *REPEATED, vary(1, Number(-1.5, 3)), vary(0, 1), dtypes=NUMERIC)
+case("IndexAddV2", index_add, *REPEATED, vary(True, Refused(1)), 0, dtypes=("bool",))
 case(
     "IndexFill InplaceIndexFill", torch.index_fill, T(5, 6), vary(0, 1), below(5, 3, low=-5), VALUE
 )
@@ -163,16 +181,32 @@ case(
 )
 
 
-def scatter_runs(x, starts, updates, axis):
-    x = x.clone()
-    for batch, start in enumerate(starts.tolist()):
-        x.narrow(axis, start, updates.shape[axis])[batch] = updates[batch]
-    return x
+case(
+    "TfScatterAdd",
+    lambda x, indices, updates: x.index_put(tuple(indices.T), updates, True),
+    T(3, 4, 2),
+    vary(below(3, 5, 2), below(3, 5, 1)),
+    vary(T(5, 2), T(5, 4, 2)),
+)
 
 
-RUNS = vary(T(2, 3, 2, 5), T(2, 3, 6, 1))
-case("InplaceScatterUpdate", scatter_runs, T(2, 3, 6, 5), listed([4, 1]), RUNS, vary(-2, 3))
-case("InplaceScatterUpdate", blank(1, 4), T(1, 4), listed([3]), T(1, 2), 1, fault=True)
+def coalesce(_count, groups, coordinates, values, found, sums):
+    return found.index_put((groups,), coordinates), sums.index_add(0, groups, values)
+
+
+for groups, fault in (([2, 0, 2], False), ([2, 3, 2], True)):
+    case(
+        "CoalesceSparse",
+        (lambda *given: given[-2:]) if fault else coalesce,
+        listed([3], "int32"),
+        listed(groups, "int32"),
+        listed([[4, 1], [0, 2], [4, 1]]),
+        T(3, 5),
+        below(9, 3, 2),
+        T(3, 5),
+        lead=3,
+        fault=fault,
+    )
 
 
 def subscript(indices):
@@ -239,7 +273,7 @@ def embedding_bag(weight, indices, offsets, _scale, mode, _sparse, weights, last
         indices,
         offsets,
         False,
-        mode,
+        min(mode, 2),
         False,
         weights,
         last,
@@ -247,7 +281,7 @@ def embedding_bag(weight, indices, offsets, _scale, mode, _sparse, weights, last
     )
     bags = torch.bucketize(torch.arange(len(indices)), offsets, right=True) - 1
     sizes = torch.bincount(bags[indices != padding], minlength=len(out))
-    return out, bags, sizes, winners if mode == 2 else torch.zeros_like(sizes)
+    return out, bags, sizes, winners if mode >= 2 else torch.zeros_like(sizes)
 
 
 case("Embedding", lambda weight, indices: weight[indices], T(9, 5), below(9, ROWS, 4))
@@ -278,7 +312,7 @@ case(
     listed([1, 4, 2, 2, 5, 0, 3]),
     vary(listed([0, 3, 3, 5]), listed([0, 3, 3, 7])),
     False,
-    vary(0, 1, 2, 2, 1, 0),
+    vary(0, 1, 2, 3, 1, 0),
     False,
     vary(T(7), None, None, None, None, None),
     vary(False, True),

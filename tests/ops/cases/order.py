@@ -180,3 +180,14 @@ def top_k_top_p(logits, mass, k):
 MASS, KEPT = T(values=[0, 0.3, 0.9, 1]), T(values=[1, 200, 7, 30], dtype="int32")
 case("ApplyTopKTopP", top_k_top_p, T(4, 200), vary(MASS, None, MASS), vary(KEPT, KEPT, None))
 case("ApplyTopKTopP", top_k_top_p, T(4, 199), None, KEPT, fault=True)
+
+
+def sort_with(x, carried, axis, descending, _stable):
+    """NaN comes first in both directions."""
+    order = (x if descending else -x).argsort(dim=axis, descending=True, stable=True)
+    return x.gather(axis, order), Out(carried.gather(axis, order), "int32")
+
+
+CARRIED = T(ROWS, 5, 37, high=99, dtype="int32")
+case("SortWithIndex", sort_with, X, CARRIED, vary(-1, 2, Refused(1)), EITHER, True)
+case("SortWithIndex", sort_with, ODD, T(2, 7, dtype="int32"), 1, EITHER, True, dtypes=FLOATS)

@@ -3,7 +3,7 @@
 import torch
 import torch.nn.functional as F
 
-from ops.case import ROWS, Number, Refused, T, case, gradients, vary
+from ops.case import COMPLEXES, ROWS, Number, Refused, T, case, gradients, vary
 
 VALUE = vary(Number(2.5, 2), Number(-0.75, 0))
 LONGEST = 2**63 - 1
@@ -59,7 +59,10 @@ case("Permute", torch.permute, T(3, 301, 403), [0, 2, 1], large=True)
 case("Permute", torch.permute, T(135, 2, 147), [2, 1, 0])
 case("Expand", torch.Tensor.expand, T(3, 1), vary([2, 3, 4], [-1, 0], Refused([4, 4])))
 case(
-    "Flatten", lambda x, axis: x.reshape(x.shape[:axis].numel(), -1), T(2, 3, 4), vary(0, 2, -2, 3)
+    "Flatten",
+    lambda x, axis: x.reshape(x.shape[:axis].numel(), -1),
+    T(2, 3, 4),
+    vary(0, 2, -2, Refused(3)),
 )
 case("Flip", torch.flip, T(ROWS, 4, 5), vary([0], [-1, 1], []))
 case("Roll", torch.roll, T(ROWS, 4, 5), vary([2], [-7, 1, 1], [13]), vary([1], [2, 0, 2], []))
@@ -71,7 +74,7 @@ case(
     unfold_backward,
     vary(T(4, 5, 3), T(2, 2, 4)),
     vary([9, 5], [2, 5]),
-    vary(0, -1),
+    vary(0, 1),
     vary(3, 4),
     vary(2, 1),
 )
@@ -80,7 +83,7 @@ PARTS = vary([T(2, ROWS, 4), T(0), T(1, ROWS, 4)], [T(2, 3, 4), T(2, 3, 0), T(2,
 case("Cat", torch.cat, PARTS, vary(0, -1))
 case("Cat", torch.cat, [T(2, 3), T(2, 4, dtype="int8")], 1, dtypes=("float16", "int32"))
 case("Stack", torch.stack, vary([T(ROWS, 4)] * 3, [T()] * 2, [T(2, 3)]), vary(1, 0, -1))
-case("ChunkCat", torch._chunk_cat, [T(2, 5, 3), T(2, 4)], vary(0, 1), vary(2, 3))
+case("ChunkCat", torch._chunk_cat, [T(2, 5, 3), T(5, 4)], vary(0, 0, Refused(1)), vary(2, 3))
 case("SplitTensor", lambda *given: list(torch.split(*given)), T(5, 7), vary(2, 7), vary(0, -1))
 case(
     "SplitWithSize",
@@ -111,7 +114,12 @@ def pad_cases(name, mode, axes):
     paddings = vary([4, 1, 0, 3, 2, 2][: 2 * axes], [-1, 2, 1, -1, 0, 1][: 2 * axes])
     grad = T(of=lambda given: forward(*given[1:]).cumsum(-1).sin())
     case(f"{name}Pad{axes}d", forward, inputs, paddings)
-    case(f"{name}Pad{axes}dBackward", backward, grad, inputs, paddings)
+    if axes == 2 and name != "Circular":  # bfloat16 may not be cropped
+        case(f"{name}Pad2dBackward", backward, grad, inputs, paddings[0], dtypes=("bfloat16",))
+        others = ("float32", "float16", "float64", *COMPLEXES)
+        case(f"{name}Pad2dBackward", backward, grad, inputs, paddings, dtypes=others)
+    else:
+        case(f"{name}Pad{axes}dBackward", backward, grad, inputs, paddings)
 
 
 for count in (1, 2, 3):

@@ -113,3 +113,10 @@ case(
     vary(0, 5),
     dtypes=REALS,
 )
+
+case(
+    "PrecisionCompare",
+    lambda a, b: Out(torch.tensor(0 if a.equal(b) else 503), "uint32"),
+    FULL,
+    vary(T(of=lambda given: given[0]), FULL),
+)
