@@ -61,6 +61,19 @@ def _floating_only(divide: Binary) -> Binary:
     return method
 
 
+def _keeping_kind(in_place: Binary) -> Binary:
+    """The operator itself would truncate a floating result, where NumPy and PyTorch refuse."""
+
+    def method(self: Any, other: Any) -> Any:
+        if self.dtype.kind in "biu" and (_is_scalar(other) or hasattr(other, "dtype")):
+            dtype = other.dtype if hasattr(other, "dtype") else np.dtype(type(other))
+            if dtype.kind not in "biu":
+                raise TypeError(f"a tensor of {self.dtype.name} cannot hold a result in {dtype}")
+        return in_place(self, other)
+
+    return method
+
+
 def _reflected(forward: Binary, with_scalar: Callable[[Any, Any], Any]) -> Binary:
     def method(self: Any, other: Any) -> Any:
         if isinstance(other, np.ndarray):
@@ -152,9 +165,9 @@ class Arithmetic:
 
     __iadd__ = _forward("InplaceAdd", "InplaceAdds", _ALPHA)
     __isub__ = _forward("InplaceSub", "InplaceSubs", _ALPHA)
-    __imul__ = _forward("InplaceMul", "InplaceMuls")
+    __imul__ = _keeping_kind(_forward("InplaceMul", "InplaceMuls"))
     __itruediv__ = _floating_only(_forward("InplaceDiv", "InplaceDivs"))
-    __ifloordiv__ = _forward("InplaceFloorDivide", "InplaceFloorDivides")
+    __ifloordiv__ = _keeping_kind(_forward("InplaceFloorDivide", "InplaceFloorDivides"))
     __imod__ = _forward("InplaceRemainderTensorTensor", "InplaceRemainderTensorScalar")
     __ipow__ = _forward("InplacePowTensorTensor", "InplacePowTensorScalar")
     __iand__ = _forward("InplaceBitwiseAndTensor", "InplaceBitwiseAndScalar")

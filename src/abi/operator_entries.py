@@ -17,6 +17,7 @@ PREAMBLE = """#include <aclnn/acl_meta.h>
 
 #include "ops/formats/labels.h"
 #include "ops/operator.h"
+#include "ops/primitives/members.h"
 #include "tensor/two_phase.h"
 """
 MISSING_PREAMBLE = """#include <aclnn/acl_meta.h>
@@ -112,7 +113,7 @@ def body(row: Row) -> str:
     if not row.contract.each:
         before, after = (label_checks(row, after_call=late) for late in (False, True))
         return outer + before + call + after
-    members = f"want_members(p, {len(lists)}, (const view_list *[]){{{', '.join(lists)}}})"
+    members = f"want_matching_members(p, {len(lists)}, (const view_list *[]){{{', '.join(lists)}}})"
     return (
         f"{outer}    int64_t members = {members};\n{counted}"
         "    for (int64_t member = 0; member < members && !refused(p); member++) {\n"

@@ -34,8 +34,8 @@ LACKING = {
     "bfloat16": """
         BatchNormStats Complex Digamma Einsum FakeQuantPerChannelAffineCachemask
         FakeQuantPerTensorAffineCachemask GRU GRUBackward Ger GlobalMaxPool GridSampler2D
-        GridSampler2DBackward GridSampler3DBackward Histc InplaceAcos InplaceAcosh InplaceAsin
-        InplaceAsinh InplaceAtanh InplaceCosh InplaceErfc InplaceScatterReduce Inverse LSTM Lgamma
+        GridSampler2DBackward GridSampler3DBackward Histc
+        AsinWithAgent AsinhWithAgent InplaceScatterReduce Inverse LSTM Lgamma
         LinalgQr Logdet LstmBackward MaxPool MaxPool2dWithIndicesBackward MaxUnpool2d
         MaxUnpool2dBackward MaxUnpool3d MaxUnpool3dBackward OneHot Pdist PdistForward Polar Qr Real
         ReduceLogSum ScatterReduce SearchSorted SearchSorteds Shrink SignBitsPack Slogdet Sum Svd

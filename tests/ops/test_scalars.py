@@ -91,6 +91,12 @@ CASES = {
     "addcmul": (lambda x, s: into(HALF, ops.addcmul)(x, x, x, s), HALF(64), 1e-8, 64),
     "addcdiv": (lambda x, s: into(HALF, ops.addcdiv)(x, x, x, s), HALF(-2048), 2049.0, 0),
     "lerp": (lambda x, s: into(HALF, ops.lerps)(x - x, x, s), HALF(1024), 1e-8, 0),
+    "add rounds alpha": (lambda x, s: ops.add(x, -x, s), bfloat16(1), 1 + 2**-9, 0),
+    "rsub rounds alpha": (lambda x, s: ops.rsub(x, x, s), HALF(1), 1 + 2**-12, 0),
+    "trunc in float32": (divided(1, "int64"), np.int64(2**24 + 1), 1, 2**24),
+    "muls truncates": (into("int32", ops.muls), np.int32(3), 2.5, 7),
+    "floor truncates": (into("int32", ops.floor_divides), np.int32(8), 2.5, 3),
+    "clamp casts to out": (into("int32", ops.clamp_min), np.int32(-7), -2.5, -2),
     "foreach": (foreach(ops.foreach_sub_scalar_v2), HALF(2048), 2049.0, 0),
     "foreach bfloat16": (foreach(ops.foreach_sub_scalar_v2), bfloat16(256), 257.0, -1),
 }
@@ -137,3 +143,7 @@ def test_python_does_not_truncate_a_quotient_in_place():
     x = aclshim.tensor(np.int32([7]))
     with pytest.raises(TypeError, match="int32"):
         x /= 2
+    with pytest.raises(TypeError, match="int32"):
+        x *= 2.5
+    with pytest.raises(TypeError, match="int32"):
+        x //= aclshim.tensor(np.float32([2]))

@@ -122,7 +122,7 @@ def rms_norm(x, gamma):
 
 case("rms_norm", BATCH, ROW, like=rms_norm)
 case("split_tensor=split", BATCH, 4, 2)
-case("foreach_exp", [X, ROW.half()], like=lambda tensors: tuple(map(torch.exp, tensors)))
+case("foreach_exp", [X, ROW], like=lambda tensors: tuple(map(torch.exp, tensors)))
 case("adaptive_avg_pool2d", IMAGE, [2, 3])
 
 

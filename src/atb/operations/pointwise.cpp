@@ -9,7 +9,7 @@ extern "C" {
 #include "formulas/elementary.h"
 #include "formulas/logic.h"
 #include "formulas/sign.h"
-#include "ops/pointwise/gated.h"
+#include "ops/activation/gated.h"
 #include "ops/quant/quantise.h"
 }
 

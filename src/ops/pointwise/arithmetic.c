@@ -27,17 +27,38 @@ void op_subtract(plan *p, const view *self, const view *other, const view *alpha
     map_scaled(p, &formula_subtract, &formula_subtract_scaled, self, other, alpha, out);
 }
 
+static const view *rounded_alpha(plan *p, const view *self, const view *other, const view *alpha)
+{
+    dtype type = want_promotion(p, 2, (const view *[]){self, other}, DT_F32);
+    return dtype_in(type, HALVES) ? scalar_as(p, alpha, type) : alpha;
+}
+
+void op_add_rounding_alpha(plan *p, const view *self, const view *other, const view *alpha,
+                           const view *out)
+{
+    bool may_round = self->dtype == DT_BF16 || other->dtype == DT_BF16;
+    op_add(p, self, other, may_round ? rounded_alpha(p, self, other, alpha) : alpha, out);
+}
+
+void op_subtract_from(plan *p, const view *self, const view *other, const view *alpha,
+                      const view *out)
+{
+    op_subtract(p, other, self, rounded_alpha(p, self, other, alpha), out);
+}
+
 void op_multiply_by_scalar(plan *p, const view *self, const view *scalar, const view *out)
 {
     /* Only bfloat16 is multiplied by the scalar unrounded. */
-    op_map(p, &formula_multiply, out, self,
-           self->dtype == DT_BF16 ? scalar : cast_scalar(p, scalar, self));
+    map_truncating(p, &formula_multiply, out, self,
+                   self->dtype == DT_BF16 ? scalar : cast_scalar(p, scalar, self));
 }
 
 void op_add_product(plan *p, const view *self, const view *first, const view *second,
                     const view *scale, const view *out)
 {
     dtype type = want_promotion(p, 3, (const view *[]){self, first, second}, out->dtype);
+    if (type == DT_I16)
+        plan_refuse(p, "int8 and uint8 promote to int16, which it does not compute in");
     op_map(p, &formula_add_product, out, self, first, second, scalar_as(p, scale, type));
 }
 
@@ -59,6 +80,19 @@ void op_clamp(plan *p, const view *self, const view *low, const view *high, cons
         plan_refuse_as(p, ACLNN_ERR_PARAM_NULLPTR, "clipValueMin and clipValueMax are both null");
 }
 
+void op_clamp_by_scalars(plan *p, const view *self, const view *low, const view *high,
+                         const view *out)
+{
+    if (has_open_dtype(p, out)) {
+        const view *operands[] = {self, low ? low : self, high ? high : self};
+        infer_dtype(p, out, result_dtype(p, 3, operands));
+    }
+    dtype type = out->dtype;
+    want_castable(p, self->dtype, out);
+    op_clamp(p, self->dtype == type ? self : dense_input(p, self, type), scalar_as(p, low, type),
+             scalar_as(p, high, type), out);
+}
+
 void op_where(plan *p, const view *condition, const view *self, const view *other, const view *out)
 {
     const view *operands[] = {self, other, condition};
@@ -66,7 +100,7 @@ void op_where(plan *p, const view *condition, const view *self, const view *othe
     int rank = want_broadcast(p, 3, operands, shape);
     want_shape(p, out, rank, shape);
     dtype type = want_promotion(p, 2, operands, out->dtype);
-    want_castable(p, type, out);
+    infer_dtype(p, out, type);
     map_as(p, &formula_choose, type, out, condition, self, other);
 }
 
@@ -87,4 +121,11 @@ void op_fold(plan *p, const formula *rule, const view_list *tensors, const view 
             map_as(p, rule, out->dtype, total, total, tensors->items[i]);
     }
     op_copy(p, total, out);
+}
+
+void op_add_alike(plan *p, const view_list *tensors, const view *out)
+{
+    for (int64_t i = 1; i < tensors->count; i++)
+        want_same_shape(p, tensors->items[i], tensors->items[0]);
+    op_fold(p, &formula_add, tensors, out);
 }

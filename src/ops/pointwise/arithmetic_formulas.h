@@ -98,6 +98,11 @@ static inline int64_t int_add_product(int64_t x, int64_t a, int64_t b, int64_t s
     return int_add_scaled(x, int_multiply(a, b), scale);
 }
 
+static inline real real_weighted_product_sum(real x, real a, real b, real beta, real alpha)
+{
+    return real_add_product(beta * x, a, b, alpha);
+}
+
 static inline real real_add_quotient(real x, real a, real b, real scale)
 {
     return x + scale * a / b;

@@ -2,6 +2,8 @@
 
 #include "formulas/arithmetic.h"
 #include "formulas/elementary.h"
+#include "formulas/sign.h"
+#include "ops/pointwise/operands.h"
 #include "ops/pointwise/scalars.h"
 
 enum {
@@ -30,17 +32,53 @@ static void divide(plan *p, const formula *rule, const view *self, const view *o
 void op_divide(plan *p, const view *self, const view *other, const view *out)
 {
     /* Unlike DivMods, Divs does not round a float64 scalar to bfloat16. */
-    if (self->dtype == DT_BF16 && other->dtype == DT_F64)
-        divide(p, &formula_divide, self, other, other->is_scalar, out);
+    bool keeps = !other->is_scalar || (self->dtype == DT_BF16 && other->dtype == DT_F64);
+    const view *divisor = keeps ? other : scalar_divisor(p, other, self, MODE_TRUE);
+    divide(p, &formula_divide, self, divisor, other->is_scalar, out);
+}
+
+void op_divide_in_single(plan *p, const view *self, const view *other, int64_t mode,
+                         const view *out)
+{
+    const view *quotient =
+        mapped(p, &formula_divide, dense_input(p, self, DT_F32), dense_input(p, other, DT_F32));
+    want_same_shape(p, out, quotient);
+    if (mode == MODE_TRUE)
+        op_copy(p, quotient, out);
     else
-        op_divide_rounding(p, self, other, MODE_TRUE, out);
+        map_as(p, mode == MODE_TRUNC ? &formula_trunc : &formula_floor, DT_F32, out, quotient);
 }
 
 void op_divide_rounding(plan *p, const view *self, const view *other, int64_t mode, const view *out)
 {
     const formula *modes[] = {&formula_divide, &formula_trunc_divide, &formula_floor_divide};
+    const view *tensors[] = {self, other};
+    dtype type = want_promotion(p, other->is_scalar ? 1 : 2, tensors, out->dtype);
+    bool is_wide = dtype_in(type, ONLY(DT_F64) | ONLY(DT_I64) | ONLY(DT_I32)) &&
+                   !dtype_in(other->dtype, COMPLEXES);
+    /* Only a floor, or two int32, keeps more than float32's precision. The general way infers the
+     * type. */
+    if (is_wide && mode != MODE_FLOOR && (self->dtype != DT_I32 || other->dtype != DT_I32) &&
+        !p->is_inferring) {
+        want_castable(p, type, out);
+        op_divide_in_single(p, self, other, mode, out);
+        return;
+    }
     const view *divisor = other->is_scalar ? scalar_divisor(p, other, self, mode) : other;
     divide(p, modes[mode], self, divisor, other->is_scalar, out);
+}
+
+void op_remainder(plan *p, const view *self, const view *other, const view *out)
+{
+    want_promotion_in(p, self, other, FLOATS | ONLY(DT_I32) | ONLY(DT_I64));
+    op_map(p, &formula_remainder, out, self, other);
+}
+
+void op_power(plan *p, const view *self, const view *exponent, const view *out)
+{
+    if (self->dtype == DT_BOOL && exponent->dtype == DT_BOOL)
+        plan_refuse(p, "self and exponent are both bool, and only one may be");
+    op_map(p, &formula_power, out, self, exponent);
 }
 
 void op_remainder_of_scalar(plan *p, const view *scalar, const view *divisor, const view *out)
@@ -72,5 +110,5 @@ void op_power_of_scalar(plan *p, const view *self, const view *exponent, const v
     if (shortcut)
         op_map(p, shortcut, out, self);
     else
-        op_map(p, &formula_power, out, self, is_wide ? exponent : cast_scalar(p, exponent, self));
+        op_power(p, self, is_wide ? exponent : cast_scalar(p, exponent, self), out);
 }

@@ -229,6 +229,22 @@ static inline real real_atan2(real y, real x)
     return atan2(y, x);
 }
 
+static inline real real_acos_backward(real grad, real x)
+{
+    return -grad / sqrt(1 - x * x);
+}
+
+static inline real real_atan_backward(real grad, real x)
+{
+    return grad / (1 + x * x);
+}
+
+/* No gradient stays none, even where the root is 0. */
+static inline real real_sqrt_backward(real grad, real root)
+{
+    return grad == 0 ? 0 : grad / 2 / root;
+}
+
 /* Equal infinities have no difference. */
 static inline real real_log_add_exp(real a, real b)
 {

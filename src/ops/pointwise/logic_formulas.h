@@ -136,11 +136,6 @@ static inline bool real_is_infinite(real x)
     return fabs(x) == INFINITY;
 }
 
-static inline bool real_sign_bit(real x)
-{
-    return copysign((real)1, x) < 0;
-}
-
 static inline bool real_is_close(real a, real b, real rtol, real atol, real equal_nan)
 {
     real gap = fabs(a - b);

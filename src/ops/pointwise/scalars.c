@@ -38,11 +38,6 @@ const view *promoting_scalar(plan *p, const view *scalar, const view *x)
     return tensor;
 }
 
-const view *foreach_scalar(plan *p, const view *scalar, const view *x)
-{
-    return x->dtype == DT_BF16 ? scalar : cast_scalar(p, scalar, x);
-}
-
 const view *integer_as_half(plan *p, const view *scalar, const view *x)
 {
     bool narrows = dtype_in(scalar->dtype, INTEGERS) && dtype_in(x->dtype, HALVES);

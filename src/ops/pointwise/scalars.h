@@ -14,9 +14,6 @@ const view *cast_scalar(plan *p, const view *scalar, const view *x);
 /* With a tensor's say in promotion, so that a float64 scalar makes the arithmetic float64. */
 const view *promoting_scalar(plan *p, const view *scalar, const view *x);
 
-/* The Foreach operators round it for float16, but not for bfloat16. */
-const view *foreach_scalar(plan *p, const view *scalar, const view *x);
-
 /* For XLogY, which computes in float32 unless the two promote to a 16-bit float. */
 const view *integer_as_half(plan *p, const view *scalar, const view *x);
 

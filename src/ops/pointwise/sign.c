@@ -64,19 +64,6 @@ void op_round_decimals(plan *p, const view *self, int64_t decimals, const view *
            constant(p, pow(10, fabs((double)decimals))));
 }
 
-void op_round_by_mode(plan *p, const view *self, const view *mode, const view *out)
-{
-    static const formula *const modes[] = {
-        [1] = &formula_round,      [2] = &formula_floor, [3] = &formula_ceil,
-        [4] = &formula_round_away, [5] = &formula_trunc, [7] = &formula_frac,
-    };
-    int64_t number = mode->data ? scalar_integer(mode) : 1;
-    if (number >= 1 && number <= 7 && modes[number])
-        op_map(p, modes[number], out, self);
-    else
-        plan_refuse(p, "roundMode is %" PRId64 ", and only 1 to 5 and 7 are implemented", number);
-}
-
 void op_nan_to_num(plan *p, const view *self, double for_nan, double highest, double lowest,
                    const view *out)
 {

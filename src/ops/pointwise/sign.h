@@ -13,7 +13,6 @@ void op_real(plan *p, const view *self, const view *out);
 void op_complex(plan *p, const formula *rule, const view *first, const view *second,
                 const view *out);
 void op_round_decimals(plan *p, const view *self, int64_t decimals, const view *out);
-void op_round_by_mode(plan *p, const view *self, const view *mode, const view *out);
 void op_nan_to_num(plan *p, const view *self, double for_nan, double highest, double lowest,
                    const view *out);
 

@@ -145,3 +145,9 @@ static inline double complex complex_from_polar(double complex radius, double co
 {
     return __builtin_complex(creal(radius) * cos(creal(angle)), creal(radius) * sin(creal(angle)));
 }
+
+/* Of the two integers around a fraction, the odd one. */
+static inline real real_round_odd(real x)
+{
+    return x == floor(x) ? x : 2 * floor(x / 2) + 1;
+}

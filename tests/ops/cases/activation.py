@@ -57,7 +57,7 @@ case(
 )
 
 ELU = (vary(1.0, 0.5), vary(1.0, 2.0), vary(1.0, 1.5))
-case("Elu InplaceElu", elu, X, *ELU, **POINTWISE)
+case("Elu InplaceElu EluV2", elu, X, *ELU, **POINTWISE)
 case(
     "EluBackward",
     lambda grad, a, s, i, _, x: gradients(lambda x: elu(x, a, s, i), grad, x),
@@ -93,14 +93,18 @@ for names, backward_names, function in (
     ("FastGelu", "FastGeluBackward", swish),
     ("Gelu", "GeluBackward", gelu_tanh),
     ("Mish InplaceMish", "MishBackward", F.mish),
-    ("Hardsigmoid InplaceHardsigmoid", "HardsigmoidBackward", F.hardsigmoid),
+    (
+        "Hardsigmoid InplaceHardsigmoid HardsigmoidV2 InplaceHardsigmoidV2",
+        "HardsigmoidBackward",
+        F.hardsigmoid,
+    ),
     ("Hardswish InplaceHardswish", "HardswishBackwardV2", F.hardswish),
 ):
     case(names, function, X, dtypes=FLOATS, **POINTWISE)
     backward(backward_names, function)
 case("Silu", F.silu, T(300, 700), large=True)
 case(
-    "Hardsigmoid InplaceHardsigmoid",
+    "Hardsigmoid InplaceHardsigmoid HardsigmoidV2 InplaceHardsigmoidV2",
     lambda x: Out(F.hardsigmoid(x.double()), TESTED),
     X,
     dtypes=INTEGRAL,
@@ -116,9 +120,9 @@ case("Swish", swish, X, vary(None, 0.5), **POINTWISE)
 backward("SwishBackward", swish, vary(None, 0.5))
 case(
     "GeluV2",
-    lambda x, mode: gelu_tanh(x) if mode else F.gelu(x),
+    lambda x, mode: gelu_tanh(x) if mode == 1 else F.gelu(x),
     X,
-    vary(0, 1, Refused(2)),
+    vary(0, 1, 2),
     elementwise=True,
     specials=False,
 )
@@ -144,3 +148,12 @@ case(
     vary(0.0, 1.5),
 )
 case("Heaviside", torch.heaviside, X, T(37), **POINTWISE)
+case("HardshrinkBackward", lambda grad, x, _: grad * (x != 0), T(3), T(values=[-1, 0, 2]), -0.5)
+case("Softsign", F.softsign, X, **POINTWISE)
+case(
+    "ReluGradV4",
+    lambda grad, mask, _: grad * (mask > 0),
+    GRAD,
+    T(3, 37, high=1, dtype="uint8"),
+    vary(0.0, Refused(1.0)),
+)

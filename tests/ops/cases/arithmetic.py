@@ -43,6 +43,14 @@ case("Adds", scaled(1), T(values=[2**62 + 1]), 2**53 + 1, 1, dtypes=("int64",))
 THREE = (T(3, 37), T(37), T(3, 1, nonzero=True))
 case("Addcmul InplaceAddcmul", lambda x, a, b, k: x + k * a * b, *THREE, OTHER, elementwise=True)
 case("Addcdiv InplaceAddcdiv", lambda x, a, b, k: x + a / b * k, *THREE, OTHER, elementwise=True)
+case(
+    "AddMatMatElementsPlus",
+    lambda c, a, b, beta, alpha: beta * c + alpha * a * b,
+    *THREE,
+    T(1),
+    T(),
+)
+case("FusedMulAddN", lambda a, b, k: a * k + b, T(3, 37), T(3, 37), T(1))
 case("Lerp InplaceLerp", torch.lerp, *THREE, elementwise=True, specials=False)
 case("Lerps InplaceLerps", torch.lerp, T(3, 37), T(37), vary(0.25, 0.75, 1.0))
 

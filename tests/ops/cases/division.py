@@ -1,6 +1,19 @@
 import torch
 
-from ops.case import FLOATS, INTEGERS, INTEGRAL, REALS, TESTED, Number, Out, Refused, T, case, vary
+from ops.case import (
+    FLOATS,
+    INTEGERS,
+    INTEGRAL,
+    REALS,
+    SIGNED,
+    TESTED,
+    Number,
+    Out,
+    Refused,
+    T,
+    case,
+    vary,
+)
 
 X = T(3, 37, low=-20, high=20)
 DIVISOR = T(37, nonzero=True)
@@ -22,20 +35,38 @@ def floor_divide(a, b):
     return divide(a, b, 2)
 
 
+def mostly_in_single(function):
+    """Only a floor, or two int32, keeps more than float32's precision."""
+
+    def reference(a, b, mode, *, tested):
+        is_wide = tested in ("float64", "int64") or (tested == "int32" and not torch.is_tensor(b))
+        if mode == 2 or not is_wide:
+            return function(a, b, mode)
+        quotient = divide(a.float(), torch.as_tensor(b).float(), mode)
+        return Out(quotient.double(), TESTED if mode or function is divide_in_place else None)
+
+    return reference
+
+
 for prefix, function in (("", divide), ("Inplace", divide_in_place)):
-    case(f"{prefix}DivMod", function, X, DIVISOR, MODES, elementwise=True, dtypes=REALS)
-    case(f"{prefix}DivMods", function, X, BY, MODES, elementwise=True, dtypes=REALS)
+    rounding = mostly_in_single(function)
+    case(f"{prefix}DivMod", rounding, X, DIVISOR, MODES, elementwise=True, dtypes=REALS)
+    case(f"{prefix}DivMods", rounding, X, BY, MODES, elementwise=True, dtypes=REALS)
     case(f"{prefix}Div", function, X, DIVISOR, elementwise=True)
     case(f"{prefix}Divs", function, X, BY, elementwise=True)
 for tensor, scalar, function in (
     ("FloorDivide", "FloorDivides", floor_divide),
     ("FmodTensor", "FmodScalar", torch.fmod),
-    ("RemainderTensorTensor", "RemainderTensorScalar", torch.remainder),
 ):
     case(f"{tensor} Inplace{tensor}", function, X, DIVISOR, elementwise=True)
     case(f"{scalar} Inplace{scalar}", function, X, BY, elementwise=True)
-case("RemainderScalarTensor", torch.remainder, BY, DIVISOR, elementwise=True)
-case("Gcd", torch.gcd, T(3, 37, low=-60, high=60), T(37, low=-60, high=60))
+WIDE = {"elementwise": True, "dtypes": (*FLOATS, "int32", "int64")}
+case("RemainderTensorTensor InplaceRemainderTensorTensor", torch.remainder, X, DIVISOR, **WIDE)
+case("RemainderTensorScalar InplaceRemainderTensorScalar", torch.remainder, X, BY, **WIDE)
+case("RemainderScalarTensor", torch.remainder, BY, DIVISOR, **WIDE)
+case("RemainderTensorTensor", torch.remainder, X, T(37, low=1, dtype="int8"), dtypes=("int32",))
+case("DivV3", lambda a, b, mode: Out(divide(a, b, mode), TESTED), X, DIVISOR, MODES)
+case("Gcd", torch.gcd, T(3, 37, low=-60, high=60), T(37, low=-60, high=60), dtypes=SIGNED[1:])
 
 # PyTorch raises on these, so the expected values are the documented ones.
 BY_ZERO = (T(values=[7, -7, 0]), T(values=[0, 0, 0]))

@@ -35,7 +35,15 @@ case("InplaceAtan2", lambda y, x: Out(on_floats(torch.atan2)(y, x), TESTED), *PA
 case("LogAddExp", on_floats(torch.logaddexp), *PAIR, elementwise=True, zero_signs=False)
 case("LogAddExp2", on_floats(torch.logaddexp2), *PAIR, elementwise=True, zero_signs=False)
 POSITIVE = T(3, 37, low=1)
-case("XLogYTensor InplaceXLogYTensor", torch.xlogy, T(3, 37), POSITIVE, elementwise=True)
+case("XLogYTensor", torch.xlogy, T(3, 37), POSITIVE, elementwise=True)
+case(
+    "InplaceXLogYTensor",
+    lambda x, y: Out(x.xlogy(y), TESTED),
+    T(3, 37),
+    POSITIVE,
+    elementwise=True,
+    dtypes=FLOATS,
+)
 case("XLogYScalarOther InplaceXLogYScalarOther", torch.xlogy, T(3, 37), vary(0.5, 3))
 case("XLogYScalarSelf", torch.xlogy, vary(0, 2.5), POSITIVE)
 
@@ -53,3 +61,12 @@ case(
     T(3, 37),
     vary(-1.0, 0.25),
 )
+
+case("AsinWithAgent", on_floats(torch.asin), T(3, 37, low=-1, high=1), elementwise=True)
+case("AsinhWithAgent", on_floats(torch.asinh), T(3, 37), elementwise=True)
+for name, function in (("AcosGradV2", torch.acos), ("AtanGrad", torch.atan)):
+    case(
+        name, lambda x, grad, function=function: gradients(function, grad, x), PROBABILITY, T(3, 37)
+    )
+case("SqrtBackward", lambda root, grad: gradients(torch.sqrt, grad, root**2), POSITIVE, T(3, 37))
+case("SqrtBackward", lambda root, grad: grad, T(values=[0.0]), T(values=[0.0]))

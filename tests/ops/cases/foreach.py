@@ -1,6 +1,6 @@
 import torch
 
-from ops.case import TESTED, Number, Out, Refused, T, case, vary
+from ops.case import INTEGERS, TESTED, Number, Out, Refused, T, case, vary
 
 
 def members(**values):
@@ -12,6 +12,7 @@ POSITIVE = members(low=1, high=4)
 SCALAR = vary(Number(1.5, 2), Number(0.75, 3))
 SCALARS = vary([Number(1.5, 2), Number(0.75, 3), 1], [2, 3, 2])
 ONE_VALUE = T(1, low=1, high=3)
+SMALL_INTEGERS = ("int8", "uint8", "int16")
 
 
 def each(function):
@@ -28,8 +29,30 @@ def each(function):
     return reference
 
 
+def saturating(function):
+    """Small integers are computed as floats, and rounded into their range."""
+
+    def reference(*arguments, tested):
+        results = each(function)(*arguments)
+        if tested not in SMALL_INTEGERS:
+            return results
+        limits = torch.iinfo(getattr(torch, tested))
+        return [Out(x.double().round().clamp(limits.min, limits.max), TESTED) for x in results]
+
+    return reference
+
+
+def with_device_scalar(name, reference, *lists):
+    """Its type is float32 for bfloat16 tensors, and int32 for all integers."""
+    case(name, reference, *lists, ONE_VALUE, dtypes=("float32", "float16", "bfloat16"))
+    if "div" not in name.lower():
+        case(name, reference, *lists, T(1, low=1, dtype="int32"), dtypes=INTEGERS)
+
+
+case("ForeachExp", saturating(torch.exp), members(high=6))
+case("ForeachExpm1", saturating(torch.expm1), members(high=6))
 for names, values in (
-    ("Abs Neg Sign Sigmoid Atan Cos Cosh Erf Erfc Exp Expm1 Sin Sinh Tanh", X),
+    ("Abs Neg Sign Sigmoid Atan Cos Cosh Erf Erfc Sin Sinh Tanh", X),
     ("Acos Asin Tan", members(low=-0.9, high=0.9)),
     ("Log Log10 Log1p Log2 Reciprocal Sqrt", POSITIVE),
 ):
@@ -43,10 +66,11 @@ def round_by(x, mode):
     x = x.double()
     away = torch.trunc(x + 0.5 * x.sign())
     by_mode = {1: x.round(), 2: x.floor(), 3: x.ceil(), 4: away, 5: x.trunc(), 7: x.frac()}
-    return Out(by_mode[mode], TESTED)
+    by_mode[6] = torch.where(x.floor() % 2 == 1, x.floor(), x.ceil())
+    return Out(by_mode.get(mode, x), TESTED)
 
 
-case("ForeachRoundOffNumberV2", each(round_by), X, vary(1, 2, 3, 4, 5, 7, Refused(6)))
+case("ForeachRoundOffNumberV2", each(round_by), X, vary(*range(8), Refused(1.0)))
 case("ForeachRoundOffNumber", each(round_by), X, T(values=[2]))
 case("ForeachPowScalarAndTensor", each(torch.pow), SCALAR, POSITIVE)
 
@@ -59,22 +83,30 @@ for name, function in (
     ("Minimum", torch.clamp_max),
     ("Pow", torch.pow),
 ):
-    case(f"Foreach{name}Scalar", each(function), POSITIVE, ONE_VALUE)
+    with_device_scalar(f"Foreach{name}Scalar", each(function), POSITIVE)
     case(f"Foreach{name}ScalarV2", each(function), POSITIVE, SCALAR)
     case(f"Foreach{name}ScalarList", each(function), POSITIVE, SCALARS)
     if name in ("Add", "Sub"):
-        scaled = each(lambda a, b, alpha, function=function: function(a, alpha * b))
-        case(f"Foreach{name}List", scaled, X, X, ONE_VALUE)
+        scaled = saturating(lambda a, b, alpha, function=function: function(a, alpha * b))
+        with_device_scalar(f"Foreach{name}List", scaled, X, X)
         case(f"Foreach{name}ListV2", scaled, X, X, SCALAR)
     else:
         case(f"Foreach{name}List", each(function), POSITIVE, POSITIVE)
 
 case("ForeachLerpList", each(torch.lerp), X, X, X)
 case("ForeachLerpScalar", each(torch.lerp), X, X, SCALAR)
+case("ForeachAddScalarV2", saturating(torch.add), X, 126, dtypes=SMALL_INTEGERS)
+case(
+    "ForeachMaximumScalarV2",
+    each(torch.clamp_min),
+    X,
+    vary(1.0, Refused(1e39), Refused(1)),
+    dtypes=("float32",),
+)
 for name, function in (
     ("Addcmul", lambda x, a, b, k: x + k * a * b),
     ("Addcdiv", lambda x, a, b, k: x + k * a / b),
 ):
-    case(f"Foreach{name}Scalar", each(function), X, X, POSITIVE, ONE_VALUE)
+    with_device_scalar(f"Foreach{name}Scalar", each(function), X, X, POSITIVE)
     case(f"Foreach{name}ScalarV2", each(function), X, X, POSITIVE, SCALAR)
     case(f"Foreach{name}List Foreach{name}ScalarList", each(function), X, X, POSITIVE, T(3))

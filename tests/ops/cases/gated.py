@@ -1,3 +1,4 @@
+import torch
 import torch.nn.functional as F
 
 from ops.case import ROWS, Refused, T, case, gradients, vary
@@ -52,4 +53,58 @@ case(
     lambda x, threshold: F.threshold(x[..., :19], threshold.item(), 0) * x[..., 19:],
     X,
     vary(T(1), T()),
+)
+
+
+def clamped_swiglu(x, limit):
+    gate, linear = x.chunk(2, -1)
+    return F.silu(gate).clamp(max=limit) * linear.clamp(-limit, limit)
+
+
+def clipped_swiglu(x, groups, dim, alpha, limit, bias, interleaved):
+    rows = x.flatten(dim)
+    gate, linear = (rows[..., ::2], rows[..., 1::2]) if interleaved else rows.chunk(2, -1)
+    gate = gate.clamp(max=limit)
+    result = gate * torch.sigmoid(alpha * gate) * (linear.clamp(-limit, limit) + bias)
+    return result.reshape(x.chunk(2, dim)[0].shape)
+
+
+def clipped_swiglu_backward(grad, x, groups, dim, *settings):
+    found = gradients(lambda x: clipped_swiglu(x, groups, dim, *settings), grad, x).contiguous()
+    if groups is not None:
+        found.view(x.shape[:dim].numel(), -1)[groups.sum() :] = 0
+    return found
+
+
+def situ_glu(x, dim, beta, linear_beta, left):
+    gate, linear = x.chunk(2, dim)[:: 1 if left else -1]
+    if linear_beta > 0:
+        linear = linear_beta * torch.tanh(linear / linear_beta)
+    return beta * torch.tanh(gate / beta) * torch.sigmoid(gate) * linear
+
+
+case("SwigluClamp", clamped_swiglu, T(ROWS, 2, 32), vary(7.0, 1.5, Refused(0.0)))
+CLIPPING = (vary(1.702, 1.0), vary(7.0, 1.5, 1.5), vary(1.0, 0.25), LEFT)
+case("ClippedSwiglu", clipped_swiglu, X, vary(None, T(values=[5, 9])), DIM, *CLIPPING)
+case("ClippedSwigluGrad", clipped_swiglu_backward, HALF, X, None, DIM, *CLIPPING)
+case(
+    "ClippedSwigluGrad",
+    clipped_swiglu_backward,
+    T(3, 4, 19),
+    T(3, 4, 38),
+    T(values=[2, 5]),
+    -1,
+    1.702,
+    1.5,
+    1.0,
+    True,
+)
+SITU = (DIM, vary(1.0, 2.5), vary(0.0, 1.5, 1.5), LEFT)
+case("SituGlu", situ_glu, X, *SITU)
+case(
+    "SituGluGrad",
+    lambda grad, x, *rest: gradients(lambda x: situ_glu(x, *rest), grad, x),
+    HALF,
+    X,
+    *SITU,
 )

@@ -59,7 +59,8 @@ def is_in(elements, tests, unique, invert):
 
 case("IsInTensorScalar", is_in, WHOLE, vary(2, 9), *MEMBERSHIP)
 case("IsInScalarTensor", is_in, vary(2, 9), WHOLE, *MEMBERSHIP)
-for name in ("IsFinite", "IsInf", "IsPosInf", "IsNegInf", "Signbit"):
+case("Signbit", lambda x: x < 0, X, elementwise=True)
+for name in ("IsFinite", "IsInf", "IsPosInf", "IsNegInf"):
     case(name, getattr(torch, name.lower()), X, elementwise=True)
 
 case("LogicalNot InplaceLogicalNot", torch.logical_not, X, elementwise=True)

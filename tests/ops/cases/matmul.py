@@ -119,7 +119,7 @@ case(
 case("Dot", torch.dot, vary(T(37, low=0), T(ROWS, low=0)), vary(T(37, low=0), T(ROWS, low=0)))
 case("Ger", torch.outer, T(ROWS), T(19))
 case(
-    "Addr InplaceAddr",
+    "Addr InplaceAddr AddrV2 InplaceAddrV2",
     lambda self, a, b, beta, alpha: (
         (1 if beta is None else beta) * self + (1 if alpha is None else alpha) * a.outer(b)
     ),

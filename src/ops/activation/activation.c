@@ -1,4 +1,4 @@
-#include "ops/pointwise/activation.h"
+#include "ops/activation/activation.h"
 
 #include "ops/pointwise/arithmetic.h"
 #include "ops/pointwise/scalars.h"
@@ -29,12 +29,18 @@ void op_prelu_backward(plan *p, const view *grad, const view *self, const view *
     const view *sums = temporary_like(p, wide_float(self), slopes);
     op_sum_to(p, mapped(p, &formula_slope_gradient, grad, self), sums);
     op_map(p, &formula_leaky_relu_backward, grad_input, grad, self, slopes);
-    infer_shape_of(p, grad_weight, weight);
+    int64_t channels = element_count(weight);
+    if (channels == 1)
+        want_same_shape(p, grad_weight, weight);
+    else
+        want_shape(p, grad_weight, 1, &channels);
     copy_reshaped(p, sums, grad_weight);
 }
 
 void op_hardtanh(plan *p, const view *self, const view *low, const view *high, const view *out)
 {
+    want_dtype(p, low, FLOATS | SIGNED | ONLY(DT_U8));
+    want_dtype(p, high, FLOATS | SIGNED | ONLY(DT_U8));
     if (scalar_real(low) > scalar_real(high))
         plan_refuse(p, "%s is %g, which is above %s", low->name, scalar_real(low), high->name);
     op_map(p, &formula_clamp, out, self, scalar_as(p, low, self->dtype),
@@ -76,4 +82,18 @@ void op_add_relu(plan *p, const view *self, const view *other, const view *alpha
 {
     op_add(p, self, other, alpha, out);
     op_map(p, &formula_relu, out, out);
+}
+
+void op_gelu_backward(plan *p, const view *grad, const view *self, int64_t approximate,
+                      const view *out)
+{
+    want_dtype(p, out, ONLY(dtype_promote(grad->dtype, self->dtype)));
+    op_map(p, gelu_form(approximate).backward, out, grad, self);
+}
+
+void op_relu_backward_by_mask(plan *p, const view *grad, const view *mask, const view *out)
+{
+    want_same_shape(p, out, grad);
+    map_as(p, &formula_choose, grad->dtype, out, shaped_as(p, mask, grad), grad,
+           constant_integer(p, 0));
 }

@@ -2,6 +2,7 @@
 #ifndef ACLSHIM_OPS_POINTWISE_OPTIMISER_H
 #define ACLSHIM_OPS_POINTWISE_OPTIMISER_H
 
+#include "arguments/optimiser_optimiser.h"
 #include "ops/operator.h"
 
 typedef struct adamw_settings {
@@ -24,6 +25,15 @@ typedef struct sgd_settings {
     bool is_first_step;
 } sgd_settings;
 
+typedef struct moments {
+    const view *first;
+    const view *second;
+} moments;
+
+/* Writes Adam's moments to `out`, and returns them in float32, before any rounding. */
+moments next_moments(plan *p, moments old, const view *grad, double beta1, double beta2,
+                     moments out);
+
 /* `steps_taken` does not count this one. `peak` is the largest second moment so far, for amsgrad.
  */
 void op_adamw(plan *p, const adamw_settings *settings, const view *weight, const view *grad,
@@ -36,6 +46,14 @@ void op_fused_adamw(plan *p, const adamw_settings *settings, const view_list *we
 
 void op_fused_sgd(plan *p, const sgd_settings *settings, const view_list *weights,
                   const view_list *grads, const view_list *velocities, const view *grad_scale);
+
+/* TensorFlow's form, which adds epsilon before the second moment's bias is corrected. */
+void op_adam(plan *p, const adam_arguments *call);
+
+/* Its step counts this one. Mode 0 adds the decay to the gradient, and mode 1 to the update. */
+void op_ema_adam(plan *p, const ema_adam_arguments *call);
+
+void op_ftrl(plan *p, const ftrl_arguments *call);
 
 void op_unscale(plan *p, const view *grad, const view *found_inf, const view *inverse_scale);
 

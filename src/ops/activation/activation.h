@@ -6,6 +6,7 @@
 
 #include "formulas/activation.h"
 #include "ops/operator.h"
+#include "ops/pointwise/operands.h"
 
 typedef struct activation {
     const formula *forward;
@@ -28,5 +29,8 @@ void op_leaky_relu_backward(plan *p, const view *grad, const view *saved, const 
                             bool is_result, const view *out);
 
 void op_add_relu(plan *p, const view *self, const view *other, const view *alpha, const view *out);
+void op_gelu_backward(plan *p, const view *grad, const view *self, int64_t approximate,
+                      const view *out);
+void op_relu_backward_by_mask(plan *p, const view *grad, const view *mask, const view *out);
 
 #endif

@@ -245,3 +245,56 @@ static inline real real_silu_times(real gate, real x)
 {
     return real_silu(gate) * x;
 }
+
+static inline real real_softsign(real x)
+{
+    return x / (1 + fabs(x));
+}
+
+static inline real real_clamped_silu_times(real gate, real x, real limit)
+{
+    return smaller(real_silu(gate), limit) * smaller(larger(x, -limit), limit);
+}
+
+static inline real real_clipped_swiglu(real gate, real x, real alpha, real limit, real bias)
+{
+    return real_swish(smaller(gate, limit), alpha) * (larger(smaller(x, limit), -limit) + bias);
+}
+
+static inline real real_clipped_swiglu_gate_backward(real grad, real gate, real x, real alpha,
+                                                     real limit, real bias)
+{
+    real scaled = grad * (larger(smaller(x, limit), -limit) + bias);
+    real through = real_swish_backward(scaled, gate, alpha);
+    return gate <= limit ? through : 0;
+}
+
+static inline real real_clipped_swiglu_linear_backward(real grad, real gate, real x, real alpha,
+                                                       real limit)
+{
+    real through = grad * real_swish(smaller(gate, limit), alpha);
+    return fabs(x) <= limit ? through : 0;
+}
+
+/* Close to x near 0, and never beyond the cap. */
+static inline real real_soft_cap(real x, real cap)
+{
+    return cap * tanh(x / cap);
+}
+
+static inline real real_soft_cap_backward(real grad, real x, real cap)
+{
+    return real_tanh_backward(grad, tanh(x / cap));
+}
+
+static inline real real_situ_times(real gate, real x, real beta)
+{
+    return real_soft_cap(gate, beta) * logistic(gate) * x;
+}
+
+static inline real real_situ_times_backward(real grad, real gate, real x, real beta)
+{
+    real bent = tanh(gate / beta);
+    real open = logistic(gate);
+    return grad * x * open * (1 - bent * bent + beta * bent * (1 - open));
+}

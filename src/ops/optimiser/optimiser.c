@@ -1,9 +1,24 @@
-#include "ops/pointwise/optimiser.h"
+#include "ops/optimiser/optimiser.h"
 
 #include "formulas/arithmetic.h"
+#include "formulas/division.h"
 #include "formulas/optimiser.h"
 #include "formulas/sign.h"
 #include "ops/pointwise/logic.h"
+
+moments next_moments(plan *p, moments old, const view *grad, double beta1, double beta2,
+                     moments out)
+{
+    const view *parts[] = {old.first, old.second, out.first, out.second};
+    for (int i = 0; i < 4; i++)
+        want_same_shape(p, parts[i], grad);
+    moments exact = {dense_output(p, out.first, DT_F32), dense_output(p, out.second, DT_F32)};
+    op_map(p, &formula_lerp, exact.first, old.first, grad, constant(p, 1 - beta1));
+    op_map(p, &formula_second_moment, exact.second, old.second, grad, constant(p, beta2));
+    op_copy(p, exact.first, out.first);
+    op_copy(p, exact.second, out.second);
+    return exact;
+}
 
 void op_adamw(plan *p, const adamw_settings *settings, const view *weight, const view *grad,
               const view *first, const view *second, const view *peak, const view *steps_taken)
@@ -12,16 +27,10 @@ void op_adamw(plan *p, const adamw_settings *settings, const view *weight, const
     if (settings->amsgrad)
         want_given(p, peak, "with amsgrad, the largest second moment");
     want_same_shape(p, grad, weight);
-    want_same_shape(p, first, weight);
-    want_same_shape(p, second, weight);
-    /* The step uses the moments before they are rounded to a 16-bit type. */
-    const view *mean = dense_output(p, first, wide_float(weight));
-    const view *square = dense_output(p, second, wide_float(weight));
     grad = settings->maximize ? mapped(p, &formula_negate, grad) : grad;
-    op_map(p, &formula_lerp, mean, first, grad, constant(p, 1 - settings->beta1));
-    op_map(p, &formula_second_moment, square, second, grad, constant(p, settings->beta2));
-    op_copy(p, mean, first);
-    op_copy(p, square, second);
+    moments stored = {first, second};
+    moments exact = next_moments(p, stored, grad, settings->beta1, settings->beta2, stored);
+    const view *square = exact.second;
     if (settings->amsgrad) {
         square = mapped(p, &formula_maximum, peak, square);
         want_same_shape(p, peak, weight);
@@ -29,7 +38,7 @@ void op_adamw(plan *p, const adamw_settings *settings, const view *weight, const
     } else {
         leave_untouched(p, peak);
     }
-    op_map(p, &formula_adam_step, weight, weight, mean, square,
+    op_map(p, &formula_adam_step, weight, weight, exact.first, square,
            constant(p, 1 - settings->rate * settings->weight_decay),
            constant(p, settings->rate / (1 - pow(settings->beta1, step))),
            constant(p, 1 / sqrt(1 - pow(settings->beta2, step))), constant(p, settings->eps));
@@ -40,6 +49,8 @@ void op_fused_adamw(plan *p, const adamw_settings *settings, const view_list *we
                     const view_list *peaks, const view_list *steps, const view *grad_scale,
                     const view *found_inf)
 {
+    if (settings->amsgrad && !peaks)
+        plan_refuse(p, "amsgrad is set, so maxExpAvgSqsRef must not be null");
     peaks = settings->amsgrad ? peaks : NULL;
     const view_list *lists[] = {weights, grads, firsts, seconds, peaks, steps};
     int64_t members = want_members(p, 6, lists);
@@ -47,6 +58,8 @@ void op_fused_adamw(plan *p, const adamw_settings *settings, const view_list *we
         return;
     for (int64_t i = 0; i < members; i++) {
         arena mark = p->memory;
+        want_same_dtype(p, weights->items[i], weights->items[0]);
+        want_same_dtype(p, steps->items[i], steps->items[0]);
         const view *grad = grads->items[i];
         if (is_given(grad_scale))
             grad = mapped(p, &formula_divide, grad, scalar_in(p, grad_scale, 0));
@@ -93,12 +106,68 @@ void op_fused_sgd(plan *p, const sgd_settings *settings, const view_list *weight
     int64_t members = want_members(p, 3, (const view_list *[]){weights, grads, velocities});
     for (int64_t i = 0; i < members && !refused(p); i++) {
         arena mark = p->memory;
+        want_same_dtype(p, weights->items[i], weights->items[0]);
         const view *velocity = velocities ? velocities->items[i] : NULL;
         if (velocities)
             want_given(p, velocity, "a member of momentumBufferListOptionalRef");
         sgd_step(p, settings, weights->items[i], grads->items[i], velocity, grad_scale);
         plan_rewind(p, mark);
     }
+}
+
+void op_adam(plan *p, const adam_arguments *call)
+{
+    want_same_shape(p, call->grad, call->var);
+    double beta1 = scalar_real(call->beta1);
+    moments exact = next_moments(p, (moments){call->m, call->v}, call->grad, beta1,
+                                 scalar_real(call->beta2), (moments){call->m_out, call->v_out});
+    if (call->use_nesterov)
+        exact.first = mapped(p, &formula_lerp, exact.first, call->grad, constant(p, 1 - beta1));
+    double rate = scalar_real(call->lr) * sqrt(1 - scalar_real(call->beta2_power)) /
+                  (1 - scalar_real(call->beta1_power));
+    op_map(p, &formula_adam_step, call->var_out, call->var, exact.first, exact.second,
+           constant(p, 1), constant(p, rate), constant(p, 1), scalar_in(p, call->epsilon, 0));
+}
+
+void op_ema_adam(plan *p, const ema_adam_arguments *call)
+{
+    const view *weight = call->var_ref;
+    const view *grad = call->grad;
+    want_same_shape(p, grad, weight);
+    want_same_shape(p, call->s_ref, weight);
+    if (call->mode == 0)
+        grad = mapped(p, &formula_add_scaled, grad, weight, constant(p, call->weight_decay));
+    moments stored = {call->m_ref, call->v_ref};
+    moments exact = next_moments(p, stored, grad, call->beta1, call->beta2, stored);
+    double step = scalar_real(scalar_in(p, call->step, 0));
+    double first_bias = call->bias_correction ? 1 - pow(call->beta1, step) : 1;
+    double second_bias = call->bias_correction ? 1 - pow(call->beta2, step) : 1;
+    const view *moved = dense_output(p, weight, DT_F32);
+    op_map(p, &formula_adam_step, moved, weight, exact.first, exact.second,
+           constant(p, call->mode == 1 ? 1 - call->lr * call->weight_decay : 1),
+           constant(p, call->lr / first_bias), constant(p, 1 / sqrt(second_bias)),
+           constant(p, call->eps));
+    op_copy(p, moved, weight);
+    op_map(p, &formula_lerp, call->s_ref, moved, call->s_ref, constant(p, call->ema_decay));
+}
+
+void op_ftrl(plan *p, const ftrl_arguments *call)
+{
+    const view *weight = call->var_ref;
+    want_same_shape(p, call->grad, weight);
+    want_same_shape(p, call->accum_ref, weight);
+    want_same_shape(p, call->linear_ref, weight);
+    const view *rate = scalar_in(p, call->lr, 0);
+    const view *power = constant(p, -scalar_real(call->lr_power));
+    const view *sum =
+        mapped(p, &formula_add_product, call->accum_ref, call->grad, call->grad, constant(p, 1));
+    const view *scale = mapped(p, &formula_power, sum, power);
+    const view *linear = mapped(p, &formula_ftrl_linear, call->linear_ref, call->grad, weight,
+                                call->accum_ref, scale, power, rate);
+    op_map(p, &formula_ftrl_weight, weight, linear, scale, rate, scalar_in(p, call->l1, 0),
+           scalar_in(p, call->l2, 0));
+    op_copy(p, sum, call->accum_ref);
+    op_copy(p, linear, call->linear_ref);
 }
 
 void op_unscale(plan *p, const view *grad, const view *found_inf, const view *inverse_scale)
@@ -120,8 +189,8 @@ void op_update_scale(plan *p, const view *scale, const view *tracker, const view
         value *= backoff;
         clean_steps = 0;
     } else if (clean_steps == interval) {
-        const view *grown = dense_input(p, constant(p, value * growth), new_scale->dtype);
-        value = isfinite(scalar_real(grown)) ? value * growth : value;
+        /* In float32 whatever the type, so a float16 scale may grow to infinity. */
+        value = isfinite((float)(value * growth)) ? value * growth : value;
         clean_steps = 0;
     }
     op_fill(p, value, new_scale);
