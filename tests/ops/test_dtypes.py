@@ -18,29 +18,28 @@ HOST_NUMBERS = {*FLOATS, *SIGNED, "uint8", "bool"}
 # Of the operators that take one of these three, those that do not take the others.
 LACKING = {
     "float32": """
-        AddRmsNormCast AddRmsNormDynamicQuant AddRmsNormDynamicQuantV2 AddRmsNormQuant
-        BatchMatMulWeightNz DequantSwigluQuant DequantSwigluQuantV2 DynamicQuant DynamicQuantV2
-        FusedInferAttentionScore FusedInferAttentionScoreV2 FusedInferAttentionScoreV3
-        FusedInferAttentionScoreV4 IncreFlashAttention IncreFlashAttentionV2 IncreFlashAttentionV3
-        IncreFlashAttentionV4 MoeReRouting PromptFlashAttention PromptFlashAttentionV2
-        PromptFlashAttentionV3 RmsNormDynamicQuant RmsNormQuant TransposeBatchMatMulWeightNz
-        WeightQuantBatchMatmulV2 WeightQuantBatchMatmulV3
-        InplaceQuantScatter TopKTopPSample
+        AddLora AddRmsNormCast AddRmsNormDynamicQuant AddRmsNormDynamicQuantV2 AddRmsNormQuant
+        BatchMatMulWeightNz DequantSwigluQuant DequantSwigluQuantV2 DynamicQuant DynamicQuantV2 FFN
+        FFNV2 FFNV3 FusedInferAttentionScore FusedInferAttentionScoreV2 FusedInferAttentionScoreV3
+        FusedInferAttentionScoreV4 GroupedMatmul GroupedMatmulAdd GroupedMatmulAddV2
+        IncreFlashAttention IncreFlashAttentionV2 IncreFlashAttentionV3 IncreFlashAttentionV4
+        InplaceQuantScatter MoeReRouting PromptFlashAttention PromptFlashAttentionV2
+        PromptFlashAttentionV3 RmsNormDynamicQuant RmsNormQuant TopKTopPSample
+        TransposeBatchMatMulWeightNz WeightQuantBatchMatmulV2 WeightQuantBatchMatmulV3
     """,
     "float16": """
         GridSampler3DBackward InplaceScatterReduce Logdet MaxPool2dWithIndicesBackward Polar
         ScatterReduce Slogdet Svd TransQuantParamV2 TransQuantParamV3 TriangularSolve aclStft
     """,
     "bfloat16": """
-        BatchNormStats Complex Digamma Einsum FakeQuantPerChannelAffineCachemask
-        FakeQuantPerTensorAffineCachemask GRU GRUBackward Ger GlobalMaxPool GridSampler2D
-        GridSampler2DBackward GridSampler3DBackward Histc
-        AsinWithAgent AsinhWithAgent InplaceScatterReduce Inverse LSTM Lgamma
-        LinalgQr Logdet LstmBackward MaxPool MaxPool2dWithIndicesBackward MaxUnpool2d
-        MaxUnpool2dBackward MaxUnpool3d MaxUnpool3dBackward OneHot Pdist PdistForward Polar Qr Real
-        ReduceLogSum ScatterReduce SearchSorted SearchSorteds Shrink SignBitsPack Slogdet Sum Svd
-        TransQuantParamV2 TransQuantParamV3 TriangularSolve UpsampleLinear1dBackward aclStft
-        CoalesceSparse VarMean
+        AddLora AsinWithAgent AsinhWithAgent BatchNormStats CoalesceSparse Complex Digamma Einsum
+        FakeQuantPerChannelAffineCachemask FakeQuantPerTensorAffineCachemask GRU GRUBackward Ger
+        GlobalMaxPool GridSampler2D GridSampler2DBackward GridSampler3DBackward Histc
+        InplaceScatterReduce Inverse LSTM Lgamma LinalgQr Logdet LstmBackward MaxPool
+        MaxPool2dWithIndicesBackward MaxUnpool2d MaxUnpool2dBackward MaxUnpool3d MaxUnpool3dBackward
+        OneHot Pdist PdistForward Polar Qr Real ReduceLogSum ScatterReduce SearchSorted
+        SearchSorteds Shrink SignBitsPack Slogdet Sum Svd TransQuantParamV2 TransQuantParamV3
+        TriangularSolve UpsampleLinear1dBackward VarMean aclStft
     """,
 }
 

@@ -1,26 +1,20 @@
 #include "ops/grouped/grouped.h"
 
+#include "formulas/arithmetic.h"
+#include "ops/grouped/groups.h"
 #include "ops/matmul/quantised.h"
+#include "ops/primitives/ignored.h"
 
 enum {
     MAX_GROUPS = 1024,
     GROUPS_OF_DEPTH = 2, /* a groupType; the others group rows */
-    RUNNING_TOTALS = 0,  /* a groupListType; the other lists sizes */
-    JOINS_OUTPUTS = 2,   /* a bit of splitItem */
+    UNGROUPED = -1,      /* another, where each group has tensors of its own */
+    MAX_HOST_GROUPS = 128,
+    MAX_DENSE_SIZE = 65535,
+    NZ_ROWS = 16,
+    NZ_PANEL_BITS = 256,
+    JOINS_OUTPUTS = 2, /* a bit of splitItem */
 };
-
-/* Where a group lies along the grouped axis. */
-typedef struct group {
-    int64_t number;
-    int64_t count; /* of all groups */
-    int64_t start;
-    int64_t size;
-} group;
-
-static const view *first_of(const view_list *list)
-{
-    return list && list->count > 0 ? list->items[0] : NULL;
-}
 
 void want_nz_members(plan *p, const view_list *weights)
 {
@@ -28,27 +22,23 @@ void want_nz_members(plan *p, const view_list *weights)
         want_nz(p, weights->items[i]);
 }
 
-static void want_no_activation(plan *p, const grouped_product_arguments *call)
+static bool activates(const grouped_product_arguments *call)
 {
-    if (call->act_type != 0)
-        plan_refuse(p, "actType is %" PRId64 ", but only 0 is implemented", call->act_type);
+    return call->act_type != ACTIVATION_NONE && call->x->items[0]->dtype == DT_I8 &&
+           call->weight->items[0]->dtype == DT_I8 && dtype_in(call->out->items[0]->dtype, HALVES);
+}
+
+static void want_activation(plan *p, const grouped_product_arguments *call)
+{
+    if (call->act_type != ACTIVATION_NONE && dtype_in(call->x->items[0]->dtype, FLOATS))
+        plan_refuse(p, "actType is %" PRId64 ", but must be 0 for a floating x", call->act_type);
+    if (call->act_type != ACTIVATION_NONE && !activates(call) && !p->is_inferring)
+        warn_ignored(p, "a 910B applies actType only to int8 operands with a 16-bit floating out");
     const view_list *lists[] = {call->activation_input, call->activation_quant_scale,
                                 call->activation_quant_offset, call->activation_feature_out,
                                 call->dyn_quant_scale_out};
     for (size_t i = 0; i < sizeof lists / sizeof lists[0]; i++)
         want_absent(p, first_of(lists[i]));
-}
-
-/* The group's own member, or its part of a tensor that stacks all the groups'. */
-static const view *stacked_part(plan *p, const view_list *list, group at, bool is_stacked)
-{
-    if (!first_of(list) || (list->count == 1 && !is_given(list->items[0])))
-        return NULL;
-    want_count(p, list->name, list->count, is_stacked ? 1 : at.count, is_stacked ? 1 : at.count);
-    if (refused(p) || !is_stacked)
-        return list->items[refused(p) ? 0 : at.number];
-    want_size(p, list->items[0], 0, at.count);
-    return view_select(p, list->items[0], 0, at.number);
 }
 
 /* The group's own member, or its part of the only one. */
@@ -73,6 +63,34 @@ static void want_scale_for_output(plan *p, const integer_product_arguments *prod
         want_dtype(p, product->x2_scale, ONLY(DT_I64) | ONLY(DT_U64));
     else if (type != DT_I32)
         want_dtype(p, product->x2_scale, ONLY(type == DT_F16 ? DT_F32 : DT_BF16));
+}
+
+static void multiply_integers(plan *p, const grouped_product_arguments *call,
+                              integer_product_arguments product)
+{
+    const view *out = product.out;
+    if (product.x2->dtype != DT_I4) {
+        want_scale_for_output(p, &product);
+        product.out = activates(call) ? temporary_like(p, DT_F32, out) : out;
+        op_integer_product(p, &product);
+        if (activates(call))
+            apply_activation(p, (activation)call->act_type, product.out, out);
+        return;
+    }
+    want_dtype(p, out, product.x2_offset ? ONLY(DT_F16) : HALVES);
+    const view *x = as_int4(p, product.x1);
+    if (x->dtype != DT_I4 || product.bias || product.x2_offset || !product.x2_scale ||
+        !has_odd_groups(product.x2, product.x2_scale)) {
+        op_int4_product(p, &product);
+        return;
+    }
+    want_dtype(p, product.x2_scale, ONLY(DT_I64) | ONLY(DT_U64));
+    const view *sums = temporary_like(p, DT_F32, out);
+    op_multiply(p, dense_input(p, x, DT_F32),
+                widened_weight(p, product.x2, unpacked_scales(p, product.x2_scale), NULL), sums);
+    map_as(p, &formula_multiply, DT_F32, out, sums,
+           product.x1_scale ? view_unsqueeze(p, flattened(p, product.x1_scale), 1)
+                            : constant(p, 1));
 }
 
 static void multiply_group(plan *p, const grouped_product_arguments *call, group at, const view *x,
@@ -100,27 +118,16 @@ static void multiply_group(plan *p, const grouped_product_arguments *call, group
                                                 .x2_offset = offset,
                                                 .bias = bias,
                                                 .out = out};
-    if (is_integer && weight->dtype == DT_I4) {
-        op_int4_product(p, &integers);
-    } else if (is_integer) {
-        want_scale_for_output(p, &integers);
-        op_integer_product(p, &integers);
-    } else if (!widens_weight) {
-        want_same_dtype(p, weight, x);
-        want_dtype(p, out, FLOATS);
-        want_dtype(p, bias, FLOATS);
-        op_multiply_add(p, x, weight, 1, bias, 1, out);
-    } else if (want_given(p, weight_scale, "antiquantScaleOptional")) {
-        want_rank(p, x, 2, 2);
-        int64_t depth = want_scale_groups(p, weight_scale, size_at(x, -1));
-        op_weight_product(p, &(weight_product_arguments){.x = x,
-                                                         .weight = weight,
-                                                         .antiquant_scale = weight_scale,
-                                                         .antiquant_offset = weight_offset,
-                                                         .bias = bias,
-                                                         .antiquant_group_size = depth,
-                                                         .y = out});
+    if (is_integer) {
+        multiply_integers(p, call, integers);
+        return;
     }
+    if (widens_weight && !weight_scale)
+        plan_refuse(p, "the weight is %s, which needs antiquantScale", dtype_name(weight->dtype));
+    if (widens_weight && !weight_offset && !(weight->dtype == DT_I4 && is_stacked))
+        plan_refuse(p, "antiquantOffset may be left out only for one int4 weight of rank 3");
+    want_same_dtype(p, out, x);
+    apply_weight(p, x, weight, weight_scale, weight_offset, bias, out);
 }
 
 static void run_group(plan *p, const grouped_product_arguments *call, group at)
@@ -152,8 +159,8 @@ static int64_t count_groups(plan *p, const grouped_product_arguments *call)
     int64_t count = weight->rank == 3 ? weight->shape[0] : call->weight->count;
     if (call->group_type == GROUPS_OF_DEPTH && count == 1 && call->group_list)
         count = element_count(call->group_list);
-    want_range(p, "the number of groups", count, 1, MAX_GROUPS);
-    want_elements(p, call->group_list, count);
+    want_range(p, "the number of groups", count, 1,
+               call->host_group_list ? MAX_HOST_GROUPS : MAX_GROUPS);
     bool has_one_output = call->split_item & JOINS_OUTPUTS || call->out->count == 1;
     want_output_count(p, call->out, has_one_output ? 1 : count);
     return refused(p) ? 0 : count;
@@ -173,33 +180,14 @@ static int64_t shown_size(plan *p, const grouped_product_arguments *call, int64_
     return -1;
 }
 
-/* While checking, a group that only the device knows the size of is empty. */
-static group *lay_out_groups(plan *p, const grouped_product_arguments *call, int64_t count)
+static const group *groups_of(plan *p, const grouped_product_arguments *call, int64_t count)
 {
-    const view *list = dense_input(p, call->group_list, DT_I64);
-    const int64_t *values = list ? (const int64_t *)list->data : NULL;
-    const view *x = call->x->items[0];
-    int64_t room = size_at(x, call->group_type == GROUPS_OF_DEPTH ? 1 : 0);
-    group *groups = plan_allocate(p, count, sizeof *groups);
-    for (int64_t i = 0, start = 0; i < count && !refused(p); start += groups[i++].size) {
-        int64_t shown = shown_size(p, call, i, count);
-        groups[i] = (group){i, count, start, shown < 0 ? 0 : shown};
-        if (shown < 0)
-            want_given(p, list, "groupListOptional");
-        if (!values || refused(p))
-            continue;
-        int64_t base = call->group_list_type == RUNNING_TOTALS ? start : 0;
-        int64_t lowest = base + groups[i].size;
-        int64_t highest = shown < 0 ? base + room - start : lowest;
-        if (values[i] >= lowest && values[i] <= highest)
-            groups[i].size = values[i] - base;
-        else if (computing(p))
-            fault_on_index(p, list, i, values[i], lowest, highest);
-        else
-            want_range(p, plan_text(p, "item %" PRId64 " of the group list", i), values[i], lowest,
-                       highest);
-    }
-    return groups;
+    int64_t *shown = plan_allocate(p, count, sizeof *shown);
+    for (int64_t i = 0; shown && i < count; i++)
+        shown[i] = shown_size(p, call, i, count);
+    int64_t room = size_at(call->x->items[0], call->group_type == GROUPS_OF_DEPTH ? 1 : 0);
+    return lay_out_groups(p, call->group_list, (group_listing)call->group_list_type, count, room,
+                          shown);
 }
 
 static int64_t total_rows(const view_list *list)
@@ -272,25 +260,73 @@ static void want_whole_sizes(plan *p, const grouped_product_arguments *call)
     }
 }
 
-/* The first value only tunes speed. A second picks a kernel that reads int4 weights otherwise. */
-static void want_plain_tuning(plan *p, const grouped_product_arguments *call)
+static bool lies_transposed(const view *v)
 {
-    if (call->tuning_config && call->tuning_config->count > 1 &&
-        call->x->items[0]->dtype == DT_I8 && call->weight->items[0]->dtype != DT_I8) {
-        plan_refuse(p, "%s has several values, which is not implemented for an int4 weight",
-                    call->tuning_config->name);
+    return v->rank >= 2 && v->strides[v->rank - 2] == 1 && size_at(v, -1) > 1 &&
+           v->strides[v->rank - 1] == size_at(v, -2) && size_at(v, -2) > 1;
+}
+
+static void want_matrix(plan *p, const view *v)
+{
+    int dense = lies_transposed(v) ? -2 : -1;
+    int64_t per_element = v->dtype == DT_I32 ? 8 : 1;
+    int64_t width = NZ_PANEL_BITS / dtype_bits(v->dtype);
+    if (size_at(v, dense) > MAX_DENSE_SIZE / per_element) {
+        plan_refuse(p, "%s may have at most %d values along its densest axis", describe(p, v),
+                    MAX_DENSE_SIZE);
+    }
+    if (v->format == FORMAT_FRACTAL_NZ &&
+        (size_at(v, dense) % width != 0 || size_at(v, -3 - dense) % NZ_ROWS != 0)) {
+        plan_refuse(p, "%s is FRACTAL_NZ, so must be made of whole blocks of %d by %" PRId64,
+                    describe(p, v), NZ_ROWS, width);
+    }
+}
+
+static void want_layouts(plan *p, const grouped_product_arguments *call)
+{
+    bool of_depth = call->group_type == GROUPS_OF_DEPTH;
+    if (call->group_type == UNGROUPED && call->split_item & JOINS_OUTPUTS)
+        plan_refuse(p, "groupType is -1, but must be 0 or 2 when splitItem is 2 or 3");
+    if (call->group_list_type == NUMBERS_AND_SIZES && call->group_type != 0)
+        plan_refuse(p, "groupListType is 2, which needs groupType 0");
+    for (int64_t i = 0; i < call->x->count; i++) {
+        const view *x = call->x->items[i];
+        if (lies_transposed(x) != of_depth && size_at(x, -1) > 1 && size_at(x, -2) > 1) {
+            plan_refuse(p, "%s must be a transposed view if, and only if, groupType is 2",
+                        describe(p, x));
+        }
+        want_matrix(p, x);
+    }
+    for (int64_t i = 0; i < call->weight->count; i++)
+        want_matrix(p, call->weight->items[i]);
+}
+
+/* The first value only tunes speed. A second of 1 picks a kernel that reads int4 weights otherwise.
+ */
+static void want_tuning(plan *p, const grouped_product_arguments *call)
+{
+    const int_list *tuning = call->tuning_config;
+    int64_t most_rows = 0;
+    for (int64_t i = 0; i < call->x->count; i++) {
+        if (size_at(call->x->items[i], 0) > most_rows)
+            most_rows = size_at(call->x->items[i], 0);
+    }
+    if (tuning && tuning->count > 0 && most_rows > 0)
+        want_range(p, "tuningConfigOptional[0]", tuning->items[0], 0, most_rows);
+    if (tuning && tuning->count > 1 && tuning->items[1] == 1 && call->x->items[0]->dtype == DT_I8 &&
+        call->weight->items[0]->dtype != DT_I8) {
+        plan_refuse(p, "%s[1] is 1, which is not implemented for an int4 weight", tuning->name);
     }
 }
 
 void op_grouped_product(plan *p, const grouped_product_arguments *given)
 {
     grouped_product_arguments call = *given;
-    want_no_activation(p, &call);
     if (call.host_group_list)
         call.group_list = view_of_ints(p, call.host_group_list);
     call.group_list = if_given(call.group_list);
     int64_t count = count_groups(p, &call);
-    const group *groups = count ? lay_out_groups(p, &call, count) : NULL;
+    const group *groups = count ? groups_of(p, &call, count) : NULL;
     for (int64_t i = 0; groups && i < call.out->count && !refused(p); i++) {
         if (is_open(p, call.out->items[i]))
             infer_output(p, &call, groups[i]);
@@ -298,10 +334,13 @@ void op_grouped_product(plan *p, const grouped_product_arguments *given)
     if (!groups || refused(p))
         return;
     want_whole_sizes(p, &call);
-    want_plain_tuning(p, &call);
+    want_activation(p, &call);
+    want_layouts(p, &call);
+    want_tuning(p, &call);
     for (int64_t i = 0; i < count && !refused(p); i++) {
         arena mark = p->memory;
-        run_group(p, &call, groups[i]);
+        if (groups[i].size > 0 || call.group_list_type != NUMBERS_AND_SIZES || !computing(p))
+            run_group(p, &call, groups[i]);
         plan_rewind(p, mark);
     }
 }

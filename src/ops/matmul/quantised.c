@@ -205,7 +205,6 @@ void op_int4_product(plan *p, const integer_product_arguments *call)
     const view *out = call->out;
     const view *x = dense_input(p, as_int4(p, call->x1), DT_F32);
     bool is_split = call->x1->dtype == DT_I8;
-    want_dtype(p, out, call->x2_offset ? ONLY(DT_F16) : HALVES);
     if (!is_split && (call->bias || call->x2_offset))
         plan_refuse(p, "%s is int4, which takes no bias or offset", call->x1->name);
     if (!want_given(p, call->x2_scale, "the scale"))
