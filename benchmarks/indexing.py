@@ -42,6 +42,31 @@ def rows() -> Iterator[Result]:
     )
 
 
+def experts() -> Iterator[Result]:
+    """Eight of 64 experts for each token."""
+    x, peer_x = pair(TOKENS, WIDTH, dtype="float16")
+    chosen, peer_chosen = indices(64, TOKENS, 8)
+    probs, peer_probs = pair(TOKENS, 8, dtype="float16")
+    permuted, peer_permuted = pair(TOKENS * 8, WIDTH, dtype="float16")
+    places = aclshim.zeros(TOKENS * 8, "int32")
+    peer_places = peer_chosen.flatten().argsort(stable=True).argsort()
+
+    def permute() -> object:
+        order = peer_chosen.flatten().argsort(stable=True)
+        return order.argsort(), torch.index_select(peer_x, 0, order // 8, out=peer_permuted)
+
+    yield against_torch(
+        "tokens sorted by expert",
+        lambda: ops.moe_token_permute(x, chosen, 0, False, permuted, places),
+        permute,
+    )
+    yield against_torch(
+        "experts' results added up",
+        lambda: ops.moe_token_unpermute(permuted, places, probs, False, None, x),
+        lambda: (peer_permuted[peer_places].view(TOKENS, 8, -1) * peer_probs[..., None]).sum(1),
+    )
+
+
 def elements() -> Iterator[Result]:
     x, peer_x = pair(SIDE, WIDTH)
     y, peer_y = pair(SIDE, WIDTH)
@@ -128,6 +153,7 @@ def list_growth() -> Iterator[Result]:
 def measure() -> Iterator[Result]:
     yield transposing_copy("float16")
     yield from rows()
+    yield from experts()
     yield from elements()
     yield from random_numbers()
     yield from scatter_growth()
