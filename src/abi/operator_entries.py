@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import argument_structs
+import tables
 from contracts import DTYPES, Contract, Limit, Parameter, contracts
 from operator_rows import Row, includes_of, local_name, local_of, rows, table_files
 from output import write_if_changed
@@ -150,10 +151,21 @@ def info(row: Row) -> str:
 }};"""
 
 
+def planner(row: Row, function: tables.Function) -> str:
+    size, handle = (param.rsplit("*", 1)[1] for param in function.params[-2:])
+    return f"""{function.prototype}
+{{
+    const api_call this_call = THIS_CALL;
+    const argument these[] = {{{", ".join(map(given, row.parameters))}}};
+    return operator_plan(&this_call, &{row.name}_info, these, {size}, (void **){handle});
+}}
+"""
+
+
 def implemented(row: Row) -> str:
     name = row.name
     plan, launch = row.contract.operator.phases
-    size, handle = (param.rsplit("*", 1)[1] for param in row.contract.operator.params[-2:])
+    largest = [each for each in tables.functions() if each.name == f"{name}GetMaxWorkspaceSize"]
     return f"""
 static void {name}_body(plan *p, const argument *arguments)
 {{
@@ -161,13 +173,7 @@ static void {name}_body(plan *p, const argument *arguments)
 
 {info(row)}
 
-{plan.prototype}
-{{
-    const api_call this_call = THIS_CALL;
-    const argument these[] = {{{", ".join(map(given, row.parameters))}}};
-    return operator_plan(&this_call, &{name}_info, these, {size}, (void **){handle});
-}}
-
+{"".join(planner(row, each) for each in (plan, *largest))}
 {launch.prototype}
 {{
     const api_call call = THIS_CALL;

@@ -291,7 +291,9 @@ class Run:
     def check(self, may_refuse=False):
         with Call(self.name, self.c_arguments()) as call:
             if self.refusal_expected or (may_refuse and call.status):
-                assert call.status in INVALID_ARGUMENT, "it was not refused"
+                # Some operators report a failed tiling with the status of a null argument.
+                is_tiling = call.status == 161001 and "null" not in call.message
+                assert call.status in INVALID_ARGUMENT or is_tiling, "it was not refused"
                 assert self.name in call.message
                 return []
             assert call.status == 0, call.message

@@ -109,12 +109,12 @@ def test_another_mask_than_the_triangle_faults(mode, row, column):
 
 @pytest.mark.parametrize("shape", [(2, 1, 1, 4), (1, 2, 4, 4), (2, 4, 4), (5, 4), (4, 8)])
 def test_training_broadcasts_no_other_mask(shape):
-    with pytest.raises(AclError, match="561103"):
+    with pytest.raises(AclError, match="161001"):
         train(np.zeros(shape, bool))
 
 
 def test_training_takes_a_triangle_of_rank_2_and_a_band_that_is_not_empty():
-    with pytest.raises(AclError, match="561103"):
+    with pytest.raises(AclError, match="161001"):
         train(TRIANGLE[None, None], 2)
     with pytest.raises(AclError, match="leave no key"):
         train(TRIANGLE, 4, after=-(2**31))
@@ -148,7 +148,7 @@ def test_a_wanted_lse_is_float32():
         infer(1, softmax_lse_flag=True, softmax_lse=zeros((1, 2, 1, 1), np.float16))
 
 
-@pytest.mark.parametrize(("queries", "good", "bad"), [(1, 16, 8), (1, 512, 528), (2, 128, 64)])
+@pytest.mark.parametrize(("queries", "good", "bad"), [(1, 16, 8), (1, 1024, 1040), (2, 64, 72)])
 def test_block_sizes(queries, good, bad):
     def paged(size):
         lists = {"block_table_optional": zeros((1, 1), np.int32), "block_size": size}
@@ -157,6 +157,20 @@ def test_block_sizes(queries, good, bad):
     assert paged(good) == [1.5] * queries
     with pytest.raises(AclError, match=f"blockSize is {bad}"):
         paged(bad)
+
+
+@pytest.mark.parametrize(
+    ("queries", "given", "words"),
+    [
+        (2, {"sparse_mode": 1}, "without attenMask"),
+        (1, {"input_layout": "BNSD_BSND"}, "64 or 128"),
+        (1, {"input_layout": "BNSD_NBSD"}, "without a rope part"),
+        (2, {"sparse_mode": 9}, "without attenMask"),
+    ],
+)
+def test_what_the_fused_kernels_lack_is_refused(queries, given, words):
+    with pytest.raises(AclError, match=words):
+        infer(queries, **given)
 
 
 def test_packed_sequences_take_their_own_blocks_of_a_joint_mask_and_of_the_statistics():

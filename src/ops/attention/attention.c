@@ -26,6 +26,12 @@ static float reciprocal_or_zero(float total)
     return total == 0 ? 0 : 1 / total;
 }
 
+static void quantise_weights(const score_tile *tile, float *weights)
+{
+    for (int64_t j = 0; j < tile->keys; j++)
+        weights[j] = fmaxf(fminf(rintf(weights[j] * tile->job->weight_scale), INT8_MAX), INT8_MIN);
+}
+
 static void forward(score_tile *tile)
 {
     const attention *job = tile->job;
@@ -47,6 +53,8 @@ static void forward(score_tile *tile)
             }
             largest[row] = top;
             total[row] += loops->exponentiate(scores, tile->keys, softmax_base(top));
+            if (job->weight_scale != 0)
+                quantise_weights(tile, scores);
         }
         drop_weights(tile, tile->scores);
         add_into_rows(tile, sums, 1, tile->scores, job->value);
@@ -94,6 +102,19 @@ static void load_out_gradient(const score_tile *tile, float *gradient, float *me
     }
 }
 
+/* A sink has a weight and no value, so its weight's gradient is 0. */
+static void store_sink_gradient(const score_tile *tile, const float *largest, const float *total,
+                                const float *means)
+{
+    float sinks[SCORE_ROWS];
+    float shares[SCORE_ROWS];
+    start_softmax(tile, sinks, shares);
+    for (int64_t row = 0; row < tile->rows; row++)
+        shares[row] =
+            -expf(sinks[row] - largest[row]) * reciprocal_or_zero(total[row]) * means[row];
+    store_rows(tile, tile->job->sink_gradient, shares);
+}
+
 static void backward(score_tile *tile)
 {
     const attention *job = tile->job;
@@ -109,6 +130,8 @@ static void backward(score_tile *tile)
     load_rows(tile, largest, job->largest);
     load_rows(tile, total, job->total);
     load_out_gradient(tile, out_gradient, means);
+    if (job->sink_gradient)
+        store_sink_gradient(tile, largest, total, means);
     while (next_scores(tile)) {
         float *weights = tile->scores;
         float *gradients = tile->spare;

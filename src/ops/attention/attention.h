@@ -38,11 +38,20 @@ typedef struct attention {
 
     const view *bias; /* broadcasts to [H, Lq, Lk] */
     double bias_factor;
+    /* [H], float32: takes slope * |j - i + slope_origin| from a score, or slope times its root. */
+    const view *slopes;
+    int64_t slope_origin;
+    bool slopes_root;
     const view *hidden; /* bytes, likewise; not 0 hides the key */
 
     bool banded; /* then only the keys with band_low <= j - i <= band_high are seen */
     int64_t band_low;
     int64_t band_high;
+    int64_t prefix; /* band_high does not hide this many of the first keys */
+
+    /* If not 0, exp(score - largest so far) times this is rounded to int8 before it meets the
+     * values, and the result is not scaled back. */
+    float weight_scale;
 
     const view *sinks; /* [H]: one more score in each softmax, which has no value */
 
@@ -67,6 +76,7 @@ typedef struct attention {
     const view *key_gradient;
     const view *key_rope_gradient;
     const view *value_gradient;
+    const view *sink_gradient; /* [H, Lq]: each query's share */
 } attention;
 
 /* The sequences share the thread pool, so many short ones are best passed together. */

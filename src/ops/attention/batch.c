@@ -7,12 +7,9 @@ const int_list *if_listed(const int_list *list)
     return list && list->count > 0 ? list : NULL;
 }
 
-void want_no_offsets(plan *p, const int_list *starts)
+bool only_sizes_workspace(const plan *p)
 {
-    for (int64_t i = 0; starts && i < starts->count; i++) {
-        if (starts->items[i] != 0)
-            plan_refuse(p, "%s other than 0 is not implemented in aclshim", starts->name);
-    }
+    return strstr(p->call.function, "GetMaxWorkspaceSize") != NULL;
 }
 
 /* Among B, N, S and D. T is S with a B of 1, and H is N and D together. */

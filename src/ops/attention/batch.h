@@ -15,8 +15,8 @@ typedef struct extent {
 /* Null, for an optional list that is empty. */
 const int_list *if_listed(const int_list *list);
 
-/* For a list whose items are not implemented, unless they are 0. */
-void want_no_offsets(plan *p, const int_list *starts);
+/* In a GetMaxWorkspaceSize, which does not read the lengths of sequences. */
+bool only_sizes_workspace(const plan *p);
 
 /* `v`, whose axes the letters of `layout` name up to its end or an underscore, as [B, N, S, D]. */
 const view *by_heads(plan *p, const view *v, const char *layout, int64_t heads);

@@ -4,153 +4,61 @@
 #include <string.h>
 
 #include "formulas/arithmetic.h"
-#include "ops/attention/batch.h"
+#include "ops/attention/caches.h"
+#include "ops/attention/inference_limits.h"
 #include "ops/attention/masks.h"
 #include "ops/primitives/ignored.h"
 #include "ops/quant/quantise.h"
 
-/* What an antiquant mode has one scale for. The last two are 1 and 3, paged as the cache is. */
 enum {
-    SCALE_PER_CHANNEL, /* or one for all */
-    SCALE_PER_TOKEN,
-    SCALE_PER_HEAD,
-    SCALE_PER_TOKEN_AND_HEAD,
-    SCALE_PER_SLOT,
-    SCALE_PER_SLOT_AND_HEAD,
-};
-
-enum {
-    PROMPT_WIDTH_STEP = 16,
-    PROMPT_WIDEST = 512,
     CORRECTS_HIDDEN_ROWS = 2, /* a bit of innerPrecise */
 };
 
 static const empty_row EMPTY_IN_PROMPT = {.largest = -INFINITY, .lse = INFINITY};
 static const empty_row EMPTY_IN_DECODING = {.largest = -INFINITY, .lse = -3.4e38F};
 
-/* An integer cache stands for (cache + offset) * scale. */
-typedef struct cache_scaling {
-    const view *scale;
-    const view *offset;
-    int64_t mode;
-} cache_scaling;
-
-/* The call's tensors as [B, N, S, ...], or for paged caches as [blocks, block size, N, D]. */
+/* The call's tensors as [B, N, S, ...]. */
 typedef struct arranged {
     attention whole;
-    const view **keys;
-    const view **values;
+    cache *keys; /* one, or one for each batch */
+    cache *values;
+    cache key_rope;
     sparsity sparse;
-    bool packed;  /* the sequences lie end to end */
-    bool decodes; /* each has one query, and they do not */
+    const view *trees; /* the mask of SPARSE_TREE, flat */
+    bool packed;       /* the sequences lie end to end */
+    bool decodes;      /* each has one query, and they do not */
     int64_t batch;
     int64_t longest_query;
     int64_t longest_key;
+    int64_t prefix; /* shared keys before each sequence's own */
 } arranged;
 
-static const view *arrange_cache(plan *p, const fused_attention_arguments *call, const view *cache)
+static void arrange_rope(plan *p, const fused_attention_arguments *call, arranged *all)
 {
-    if (!cache || !call->block_table)
-        return by_heads(p, cache, call->input_layout, call->num_key_value_heads);
-    cache = by_heads(p, cache, cache->rank == 3 ? "BSH" : "BNSD", call->num_key_value_heads);
-    if (!refused(p) && cache->shape[2] != call->block_size)
-        plan_refuse(p, "blockSize is %" PRId64 ", but the blocks of %s hold %" PRId64 " tokens",
-                    call->block_size, name_of(p, cache), cache->shape[2]);
-    return cache;
-}
-
-static void want_block_size(plan *p, const fused_attention_arguments *call, const arranged *all)
-{
-    int64_t step = 128;
-    int64_t largest = 512;
-    const char *when = "with several queries";
-    if (all->packed || call->query_rope) {
-        step = 16;
-        largest = 1024;
-        when = "for packed sequences or with a rope part";
-    } else if (all->decodes) {
-        step = call->key->items[0]->dtype == DT_I8 ? 32 : 16;
-        when = "for one query and this type of cache";
+    if (!want_given(p, call->query_rope, "queryRope") || !want_given(p, call->key_rope, "keyRope"))
+        return;
+    all->key_rope = rope_cache(p, call, &all->keys[0]);
+    all->whole.query_rope = by_heads(p, call->query_rope, call->input_layout, call->num_heads);
+    want_size(p, all->whole.query_rope, -1, all->key_rope.width);
+    for (int axis = 0; axis < 3; axis++) {
+        want_size(p, all->key_rope.stored, axis, size_at(all->keys[0].stored, axis));
+        want_size(p, all->whole.query_rope, axis, size_at(all->whole.query, axis));
     }
-    int64_t size = call->block_size;
-    if (size < step || size > largest || size % step != 0)
-        plan_refuse(p,
-                    "blockSize is %" PRId64 ", but %s a 910B takes a multiple of %" PRId64
-                    ", up to %" PRId64,
-                    size, when, step, largest);
 }
 
-/* A scale or an offset, so that it broadcasts to `model`, which is [B or blocks, N, S, D]. */
-static const view *arrange_factor(plan *p, const view *factor, const view *model, int64_t mode)
+static void arrange_prefix(plan *p, const fused_attention_arguments *call, arranged *all)
 {
-    if (!factor || refused(p))
-        return factor;
-    const int64_t *shape = model->shape;
-    if (mode == SCALE_PER_CHANNEL) {
-        const int64_t channels[] = {shape[1], 1, shape[3]};
-        return reshaped_input(p, factor, element_count(factor) == 1 ? 0 : 3, channels);
+    if (!want_given(p, call->key_shared_prefix, "keySharedPrefix") ||
+        !want_given(p, call->value_shared_prefix, "valueSharedPrefix"))
+        return;
+    all->prefix = size_at(all->keys[0].prefix, 2);
+    want_size(p, all->values[0].prefix, 2, all->prefix);
+    const int_list *length = if_listed(call->actual_shared_prefix_len);
+    if (length && !only_sizes_workspace(p)) {
+        want_count(p, length->name, length->count, 1, 1);
+        want_range(p, length->name, length->items[0], 0, all->prefix);
+        all->prefix = refused(p) ? 0 : length->items[0];
     }
-    if (mode == SCALE_PER_HEAD)
-        return reshaped_input(p, factor, 3, (int64_t[]){shape[1], 1, 1});
-    int64_t heads = mode == SCALE_PER_TOKEN || mode == SCALE_PER_SLOT ? 1 : shape[1];
-    return reshaped_input(p, factor, 4, (int64_t[]){shape[0], heads, shape[2], 1});
-}
-
-static void want_scaling_modes(plan *p, const fused_attention_arguments *call, const arranged *all)
-{
-    int64_t key = call->key_antiquant_mode;
-    int64_t value = call->value_antiquant_mode;
-    bool is_scaled = is_given(call->key_antiquant_scale) || is_given(call->value_antiquant_scale);
-    if (is_scaled && !all->decodes) {
-        want_range(p, "keyAntiquantMode", key, SCALE_PER_CHANNEL, SCALE_PER_TOKEN);
-        want_range(p, "valueAntiquantMode", value, SCALE_PER_CHANNEL, SCALE_PER_TOKEN);
-    }
-    if (is_scaled && key != value && !(key == SCALE_PER_CHANNEL && value == SCALE_PER_TOKEN))
-        plan_refuse(p,
-                    "keyAntiquantMode is %" PRId64 " and valueAntiquantMode %" PRId64
-                    ", but they must be equal, or 0 and 1",
-                    key, value);
-}
-
-/* The key's is 0 and the value's 1, as along the first axis of antiquantScale. */
-static cache_scaling scaling_for(plan *p, const fused_attention_arguments *call, int which)
-{
-    const cache_scaling both[] = {
-        {call->key_antiquant_scale, call->key_antiquant_offset, call->key_antiquant_mode},
-        {call->value_antiquant_scale, call->value_antiquant_offset, call->value_antiquant_mode}};
-    cache_scaling own = both[which];
-    if (is_given(own.scale) || is_given(own.offset) || !is_given(call->antiquant_scale))
-        return (cache_scaling){if_given(own.scale), if_given(own.offset), own.mode};
-    want_size(p, call->antiquant_scale, 0, 2);
-    want_same_shape(p, if_given(call->antiquant_offset), call->antiquant_scale);
-    return (cache_scaling){view_select(p, call->antiquant_scale, 0, which),
-                           view_select(p, if_given(call->antiquant_offset), 0, which),
-                           call->antiquant_mode};
-}
-
-static const view *usable_cache(plan *p, const fused_attention_arguments *call, const view *given,
-                                int which)
-{
-    cache_scaling scaling = scaling_for(p, call, which);
-    const view *cache = arrange_cache(p, call, given);
-    if (!scaling.scale) {
-        want_same_dtype(p, given, call->query);
-        if (scaling.offset || is_given(call->antiquant_offset))
-            plan_refuse(p, "an antiquant offset needs its scale");
-    } else {
-        want_dtype(p, given, ONLY(DT_I8) | ONLY(DT_I4));
-        bool by_token = scaling.mode == SCALE_PER_TOKEN || scaling.mode == SCALE_PER_TOKEN_AND_HEAD;
-        if (by_token && (call->block_table || call->key->count > 1))
-            plan_refuse(p, "antiquant modes 1 and 3 are implemented only for one unpaged cache");
-        if (scaling.mode >= SCALE_PER_SLOT && !call->block_table)
-            plan_refuse(p, "antiquant modes 4 and 5 need a block table");
-        const view *scale = arrange_factor(p, scaling.scale, cache, scaling.mode);
-        const view *offset = arrange_factor(p, scaling.offset, cache, scaling.mode);
-        const view *wide = temporary_like(p, DT_F32, cache);
-        op_dequantise(p, cache, scale, offset, wide);
-        cache = wide;
-    }
-    return call->block_table ? view_transpose(p, cache, 1, 2) : cache;
 }
 
 static void arrange_caches(plan *p, const fused_attention_arguments *call, arranged *all)
@@ -161,35 +69,24 @@ static void arrange_caches(plan *p, const fused_attention_arguments *call, arran
                     "key holds %" PRId64 " tensors, but must hold one, or one for each batch "
                     "of an unpaged layout with a B",
                     count);
-    want_scaling_modes(p, call, all);
-    if (call->block_table && !refused(p))
-        want_block_size(p, call, all);
-    all->keys = plan_allocate(p, count, sizeof(view *));
-    all->values = plan_allocate(p, count, sizeof(view *));
+    all->keys = plan_allocate(p, count, sizeof(cache));
+    all->values = plan_allocate(p, count, sizeof(cache));
     for (int64_t i = 0; i < count && !refused(p); i++) {
-        const view *key = usable_cache(p, call, call->key->items[i], 0);
-        const view *value = usable_cache(p, call, call->value->items[i], 1);
+        cache key = all->keys[i] = want_cache(p, call, KEYS, i, all->batch);
+        cache value = all->values[i] = want_cache(p, call, VALUES, i, all->batch);
         if (!call->block_table)
-            want_size(p, key, 0, count == 1 ? all->whole.query->shape[0] : 1);
-        want_size(p, key, -1, size_at(all->whole.query, -1));
-        want_size(p, value, -1, size_at(i > 0 ? all->values[0] : value, -1));
+            want_size(p, key.stored, 0, count == 1 ? all->whole.query->shape[0] : 1);
+        int64_t width = all->whole.query->shape[3];
+        want_range(p, "the head size of key", key.width, width, width);
+        want_range(p, "the head size of value", value.width, all->values->width,
+                   all->values->width);
         for (int axis = 0; axis < 3; axis++)
-            want_size(p, value, axis, size_at(key, axis));
-        all->keys[i] = key;
-        all->values[i] = value;
+            want_size(p, value.stored, axis, size_at(key.stored, axis));
     }
-    if (refused(p) || (!call->query_rope && !call->key_rope))
-        return;
-    if (!want_given(p, call->query_rope, "queryRope") || !want_given(p, call->key_rope, "keyRope"))
-        return;
-    const view *rope = arrange_cache(p, call, call->key_rope);
-    all->whole.key_rope = call->block_table ? view_transpose(p, rope, 1, 2) : rope;
-    all->whole.query_rope = by_heads(p, call->query_rope, call->input_layout, call->num_heads);
-    want_size(p, all->whole.key_rope, -1, size_at(all->whole.query_rope, -1));
-    for (int axis = 0; axis < 3; axis++) {
-        want_size(p, all->whole.key_rope, axis, size_at(all->keys[0], axis));
-        want_size(p, all->whole.query_rope, axis, size_at(all->whole.query, axis));
-    }
+    if (!refused(p) && (call->query_rope || call->key_rope))
+        arrange_rope(p, call, all);
+    if (!refused(p) && (call->key_shared_prefix || call->value_shared_prefix))
+        arrange_prefix(p, call, all);
 }
 
 /* One length stands for every batch. */
@@ -211,7 +108,7 @@ static int64_t want_length(plan *p, const int_list *lengths, int64_t index, int6
 
 /* Returns the longest. `caches` is null, or has each batch's limit. */
 static int64_t want_lengths(plan *p, const int_list *lengths, int64_t batch, int64_t limit,
-                            const view *const *caches)
+                            const cache *caches)
 {
     if (lengths && lengths->count != 1 && lengths->count < batch)
         plan_refuse(p,
@@ -220,7 +117,7 @@ static int64_t want_lengths(plan *p, const int_list *lengths, int64_t batch, int
     int64_t distinct = caches || (lengths && lengths->count > 1) ? batch : 1;
     int64_t longest = 0;
     for (int64_t i = 0; i < distinct && !refused(p); i++) {
-        int64_t length = want_length(p, lengths, i, caches ? caches[i]->shape[2] : limit);
+        int64_t length = want_length(p, lengths, i, caches ? caches[i].stored->shape[2] : limit);
         longest = length > longest ? length : longest;
     }
     return longest;
@@ -243,9 +140,9 @@ static int64_t want_key_lengths(plan *p, const fused_attention_arguments *call, 
     }
     if (all->packed) {
         want_count(p, lengths->name, lengths->count, all->batch, all->batch);
-        return want_running_totals(p, lengths, all->keys[0]->shape[2]);
+        return want_running_totals(p, lengths, all->keys->stored->shape[2]);
     }
-    return want_lengths(p, lengths, all->batch, all->keys[0]->shape[2],
+    return want_lengths(p, lengths, all->batch, all->keys->stored->shape[2],
                         call->key->count > 1 ? all->keys : NULL);
 }
 
@@ -264,23 +161,6 @@ static const view *want_covering(plan *p, const view *mask, const int64_t scores
         plan_refuse(p, "%s does not cover scores of shape %s", describe(p, mask),
                     shape_text(p, 4, scores));
     return wide;
-}
-
-/* In this one arrangement, a card takes preTokens as how many of the last keys a query sees. */
-static bool slides(const fused_attention_arguments *call, const arranged *all)
-{
-    const view *value = call->value->items[0];
-    return all->decodes && strcmp(call->input_layout, "BSH") == 0 && call->block_table &&
-           value->rank == 3 && value->dtype == call->query->dtype && !call->query_rope &&
-           call->pre_tokens > 0 && call->pre_tokens < all->longest_key;
-}
-
-static void arrange_window(plan *p, const fused_attention_arguments *call, arranged *all)
-{
-    if (call->atten_mask || call->pse_shift)
-        plan_refuse(p,
-                    "a window of preTokens with a mask or a shift is not implemented in aclshim");
-    all->sparse = (sparsity){SPARSE_BAND_FROM_END, .before = call->pre_tokens - 1};
 }
 
 /* A single query has no sparse mode, unless it has a rope part and the modes' triangle. */
@@ -302,10 +182,64 @@ static const view *decoding_mask(plan *p, const fused_attention_arguments *call,
     return is_by_batch ? view_unsqueeze(p, mask, 1) : mask;
 }
 
+static extent query_extent(const fused_attention_arguments *call, const arranged *all,
+                           int64_t index)
+{
+    if (all->packed)
+        return extent_in_totals(call->actual_seq_lengths, index);
+    return (extent){index, 0,
+                    length_at(call->actual_seq_lengths, index, all->whole.query->shape[2])};
+}
+
+static extent key_extent(const fused_attention_arguments *call, const arranged *all, int64_t index)
+{
+    if (all->packed && !call->block_table)
+        return extent_in_totals(call->actual_seq_lengths_kv, index);
+    int64_t member = call->key->count > 1 ? index : 0;
+    int64_t room = all->keys[member].stored->shape[2];
+    return (extent){index - member, 0, length_at(call->actual_seq_lengths_kv, index, room)};
+}
+
+/* Each sequence has a square of mask for its last keys, which are its queries' own. */
+static void arrange_trees(plan *p, const fused_attention_arguments *call, arranged *all)
+{
+    int64_t rows = all->whole.query->shape[2];
+    int64_t elements = 0;
+    for (int64_t i = 0; i < all->batch && !refused(p); i++) {
+        int64_t queries = query_extent(call, all, i).length;
+        int64_t keys = key_extent(call, all, i).length;
+        if (keys > 0)
+            want_range(p, "with sparseMode 9, the number of a sequence's queries", queries, 0,
+                       keys);
+        want_range(p, "the number of a sequence's queries", queries, 0, INT16_MAX);
+        elements += refused(p) ? 0 : queries * queries;
+    }
+    if (!call->atten_mask)
+        plan_refuse(p, "sparseMode 9 needs attenMask");
+    if (all->packed)
+        want_shape(p, call->atten_mask, 1, &elements);
+    else
+        want_shape(p, call->atten_mask, 3, (int64_t[]){all->batch, rows, rows});
+    if (!refused(p))
+        all->trees = flattened(p, call->atten_mask);
+    all->sparse.mode = SPARSE_MASK;
+}
+
 static void arrange_masks(plan *p, const fused_attention_arguments *call, arranged *all)
 {
-    const int64_t scores[] = {all->batch, call->num_heads, all->longest_query, all->longest_key};
+    /* With padding on the left, masks and shifts cover the padding too. */
+    const int64_t scores[] = {
+        all->batch, call->num_heads,
+        call->query_padding_size ? all->whole.query->shape[2] : all->longest_query,
+        call->kv_padding_size ? all->keys->stored->shape[2] : all->longest_key + all->prefix};
     all->sparse = (sparsity){call->sparse_mode, call->pre_tokens, call->next_tokens};
+    if (call->sparse_mode == SPARSE_TREE && (!all->decodes || call->query_rope)) {
+        arrange_trees(p, call, all);
+        return;
+    }
+    if (call->sparse_mode == SPARSE_BAND_AND_MASK &&
+        (call->query_padding_size || call->kv_padding_size))
+        all->sparse.mode = SPARSE_MASK;
     const view *mask =
         all->decodes ? decoding_mask(p, call, &all->sparse, scores) : call->atten_mask;
     mask = want_sparsity(p, &all->sparse, mask, scores);
@@ -341,10 +275,10 @@ static const view *arrange_out(plan *p, const fused_attention_arguments *call, c
     const char *second = strchr(call->input_layout, '_');
     const int64_t *shape = all->whole.query->shape;
     return want_by_heads(p, call->attention_out, second ? second + 1 : call->input_layout,
-                         (int64_t[]){shape[0], shape[1], shape[2], size_at(all->values[0], -1)});
+                         (int64_t[]){shape[0], shape[1], shape[2], all->values->width});
 }
 
-static void arrange_queries(plan *p, fused_attention_arguments *call, bool only_decodes,
+static void arrange_queries(plan *p, fused_attention_arguments *call, inference_kind kind,
                             arranged *all)
 {
     const view *query = by_heads(p, call->query, call->input_layout, call->num_heads);
@@ -353,106 +287,201 @@ static void arrange_queries(plan *p, fused_attention_arguments *call, bool only_
     if (refused(p))
         return;
     int64_t length = query->shape[2];
-    int64_t width = query->shape[3];
     all->decodes = !all->packed && length == 1;
     all->whole.empty = all->decodes ? &EMPTY_IN_DECODING : &EMPTY_IN_PROMPT;
-    if (only_decodes && length != 1)
+    if (kind == DECODING && length != 1)
         plan_refuse(p, "%s must hold one token a batch", describe(p, call->query));
-    if (length > 1 && (width % PROMPT_WIDTH_STEP != 0 || width > PROMPT_WIDEST))
-        plan_refuse(p,
-                    "the head size is %" PRId64 ", but with more than one query it must be a "
-                    "multiple of %d, up to %d",
-                    width, PROMPT_WIDTH_STEP, PROMPT_WIDEST);
-    if (!all->packed) {
-        all->batch = query->shape[0];
-        call->actual_seq_lengths = length == 1 ? NULL : call->actual_seq_lengths;
-        all->longest_query = want_lengths(p, call->actual_seq_lengths, all->batch, length, NULL);
-    } else if (want_given(p, call->actual_seq_lengths, "the list of query lengths")) {
-        all->batch = call->actual_seq_lengths->count;
-        all->longest_query = want_running_totals(p, call->actual_seq_lengths, length);
-        int64_t last = call->actual_seq_lengths->items[all->batch - 1];
-        if (last != length)
-            plan_refuse(p,
-                        "%s ends with %" PRId64 ", but must end with the %" PRId64 " tokens of %s",
-                        call->actual_seq_lengths->name, last, length, name_of(p, call->query));
+    if (all->decodes) {
+        call->actual_seq_lengths = NULL;
+        call->query_padding_size = NULL;
+        if (call->block_table || call->key->count > 1 || !call->actual_seq_lengths_kv)
+            call->kv_padding_size = NULL;
     }
+    if (!all->packed)
+        all->batch = query->shape[0];
+    else if (want_given(p, call->actual_seq_lengths, "the list of query lengths"))
+        all->batch = call->actual_seq_lengths->count;
 }
 
-static extent query_extent(const fused_attention_arguments *call, const arranged *all,
-                           int64_t index)
+static void arrange_lengths(plan *p, const fused_attention_arguments *call, arranged *all)
 {
-    if (all->packed)
-        return extent_in_totals(call->actual_seq_lengths, index);
-    return (extent){index, 0,
-                    length_at(call->actual_seq_lengths, index, all->whole.query->shape[2])};
+    int64_t rows = all->whole.query->shape[2];
+    all->longest_query = all->packed
+                             ? want_running_totals(p, call->actual_seq_lengths, rows)
+                             : want_lengths(p, call->actual_seq_lengths, all->batch, rows, NULL);
+    all->longest_key = want_key_lengths(p, call, all);
+    want_scales_for(p, all->keys, all->longest_key, call->kv_padding_size != NULL);
+    want_scales_for(p, all->values, all->longest_key, call->kv_padding_size != NULL);
+}
+
+/* Moves a sequence so that it ends `padding` before the end of its room. */
+static extent aligned_right(plan *p, extent where, const view *padding, int64_t room)
+{
+    if (!padding)
+        return where;
+    int64_t size = scalar_integer(padding) < 0 ? 0 : scalar_integer(padding);
+    if (size > room - where.length)
+        plan_refuse(p,
+                    "%s holds %" PRId64 ", but %" PRId64 " tokens in room for %" PRId64
+                    " leave less than that",
+                    name_of(p, padding), size, where.length, room);
+    else
+        where.start = room - size - where.length;
+    return where;
+}
+
+typedef struct placed {
+    extent queries;
+    cache_span keys;
+    int64_t first_of_tree;
+} placed;
+
+/* Faults on a bad padding or block, before anything is written. */
+static const placed *place_sequences(plan *p, const fused_attention_arguments *call,
+                                     const arranged *all)
+{
+    placed *places = plan_allocate(p, all->batch, sizeof *places);
+    int64_t rows = all->whole.query->shape[2];
+    for (int64_t i = 0, trees = 0; i < all->batch && !refused(p); i++) {
+        extent queries =
+            aligned_right(p, query_extent(call, all, i), call->query_padding_size, rows);
+        extent keys = aligned_right(p, key_extent(call, all, i), call->kv_padding_size,
+                                    all->keys->stored->shape[2]);
+        places[i] = (placed){queries, {keys, i, all->prefix, NULL}, trees};
+        if (all->trees)
+            trees += all->packed ? queries.length * queries.length : rows * rows;
+        if (call->block_table)
+            places[i].keys.pages = view_select(p, call->block_table, 0, i);
+        if (is_gathered(all->keys))
+            want_pages_in(p, all->keys, &places[i].keys);
+    }
+    return places;
+}
+
+static const view *tree_mask(plan *p, const arranged *all, const placed *place)
+{
+    int64_t queries = place->queries.length;
+    int64_t keys = place->keys.own.length;
+    if (queries == 0 || keys == 0)
+        return NULL;
+    int64_t side = all->packed ? queries : all->whole.query->shape[2];
+    const view *square = view_split(
+        p, view_narrow(p, all->trees, 0, place->first_of_tree, queries * side), 0, queries);
+    const view *mask = temporary(p, square->dtype, 4, (int64_t[]){1, 1, queries, keys});
+    op_fill(p, 0, mask);
+    op_copy(p, view_narrow(p, square, 1, 0, queries),
+            view_narrow(p, mask, 3, keys - queries, queries));
+    return mask;
+}
+
+static const view *past_padding(plan *p, const view *mask, const placed *place)
+{
+    if (!mask)
+        return NULL;
+    mask = view_narrow(p, mask, 2, place->queries.start, place->queries.length);
+    return view_narrow(p, mask, 3, place->keys.own.start, mask->shape[3] - place->keys.own.start);
 }
 
 static attention cut_sequence(plan *p, const fused_attention_arguments *call, const arranged *all,
-                              int64_t index)
+                              const placed *place)
 {
     attention one = all->whole;
-    extent queries = query_extent(call, all, index);
-    one.query = sequence_of(p, one.query, queries);
-    one.query_rope = sequence_of(p, one.query_rope, queries);
-    one.out = sequence_of(p, one.out, queries);
-    one.lse = sequence_of(p, one.lse, queries);
-    one.largest = sequence_of(p, one.largest, queries);
-    int64_t member = call->key->count > 1 ? index : 0;
-    one.key = all->keys[member];
-    one.value = all->values[member];
-    extent keys = {index - member, 0,
-                   length_at(call->actual_seq_lengths_kv, index, one.key->shape[2])};
-    if (call->block_table) {
-        one.pages = view_select(p, call->block_table, 0, index);
-        one.paged_length = keys.length;
-    } else {
-        keys = all->packed ? extent_in_totals(call->actual_seq_lengths_kv, index) : keys;
-        one.key = sequence_of(p, one.key, keys);
-        one.key_rope = sequence_of(p, one.key_rope, keys);
-        one.value = sequence_of(p, one.value, keys);
+    const view **by_query[] = {&one.query, &one.query_rope, &one.out, &one.lse, &one.largest};
+    for (size_t i = 0; i < sizeof by_query / sizeof *by_query; i++)
+        *by_query[i] = sequence_of(p, *by_query[i], place->queries);
+    const cache_span *keys = &place->keys;
+    int64_t member = call->key->count > 1 ? keys->sequence : 0;
+    bool gathers = is_gathered(all->keys);
+    one.key = tokens_of(p, &all->keys[member], keys, gathers);
+    one.value = tokens_of(p, &all->values[member], keys, gathers);
+    one.key_rope = tokens_of(p, &all->key_rope, keys, gathers);
+    one.pages = gathers ? NULL : keys->pages;
+    one.paged_length = keys->own.length;
+    if (all->trees) {
+        one.hidden = tree_mask(p, all, place);
+    } else if (!all->packed) {
+        one.hidden = past_padding(p, one.hidden, place);
+        one.bias = past_padding(p, one.bias, place);
     }
-    place_masks(p, &one, all->sparse, index, queries.length, keys.length);
+    place_masks(p, &one, all->sparse, keys->sequence, place->queries.length,
+                keys->prefix + keys->own.length);
     return one;
+}
+
+/* Rows outside a sequence see no keys. */
+static void fill_unused(plan *p, const arranged *all, int64_t batch, int64_t first, int64_t end)
+{
+    if (first == end)
+        return;
+    extent rows = {batch, first, end - first};
+    op_fill(p, 0, sequence_of(p, all->whole.out, rows));
+    op_fill(p, all->whole.empty->lse, sequence_of(p, all->whole.lse, rows));
 }
 
 static void attend(plan *p, const fused_attention_arguments *call, const arranged *all)
 {
-    attention *sequences = plan_allocate(p, all->batch, sizeof *sequences);
-    for (int64_t i = 0; i < all->batch && !refused(p); i++)
-        sequences[i] = cut_sequence(p, call, all, i);
-    op_attention(p, all->batch, sequences);
-    if (all->whole.largest)
-        warn_of_hidden_rows(p, all->batch, sequences);
-    /* Rows past a sequence's length see no keys. */
-    for (int64_t i = 0; !all->packed && i < all->batch && !refused(p); i++) {
-        int64_t used = query_extent(call, all, i).length;
-        extent rest = {i, used, all->whole.query->shape[2] - used};
-        if (rest.length > 0) {
-            op_fill(p, 0, sequence_of(p, all->whole.out, rest));
-            op_fill(p, all->whole.empty->lse, sequence_of(p, all->whole.lse, rest));
-        }
+    const placed *places = place_sequences(p, call, all);
+    /* Only one sequence's keys are gathered at a time. */
+    int64_t together = is_gathered(all->keys) ? 1 : all->batch;
+    attention *sequences = plan_allocate(p, together, sizeof *sequences);
+    for (int64_t first = 0; first < all->batch && !refused(p); first += together) {
+        arena mark = p->memory;
+        for (int64_t i = 0; i < together && !refused(p); i++)
+            sequences[i] = cut_sequence(p, call, all, &places[first + i]);
+        op_attention(p, together, sequences);
+        if (all->whole.largest)
+            warn_of_hidden_rows(p, together, sequences);
+        plan_rewind(p, mark);
+    }
+    for (int64_t i = all->packed ? all->batch - 1 : 0; i < all->batch && !refused(p); i++) {
+        extent used = places[i].queries;
+        fill_unused(p, all, used.batch, 0, all->packed ? 0 : used.start);
+        fill_unused(p, all, used.batch, used.start + used.length, all->whole.query->shape[2]);
     }
 }
 
-static void want_implemented(plan *p, const fused_attention_arguments *call)
+/* A float32, perhaps in the low half of a uint64. The cube core keeps its first 19 bits. */
+static float cube_scale(plan *p, const view *scale)
 {
-    const view *const absent[] = {call->deq_scale1,          call->quant_scale1,
-                                  call->deq_scale2,          call->query_padding_size,
-                                  call->kv_padding_size,     call->key_shared_prefix,
-                                  call->value_shared_prefix, call->key_rope_antiquant_scale,
-                                  call->dequant_scale_query};
-    want_no_offsets(p, call->actual_shared_prefix_len);
-    if (call->query->dtype == DT_I8)
-        plan_refuse(p, "an int8 query is not implemented in aclshim");
-    for (size_t i = 0; i < sizeof absent / sizeof *absent; i++)
-        want_absent(p, absent[i]);
+    float value = 0;
+    if (computing(p)) {
+        uint32_t bits;
+        memcpy(&bits, scale->data, sizeof bits);
+        bits &= 0xFFFFE000;
+        memcpy(&value, &bits, sizeof value);
+    }
+    return value;
+}
+
+/* Returns what the result is then to be multiplied by. */
+static double scale_integer_query(plan *p, const fused_attention_arguments *call, arranged *all)
+{
+    attention *whole = &all->whole;
+    if (!call->query_rope) {
+        whole->scale *= cube_scale(p, call->deq_scale1);
+        whole->weight_scale = (float)scalar_real(call->quant_scale1);
+        return computing(p) && whole->weight_scale == 0 ? 0 : cube_scale(p, call->deq_scale2);
+    }
+    /* The rope parts come divided by the scales of the others. */
+    const view *scales =
+        view_unsqueeze(p, call->dequant_scale_query, call->dequant_scale_query->rank);
+    const char *layout = call->input_layout[2] == 'H' ? "BSND" : call->input_layout;
+    const int64_t *shape = whole->query->shape;
+    scales = want_by_heads(p, scales, layout, (int64_t[]){shape[0], shape[1], shape[2], 1});
+    whole->query = mapped(p, &formula_multiply, whole->query, scales);
+    whole->query_rope = mapped(p, &formula_multiply, whole->query_rope, scales);
+    return 1;
 }
 
 static void settle_arguments(plan *p, fused_attention_arguments *call)
 {
-    const view **optional[] = {&call->query_rope,   &call->key_rope,     &call->pse_shift,
-                               &call->atten_mask,   &call->block_table,  &call->learnable_sink,
-                               &call->quant_scale2, &call->quant_offset2};
+    const view **optional[] = {
+        &call->query_rope,         &call->key_rope,          &call->pse_shift,
+        &call->atten_mask,         &call->block_table,       &call->learnable_sink,
+        &call->quant_scale2,       &call->quant_offset2,     &call->deq_scale1,
+        &call->quant_scale1,       &call->deq_scale2,        &call->query_padding_size,
+        &call->kv_padding_size,    &call->key_shared_prefix, &call->value_shared_prefix,
+        &call->dequant_scale_query};
     for (size_t i = 0; i < sizeof optional / sizeof *optional; i++)
         *optional[i] = if_given(*optional[i]);
     call->actual_seq_lengths = if_listed(call->actual_seq_lengths);
@@ -463,9 +492,18 @@ static void settle_arguments(plan *p, fused_attention_arguments *call)
     if (call->quant_scale2 || call->quant_offset2) {
         want_given(p, call->quant_scale2, "quantScale2");
         want_dtype(p, call->attention_out, ONLY(DT_I8));
+    } else if (call->query->dtype == DT_I8) {
+        want_dtype(p, call->attention_out, ONLY(call->query_rope ? DT_BF16 : DT_F16));
     } else {
         want_same_dtype(p, call->attention_out, call->query);
     }
+    dtype real = call->query->dtype;
+    want_dtype(p, call->pse_shift, ONLY(real == DT_I8 ? DT_F16 : real));
+    want_dtype(p, call->query_rope, ONLY(real == DT_I8 ? DT_BF16 : real));
+    want_dtype(p, call->key_rope, ONLY(real == DT_I8 ? DT_BF16 : real));
+    leave_untouched(p, call->key_rope_antiquant_scale);
+    if (is_given(call->key_rope_antiquant_scale))
+        warn_ignored(p, "keyRopeAntiquantScaleOptional is reserved, and has no effect");
     p->refusal_status = ACLNN_ERR_INNER_TILING_ERROR;
     want_range(p, "numKeyValueHeads", call->num_key_value_heads, 1, call->num_heads);
     if (!refused(p) && call->num_heads % call->num_key_value_heads != 0)
@@ -473,45 +511,49 @@ static void settle_arguments(plan *p, fused_attention_arguments *call)
                     call->num_heads, call->num_key_value_heads);
 }
 
-static void run_attention(plan *p, fused_attention_arguments call, bool only_decodes)
+static void run_attention(plan *p, fused_attention_arguments call, inference_kind kind)
 {
     arranged all = {.whole = {.scale = call.scale_value, .bias_factor = 1}};
-    want_implemented(p, &call);
     settle_arguments(p, &call);
     if (!refused(p))
-        arrange_queries(p, &call, only_decodes, &all);
+        arrange_queries(p, &call, kind, &all);
     if (!refused(p))
         arrange_caches(p, &call, &all);
     if (refused(p))
         return;
-    all.whole.out = arrange_out(p, &call, &all);
-    all.longest_key = want_key_lengths(p, &call, &all);
-    if (slides(&call, &all))
-        arrange_window(p, &call, &all);
-    else
-        arrange_masks(p, &call, &all);
+    want_inference_limits(p, &call, kind, all.whole.query, all.keys, all.values);
+    const view *out = all.whole.out = arrange_out(p, &call, &all);
+    all.whole.lse = arrange_lse(p, &call, &all);
     all.whole.sinks = call.learnable_sink;
     want_shape(p, call.learnable_sink, 1, &call.num_heads);
-    all.whole.lse = arrange_lse(p, &call, &all);
-    const view *out = all.whole.out;
-    const view *scale = arrange_factor(p, call.quant_scale2, out, SCALE_PER_CHANNEL);
-    const view *offset = arrange_factor(p, call.quant_offset2, out, SCALE_PER_CHANNEL);
-    if (scale)
+    if (refused(p) || only_sizes_workspace(p))
+        return;
+    arrange_lengths(p, &call, &all);
+    if (refused(p))
+        return;
+    arrange_masks(p, &call, &all);
+    double factor = call.query->dtype == DT_I8 ? scale_integer_query(p, &call, &all) : 1;
+    const view *scale = by_channel(p, call.quant_scale2, call.num_heads, all.values->width);
+    const view *offset = by_channel(p, call.quant_offset2, call.num_heads, all.values->width);
+    if (scale || factor != 1)
         all.whole.out = temporary_like(p, DT_F32, out);
     if (computing(p))
         attend(p, &call, &all);
+    if (factor != 1)
+        op_map(p, &formula_multiply, scale ? all.whole.out : out, all.whole.out,
+               constant(p, factor));
     if (scale)
         op_quantise(p, all.whole.out, scale, offset, false, out);
 }
 
 void op_fused_attention(plan *p, const fused_attention_arguments *given)
 {
-    run_attention(p, *given, false);
+    run_attention(p, *given, FUSED);
 }
 
 void op_decoding_attention(plan *p, const fused_attention_arguments *given)
 {
-    run_attention(p, *given, true);
+    run_attention(p, *given, DECODING);
 }
 
 void op_prompt_attention(plan *p, const fused_attention_arguments *given)
@@ -519,5 +561,5 @@ void op_prompt_attention(plan *p, const fused_attention_arguments *given)
     fused_attention_arguments call = *given;
     call.key = &(view_list){"key", 1, &given->only_key};
     call.value = &(view_list){"value", 1, &given->only_value};
-    run_attention(p, call, false);
+    run_attention(p, call, PROMPT);
 }

@@ -10,6 +10,11 @@ enum {
     SPARSE_CAUSAL_FROM_START,
     SPARSE_CAUSAL_FROM_END,
     SPARSE_BAND_FROM_END,
+    SPARSE_PREFIX_IN_MASK,
+    SPARSE_PREFIX,
+    SPARSE_LAST_IS_BAND,  /* and the other sequences are causal from the end */
+    SPARSE_FIRST_IS_BAND, /* and the others are causal from the start */
+    SPARSE_TREE,
 };
 
 typedef struct sparsity {

@@ -187,11 +187,24 @@ static void clamp_row(const score_tile *tile, float *scores)
     }
 }
 
+static void subtract_slopes(const score_tile *tile, int64_t row, float *scores)
+{
+    const attention *job = tile->job;
+    float slope = ((const float *)job->slopes->data)[head_of(tile, row) * job->slopes->strides[0]];
+    float first = (float)(tile->first_key - query_of(tile, row) + job->slope_origin);
+    for (int j = 0; j < tile->keys; j++) {
+        float distance = fabsf(first + (float)j);
+        scores[j] -= slope * (job->slopes_root ? sqrtf(distance) : distance);
+    }
+}
+
 static void hide_outside_band(const score_tile *tile, int64_t row, float *scores)
 {
     int64_t diagonal = query_of(tile, row) - tile->first_key;
     int64_t first = moved_within(diagonal, tile->job->band_low, tile->keys);
     int64_t end = moved_within(diagonal + 1, tile->job->band_high, tile->keys);
+    if (tile->first_key + end < tile->job->prefix)
+        end = least(tile->job->prefix - tile->first_key, tile->keys);
     for (int64_t j = 0; j < first; j++)
         scores[j] = -INFINITY;
     for (int64_t j = end; j < tile->keys; j++)
@@ -202,7 +215,8 @@ static void narrow_to_band(score_tile *tile)
 {
     const attention *job = tile->job;
     tile->next_key = moved_within(tile->first_query, job->band_low, tile->end_key);
-    tile->end_key = moved_within(tile->first_query + tile->queries, job->band_high, tile->end_key);
+    int64_t end = moved_within(tile->first_query + tile->queries, job->band_high, tile->end_key);
+    tile->end_key = end < job->prefix ? least(job->prefix, tile->end_key) : end;
 }
 
 bool next_scores(score_tile *tile)
@@ -229,6 +243,8 @@ bool next_scores(score_tile *tile)
         float *scores = tile->scores + row * SCORE_COLUMNS;
         if (job->clamps)
             clamp_row(tile, scores);
+        if (job->slopes)
+            subtract_slopes(tile, row, scores);
         if (shifts)
             tile->loops->shift(scores, shifts + row * SCORE_COLUMNS, tile->keys);
         if (job->banded)

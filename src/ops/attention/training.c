@@ -5,34 +5,17 @@
 #include <string.h>
 
 #include "formulas/arithmetic.h"
-#include "ops/attention/batch.h"
-#include "ops/attention/masks.h"
+#include "ops/attention/training_scores.h"
 #include "ops/primitives/ignored.h"
 
 enum {
     STATISTIC_COPIES = 8,
     WIDEST_HEAD = 768,
-    COMPRESSED_SHIFT_ROWS = 1024,
     CORRECTS_HIDDEN_ROWS = 2, /* an innerPrecise */
 };
 
 static const empty_row HIDDEN_ROW = {.largest = -FLT_MAX, .total = FLT_MAX};
 static const empty_row ROW_WITHOUT_KEYS = {0};
-
-/* The call's tensors as [B, N, S, ...]. */
-typedef struct arranged {
-    attention whole;
-    sparsity sparse;
-    int64_t key_heads;
-    int64_t scores[4];   /* sequences, heads, and the longest query and key */
-    bool has_joint_mask; /* one mask over all the packed queries and keys */
-} arranged;
-
-/* The sequences lie end to end. */
-static bool is_packed(const training_attention_arguments *call)
-{
-    return call->input_layout[0] == 'T';
-}
 
 static void settle_arguments(plan *p, training_attention_arguments *call)
 {
@@ -40,9 +23,9 @@ static void settle_arguments(plan *p, training_attention_arguments *call)
     call->atten_mask = if_given(call->atten_mask);
     if (call->softmax_layout && *call->softmax_layout)
         want_choice(p, "the softmax layout", call->softmax_layout, "same_as_input");
-    want_no_offsets(p, call->prefix);
-    want_no_offsets(p, call->q_start_idx);
-    want_no_offsets(p, call->kv_start_idx);
+    call->sink = if_given(call->sink);
+    call->query_rope = if_given(call->query_rope);
+    call->key_rope = if_given(call->key_rope);
     leave_untouched(p, call->padding_mask);
     if (is_given(call->padding_mask))
         warn_ignored(p, "paddingMaskOptional is never read; padding belongs in attenMaskOptional");
@@ -73,15 +56,16 @@ static const view *arranged_like(plan *p, const training_attention_arguments *ca
                          (int64_t[]){model->shape[0], model->shape[1], model->shape[2], width});
 }
 
-/* The totals must reach the last token, unless zeros at their end mark the rest as padding. Returns
- * them with those zeros as empty sequences. */
-static const int_list *without_padding(plan *p, const int_list *totals, int64_t tokens)
+/* The totals must reach the last token, unless they `may_stop` or zeros at their end mark the rest
+ * as padding. Returns them with those zeros as empty sequences. */
+static const int_list *without_padding(plan *p, const int_list *totals, int64_t tokens,
+                                       bool may_stop)
 {
     int64_t used = totals->count;
     while (used > 0 && totals->items[used - 1] == 0)
         used--;
     if (used == totals->count) {
-        if (totals->items[used - 1] != tokens)
+        if (totals->items[used - 1] != tokens && !may_stop)
             plan_refuse(p,
                         "%s ends with %" PRId64 ", but must end with the number of tokens, %" PRId64
                         ", or with 0 if the rest are padding",
@@ -98,12 +82,7 @@ static const int_list *without_padding(plan *p, const int_list *totals, int64_t 
     return settled;
 }
 
-static int64_t last_of(const int_list *totals)
-{
-    return totals->items[totals->count - 1];
-}
-
-static void count_sequences(plan *p, training_attention_arguments *call, arranged *all)
+static void count_sequences(plan *p, training_attention_arguments *call, arranged_training *all)
 {
     const int64_t *shape = all->whole.query->shape;
     int64_t keys = all->whole.key->shape[2];
@@ -114,89 +93,18 @@ static void count_sequences(plan *p, training_attention_arguments *call, arrange
         return;
     int64_t count = call->actual_seq_qlen->count;
     want_count(p, call->actual_seq_kv_len->name, call->actual_seq_kv_len->count, count, count);
-    call->actual_seq_qlen = without_padding(p, call->actual_seq_qlen, shape[2]);
-    call->actual_seq_kv_len = without_padding(p, call->actual_seq_kv_len, keys);
+    /* The forward pass asks it of the queries or the keys only. */
+    bool may_stop = !call->dy && (last_of(call->actual_seq_qlen) == shape[2] ||
+                                  last_of(call->actual_seq_kv_len) == keys);
+    call->actual_seq_qlen = without_padding(p, call->actual_seq_qlen, shape[2], may_stop);
+    call->actual_seq_kv_len = without_padding(p, call->actual_seq_kv_len, keys, may_stop);
     all->scores[0] = count;
     all->scores[2] = want_running_totals(p, call->actual_seq_qlen, shape[2]);
     all->scores[3] = want_running_totals(p, call->actual_seq_kv_len, keys);
 }
 
-static void arrange_shift(plan *p, const training_attention_arguments *call, arranged *all)
-{
-    const view *shift = call->pse_shift;
-    const int64_t *scores = all->scores;
-    if (!shift) {
-        if (call->pse_type != SHIFT_THEN_SCALE)
-            plan_refuse(p, "pseType is %" PRId64 ", but without a shift it must be 1",
-                        call->pse_type);
-        return;
-    }
-    int64_t rows = size_at(shift, 2);
-    if (is_packed(call) || (rows == COMPRESSED_SHIFT_ROWS && scores[2] > rows))
-        plan_refuse(p,
-                    "a shift for packed sequences, or compressed to its last %d rows, is not "
-                    "implemented in aclshim",
-                    COMPRESSED_SHIFT_ROWS);
-    int64_t batch = size_at(shift, 0) == 1 ? 1 : scores[0];
-    if (!has_shape(shift, 4, (int64_t[]){batch, scores[1], rows == 1 ? 1 : scores[2], scores[3]}))
-        plan_refuse(p, "%s must be [B or 1, N, Sq or 1, Skv], for scores of shape %s",
-                    describe(p, shift), shape_text(p, 4, scores));
-    all->whole.bias = shift;
-    all->whole.bias_factor = call->pse_type == SHIFT_THEN_SCALE ? call->scale_value : 1;
-}
-
-static void drop_sparsity(plan *p, sparsity *sparse, const int64_t scores[4])
-{
-    bool is_narrow = sparse->before < scores[2] - 1 || sparse->after < scores[3] - 1;
-    if (sparse->mode > SPARSE_MASK || (sparse->mode == SPARSE_BAND_AND_MASK && is_narrow))
-        warn_ignored(p, "attenMaskOptional is null, so sparseMode, preTokens and nextTokens have "
-                        "no effect, and each query sees every key");
-    sparse->mode = SPARSE_MASK;
-}
-
-static void want_band(plan *p, const sparsity *sparse)
-{
-    bool has_band = sparse->mode == SPARSE_BAND_AND_MASK || sparse->mode == SPARSE_BAND_FROM_END;
-    if (has_band && (__int128)sparse->before + sparse->after < 0)
-        plan_refuse(p,
-                    "preTokens is %" PRId64 " and nextTokens %" PRId64
-                    ", which leave no key between them",
-                    sparse->before, sparse->after);
-}
-
-static void arrange_mask(plan *p, const training_attention_arguments *call, arranged *all)
-{
-    const int64_t *scores = all->scores;
-    all->sparse = (sparsity){call->sparse_mode, call->pre_tokens, call->next_tokens};
-    if (!call->atten_mask)
-        drop_sparsity(p, &all->sparse, scores);
-    else
-        want_band(p, &all->sparse);
-    const view *mask = call->atten_mask;
-    const view *hidden = want_sparsity(p, &all->sparse, mask, scores);
-    if (!mask || (!hidden && mask->rank == 2) || refused(p))
-        return;
-    bool fits = has_shape(mask, 2, scores + 2) || has_shape(mask, 4, scores) ||
-                has_shape(mask, 4, (int64_t[]){scores[0], 1, scores[2], scores[3]}) ||
-                has_shape(mask, 4, (int64_t[]){1, 1, scores[2], scores[3]});
-    all->has_joint_mask =
-        !fits && is_packed(call) &&
-        has_shape(mask, 2,
-                  (int64_t[]){last_of(call->actual_seq_qlen), last_of(call->actual_seq_kv_len)});
-    if (!fits && !all->has_joint_mask)
-        plan_refuse(p,
-                    "%s must be [B, N, Sq, Skv], [B, 1, Sq, Skv], [1, 1, Sq, Skv] or [Sq, Skv], "
-                    "for scores of shape %s",
-                    describe(p, mask), shape_text(p, 4, scores));
-    all->whole.hidden = view_with_rank(p, hidden, 4);
-}
-
-static extent extent_of(const int_list *totals, int64_t index, int64_t length)
-{
-    return totals ? extent_in_totals(totals, index) : (extent){index, 0, length};
-}
-
-static void arrange_dropout(plan *p, const training_attention_arguments *call, arranged *all)
+static void arrange_dropout(plan *p, const training_attention_arguments *call,
+                            arranged_training *all)
 {
     if (!(call->keep_prob > 0 && call->keep_prob <= 1))
         plan_refuse(p, "keepProb is %g, but must be above 0, and at most 1", call->keep_prob);
@@ -223,7 +131,23 @@ static void arrange_dropout(plan *p, const training_attention_arguments *call, a
     all->whole.keep_probability = call->keep_prob;
 }
 
-static void arrange_inputs(plan *p, training_attention_arguments *call, arranged *all)
+static void arrange_rope(plan *p, const training_attention_arguments *call, attention *whole)
+{
+    if (!want_given(p, call->query_rope, "queryRope") || !want_given(p, call->key_rope, "keyRope"))
+        return;
+    int64_t width = size_at(call->query_rope, -1);
+    whole->query_rope = arranged_like(p, call, call->query_rope, whole->query, width);
+    whole->key_rope = arranged_like(p, call, call->key_rope, whole->key, width);
+    bool is_allowed = call->query->dtype == DT_BF16 && width <= whole->query->shape[3] &&
+                      call->atten_mask && call->sparse_mode != SPARSE_PREFIX && !call->pse_shift &&
+                      !is_given(call->drop_mask) && call->keep_prob >= 1;
+    if (!is_allowed && !call->dy)
+        plan_refuse_as(p, ACLNN_ERR_PARAM_NULLPTR,
+                       "with a rope part, a 910B takes bfloat16 heads at least as wide as that "
+                       "part, needs a mask, and takes no shift, dropout or sparseMode 6");
+}
+
+static void arrange_inputs(plan *p, training_attention_arguments *call, arranged_training *all)
 {
     attention *whole = &all->whole;
     settle_arguments(p, call);
@@ -239,24 +163,24 @@ static void arrange_inputs(plan *p, training_attention_arguments *call, arranged
     whole->value = arranged_like(p, call, call->value, whole->key, size_at(whole->value, -1));
     want_range(p, "the head size of query", size_at(whole->query, -1), size_at(whole->value, -1),
                WIDEST_HEAD);
-    if (call->query_rope) {
-        int64_t width = size_at(call->query_rope, -1);
-        whole->query_rope = arranged_like(p, call, call->query_rope, whole->query, width);
-        whole->key_rope = arranged_like(p, call, call->key_rope, whole->key, width);
-    }
-    if (refused(p))
+    if (call->query_rope || call->key_rope)
+        arrange_rope(p, call, whole);
+    if (refused(p) || only_sizes_workspace(p))
         return;
     whole->scale = call->scale_value;
-    p->refusal_status = ACLNN_ERR_INNER_NULLPTR; /* as a failure in the vendor's tiling comes out */
+    whole->sinks = call->sink;
+    /* As a failure in the vendor's tiling comes out. */
+    p->refusal_status = call->dy ? ACLNN_ERR_INNER_NULLPTR : ACLNN_ERR_PARAM_NULLPTR;
+    want_shape(p, call->sink, 1, &call->head_num);
     count_sequences(p, call, all);
-    arrange_shift(p, call, all);
-    arrange_mask(p, call, all);
+    if (!refused(p))
+        arrange_scores(p, call, all);
     arrange_dropout(p, call, all);
     p->refusal_status = ACLNN_ERR_PARAM_INVALID;
 }
 
 /* The shape of a statistic: [B, N, S, 8], or for packed sequences [1, N, T, 8]. */
-static void shape_statistic(const arranged *all, int64_t shape[4])
+static void shape_statistic(const arranged_training *all, int64_t shape[4])
 {
     memcpy(shape, all->whole.query->shape, 3 * sizeof *shape);
     shape[3] = STATISTIC_COPIES;
@@ -269,8 +193,8 @@ static bool lies_in_blocks(const training_attention_arguments *call)
 
 /* Packed statistics lie as one [N, length, 8] block a sequence unless they are asked for by token,
  * though callers give them the shape [T, N, 8] either way. Returns that shape, if they lie so. */
-static const view *by_token(plan *p, const training_attention_arguments *call, const arranged *all,
-                            const view *v)
+static const view *by_token(plan *p, const training_attention_arguments *call,
+                            const arranged_training *all, const view *v)
 {
     int64_t shape[4];
     shape_statistic(all, shape);
@@ -282,7 +206,7 @@ static const view *by_token(plan *p, const training_attention_arguments *call, c
 }
 
 static const view *read_statistic(plan *p, const training_attention_arguments *call,
-                                  const arranged *all, const view *v)
+                                  const arranged_training *all, const view *v)
 {
     int64_t shape[4];
     shape_statistic(all, shape);
@@ -291,8 +215,8 @@ static const view *read_statistic(plan *p, const training_attention_arguments *c
     return dense_input(p, view_select(p, copies, 3, 0), DT_F32);
 }
 
-static void write_statistic(plan *p, const training_attention_arguments *call, const arranged *all,
-                            const view *values, const view *v)
+static void write_statistic(plan *p, const training_attention_arguments *call,
+                            const arranged_training *all, const view *values, const view *v)
 {
     int64_t shape[4];
     shape_statistic(all, shape);
@@ -314,7 +238,7 @@ static const view *statistic_of(plan *p, const training_attention_arguments *cal
 }
 
 static attention cut_sequence(plan *p, const training_attention_arguments *call,
-                              const arranged *all, int64_t index)
+                              const arranged_training *all, int64_t index, int64_t *shifts_used)
 {
     attention one = all->whole;
     extent queries = extent_of(call->actual_seq_qlen, index, all->scores[2]);
@@ -330,24 +254,21 @@ static attention cut_sequence(plan *p, const training_attention_arguments *call,
     one.largest = statistic_of(p, call, one.largest, queries);
     one.total = statistic_of(p, call, one.total, queries);
     one.empty = keys.length > 0 ? &HIDDEN_ROW : &ROW_WITHOUT_KEYS;
-    if (all->has_joint_mask) {
-        one.hidden = view_narrow(p, one.hidden, 2, queries.start, queries.length);
-        one.hidden = view_narrow(p, one.hidden, 3, keys.start, keys.length);
-    }
-    place_masks(p, &one, all->sparse, index, queries.length, keys.length);
+    one.sink_gradient = sequence_of(p, one.sink_gradient, queries);
+    place_scores(p, call, all, index, shifts_used, &one);
     return one;
 }
 
-static void attend(plan *p, const training_attention_arguments *call, const arranged *all,
+static void attend(plan *p, const training_attention_arguments *call, const arranged_training *all,
                    void (*pass)(plan *, int64_t, const attention *))
 {
     if (!computing(p))
         return;
     int64_t count = all->scores[0];
     attention *sequences = plan_allocate(p, count, sizeof *sequences);
-    for (int64_t i = 0, bits = 0; i < count && !refused(p); i++) {
+    for (int64_t i = 0, bits = 0, shifts = 0; i < count && !refused(p); i++) {
         attention *one = &sequences[i];
-        *one = cut_sequence(p, call, all, i);
+        *one = cut_sequence(p, call, all, i, &shifts);
         one->first_kept = bits;
         if (one->kept)
             bits += call->head_num * one->query->shape[1] * one->key->shape[1];
@@ -378,10 +299,10 @@ void op_training_attention(plan *p, const training_attention_arguments *given, i
 {
     training_attention_arguments call = *given;
     call.pse_type = pse_type;
-    arranged all = {0};
+    arranged_training all = {0};
     attention *whole = &all.whole;
     arrange_inputs(p, &call, &all);
-    if (refused(p))
+    if (refused(p) || only_sizes_workspace(p))
         return;
     whole->out = arranged_like(p, &call, call.attention, whole->query, whole->value->shape[3]);
     make_statistics(p, whole);
@@ -392,7 +313,8 @@ void op_training_attention(plan *p, const training_attention_arguments *given, i
 }
 
 /* Whatever their names say, a card's kernels read these three. */
-static void recall_forward(plan *p, const training_attention_arguments *call, arranged *all)
+static void recall_forward(plan *p, const training_attention_arguments *call,
+                           arranged_training *all)
 {
     attention *whole = &all->whole;
     if (!want_given(p, call->softmax_max, "softmaxMaxOptional") ||
@@ -413,18 +335,50 @@ static const view *start_sum(plan *p, const view *gradient, const view *input)
     return sum;
 }
 
+static void sum_sink_gradient(plan *p, const view *shares, const view *out)
+{
+    const view *sums = temporary(p, DT_F32, 1, &shares->shape[1]);
+    want_same_shape(p, out, sums);
+    for (int64_t head = 0; computing(p) && head < shares->shape[1]; head++) {
+        double sum = 0;
+        for (int64_t batch = 0; batch < shares->shape[0]; batch++) {
+            int64_t first = batch * shares->strides[0] + head * shares->strides[1];
+            for (int64_t i = 0; i < shares->shape[2]; i++)
+                sum += ((const float *)shares->data)[first + i];
+        }
+        ((float *)sums->data)[head] = (float)sum;
+    }
+    op_copy(p, sums, out);
+}
+
+/* Callers pass an empty tensor for the gradient of an input that they leave out. */
+static const view *gradient_of(plan *p, const view *input, const view *gradient, const char *name)
+{
+    if (input)
+        return want_given(p, gradient, name) ? gradient : NULL;
+    leave_untouched(p, gradient);
+    return NULL;
+}
+
 void op_training_attention_backward(plan *p, const training_attention_arguments *given,
                                     int64_t pse_type)
 {
     training_attention_arguments call = *given;
     call.pse_type = pse_type;
-    arranged all = {0};
+    arranged_training all = {0};
     attention *whole = &all.whole;
     arrange_inputs(p, &call, &all);
-    if (refused(p))
+    if (refused(p) || only_sizes_workspace(p))
         return;
     whole->out_gradient = arranged_like(p, &call, call.dy, whole->query, whole->value->shape[3]);
     recall_forward(p, &call, &all);
+    call.dq_rope_out = gradient_of(p, call.query_rope, call.dq_rope_out, "dqRopeOut");
+    call.dk_rope_out = gradient_of(p, call.key_rope, call.dk_rope_out, "dkRopeOut");
+    call.dsink_out = gradient_of(p, call.sink, call.dsink_out, "dsinkOut");
+    if (call.dsink_out) {
+        whole->sink_gradient = temporary(p, DT_F32, 3, whole->query->shape);
+        op_fill(p, 0, whole->sink_gradient);
+    }
     want_same_shape(p, call.dq_out, call.query);
     want_same_shape(p, call.dq_rope_out, call.query_rope);
     whole->query_gradient = by_heads(p, call.dq_out, call.input_layout, call.head_num);
@@ -436,6 +390,8 @@ void op_training_attention_backward(plan *p, const training_attention_arguments 
     whole->key_rope_gradient = by_heads(p, rope_sum, call.input_layout, all.key_heads);
     whole->value_gradient = by_heads(p, value_sum, call.input_layout, all.key_heads);
     attend(p, &call, &all, op_attention_backward);
+    if (call.dsink_out && !refused(p))
+        sum_sink_gradient(p, whole->sink_gradient, call.dsink_out);
     op_copy(p, key_sum, call.dk_out);
     op_copy(p, rope_sum, call.dk_rope_out);
     op_copy(p, value_sum, call.dv_out);

@@ -8,6 +8,8 @@
 enum {
     SCALE_THEN_SHIFT,
     SHIFT_THEN_SCALE,
+    SLOPE_TIMES_DISTANCE,
+    SLOPE_TIMES_ROOT,
 };
 
 /* The forward pass writes `attention` and the softmax's statistics, and the backward reads them. */
