@@ -34,7 +34,7 @@ static cache laid_out(plan *p, const fused_attention_arguments *call, const view
     return (cache){.stored = stored, .width = width};
 }
 
-const view *by_channel(plan *p, const view *factor, int64_t heads, int64_t width)
+const view *factor_by_channel(plan *p, const view *factor, int64_t heads, int64_t width)
 {
     if (!factor || refused(p))
         return factor;
@@ -54,7 +54,7 @@ static const view *arrange_factor(plan *p, const cache *into, const view *factor
         return factor;
     const int64_t *shape = into->stored->shape;
     if (into->mode == SCALE_PER_CHANNEL)
-        return by_channel(p, factor, shape[1], into->width);
+        return factor_by_channel(p, factor, shape[1], into->width);
     if (into->mode == SCALE_PER_HEAD)
         return reshaped_input(p, factor, 3, (int64_t[]){shape[1], 1, 1});
     int64_t heads = into->mode == SCALE_PER_TOKEN || into->mode == SCALE_PER_SLOT ? 1 : shape[1];
@@ -83,8 +83,8 @@ static void find_scaling(plan *p, const fused_attention_arguments *call, cache_s
         want_elements(p, into->offset, element_count(into->scale));
 }
 
-cache want_cache(plan *p, const fused_attention_arguments *call, cache_side side, int64_t member,
-                 int64_t sequences)
+cache want_attention_cache(plan *p, const fused_attention_arguments *call, cache_side side,
+                           int64_t member, int64_t sequences)
 {
     const view *given = (side == KEYS ? call->key : call->value)->items[member];
     want_same_dtype(p, given, call->key->items[0]);
@@ -110,7 +110,7 @@ cache want_cache(plan *p, const fused_attention_arguments *call, cache_side side
     return made;
 }
 
-cache rope_cache(plan *p, const fused_attention_arguments *call, const cache *keys)
+cache want_rope_cache(plan *p, const fused_attention_arguments *call, const cache *keys)
 {
     want_rank(p, call->key_rope, call->key->items[0]->rank, call->key->items[0]->rank);
     cache made = laid_out(p, call, call->key_rope);
@@ -119,7 +119,7 @@ cache rope_cache(plan *p, const fused_attention_arguments *call, const cache *ke
     return made;
 }
 
-void want_scales_for(plan *p, const cache *from, int64_t longest, bool is_padded)
+void want_cache_scales(plan *p, const cache *from, int64_t longest, bool is_padded)
 {
     int64_t tokens = is_padded ? from->stored->shape[2] : longest;
     const view *factors[] = {from->scale, from->offset};
@@ -130,12 +130,12 @@ void want_scales_for(plan *p, const cache *from, int64_t longest, bool is_padded
     }
 }
 
-bool is_gathered(const cache *from)
+bool cache_is_gathered(const cache *from)
 {
     return from->scale || from->prefix || from->stored->rank == FRACTAL_RANK;
 }
 
-void want_pages_in(plan *p, const cache *from, const cache_span *span)
+void want_cache_pages(plan *p, const cache *from, const cache_span *span)
 {
     if (!span->pages)
         return;
@@ -171,7 +171,7 @@ static const view *factor_of(plan *p, const cache *from, const view *factor, con
     return own;
 }
 
-const view *tokens_of(plan *p, const cache *from, const cache_span *span, bool gathers)
+const view *cached_tokens(plan *p, const cache *from, const cache_span *span, bool gathers)
 {
     const view *stored = from->stored;
     if (!stored || !gathers)

@@ -39,23 +39,23 @@ typedef struct cache_span {
     const view *pages; /* its row of the block table */
 } cache_span;
 
-cache want_cache(plan *p, const fused_attention_arguments *call, cache_side side, int64_t member,
-                 int64_t sequences);
-cache rope_cache(plan *p, const fused_attention_arguments *call, const cache *keys);
+cache want_attention_cache(plan *p, const fused_attention_arguments *call, cache_side side,
+                           int64_t member, int64_t sequences);
+cache want_rope_cache(plan *p, const fused_attention_arguments *call, const cache *keys);
 
 /* One factor, or one for each channel, so that it broadcasts to [N, S, D]. */
-const view *by_channel(plan *p, const view *factor, int64_t heads, int64_t width);
+const view *factor_by_channel(plan *p, const view *factor, int64_t heads, int64_t width);
 
 /* Scales by token must reach the longest sequence, or with padding the end of the cache. */
-void want_scales_for(plan *p, const cache *from, int64_t longest, bool is_padded);
+void want_cache_scales(plan *p, const cache *from, int64_t longest, bool is_padded);
 
 /* Whether op_attention cannot read it where it lies. */
-bool is_gathered(const cache *from);
+bool cache_is_gathered(const cache *from);
 
 /* Faults on a block that the cache lacks. It must come before gathering. */
-void want_pages_in(plan *p, const cache *from, const cache_span *span);
+void want_cache_pages(plan *p, const cache *from, const cache_span *span);
 
 /* As op_attention takes them: [N, length, D], or all the blocks if they are not gathered. */
-const view *tokens_of(plan *p, const cache *from, const cache_span *span, bool gathers);
+const view *cached_tokens(plan *p, const cache *from, const cache_span *span, bool gathers);
 
 #endif

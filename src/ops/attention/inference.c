@@ -37,7 +37,7 @@ static void arrange_rope(plan *p, const fused_attention_arguments *call, arrange
 {
     if (!want_given(p, call->query_rope, "queryRope") || !want_given(p, call->key_rope, "keyRope"))
         return;
-    all->key_rope = rope_cache(p, call, &all->keys[0]);
+    all->key_rope = want_rope_cache(p, call, &all->keys[0]);
     all->whole.query_rope = by_heads(p, call->query_rope, call->input_layout, call->num_heads);
     want_size(p, all->whole.query_rope, -1, all->key_rope.width);
     for (int axis = 0; axis < 3; axis++) {
@@ -72,8 +72,8 @@ static void arrange_caches(plan *p, const fused_attention_arguments *call, arran
     all->keys = plan_allocate(p, count, sizeof(cache));
     all->values = plan_allocate(p, count, sizeof(cache));
     for (int64_t i = 0; i < count && !refused(p); i++) {
-        cache key = all->keys[i] = want_cache(p, call, KEYS, i, all->batch);
-        cache value = all->values[i] = want_cache(p, call, VALUES, i, all->batch);
+        cache key = all->keys[i] = want_attention_cache(p, call, KEYS, i, all->batch);
+        cache value = all->values[i] = want_attention_cache(p, call, VALUES, i, all->batch);
         if (!call->block_table)
             want_size(p, key.stored, 0, count == 1 ? all->whole.query->shape[0] : 1);
         int64_t width = all->whole.query->shape[3];
@@ -310,8 +310,8 @@ static void arrange_lengths(plan *p, const fused_attention_arguments *call, arra
                              ? want_running_totals(p, call->actual_seq_lengths, rows)
                              : want_lengths(p, call->actual_seq_lengths, all->batch, rows, NULL);
     all->longest_key = want_key_lengths(p, call, all);
-    want_scales_for(p, all->keys, all->longest_key, call->kv_padding_size != NULL);
-    want_scales_for(p, all->values, all->longest_key, call->kv_padding_size != NULL);
+    want_cache_scales(p, all->keys, all->longest_key, call->kv_padding_size != NULL);
+    want_cache_scales(p, all->values, all->longest_key, call->kv_padding_size != NULL);
 }
 
 /* Moves a sequence so that it ends `padding` before the end of its room. */
@@ -352,8 +352,8 @@ static const placed *place_sequences(plan *p, const fused_attention_arguments *c
             trees += all->packed ? queries.length * queries.length : rows * rows;
         if (call->block_table)
             places[i].keys.pages = view_select(p, call->block_table, 0, i);
-        if (is_gathered(all->keys))
-            want_pages_in(p, all->keys, &places[i].keys);
+        if (cache_is_gathered(all->keys))
+            want_cache_pages(p, all->keys, &places[i].keys);
     }
     return places;
 }
@@ -391,10 +391,10 @@ static attention cut_sequence(plan *p, const fused_attention_arguments *call, co
         *by_query[i] = sequence_of(p, *by_query[i], place->queries);
     const cache_span *keys = &place->keys;
     int64_t member = call->key->count > 1 ? keys->sequence : 0;
-    bool gathers = is_gathered(all->keys);
-    one.key = tokens_of(p, &all->keys[member], keys, gathers);
-    one.value = tokens_of(p, &all->values[member], keys, gathers);
-    one.key_rope = tokens_of(p, &all->key_rope, keys, gathers);
+    bool gathers = cache_is_gathered(all->keys);
+    one.key = cached_tokens(p, &all->keys[member], keys, gathers);
+    one.value = cached_tokens(p, &all->values[member], keys, gathers);
+    one.key_rope = cached_tokens(p, &all->key_rope, keys, gathers);
     one.pages = gathers ? NULL : keys->pages;
     one.paged_length = keys->own.length;
     if (all->trees) {
@@ -422,7 +422,7 @@ static void attend(plan *p, const fused_attention_arguments *call, const arrange
 {
     const placed *places = place_sequences(p, call, all);
     /* Only one sequence's keys are gathered at a time. */
-    int64_t together = is_gathered(all->keys) ? 1 : all->batch;
+    int64_t together = cache_is_gathered(all->keys) ? 1 : all->batch;
     attention *sequences = plan_allocate(p, together, sizeof *sequences);
     for (int64_t first = 0; first < all->batch && !refused(p); first += together) {
         arena mark = p->memory;
@@ -533,8 +533,9 @@ static void run_attention(plan *p, fused_attention_arguments call, inference_kin
         return;
     arrange_masks(p, &call, &all);
     double factor = call.query->dtype == DT_I8 ? scale_integer_query(p, &call, &all) : 1;
-    const view *scale = by_channel(p, call.quant_scale2, call.num_heads, all.values->width);
-    const view *offset = by_channel(p, call.quant_offset2, call.num_heads, all.values->width);
+    const view *scale = factor_by_channel(p, call.quant_scale2, call.num_heads, all.values->width);
+    const view *offset =
+        factor_by_channel(p, call.quant_offset2, call.num_heads, all.values->width);
     if (scale || factor != 1)
         all.whole.out = temporary_like(p, DT_F32, out);
     if (computing(p))

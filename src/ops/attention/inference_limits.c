@@ -11,6 +11,7 @@ enum {
     ROPE_WIDTH = 64,
     LONGEST_LIST = 256,
     MOST_DRAFT_TOKENS = 16,
+    LARGEST_GROUP = 64,
 };
 
 static const char PLAIN_LAYOUTS[] = "BSH|BSND|BNSD|BNSD_BSND";
@@ -296,6 +297,9 @@ void want_inference_limits(plan *p, const fused_attention_arguments *call, infer
             want_general_kernel(p, call, &of);
         return;
     }
+    if (!call->query_rope)
+        want_range(p, "numHeads / numKeyValueHeads", call->num_heads / call->num_key_value_heads, 1,
+                   LARGEST_GROUP);
     if (packed)
         want_all_tokens(p, call->actual_seq_lengths, of.queries);
     if (is_integer && call->query_rope)

@@ -141,10 +141,11 @@ static void arrange_rope(plan *p, const training_attention_arguments *call, atte
     bool is_allowed = call->query->dtype == DT_BF16 && width <= whole->query->shape[3] &&
                       call->atten_mask && call->sparse_mode != SPARSE_PREFIX && !call->pse_shift &&
                       !is_given(call->drop_mask) && call->keep_prob >= 1;
-    if (!is_allowed && !call->dy)
-        plan_refuse_as(p, ACLNN_ERR_PARAM_NULLPTR,
-                       "with a rope part, a 910B takes bfloat16 heads at least as wide as that "
-                       "part, needs a mask, and takes no shift, dropout or sparseMode 6");
+    if (!is_allowed)
+        plan_refuse_as(
+            p, call->dy && call->atten_mask ? ACLNN_ERR_PARAM_INVALID : ACLNN_ERR_PARAM_NULLPTR,
+            "with a rope part, a 910B takes bfloat16 heads at least as wide as that "
+            "part, needs a mask, and takes no shift, dropout or sparseMode 6");
 }
 
 static void arrange_inputs(plan *p, training_attention_arguments *call, arranged_training *all)
@@ -170,11 +171,11 @@ static void arrange_inputs(plan *p, training_attention_arguments *call, arranged
     whole->scale = call->scale_value;
     whole->sinks = call->sink;
     /* As a failure in the vendor's tiling comes out. */
-    p->refusal_status = call->dy ? ACLNN_ERR_INNER_NULLPTR : ACLNN_ERR_PARAM_NULLPTR;
+    p->refusal_status = ACLNN_ERR_PARAM_NULLPTR;
     want_shape(p, call->sink, 1, &call->head_num);
     count_sequences(p, call, all);
     if (!refused(p))
-        arrange_scores(p, call, all);
+        arrange_training_scores(p, call, all);
     arrange_dropout(p, call, all);
     p->refusal_status = ACLNN_ERR_PARAM_INVALID;
 }
@@ -255,7 +256,7 @@ static attention cut_sequence(plan *p, const training_attention_arguments *call,
     one.total = statistic_of(p, call, one.total, queries);
     one.empty = keys.length > 0 ? &HIDDEN_ROW : &ROW_WITHOUT_KEYS;
     one.sink_gradient = sequence_of(p, one.sink_gradient, queries);
-    place_scores(p, call, all, index, shifts_used, &one);
+    place_training_scores(p, call, all, index, shifts_used, &one);
     return one;
 }
 

@@ -268,7 +268,8 @@ static void arrange_mask(plan *p, const training_attention_arguments *call, arra
     all->whole.hidden = view_with_rank(p, hidden, 4);
 }
 
-void arrange_scores(plan *p, const training_attention_arguments *call, arranged_training *all)
+void arrange_training_scores(plan *p, const training_attention_arguments *call,
+                             arranged_training *all)
 {
     const view *shift = call->pse_shift;
     bool has_slopes = call->pse_type >= SLOPE_TIMES_DISTANCE;
@@ -286,8 +287,9 @@ void arrange_scores(plan *p, const training_attention_arguments *call, arranged_
         (has_slopes ? arrange_slopes : arrange_shift)(p, call, all);
 }
 
-void place_scores(plan *p, const training_attention_arguments *call, const arranged_training *all,
-                  int64_t index, int64_t *shifts_used, attention *one)
+void place_training_scores(plan *p, const training_attention_arguments *call,
+                           const arranged_training *all, int64_t index, int64_t *shifts_used,
+                           attention *one)
 {
     extent queries = extent_of(call->actual_seq_qlen, index, all->scores[2]);
     extent keys = extent_of(call->actual_seq_kv_len, index, all->scores[3]);

@@ -35,10 +35,12 @@ static inline extent extent_of(const int_list *totals, int64_t index, int64_t le
     return totals ? extent_in_totals(totals, index) : (extent){index, 0, length};
 }
 
-void arrange_scores(plan *p, const training_attention_arguments *call, arranged_training *all);
+void arrange_training_scores(plan *p, const training_attention_arguments *call,
+                             arranged_training *all);
 
 /* For each sequence in turn. `shifts_used` starts at 0. */
-void place_scores(plan *p, const training_attention_arguments *call, const arranged_training *all,
-                  int64_t index, int64_t *shifts_used, attention *one);
+void place_training_scores(plan *p, const training_attention_arguments *call,
+                           const arranged_training *all, int64_t index, int64_t *shifts_used,
+                           attention *one);
 
 #endif

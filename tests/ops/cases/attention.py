@@ -245,9 +245,8 @@ def add_case(operator, named, options):
     names = [ALIASES.get(name, name) for name in names]
     if "Incre" in operator:
         names[names.index("actualSeqLengths")] = "actualSeqLengthsKv"
-    if operator.endswith("UnpaddingScoreGradV3"):
-        options = options | {"dtypes": ("bfloat16",)}
-        named = named | {"queryRope": small(9, 4, 8), "keyRope": tensors((), (12, 2, 8))["key"]}
+    if operator.endswith("UnpaddingScoreGradV3") and "queryRope" not in named:
+        return
     if not set(named) <= set(names):
         return
 
@@ -504,7 +503,15 @@ packed(
     pseShift=T(values=(DISTANCES * torch.arange(1.0, 5).view(4, 1, 1) / 4)[None]),
 )
 PARTS = {"queryRope": small(9, 4, 8), "keyRope": small(12, 2, 8)}
-packed(BRAIN, **PACKED, **PARTS, attenMask=TRIANGLE, sparseMode=2)
+PARTS["keyRope"].layout = "gapped"
+STARTS = {"qStartIdx": [0], "kvStartIdx": [0], "innerPrecise": 2, "scaleValue": 0.5}
+packed({"dtypes": ("bfloat16",)}, **PACKED, **PARTS, **BAND, **STARTS, attenMask=band_mask(7, 7))
+ROTATED = PACKED | PARTS | {"attenMask": TRIANGLE, "sparseMode": 2}
+packed(BRAIN, **ROTATED | {"actualSeqQLen": [9], "actualSeqKvLen": [12]}, prefix=[0])
+for refused in ({"keepProb": 0.5}, {"pseType": 0}, {"numHeads": 2}, {"inputLayout": "BSH"}):
+    packed(
+        BRAIN, "GradV3", **ROTATED | {name: vary(Refused(value)) for name, value in refused.items()}
+    )
 
 
 def split_heads(joined, bias, heads):
