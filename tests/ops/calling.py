@@ -117,14 +117,14 @@ HANDLES = {
 class Call:
     """Phase one of an operator. Its handles live until the `with` block ends."""
 
-    def __init__(self, name, arguments):
+    def __init__(self, name, arguments, phase="GetWorkspaceSize"):
         self.name = name
         self.owned = []
         parameters = OPERATORS[name]["parameters"]
         converted = [self.convert(p, value) for p, value in zip(parameters, arguments, strict=True)]
         size, executor = ffi.new("uint64_t *"), ffi.new("aclOpExecutor **")
         message()
-        self.status = getattr(lib, f"{name}GetWorkspaceSize")(*converted, size, executor)
+        self.status = getattr(lib, name + phase)(*converted, size, executor)
         self.message = message()
         self.workspace_size, self.executor = size[0], executor[0]
 

@@ -6,6 +6,9 @@ import pytest
 from aclshim import AclError, ops, tensor, zeros
 from aclshim.checker.suppressions import Policy
 from aclshim.pytest_plugin import Watch
+from ops.calling import OPERATORS, Call
+from ops.case import cases
+from ops.harness import prepared, runs
 
 NO_LIMIT = 2**31 - 1
 TRIANGLE = np.triu(np.ones((2048, 2048), bool), 1)
@@ -171,6 +174,29 @@ def test_block_sizes(queries, good, bad):
 def test_what_the_fused_kernels_lack_is_refused(queries, given, words):
     with pytest.raises(AclError, match=words):
         infer(queries, **given)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *(f"aclnnFusedInferAttentionScoreV{version}" for version in (2, 3, 4)),
+        "aclnnFlashAttentionVarLenScoreV5",
+        "aclnnFlashAttentionUnpaddingScoreGradV5",
+    ],
+)
+def test_the_largest_workspace_does_not_depend_on_lengths(name):
+    case = cases()[name][0]
+    arguments, dtype, _ = next(iter(runs(name, case)))
+    names = [parameter["name"] for parameter in OPERATORS[name]["parameters"]]
+    at = next(i for i, each in enumerate(names) if each.startswith("actualSeq"))
+    with prepared(name, case, arguments, dtype, "dense") as run:
+        given = run.c_arguments()
+        with Call(name, given) as usual:
+            assert usual.status == 0
+        given[at] = [999, 999]
+        with Call(name, given) as exact, Call(name, given, "GetMaxWorkspaceSize") as largest:
+            assert exact.status != 0
+            assert (largest.status, largest.workspace_size) == (0, usual.workspace_size)
 
 
 def test_packed_sequences_take_their_own_blocks_of_a_joint_mask_and_of_the_statistics():

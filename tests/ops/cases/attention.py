@@ -466,7 +466,7 @@ batched(
 batched(**BATCH, pseType=0, pseShift=small(2, 4, 1, 7), qStartIdx=[0], kvStartIdx=[0])
 packed(**PACKED, **BAND, **DROPOUT, attenMask=band_mask(7, 7))
 OTHER = PACKED | {"actualSeqQLen": [9], "actualSeqKvLen": [12], "scaleValue": 0.5}
-packed(LARGE, **OTHER, attenMask=TRIANGLE, sparseMode=3)
+packed(LARGE, **OTHER, attenMask=TRIANGLE, sparseMode=3, prefix=[0])
 packed(**PACKED, pseType=vary(1, Refused(0)), qStartIdx=[0], kvStartIdx=[0])
 PADDED = {"actualSeqQLen": [2, 7, 0], "actualSeqKvLen": vary([5, 9, 0], Refused([5, 9, 9]))}
 packed(FLOAT, **PACKED | PADDED)
@@ -508,10 +508,13 @@ STARTS = {"qStartIdx": [0], "kvStartIdx": [0], "innerPrecise": 2, "scaleValue": 
 packed({"dtypes": ("bfloat16",)}, **PACKED, **PARTS, **BAND, **STARTS, attenMask=band_mask(7, 7))
 ROTATED = PACKED | PARTS | {"attenMask": TRIANGLE, "sparseMode": 2}
 packed(BRAIN, **ROTATED | {"actualSeqQLen": [9], "actualSeqKvLen": [12]}, prefix=[0])
-for refused in ({"keepProb": 0.5}, {"pseType": 0}, {"numHeads": 2}, {"inputLayout": "BSH"}):
-    packed(
-        BRAIN, "GradV3", **ROTATED | {name: vary(Refused(value)) for name, value in refused.items()}
-    )
+packed(BRAIN, **ROTATED | DROPOUT | {"keepProb": vary(Refused(0.75))})
+for name, (good, bad) in {
+    "pseType": (1, 0),
+    "numHeads": (4, 2),
+    "inputLayout": ("TND", "BSH"),
+}.items():
+    packed(BRAIN, "GradV3", **ROTATED | {name: vary(good, Refused(bad))})
 
 
 def split_heads(joined, bias, heads):
