@@ -72,7 +72,8 @@ def test_an_unnamed_reduction_replaces():
 
 @pytest.mark.parametrize(("order", "norm"), [(1.5, 7), (3.0, 5), (np.inf, 5)])
 def test_the_norms_of_a_list_have_order_one_or_two(order, norm):
-    assert ops.foreach_norm([tensor(np.float32([3, -4]))], order)[0].item() == norm
+    ops.foreach_norm([tensor(np.float32([3, -4]))], order, [out := zeros((1, 1))])
+    assert out.item() == norm
 
 
 def places(*shape):

@@ -38,13 +38,15 @@ void op_vector_norm(plan *p, const view *self, double order, reduction over, con
             want_reduced(p, out, self, over.axes, over.keeps));
 }
 
-double foreach_norm_order(plan *p, double order)
+void op_member_norm(plan *p, const view *self, double order, const view *out)
 {
     double taken = trunc(order) == 1 ? 1 : 2;
     if (taken != order)
         warn_ignored(
             p, plan_text(p, "scalar is %g, but a 910B takes the norm of order %g", order, taken));
-    return taken;
+    infer_shape(p, out, 0, NULL);
+    want_elements(p, out, 1);
+    copy_reshaped(p, vector_norm(p, self, taken, axes_from(self, 0)), out);
 }
 
 void op_renorm(plan *p, const view *self, double order, int64_t dim, double limit, const view *out)

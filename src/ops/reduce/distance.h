@@ -16,6 +16,6 @@ void op_cdist_backward(plan *p, const view *grad, const view *first, const view 
                        const view *distances, double order, const view *out);
 
 /* The kernel for lists knows only the orders 1 and 2. */
-double foreach_norm_order(plan *p, double order);
+void op_member_norm(plan *p, const view *self, double order, const view *out);
 
 #endif
