@@ -98,6 +98,7 @@ class Case:
     broadcasts: bool = True  # False where equal rows would cancel, leaving only rounding noise
     large: bool = False  # one layout; enough work for threads, whose count must not matter
     fault: bool = False  # the launch must fault, and leave its outputs as they were
+    warns: bool = False  # a call gives an ignored-argument warning
     inferred: bool = True  # False where data shapes an output, or it is not of the usual kind
 
     def variants(self):

@@ -36,19 +36,29 @@ def to_nz(value, dtype):
     return padded.unflatten(-1, (-1, width)).movedim(-2, -3).unflatten(-2, (-1, 16)).contiguous()
 
 
+def to_z_3d(weight):
+    """From int8 [n, c, d, h, w] to [d * c1 * h * w, n1, 16, 32]."""
+    padded = F.pad(weight, (0,) * 6 + (0, -weight.shape[1] % 32, 0, -len(weight) % 16))
+    blocks = padded.unflatten(1, (-1, 32)).permute(3, 1, 4, 5, 0, 2)
+    return blocks.flatten(0, 3).unflatten(1, (-1, 16)).contiguous()
+
+
 class Placed:
     """Storage is filled with a pattern first, so that a write into a gap shows."""
 
     def __init__(self, shape, dtype, layout, label, value=None):
         self.dtype = dtype
         is_nz = label == "FRACTAL_NZ"
-        strides, offset, size = geometry(shape, "dense" if is_nz else layout)
+        is_z_3d = label == "FRACTAL_Z_3D"
+        strides, offset, size = geometry(shape, "dense" if is_nz or is_z_3d else layout)
         self.descriptor = Descriptor(
             tuple(shape),
             DTYPE_CODES[dtype],
             strides,
             offset,
-            getattr(lib, f"ACL_FORMAT_{label or LABELS.get(len(shape), 'ND')}"),
+            lib.ACL_FRACTAL_Z_3D
+            if is_z_3d
+            else getattr(lib, f"ACL_FORMAT_{label or LABELS.get(len(shape), 'ND')}"),
             (size,),
         )
         element = torch_dtype(dtype)
@@ -56,8 +66,8 @@ class Placed:
         self.storage = torch.full([size * element.itemsize], filler, dtype=torch.uint8).view(
             element
         )
-        if is_nz:
-            packed = to_nz(value.to(element), dtype)
+        if is_nz or is_z_3d:
+            packed = to_nz(value.to(element), dtype) if is_nz else to_z_3d(value.to(element))
             self.storage, self.descriptor.storage = packed.flatten(), packed.shape
         elif value is not None:
             rows = slice(0, 1) if layout == "broadcast" and shape else ...

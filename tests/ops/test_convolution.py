@@ -15,6 +15,8 @@ def draw_geometry(draw, axes, transposed):
 
     groups = draw.choice([1, 1, 3])
     kernel, stride, padding, dilation = each(1, 3), each(1, 3), each(0, 3), each(1, 2)
+    if transposed and axes == 3:  # a 910B takes no more
+        padding = [min(pad, size - 1) for pad, size in zip(padding, kernel, strict=True)]
     channels, outputs = draw.choice([1, 2, 35]), draw.choice([1, 5, 8])
     sizes = each(7, (300, 24, 8)[axes - 1])
     extra = [draw.randrange(step) * transposed for step in stride]
@@ -64,7 +66,7 @@ def test_the_largest_attributes_compute_and_larger_ones_are_refused():
 @pytest.mark.parametrize(("cube", "expected"), [(0, 2049), (1, 2049), (2, 2048)])
 def test_cube_math_type_2_rounds_to_float16(transposed, cube, expected):
     odd, one, *outputs = on_device(*(torch.full((1, 1, 1, 1), v) for v in (2049.0, 1.0, 0.0, 0.0)))
-    settings = ([1], [0], [1], transposed, [0], 1)
+    settings = ([1, 1], [0, 0], [1, 1], transposed, [0, 0], 1)
     for x, weight in ((odd, one), (one, odd)):
         ops.convolution(x, weight, None, *settings, outputs[0], cube)
         assert outputs[0].numpy().item() == expected
@@ -76,13 +78,13 @@ def test_cube_math_type_2_rounds_to_float16(transposed, cube, expected):
 
 def test_a_sum_overflows_with_cube_math_type_2():
     x, out = on_device(torch.full((1, 1, 1, 1), 300.0), torch.zeros(1, 1, 1, 1))
-    ops.convolution(x, x, None, [1], [0], [1], False, [0], 1, out, 2)
+    ops.convolution(x, x, None, [1, 1], [0, 0], [1, 1], False, [0, 0], 1, out, 2)
     assert out.numpy().item() == float("inf")
 
 
 def test_gradients_that_a_910b_refuses():
     x, weight = on_device(torch.ones(1, 2, 1, 1, 1), torch.ones(2, 1, 1, 1, 1))
-    settings = ([1], [0], [1], False, [0], 2)
+    settings = ([1] * 3, [0] * 3, [1] * 3, False, [0] * 3, 2)
     with pytest.raises(AclError, match="grouped 3-D"):
         ops.convolution_backward(
             x, x, weight, None, *settings, [False, True, False], 2, None, weight

@@ -21,25 +21,28 @@ LACKING = {
         AddLora AddRmsNormCast AddRmsNormDynamicQuant AddRmsNormDynamicQuantV2 AddRmsNormQuant
         BatchMatMulWeightNz DequantSwigluQuant DequantSwigluQuantV2 DynamicQuant DynamicQuantV2 FFN
         FFNV2 FFNV3 FusedInferAttentionScore FusedInferAttentionScoreV2 FusedInferAttentionScoreV3
-        FusedInferAttentionScoreV4 GroupedMatmul GroupedMatmulAdd GroupedMatmulAddV2
-        IncreFlashAttention IncreFlashAttentionV2 IncreFlashAttentionV3 IncreFlashAttentionV4
-        InplaceQuantScatter MoeReRouting PromptFlashAttention PromptFlashAttentionV2
-        PromptFlashAttentionV3 RmsNormDynamicQuant RmsNormQuant TopKTopPSample
-        TransposeBatchMatMulWeightNz WeightQuantBatchMatmulV2 WeightQuantBatchMatmulV3
+        FusedInferAttentionScoreV4 FusedLinearCrossEntropyLossGrad FusedLinearOnlineMaxSum
+        GroupedMatmul GroupedMatmulAdd GroupedMatmulAddV2 IncreFlashAttention IncreFlashAttentionV2
+        IncreFlashAttentionV3 IncreFlashAttentionV4 InplaceQuantScatter MoeReRouting
+        PromptFlashAttention PromptFlashAttentionV2 PromptFlashAttentionV3 RmsNormDynamicQuant
+        RmsNormQuant TopKTopPSample TransposeBatchMatMulWeightNz WeightQuantBatchMatmulV2
+        WeightQuantBatchMatmulV3
     """,
     "float16": """
-        GridSampler3DBackward InplaceScatterReduce Logdet MaxPool2dWithIndicesBackward Polar
-        ScatterReduce Slogdet Svd TransQuantParamV2 TransQuantParamV3 TriangularSolve aclStft
+        FusedCrossEntropyLossWithMaxSum InplaceScatterReduce Logdet MaxPool2dWithIndicesBackward
+        Polar Rasterizer RoiAlignV2Backward ScatterReduce Slogdet Svd TransQuantParamV2
+        TransQuantParamV3 TriangularSolve aclRfft1D aclStft
     """,
     "bfloat16": """
-        AddLora AsinWithAgent AsinhWithAgent BatchNormStats CoalesceSparse Complex Digamma Einsum
-        FakeQuantPerChannelAffineCachemask FakeQuantPerTensorAffineCachemask GRU GRUBackward Ger
-        GlobalMaxPool GridSampler2D GridSampler2DBackward GridSampler3DBackward Histc
-        InplaceScatterReduce Inverse LSTM Lgamma LinalgQr Logdet LstmBackward MaxPool
-        MaxPool2dWithIndicesBackward MaxUnpool2d MaxUnpool2dBackward MaxUnpool3d MaxUnpool3dBackward
-        OneHot Pdist PdistForward Polar Qr Real ReduceLogSum ScatterReduce SearchSorted
-        SearchSorteds Shrink SignBitsPack Slogdet Sum Svd TransQuantParamV2 TransQuantParamV3
-        TriangularSolve UpsampleLinear1dBackward VarMean aclStft
+        AddLora AsinWithAgent AsinhWithAgent BatchNormStats ChamferDistanceBackward CoalesceSparse
+        Complex Digamma Einsum FakeQuantPerChannelAffineCachemask FakeQuantPerTensorAffineCachemask
+        FusedCrossEntropyLossWithMaxSum GRU GRUBackward Ger GlobalMaxPool Histc InplaceScatterReduce
+        Inverse LSTM Lgamma LinalgQr Logdet LstmBackward MaxPool MaxPool2dWithIndicesBackward
+        MaxUnpool2d MaxUnpool2dBackward MaxUnpool3d MaxUnpool3dBackward OneHot Pdist PdistForward
+        Polar Qr Rasterizer Real ReduceLogSum RoiAlign RoiAlignV2 RoiAlignV2Backward ScatterReduce
+        SearchSorted SearchSorteds Shrink SignBitsPack Slogdet Sum Svd ThnnFusedLstmCell
+        ThnnFusedLstmCellBackward ThreeInterpolateBackward TransQuantParamV2 TransQuantParamV3
+        TriangularSolve VarMean aclRfft1D aclStft
     """,
 }
 

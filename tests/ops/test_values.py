@@ -9,11 +9,12 @@ from ops.case import cases
 from ops.harness import check, input_parameters, runs
 
 EXCUSED = {"index-out-of-range", "unsupported-dtype", "non-contiguous"}
+IGNORED = "ignored-argument"
 
 
 @pytest.fixture
 def checker(tmp_path):
-    watch = Watch(tmp_path / "findings.jsonl", Policy.load([], [], tmp_path), EXCUSED)
+    watch = Watch(tmp_path / "findings.jsonl", Policy.load([], [], tmp_path), EXCUSED | {IGNORED})
     yield watch
     watch.close()
 
@@ -22,13 +23,16 @@ def checker(tmp_path):
 def test_operator(name, checker):
     count = 0
     for case in cases()[name]:
+        first = len(checker.findings)
         for run in runs(name, case):
             earlier = len(checker.findings)
             outputs = check(name, case, *run)
             count += 1
             # A fault or a refusal gives no outputs, and is the only excuse for a finding.
             for finding in checker.findings[earlier:]:
-                assert not outputs and finding.kind in EXCUSED, finding.text
+                if not (case.warns and finding.kind == IGNORED):
+                    assert not outputs and finding.kind in EXCUSED, finding.text
+        assert not case.warns or IGNORED in {found.kind for found in checker.findings[first:]}
     assert count > 0, "it has no case"
 
 

@@ -64,6 +64,20 @@ static convolution want_convolution(plan *p, const view *input, const view *weig
                          .features = settings->transposed ? turned : output};
 }
 
+/* A 910B runs a transposed convolution as a plain one, whose padding has a byte. */
+static void want_implied_padding(plan *p, const sliding *slide, int axes)
+{
+    for (int at = 1; at < SLIDING_AXES && !refused(p); at++) {
+        int64_t implied = (slide->kernel[at] - 1) * slide->dilation[at] - slide->before[at];
+        if (implied > UINT8_MAX || (axes == SLIDING_AXES && implied < 0)) {
+            plan_refuse(p,
+                        "(kernel - 1) * dilation - padding is %" PRId64
+                        ", but transposed it must be at most 255, and in 3-D not negative",
+                        implied);
+        }
+    }
+}
+
 void op_convolution(plan *p, const view *input, const view *weight, const view *bias,
                     convolution_settings settings, const view *output)
 {
@@ -72,6 +86,8 @@ void op_convolution(plan *p, const view *input, const view *weight, const view *
     bool only_bias = !settings.transposed && size_at(terms.image, 1) == 0;
     if (is_given(output) && !only_bias)
         want_nonempty(p, input);
+    if (settings.transposed && is_given(input) && is_given(weight))
+        want_implied_padding(p, &terms.slide, input->rank - 2);
     want_shape(p, bias, 1,
                (int64_t[]){size_at(settings.transposed ? terms.image : terms.features, 1)});
     if (refused(p))
@@ -126,6 +142,20 @@ static void want_grouped_3d_gradient(plan *p, const convolution *terms, bool in_
     }
 }
 
+static void want_backward_settings(plan *p, const convolution_settings *settings, int axes)
+{
+    const int_list *extra = settings->output_padding;
+    if (axes == 1)
+        want_count(p, "padding", settings->padding->count, 1, 1);
+    for (int64_t i = 0; extra && i < extra->count && !refused(p); i++) {
+        if (!settings->transposed)
+            want_range(p, "unless transposed, an item of outputPadding", extra->items[i], 0, 0);
+        else if (axes == SLIDING_AXES)
+            want_range(p, "in 3-D, an item of outputPadding", extra->items[i], 0,
+                       settings->stride->items[i] - 1);
+    }
+}
+
 void op_convolution_backward(plan *p, const view *grad_output, const view *input,
                              const view *weight, const int_list *bias_sizes,
                              convolution_settings settings, const bool_list *output_mask,
@@ -139,7 +169,10 @@ void op_convolution_backward(plan *p, const view *grad_output, const view *input
     grad_bias = wanted_gradient(p, output_mask, 2, grad_bias, "gradBias");
     want_same_shape(p, grad_input, input);
     want_same_shape(p, grad_weight, weight);
+    infer_dtype(p, grad_input, input->dtype);
     infer_dtype(p, grad_weight, weight->dtype);
+    infer_dtype(p, grad_bias, grad_output->dtype);
+    want_backward_settings(p, &settings, input->rank - 2);
     if (grad_bias && !(is_given(input) && is_given(weight) && is_given(grad_output)))
         want_bias_sizes(p, bias_sizes, grad_output);
     if (is_given(grad_weight) && is_given(input) && input->rank == 5 && terms.groups > 1 &&

@@ -4,7 +4,7 @@
 
 #include "ops/matmul/multiply.h"
 
-/* A list has an item for each axis, or one for all. Padding may have two for each. */
+/* A list has an item for each axis. Over one or two axes, padding may have two for each. */
 typedef struct convolution_settings {
     const int_list *stride;
     const int_list *padding;

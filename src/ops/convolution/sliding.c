@@ -2,13 +2,8 @@
 
 static void want_items(plan *p, const int_list *list, int axes, bool in_pairs)
 {
-    if (list->count != 1 && !(in_pairs && list->count == (int64_t)2 * axes))
+    if (!(in_pairs && list->count == (int64_t)2 * axes))
         want_count(p, list->name, list->count, axes, axes);
-}
-
-static int64_t item_for(const int_list *list, int axis)
-{
-    return list->items[list->count == 1 ? 0 : axis];
 }
 
 /* The output's size along one axis. */
@@ -45,18 +40,18 @@ sliding want_sliding(plan *p, int axes, const int64_t *input, const int64_t *ker
     bool transposed = settings->transposed;
     want_items(p, settings->stride, axes, false);
     want_items(p, settings->dilation, axes, false);
-    want_items(p, padding, axes, true);
+    want_items(p, padding, axes, axes == 2 || (axes == 1 && !transposed));
     if (transposed)
         want_items(p, settings->output_padding, axes, false);
     for (int axis = 0; axis < axes && !refused(p); axis++) {
         int at = SLIDING_AXES - axes + axis;
         bool has_pairs = padding->count > axes;
         slide.kernel[at] = kernel[axis];
-        slide.stride[at] = item_for(settings->stride, axis);
-        slide.dilation[at] = item_for(settings->dilation, axis);
-        slide.before[at] = item_for(padding, has_pairs ? 2 * axis : axis);
-        slide.after[at] = item_for(padding, has_pairs ? 2 * axis + 1 : axis);
-        int64_t extra = transposed ? item_for(settings->output_padding, axis) : 0;
+        slide.stride[at] = settings->stride->items[axis];
+        slide.dilation[at] = settings->dilation->items[axis];
+        slide.before[at] = padding->items[has_pairs ? 2 * axis : axis];
+        slide.after[at] = padding->items[has_pairs ? 2 * axis + 1 : axis];
+        int64_t extra = transposed ? settings->output_padding->items[axis] : 0;
         want_range(p, "an item of outputPadding", extra, 0, INT32_MAX);
         int64_t result = want_result_size(p, &slide, at, input[axis], transposed, extra);
         slide.image[at] = transposed ? result : input[axis];

@@ -3,6 +3,7 @@
 #include "formulas/arithmetic.h"
 #include "formulas/elementary.h"
 #include "ops/norm/softmax.h"
+#include "ops/primitives/ignored.h"
 #include "ops/reduce/reduce.h"
 
 /* For each sample: its class, or -1 if it is ignored; and that class's weight, or 0. */
@@ -110,6 +111,9 @@ void op_nll_loss_backward(plan *p, const view *grad, const view *scores, class_t
 
 static class_targets targets_of(plan *p, const cross_entropy_arguments *call)
 {
+    if (call->lse_square_scale_for_zloss != 0 || call->return_zloss)
+        warn_ignored(p,
+                     "a z-loss is asked for, but a 910B neither adds one nor writes its outputs");
     int64_t reduction = call->reduction
                             ? want_choice(p, "reduction", call->reduction, "none|mean|sum")
                             : REDUCTION_MEAN;

@@ -71,6 +71,13 @@ static int64_t want_problem(plan *p, const ctc_problem *problem)
         room -= is_padded || refused(p) ? 0 : length;
         longest = length > longest ? length : longest;
     }
+    if (!is_padded)
+        want_range(p, "the number of targets beyond the sum of their lengths", room, 0, 0);
+    if (dtype_in(input->dtype, HALVES)) {
+        want_range(p, "in 16 bits, the number of classes", size_at(input, 2), 1, 200000);
+        want_range(p, "in 16 bits, the batch size", batch, 0, 8180);
+        want_range(p, "in 16 bits, a target length", longest, 0, 999);
+    }
     return refused(p) ? 1 : 2 * longest + 1;
 }
 

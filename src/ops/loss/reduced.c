@@ -27,6 +27,13 @@ void op_loss(plan *p, term_list losses, int64_t reduction, const view *out)
     op_reduce_losses(p, losses, reduction, (double)element_count(shape_of_terms(p, losses)), out);
 }
 
+void op_scalar_loss(plan *p, term_list losses, int64_t reduction, const view *out)
+{
+    op_loss(p, losses, reduction, out);
+    if (reduction != REDUCTION_NONE)
+        want_rank(p, out, 0, 0);
+}
+
 void op_divergence(plan *p, term_list losses, int64_t reduction, const view *out)
 {
     if (reduction == REDUCTION_BATCH_MEAN)
@@ -80,7 +87,7 @@ void op_logit_entropy_backward(plan *p, const logit_entropy_arguments *call, boo
 
 void op_loss_by_rows(plan *p, term_list losses, int64_t reduction, const view *out)
 {
-    if (element_count(out) == 1 || (reduction != REDUCTION_MEAN && reduction != REDUCTION_SUM)) {
+    if (reduction == REDUCTION_NONE) {
         op_loss(p, losses, reduction, out);
         return;
     }

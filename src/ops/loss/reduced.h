@@ -21,6 +21,9 @@ void op_reduce_losses(plan *p, term_list losses, int64_t reduction, double count
 
 /* The same, where a mean is over the elements. */
 void op_loss(plan *p, term_list losses, int64_t reduction, const view *out);
+
+/* The same, where a reduced `out` must have rank 0. */
+void op_scalar_loss(plan *p, term_list losses, int64_t reduction, const view *out);
 void op_divergence(plan *p, term_list losses, int64_t reduction, const view *out);
 
 /* The gradient of each element's loss, where the losses are shaped like `model`. */
@@ -31,7 +34,7 @@ void op_divergence_backward(plan *p, const view *grad, const view *x, const view
 
 void op_logit_entropy_backward(plan *p, const logit_entropy_arguments *call, bool by_target);
 
-/* As op_loss, but an `out` of several elements is reduced along the first axis only. */
+/* As op_loss, but reduced along the first axis only. */
 void op_loss_by_rows(plan *p, term_list losses, int64_t reduction, const view *out);
 
 /* An optional weight that must broadcast to `x`. */

@@ -35,6 +35,13 @@ static void lstm_forward(const gate_sums *sums, const float *before, float *save
     saved[LSTM_HIDDEN] = saved[LSTM_OUTPUT] * saved[LSTM_SQUASHED];
 }
 
+void lstm_hold(const float *before, float *saved)
+{
+    saved[LSTM_HIDDEN] = before[0];
+    saved[LSTM_MEMORY] = before[1];
+    saved[LSTM_SQUASHED] = tanhf(before[1]);
+}
+
 static void lstm_backward(const float *saved, const float *before, float *flow, gate_sums *sums)
 {
     float input = saved[LSTM_INPUT];

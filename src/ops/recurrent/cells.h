@@ -30,4 +30,7 @@ typedef struct cell {
 extern const cell lstm_cell; /* saves i, g, f, o, h, c and tanh(c) */
 extern const cell gru_cell;  /* saves r, z, n, the hidden sum of n, and h */
 
+/* Undoes what a step did to the states of a sequence that has ended. */
+void lstm_hold(const float *before, float *saved);
+
 #endif

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/rounding.h"
 #include "formulas/arithmetic.h"
 #include "ops/matmul/multiply.h"
 #include "ops/primitives/ignored.h"
@@ -36,6 +37,7 @@ typedef struct sizes {
     int64_t directions;
     int64_t passes;
     int64_t weights_per_pass;
+    const int64_t *running; /* at each time, how many sequences have not ended; null for all */
 } sizes;
 
 /* One direction of one layer. Its temporaries are float32. */
@@ -51,6 +53,9 @@ typedef struct pass {
 
 static const view *time_first(plan *p, const recurrence *net, const view *sequence)
 {
+    const view *batch_sizes = net->call->batch_sizes;
+    if (batch_sizes)
+        return sequence->rank == 2 ? view_split(p, sequence, 0, batch_sizes->shape[0]) : sequence;
     return net->call->batch_first ? view_transpose(p, sequence, 0, 1) : sequence;
 }
 
@@ -60,11 +65,32 @@ static void want_states(plan *p, const sizes *size, recurrent_states states)
         want_shape(p, states.of[i], 3, (int64_t[]){size->passes, size->batch, size->hidden});
 }
 
-static void want_output(plan *p, const recurrence *net, const sizes *size, const view *output)
+static void want_like_input(plan *p, const recurrence *net, const sizes *size, const view *output)
 {
-    int64_t width = size->directions * size->hidden;
-    want_shape(p, output, 3,
-               (int64_t[]){size_at(net->call->input, 0), size_at(net->call->input, 1), width});
+    const view *input = net->call->input;
+    if (output && !refused(p))
+        want_resized(p, output, input, input->rank - 1, size->directions * size->hidden);
+}
+
+/* With batch sizes the input is still padded, and has a row for each time and sequence. */
+static void want_input(plan *p, const recurrence *net)
+{
+    const view *input = net->call->input;
+    const view *batch_sizes = net->call->batch_sizes;
+    if (batch_sizes && net->kind == &gru_cell)
+        plan_refuse(p, "batchSizes is given, but a 910B's GRU takes none");
+    want_rank(p, input, batch_sizes ? 2 : 3, batch_sizes ? 2 : 3);
+    if (batch_sizes && !refused(p) && input->shape[0] % batch_sizes->shape[0] != 0) {
+        plan_refuse(p, "%s must be padded to as many rows for each of the times in %s",
+                    describe(p, input), describe(p, batch_sizes));
+    }
+}
+
+static int64_t running_at(const sizes *size, int64_t time)
+{
+    if (!size->running)
+        return size->batch;
+    return size->running[time] < 0 ? 0 : least(size->running[time], size->batch);
 }
 
 static void want_weights(plan *p, const recurrence *net, const sizes *size, const view_list *list)
@@ -74,7 +100,8 @@ static void want_weights(plan *p, const recurrence *net, const sizes *size, cons
     for (int64_t i = 0; i < count && !refused(p); i++) {
         int64_t role = i % size->weights_per_pass;
         bool is_lowest = i / size->weights_per_pass < size->directions;
-        int64_t inputs = is_lowest ? size_at(net->call->input, 2) : size->directions * size->hidden;
+        int64_t inputs =
+            is_lowest ? size_at(net->call->input, -1) : size->directions * size->hidden;
         const int64_t shape[] = {net->kind->gates * size->hidden,
                                  role == INPUT_WEIGHT ? inputs : size->hidden};
         want_shape(p, list->items[i], role < INPUT_BIAS ? 2 : 1, shape);
@@ -90,6 +117,7 @@ static void want_history(plan *p, const recurrence *net, const sizes *size)
         want_output_count(p, list, size->passes);
         for (int64_t i = 0; i < list->count; i++) {
             want_given(p, list->items[i], list->name);
+            want_same_dtype(p, list->items[i], net->call->input);
             want_shape(p, list->items[i], 3, (int64_t[]){size->steps, size->batch, size->hidden});
         }
     }
@@ -98,20 +126,22 @@ static void want_history(plan *p, const recurrence *net, const sizes *size)
 static sizes want_network(plan *p, const recurrence *net)
 {
     const recurrent_arguments *call = net->call;
-    if (is_given(call->batch_sizes))
-        plan_refuse(p, "batchSizes is given, but packed sequences are not implemented");
+    want_input(p, net);
     if (call->train && call->dropout != 0 && call->num_layers > 1)
         warn_ignored(p, plan_text(p, "dropout is %g, but a 910B drops nothing between layers",
                                   call->dropout));
     want_range(p, "numLayers", call->num_layers, 1, call->params->count);
     if (refused(p))
         return (sizes){0};
-    sizes size = {.steps = size_at(call->input, call->batch_first ? 1 : 0),
-                  .batch = size_at(call->input, call->batch_first ? 0 : 1),
+    const view *input = time_first(p, net, call->input);
+    sizes size = {.steps = size_at(input, 0),
+                  .batch = size_at(input, 1),
                   .hidden = size_at(call->params->items[HIDDEN_WEIGHT], 0) / net->kind->gates,
                   .directions = call->bidirectional ? 2 : 1,
                   .weights_per_pass = call->has_bias ? 4 : 2};
     size.passes = call->num_layers * size.directions;
+    if (call->batch_sizes)
+        size.running = (const int64_t *)dense_input(p, call->batch_sizes, DT_I64)->data;
     want_nonempty(p, call->params->items[HIDDEN_WEIGHT]);
     want_weights(p, net, &size, call->params);
     want_states(p, &size, net->initial);
@@ -237,6 +267,8 @@ static void step_forward(void *context, int64_t begin, int64_t end)
         }
         read_states_before(now, unit, before);
         kind->forward(&sums, before, saved);
+        if (unit >= running_at(&at->size, now->time) * at->size.hidden)
+            lstm_hold(before, saved);
         for (int value = 0; value < kind->saved; value++)
             *saved_value(at, value, slot_after(at, now->time), unit) = saved[value];
     }
@@ -249,7 +281,7 @@ static void step_backward(void *context, int64_t begin, int64_t end)
     const cell *kind = at->net->kind;
     int64_t units = at->size.batch * at->size.hidden;
     for (int64_t unit = begin; unit < end; unit++) {
-        gate_sums sums;
+        gate_sums sums = {0};
         float before[CELL_MAX_STATES];
         float flow[CELL_MAX_STATES];
         float saved[CELL_MAX_SAVED];
@@ -258,7 +290,8 @@ static void step_backward(void *context, int64_t begin, int64_t end)
         for (int state = 0; state < kind->states; state++)
             flow[state] = now->flow[state * units + unit];
         read_states_before(now, unit, before);
-        kind->backward(saved, before, flow, &sums);
+        if (unit < running_at(&at->size, now->time) * at->size.hidden)
+            kind->backward(saved, before, flow, &sums);
         for (int state = 0; state < kind->states; state++)
             now->flow[state * units + unit] = flow[state];
         for (int gate = 0; gate < kind->gates; gate++) {
@@ -300,13 +333,26 @@ static void run_forward(plan *p, const pass *at, const view *input)
     }
 }
 
+static void clear_ended(plan *p, const sizes *size, const view *layer)
+{
+    for (int64_t time = 0; size->running && time < size->steps && computing(p); time++) {
+        int64_t running = running_at(size, time);
+        float *ended = (float *)layer->data + (time * size->batch + running) * layer->shape[2];
+        memset(ended, 0, (size_t)((size->batch - running) * layer->shape[2]) * sizeof *ended);
+    }
+}
+
 static void recur(plan *p, const recurrence *net)
 {
     const recurrent_arguments *call = net->call;
     const recurrent_states final = {{call->hy, call->cy}};
     const cell *kind = net->kind;
     sizes size = want_network(p, net);
-    want_output(p, net, &size, call->output);
+    if (call->batch_sizes)
+        want_shape(p, call->output, 3,
+                   (int64_t[]){size.steps, size.batch, size.directions * size.hidden});
+    else
+        want_like_input(p, net, &size, call->output);
     want_states(p, &size, final);
     if (call->train)
         want_history(p, net, &size);
@@ -333,6 +379,7 @@ static void recur(plan *p, const recurrence *net)
                 op_copy(p, saved_sequence(p, &at, value), net->history[value]->items[number]);
             plan_rewind(p, mark);
         }
+        clear_ended(p, &size, layer);
         below = layer;
     }
     op_copy(p, below, time_first(p, net, call->output));
@@ -348,7 +395,10 @@ static void run_backward(plan *p, const pass *at, const view *output_gradient, c
     for (int64_t count = at->size.steps - 1; count >= 0 && computing(p); count--) {
         arena mark = p->memory;
         int64_t time = time_of(at, count);
-        op_map(p, &formula_add, hidden_flow, hidden_flow, view_select(p, output_gradient, 0, time));
+        int64_t running = running_at(&at->size, time);
+        const view *fed = view_narrow(p, hidden_flow, 0, 0, running);
+        op_map(p, &formula_add, fed, fed,
+               view_narrow(p, view_select(p, output_gradient, 0, time), 0, 0, running));
         each_unit(p, step_backward, &(step){.at = at, .time = time, .flow = (float *)flow->data});
         op_multiply_add(p, view_select(p, at->hidden_sums, 0, time), weight, 1, hidden_flow, 1,
                         hidden_flow);
@@ -412,7 +462,7 @@ static void recur_backward(plan *p, const recurrence *net)
     const bool_list *wanted = call->output_mask;
     sizes size = want_network(p, net);
     want_history(p, net, &size);
-    want_output(p, net, &size, call->dy);
+    want_like_input(p, net, &size, call->dy);
     want_states(p, &size, (recurrent_states){{call->dh, call->dc}});
     want_same_shape(p, call->dx_out, call->input);
     want_states(p, &size, (recurrent_states){{call->dh_prev_out, call->dc_prev_out}});

@@ -192,6 +192,8 @@ static const view *ordered_as(plan *p, const view *v, const view *x)
 
 void op_grid_sample(plan *p, const view *x, const view *grid, sampling how, const view *out)
 {
+    if (how.interpolation == SAMPLE_CUBIC)
+        want_dtype(p, x, HALVES | ONLY(DT_F32));
     if (how.axes == 3)
         infer_channels_last(p, out, x, 3, grid->shape + 1);
     sample(p, how,

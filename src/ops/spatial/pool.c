@@ -51,12 +51,24 @@ void op_average_pool_2d(plan *p, const average_pool_arguments *call)
     round_to_half_if(p, call->out, in_half);
 }
 
+void op_average_pool_3d(plan *p, const view *x, windows pool, bool counts_padding, int64_t divisor,
+                        const view *out)
+{
+    for (int i = 0; i < pool.axes; i++)
+        want_range(p, "kernelSize, at most the input's,", pool.along[i].kernel, 1,
+                   pool.along[i].input);
+    op_average_pool(p, x, pool, counts_padding, divisor, out);
+}
+
 void op_average_pool_backward(plan *p, const view *grad, const view *x, windows pool,
                               bool counts_padding, int64_t divisor, const view *out)
 {
     leave_untouched(p, x);
     want_pooled_shape(p, grad, x, &pool);
     want_same_shape(p, out, x);
+    if (x->dtype == DT_F64 && element_count_over(grad, axes_from(grad, grad->rank - pool.axes)) > 1)
+        plan_refuse(p, "%s is float64, and so must have one value for each channel",
+                    describe(p, grad));
     average(p, grad, &pool, counts_padding, divisor, true, out);
 }
 
@@ -126,6 +138,29 @@ void op_max_pool(plan *p, const view *x, windows pool, const view *out, const vi
                              .operands = {{x, DT_F64, USE_READ},
                                           {out, DT_F64, USE_WRITE},
                                           {indices, DT_I64, USE_WRITE}}});
+}
+
+void op_framed_max_pool_3d(plan *p, const framed_pool_arguments *call)
+{
+    enum {
+        VALID,
+        SAME,
+        CALCULATED
+    };
+    int padding = want_choice(p, "padding", call->padding, "VALID|SAME|CALCULATED");
+    bool is_last = want_choice(p, "dataFormat", call->data_format, "NDHWC|NCDHW") == 0;
+    const view *x = view_move_axis(p, call->x, is_last ? 4 : 1, 1);
+    windows pool = want_framed_windows(
+        p, x,
+        &(framed_windows){call->ksize, call->strides, call->dilation,
+                          padding == CALCULATED ? call->pads : NULL, padding == SAME,
+                          padding == CALCULATED && call->ceil_mode != 0, is_last});
+    if (is_last) {
+        want_shape(p, call->out, 5,
+                   (int64_t[]){x->shape[0], pool.along[0].output, pool.along[1].output,
+                               pool.along[2].output, x->shape[1]});
+    }
+    op_max_pool(p, x, pool, is_last ? view_move_axis(p, call->out, 4, 1) : call->out, NULL);
 }
 
 void op_adaptive_max_pool_2d(plan *p, const view *x, const int_list *sizes, const view *out,
@@ -253,6 +288,8 @@ void op_max_unpool(plan *p, const view *x, const view *indices, int axes, const 
                    const view *out)
 {
     want_unpooled(p, x, indices, axes, sizes, out);
+    if (element_count(out) < element_count(x))
+        plan_refuse(p, "%s is smaller than %s", describe(p, out), describe(p, x));
     move_by_index(p, PUT_AT_INDEX, x, indices, axes, out);
 }
 

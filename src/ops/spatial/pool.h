@@ -12,11 +12,17 @@ void op_average_pool(plan *p, const view *x, windows pool, bool counts_padding, 
 void op_average_pool_backward(plan *p, const view *grad, const view *x, windows pool,
                               bool counts_padding, int64_t divisor, const view *out);
 
+/* A window may not be larger than the input, even with padding. */
+void op_average_pool_3d(plan *p, const view *x, windows pool, bool counts_padding, int64_t divisor,
+                        const view *out);
+
 /* On the cube, so it may round to float16. */
 void op_average_pool_2d(plan *p, const average_pool_arguments *call);
 
 /* Either output may be null. */
 void op_max_pool(plan *p, const view *x, windows pool, const view *out, const view *indices);
+
+void op_framed_max_pool_3d(plan *p, const framed_pool_arguments *call);
 
 /* Each tensor may have its channels last. */
 void op_adaptive_max_pool_2d(plan *p, const view *x, const int_list *sizes, const view *out,

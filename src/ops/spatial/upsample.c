@@ -104,6 +104,11 @@ static void want_scale(plan *p, double scale, unsigned rules, int64_t input, int
 {
     if (rules & NOT_NEGATIVE && scale < 0)
         plan_refuse(p, "a scale is %g, but must not be negative", scale);
+    double growth = scale > 0 ? scale : (double)output / (double)input;
+    double lowest = rules & SHRINKS_50 ? 1.0 / 50 : 0;
+    double highest = rules & GROWS_50 ? 50 : rules & GROWS_500 ? 500 : INFINITY;
+    if (input > 0 && output > 0)
+        want_real_range(p, "the factor by which an axis grows", growth, lowest, highest);
     if ((rules & MUST_FIT && scale >= 0 && !scale_fits(scale, 0, input, output)) ||
         (rules & MUST_NEARLY_FIT && scale > 0 && !scale_fits(scale, 1e-5, input, output))) {
         plan_refuse(p,
@@ -119,9 +124,14 @@ static void settle_scales(plan *p, const view *original, const int64_t *sizes, r
     unsigned rules = how->scale_rules;
     const int64_t *input = original->shape + 2;
     bool ignored = rules & ONLY_ON_CORES && !dtype_in(original->dtype, HALVES | ONLY(DT_F32));
-    for (int i = 0; i < how->axes; i++) {
-        want_scale(p, how->scales[i], rules, input[i], sizes[i]);
+    if (rules & DOUBLES_LAST && original->dtype == DT_F64 && !has_channels_last(original))
+        plan_refuse(p, "%s is float64, and so must be NHWC", name_of(p, original));
+    for (int i = 0; i < how->axes; i++)
         ignored |= rules & ALL_OR_NONE && !(how->scales[i] > 0);
+    for (int i = 0; i < how->axes; i++) {
+        bool may_misfit = ignored && rules & ALL_OR_NONE;
+        want_scale(p, how->scales[i], may_misfit ? rules & ~MUST_NEARLY_FIT : rules, input[i],
+                   sizes[i]);
         ignored |= rules & ONLY_FITTING && !scale_fits(how->scales[i], 0, input[i], sizes[i]);
     }
     bool doubles_exactly =
@@ -173,4 +183,21 @@ void op_upsample_backward(plan *p, const view *grad, const int_list *sizes,
     if (!has_shape(original, how.axes + 2, input_shape->items))
         want_shape(p, out, how.axes + 2, input_shape->items);
     resize(p, original, channels_first(p, grad), sizes, &how, true);
+}
+
+void op_resize(plan *p, const view *x, const float_list *scales, const char *mode, const view *out)
+{
+    int first = has_channels_last(x) ? 1 : 2;
+    int64_t sizes[2];
+    for (int i = 0; i < 2; i++) {
+        double scale = scales->items[first + i];
+        want_real_range(p, "a scale", scale, 0, INT32_MAX);
+        double scaled = refused(p) ? 0 : fmin((double)x->shape[first + i] * scale, INT32_MAX);
+        sizes[i] = is_open(p, out) ? (int64_t)scaled : size_at(out, first + i);
+        want_scale(p, scale, MUST_NEARLY_FIT | (scale > 0 ? 0 : MUST_FIT), x->shape[first + i],
+                   sizes[i]);
+    }
+    bool is_linear = want_choice(p, "mode", mode, "nearest|bilinear") == 1;
+    op_upsample(p, x, &(int_list){"the size of out", 2, sizes},
+                (resizing){.mode = is_linear ? LINEAR : NEAREST, .axes = 2}, out);
 }

@@ -24,6 +24,10 @@ enum {
     NOT_NEGATIVE = 32,     /* a negative one is refused */
     MUST_FIT = 64,         /* one that is not negative is refused unless it fits */
     MUST_NEARLY_FIT = 128, /* a positive one is refused unless one within 1e-5 of it fits */
+    SHRINKS_50 = 256,      /* no axis may shrink more than 50 times */
+    GROWS_50 = 512,        /* nor grow */
+    GROWS_500 = 1024,
+    DOUBLES_LAST = 2048, /* float64 needs its channels last */
 };
 
 typedef struct resizing {
@@ -37,6 +41,9 @@ typedef struct resizing {
 void op_upsample(plan *p, const view *x, const int_list *sizes, resizing how, const view *out);
 void op_upsample_backward(plan *p, const view *grad, const int_list *sizes,
                           const int_list *input_shape, resizing how, const view *out);
+
+/* There is a scale for every axis. They only check the output's sizes, which decide. */
+void op_resize(plan *p, const view *x, const float_list *scales, const char *mode, const view *out);
 
 /* Keys' cubic convolution kernel at a distance, and its derivative. */
 double cubic_weight(double distance, double sharpness);

@@ -77,7 +77,41 @@ windows want_onnx_windows(plan *p, const view *x, const int_list *kernel, const 
         axis->dilation = 1;
         axis->before = item_for(p, padding, i, sides, 0, 0);
         axis->after = item_for(p, padding, i + sides - 2, sides, 0, 0);
+        want_range(p, "the padding of both sides", axis->before + axis->after, 0, axis->kernel);
         count_windows(p, axis, ceil_mode);
+    }
+    return pool;
+}
+
+static int64_t framed_item(plan *p, const int_list *list, int axis, int axes, bool channels_last)
+{
+    if (!list || list->count != axes + 2)
+        return item_for(p, list, axis, axes, list ? 0 : 1, 1);
+    const char *name = "a window's setting for the batch or the channels";
+    want_range(p, name, list->items[0], 1, 1);
+    want_range(p, name, list->items[channels_last ? axes + 1 : 1], 1, 1);
+    return item_for(p, list, axis + (channels_last ? 1 : 2), axes + 2, 0, 1);
+}
+
+windows want_framed_windows(plan *p, const view *x, const framed_windows *frame)
+{
+    int axes = x->rank - 2;
+    windows pool = {.axes = axes};
+    for (int i = 0; i < axes; i++) {
+        window_axis *axis = &pool.along[i];
+        axis->input = size_at(x, i - axes);
+        axis->kernel = framed_item(p, frame->kernel, i, axes, frame->channels_last);
+        axis->stride = framed_item(p, frame->stride, i, axes, frame->channels_last);
+        axis->dilation = framed_item(p, frame->dilation, i, axes, frame->channels_last);
+        axis->before = item_for(p, frame->pads, 2 * i, 2 * axes, 0, 0);
+        axis->after = item_for(p, frame->pads, 2 * i + 1, 2 * axes, 0, 0);
+        int64_t lacking = round_up(axis->input, axis->stride) - axis->stride +
+                          axis->dilation * (axis->kernel - 1) + 1 - axis->input;
+        if (frame->pads_to_same && lacking > 0) {
+            axis->before = lacking / 2;
+            axis->after = lacking - axis->before;
+        }
+        count_windows(p, axis, frame->ceil_mode);
     }
     return pool;
 }

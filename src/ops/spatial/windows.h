@@ -39,6 +39,20 @@ windows want_windows(plan *p, const view *x, int axes, const int_list *kernel,
 windows want_onnx_windows(plan *p, const view *x, const int_list *kernel, const int_list *stride,
                           const int_list *padding, bool ceil_mode);
 
+/* As TensorFlow takes them, for `x` with its channels first. A list has one item for all spatial
+ * axes, one for each, or one for every axis of the caller's tensor. */
+typedef struct framed_windows {
+    const int_list *kernel;
+    const int_list *stride;
+    const int_list *dilation; /* may be null */
+    const int_list *pads;     /* a pair for each axis; null for none */
+    bool pads_to_same;        /* so that only the stride shrinks the input */
+    bool ceil_mode;
+    bool channels_last;
+} framed_windows;
+
+windows want_framed_windows(plan *p, const view *x, const framed_windows *frame);
+
 windows want_adaptive_windows(plan *p, const view *x, int axes, const int_list *sizes);
 
 /* The adaptive windows that give a tensor of this shape. */

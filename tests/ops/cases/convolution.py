@@ -44,7 +44,8 @@ def both_ways(x, weight, stride, padding, dilation, extra=None, groups=1, **opti
 
 both_ways((ROWS, 4, 9, 13), (6, 4, 3, 3), [1, 1], [1, 1], [1, 1])
 both_ways((2, 6, 8, 11), (4, 3, 2, 3), [2, 3], [0, 1, 4, 2], [2, 1], groups=2)
-both_ways((2, 3, 37), (6, 1, 4), [1], [3, 0], [2], groups=3)
+both_ways((2, 3, 37), (6, 1, 4), [1], [3], [2], groups=3)
+case("Convolution", convolve, T(2, 3, 9), T(2, 3, 4), None, [1], [3, 0], [2], False, [0], 1, 0)
 both_ways((1, 2, 4, 5, 6), (7, 2, 2, 3, 1), [1, 2, 1], [1, 0, 2], [2, 1, 1])
 both_ways((2, 4, 5, 6), (4, 3, 3, 2), [2, 3], [1, 0], [1, 2], extra=[1, 2], groups=2)
 both_ways((ROWS, 5, 9), (5, 2, 3), [3], [2], [1], extra=[0])
@@ -57,7 +58,7 @@ case(
     T(2, 2, 5, 6, 3, format="NDHWC"),
     T(4, 1, 2, 3, 3, format="NDHWC"),
     T(4),
-    *(vary([1, 1, 2], Refused([1, 0, 1])), [1], [1], False, [0, 0, 0], 1, 0),
+    *(vary([1, 1, 2], Refused([1, 0, 1])), [1] * 3, [1] * 3, False, [0, 0, 0], 1, 0),
     dtypes=("float32",),
 )
 case(
@@ -98,3 +99,21 @@ case("Im2colBackward", F.fold, vary(T(ROWS, 18, 55), T(16, 8)), vary([5, 11], [6
 case(
     "ConvTbc", lambda x, weight, bias, *_: bias.expand(4, 2, 5), T(4, 2, 0), T(1, 0, 5), T(5), 0, 0
 )
+
+
+def quantised_convolution(x, weight, bias, scale, _offset, stride, padding, dilation, *_):
+    sums = F.conv3d(x.double(), weight.double(), None, stride, padding, dilation)
+    return Out(sums * scale.view(-1, 1, 1, 1) + bias.view(-1, 1, 1, 1), "float16")
+
+
+for name, label in [("QuantConvolution", None), ("QuantConvolutionWeightNz", "FRACTAL_Z_3D")]:
+    case(
+        name,
+        quantised_convolution,
+        T(2, 34, 3, 4, 5, low=-128, high=127),
+        T(3, 34, 2, 2, 3, low=-128, high=127, format=label),
+        *(vary(T(3, dtype="float32"), T(3, dtype="float16")), T(3, low=0.001, high=0.01), None),
+        *(vary([1, 1, 1], [1, 2, 1]), vary([0, 0, 0], [1, 0, 2]), vary([1, 1, 1], [2, 1, 1])),
+        *(vary(False, True), None, 1, vary(0, 3), None),
+        warns=True,
+    )

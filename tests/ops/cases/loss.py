@@ -43,14 +43,9 @@ loss(
     X,
 )
 loss("MseLoss", "MseLossBackward", plain(F.mse_loss), X, X)
-case(
-    "MseLossOut",
-    lambda x, target, mode: F.mse_loss(x, target, reduction=NAMES[mode]),
-    X,
-    X,
-    REDUCTION,
-)
-case("MseLossOut", lambda x, target, _: (x - target).square().mean(0), X, X, 1, inferred=False)
+case("MseLossOut", lambda x, target, _: (x - target).square(), X, X, 0)
+case("MseLossOut", lambda x, target, _: (x - target).square().mean(0), X, X, 1)
+case("MseLossOut", lambda x, target, _: (x - target).square().sum(0), X, X, 2)
 loss("SoftMarginLoss", "SoftMarginLossBackward", plain(F.soft_margin_loss), X, X)
 loss(
     "SmoothL1Loss",
@@ -151,7 +146,7 @@ SETTINGS = (
     vary("none", "sum", None, "mean"),
     vary(-100, 2, 2),
     vary(0.0, 0.25, 0.25),
-    vary(*[0.0] * 4, Refused(1.0), 0.0),
+    vary(0.0, 0.0, 0.0, 1.0),  # the z-loss, which a 910B ignores
 )
 case(
     "CrossEntropyLoss",
@@ -159,7 +154,8 @@ case(
     T(9, 5),
     *ENTROPY,
     *SETTINGS,
-    vary(*[False] * 5, Refused(True)),
+    vary(False, True),
+    warns=True,
 )
 case(
     "CrossEntropyLossGrad",
@@ -173,6 +169,7 @@ case(
     None,
     *SETTINGS,
     broadcasts=False,
+    warns=True,
 )
 case(
     "SoftmaxCrossEntropyWithLogits",

@@ -74,13 +74,15 @@ for axes, image in (
         with_indices=lambda *given, pool=max_pool: pool(*given)[1],
     )
 
-    case(f"AdaptiveAvgPool{axes}d", adaptive_average, image, sizes)
+    averaged = image if axes == 2 else vary(T(3, 2, 5, 7, 9), image[1])
+    case(f"AdaptiveAvgPool{axes}d", adaptive_average, averaged, sizes)
     case(f"AdaptiveMaxPool{axes}d", adaptive_max, image, sizes)
     for size in sizes:
         backward(
             f"AdaptiveAvgPool{axes}dBackward",
             lambda x, pool=adaptive_average, size=size: pool(x, size),
-            image,
+            averaged,
+            dtypes=None if max(size) == 1 else ("float32", "float16", "bfloat16"),
         )
         backward(
             f"AdaptiveMaxPool{axes}dBackward",
@@ -218,4 +220,37 @@ case(
     BLOCK,
     vary([1, 4, 4], [2, 2, 5]),
     *UNUSED,
+)
+
+
+def padded_max_pool(x, kernel, stride, pads, dilation=1, ceil_mode=False):
+    """`pads` start with the first spatial axis."""
+    pairs = [side for pair in reversed(torch.tensor(pads).view(-1, 2).tolist()) for side in pair]
+    pool = F.max_pool2d if x.dim() == 4 else F.max_pool3d
+    return pool(F.pad(x, pairs, value=-torch.inf), kernel, stride, 0, dilation, bool(ceil_mode))
+
+
+case(
+    "MaxPoolV3",
+    lambda x, kernel, stride, pads, ceil_mode: padded_max_pool(
+        x, kernel[2:], stride[2:], pads or [0] * 4, 1, ceil_mode
+    ),
+    T(2, 3, 7, 8),
+    vary([1, 1, 2, 3], [1, 1, 3, 3]),
+    vary([1, 1, 2, 1], [1, 1, 2, 2]),
+    vary(None, [1, 0, 0, 1]),
+    vary(None, 1),
+)
+case(
+    "MaxPool3D",
+    lambda x, *_: padded_max_pool(x.movedim(4, 1), [2, 3, 2], 2, [0, 1, 0, 1, 0, 1]).movedim(1, 4),
+    *(T(2, 5, 6, 7, 3), [1, 2, 3, 2, 1], [2], "SAME", None, None, 0, None),
+)
+case(
+    "MaxPool3D",
+    lambda x, kernel, stride, mode, pads, dilation, ceil_mode, _: padded_max_pool(
+        x, kernel, stride[2:], pads if mode == "CALCULATED" else [0] * 6, dilation or 1, ceil_mode
+    ),
+    *(T(2, 3, 5, 6, 7), [2, 2, 3], [1, 1, 2, 1, 2], vary("VALID", "CALCULATED")),
+    *([1, 0, 0, 1, 1, 0], vary([1, 2, 1], None), vary(0, 1), "NCDHW"),
 )

@@ -2,7 +2,7 @@
 
 import torch
 
-from ops.case import T, case, gradients, vary
+from ops.case import Out, T, case, gradients, vary
 
 STEPS, BATCH, INPUTS, HIDDEN = 4, 3, 6, 5
 # Autograd cannot be given saved gates that were rounded to 16 bits.
@@ -57,7 +57,7 @@ class Network:
         both = self.directions == 2
         return function(x, hx, weights, self.bias, self.layers, 0.0, True, both, self.batch_first)
 
-    def history(self, x, states, weights):
+    def history(self, x, states, weights, running=None):
         """For each saved value, a tensor for each pass."""
         step = lstm_step if self.is_lstm else gru_step
         x = x.transpose(0, 1) if self.batch_first else x
@@ -66,9 +66,14 @@ class Network:
         for number in range(self.passes):
             if number and number % self.directions == 0:
                 x = torch.cat([saved[4] for saved in passes[-self.directions :]], -1)
+                if running is not None:
+                    x = x * (torch.arange(BATCH) < running[:, None])[..., None]
             now, saved = [state[number] for state in states], [None] * STEPS
             for time in range(STEPS)[:: -1 if number % self.directions else 1]:
                 saved[time] = step(x[time], now, *weights[number * each : (number + 1) * each])
+                if running is not None:
+                    for value, held in zip(saved[time][4:], [*now, now[1].tanh()], strict=True):
+                        value[running[time] :] = held[running[time] :]
                 now = saved[time][4:6]
             passes.append([torch.stack(values) for values in zip(*saved, strict=True)])
         return [list(values) for values in zip(*passes, strict=True)]
@@ -133,3 +138,82 @@ for is_lstm in (True, False):
     deep.add_forward_case(with_state=True, train=False, dropout=0.5)
     shallow.add_backward_case()
     deep.add_backward_case(dropout=0.5, train=False)
+
+RUNNING = torch.tensor([3, 2, 2, 1])
+PADDED = Network(True, bias=True, layers=2, directions=2, batch_first=False)
+
+
+def run_padded(x, states, weights):
+    alive = torch.arange(BATCH) < RUNNING[:, None]
+    y, *final = torch.lstm(x[alive.flatten()], RUNNING, states, weights, True, 2, 0.0, True, True)
+    return y.new_zeros(STEPS, BATCH, 2 * HIDDEN).index_put((alive,), y), *final
+
+
+def padded_history(value, number):
+    def of(given):
+        return PADDED.history(given[0].view(STEPS, BATCH, -1), *given[1:3], RUNNING)[value][number]
+
+    return T(of=of)
+
+
+def padded_backward(x, states, weights, dy, dh, dc, *_):
+    found = gradients(
+        lambda x, *rest: run_padded(x, rest[:2], rest[2:]),
+        (dy.view(STEPS, BATCH, -1), dh, dc),
+        *(x, *states, *weights),
+    )
+    return *found[:3], list(found[3:])
+
+
+ROWS, SIZES = T(STEPS * BATCH, INPUTS, low=-1, high=1), T(values=RUNNING, dtype="int64")
+case(
+    "LSTM",
+    lambda x, weights, states, *_: (
+        *run_padded(x, states, weights),
+        *PADDED.history(x.view(STEPS, BATCH, -1), states, weights, RUNNING),
+    ),
+    *(ROWS, PADDED.weights(), PADDED.states(), SIZES, True, 2, 0.0, True, True, False),
+)
+case(
+    "LstmBackward",
+    padded_backward,
+    *(ROWS, PADDED.states(), PADDED.weights(), T(STEPS * BATCH, 2 * HIDDEN), *PADDED.states()),
+    *[[padded_history(value, number) for number in range(4)] for value in range(7)],
+    *(SIZES, True, 2, 0.0, True, True, False, None),
+    dtypes=EXACT_GATES,
+)
+
+
+def fused_cell(from_input, from_hidden, memory, *biases):
+    sums = from_input + from_hidden + sum(bias for bias in biases if bias is not None)
+    same = torch.eye(4 * HIDDEN).double()
+    hidden, new_memory = torch.lstm_cell(sums, (0 * memory, memory), same, same[:, :HIDDEN])
+    i, f, g, o = sums.chunk(4, 1)
+    return hidden, new_memory, torch.cat([i.sigmoid(), f.sigmoid(), g.tanh(), o.sigmoid()], 1)
+
+
+def fused_cell_backward(grad_hidden, grad_memory, memory, new_memory, gates, has_bias):
+    """The saved values are inverted, so that they need not agree with each other."""
+
+    def forward(sums, memory):
+        i, f, g, o = sums.chunk(4, 1)
+        made = f.sigmoid() * memory + i.sigmoid() * g.tanh()
+        made = made + (new_memory - made).detach()
+        return o.sigmoid() * made.tanh(), made
+
+    i, f, g, o = gates.chunk(4, 1)
+    sums = torch.cat([i.logit(), f.logit(), g.atanh(), o.logit()], 1)
+    flows = (grad_hidden, 0 * memory if grad_memory is None else grad_memory)
+    grad_sums, grad_before = gradients(forward, flows, sums, memory)
+    return grad_sums, grad_before, grad_sums.sum(0) if has_bias else UNTOUCHED
+
+
+STATE, BIAS = T(BATCH, HIDDEN), vary(T(4 * HIDDEN), None)
+UNTOUCHED = Out(torch.zeros(0))
+case("ThnnFusedLstmCell", fused_cell, *[T(BATCH, 4 * HIDDEN)] * 2, STATE, BIAS, BIAS)
+case(
+    "ThnnFusedLstmCellBackward",
+    fused_cell_backward,
+    *(STATE, vary(STATE, None), STATE, STATE, T(BATCH, 4 * HIDDEN, low=0.1, high=0.9)),
+    vary(True, False),
+)

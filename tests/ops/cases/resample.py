@@ -8,6 +8,7 @@ from ops.calling import OPERATORS
 from ops.case import Out, Refused, T, case, gradients, vary
 
 ALIGNED = vary(False, True, False, False)
+ON_THE_CORES = ("float32", "float16", "bfloat16")
 ON_THE_AI_CPU = ("aclnnUpsampleNearest1dV2", "aclnnUpsampleNearest2dV2", "aclnnUpsampleBilinear2d")
 
 
@@ -39,7 +40,8 @@ def upsampling(name, kind, axes, antialiased, is_backward):
             name, backward, T(1, 3, *sizes[0]), sizes[0], [1, 3, *shape[2:]], *(r[0] for r in rest)
         )
     else:
-        case(name, forward, T(*shape), sizes, *rest)
+        dtypes = ON_THE_CORES if name == "aclnnUpsampleBilinear2d" else None
+        case(name, forward, T(*shape), sizes, *rest, dtypes=dtypes)
 
 
 for name in OPERATORS:
@@ -52,6 +54,15 @@ case(
     ),
     T(2, 5, 7, 3, format="NHWC"),
     [8, 9],
+)
+
+case(
+    "UpsampleBilinear2d",
+    lambda x, size, *_: Out(
+        F.interpolate(x.movedim(-1, 1), size, mode="bilinear").movedim(1, -1), format="NHWC"
+    ),
+    *(T(2, 5, 7, 3, format="NHWC"), [8, 9], False, 0.0, 0.0),
+    dtypes=("float64",),
 )
 
 
@@ -73,7 +84,8 @@ for axes, modes in (
 ):
     given = (T(2, 3, *[4, 5, 6][-axes:]), T(2, *[2, 3, 4][-axes:], axes, low=-1.6, high=1.6))
     settings = (modes, PADDINGS, vary(False, True))
-    case(f"GridSampler{axes}D", grid_sample, *given, *settings)
+    case(f"GridSampler{axes}D", grid_sample, *given, *settings, dtypes=ON_THE_CORES)
+    case(f"GridSampler{axes}D", grid_sample, *given, vary(0, 1), 1, False, dtypes=("float64",))
     case(
         f"GridSampler{axes}DBackward",
         grid_sample_backward,
@@ -157,4 +169,12 @@ case(
     0,
     0,
     False,
+)
+
+case(
+    "Resize",
+    lambda x, scales, mode: F.interpolate(x, [int(5 * scales[2]), int(6 * scales[3])], mode=mode),
+    T(2, 3, 5, 6),
+    vary([1.0, 1.0, 1.5, 2.0], [1.0, 1.0, 2.5, 0.75]),
+    vary("nearest", "bilinear"),
 )

@@ -36,3 +36,18 @@ case(
     True,
     dtypes=COMPLEXES,
 )
+
+
+def rfft(x, length, dim, norm):
+    scaling = [None, "backward", "forward", "ortho"][norm]
+    return torch.view_as_real(torch.fft.rfft(x, None if length == -1 else length, dim, scaling))
+
+
+case(
+    "aclRfft1D",
+    rfft,
+    T(3, 21, 2),
+    vary(-1, 16, 1, 43, 6, 32, 400, 34, Refused(0)),
+    vary(1, -2, 2, 1, 0, 1, 1, 1),
+    vary(1, 2, 3),
+)
