@@ -18,15 +18,17 @@ HOST_NUMBERS = {*FLOATS, *SIGNED, "uint8", "bool"}
 # Of the operators that take one of these three, those that do not take the others.
 LACKING = {
     "float32": """
-        AddLora AddRmsNormCast AddRmsNormDynamicQuant AddRmsNormDynamicQuantV2 AddRmsNormQuant
-        BatchMatMulWeightNz DequantSwigluQuant DequantSwigluQuantV2 DynamicQuant DynamicQuantV2 FFN
-        FFNV2 FFNV3 FusedInferAttentionScore FusedInferAttentionScoreV2 FusedInferAttentionScoreV3
-        FusedInferAttentionScoreV4 FusedLinearCrossEntropyLossGrad FusedLinearOnlineMaxSum
+        AdaLayerNormQuant AddLora AddRmsNormCast AddRmsNormDynamicQuant AddRmsNormDynamicQuantV2
+        AddRmsNormQuant AddRmsNormQuantV2 BatchMatMulWeightNz BatchMatmulQuant DequantSituQuant
+        DequantSwigluQuant DequantSwigluQuantV2 DynamicBlockQuant DynamicBlockQuantV2 DynamicQuant
+        DynamicQuantV2 FFN FFNV2 FFNV3 FlatQuant FlatQuantV3 FusedInferAttentionScore
+        FusedInferAttentionScoreV2 FusedInferAttentionScoreV3 FusedInferAttentionScoreV4
+        FusedLinearCrossEntropyLossGrad FusedLinearOnlineMaxSum FusedMatmulGelu GroupNormSiluQuant
         GroupedMatmul GroupedMatmulAdd GroupedMatmulAddV2 IncreFlashAttention IncreFlashAttentionV2
-        IncreFlashAttentionV3 IncreFlashAttentionV4 InplaceQuantScatter MoeReRouting
+        IncreFlashAttentionV3 IncreFlashAttentionV4 InplaceQuantScatter LayerNormQuant MoeReRouting
         PromptFlashAttention PromptFlashAttentionV2 PromptFlashAttentionV3 RmsNormDynamicQuant
-        RmsNormQuant TopKTopPSample TransposeBatchMatMulWeightNz WeightQuantBatchMatmulV2
-        WeightQuantBatchMatmulV3
+        RmsNormQuant RotateQuant TopKTopPSample TransposeBatchMatMulWeightNz WeightQuantBatchMatmul
+        WeightQuantBatchMatmulV2 WeightQuantBatchMatmulV3
     """,
     "float16": """
         FusedCrossEntropyLossWithMaxSum InplaceScatterReduce Logdet MaxPool2dWithIndicesBackward
@@ -34,15 +36,16 @@ LACKING = {
         TransQuantParamV3 TriangularSolve aclRfft1D aclStft
     """,
     "bfloat16": """
-        AddLora AsinWithAgent AsinhWithAgent BatchNormStats ChamferDistanceBackward CoalesceSparse
-        Complex Digamma Einsum FakeQuantPerChannelAffineCachemask FakeQuantPerTensorAffineCachemask
-        FusedCrossEntropyLossWithMaxSum GRU GRUBackward Ger GlobalMaxPool Histc InplaceScatterReduce
-        Inverse LSTM Lgamma LinalgQr Logdet LstmBackward MaxPool MaxPool2dWithIndicesBackward
-        MaxUnpool2d MaxUnpool2dBackward MaxUnpool3d MaxUnpool3dBackward OneHot Pdist PdistForward
-        Polar Qr Rasterizer Real ReduceLogSum RoiAlign RoiAlignV2 RoiAlignV2Backward ScatterReduce
-        SearchSorted SearchSorteds Shrink SignBitsPack Slogdet Sum Svd ThnnFusedLstmCell
-        ThnnFusedLstmCellBackward ThreeInterpolateBackward TransQuantParamV2 TransQuantParamV3
-        TriangularSolve VarMean aclRfft1D aclStft
+        AddLora AsinWithAgent AsinhWithAgent BatchMatmulQuant BatchNormStats ChamferDistanceBackward
+        CoalesceSparse Complex Digamma Einsum FakeQuantPerChannelAffineCachemask
+        FakeQuantPerTensorAffineCachemask FusedCrossEntropyLossWithMaxSum GRU GRUBackward Ger
+        GlobalMaxPool Histc InplaceScatterReduce Inverse LSTM Lgamma LinalgQr Logdet LstmBackward
+        MaxPool MaxPool2dWithIndicesBackward MaxUnpool2d MaxUnpool2dBackward MaxUnpool3d
+        MaxUnpool3dBackward OneHot Pdist PdistForward Polar Qr Rasterizer Real ReduceLogSum RoiAlign
+        RoiAlignV2 RoiAlignV2Backward ScatterReduce SearchSorted SearchSorteds Shrink SignBitsPack
+        Slogdet Sum Svd SyncBatchNormGatherStats ThnnFusedLstmCell ThnnFusedLstmCellBackward
+        ThreeInterpolateBackward TransQuantParamV2 TransQuantParamV3 TriangularSolve VarMean
+        WeightQuantBatchMatmul aclRfft1D aclStft
     """,
 }
 

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from ml_dtypes import bfloat16
 
-from aclshim import AclError, lib, ops, tensor, zeros
+from aclshim import AclError, ffi, lib, ops, tensor, zeros
 from aclshim.checker.suppressions import Policy
 from aclshim.pytest_plugin import Watch
-from ops.calling import Call, Descriptor, Inference
-from ops.harness import use_device
+from ops.calling import DTYPE_CODES, Call, Descriptor, Inference
+from ops.harness import INVALID_ARGUMENT, use_device
 from ops.placing import Placed
 
 
@@ -162,3 +162,111 @@ def test_the_wide_result_of_add_rms_norm_cast_is_rounded():
     )
     expected = (np.float64([[1, 2, 4, 7]]) / np.sqrt(17.5)).astype(np.float16)
     assert np.array_equal(wide.numpy(), expected)
+
+
+def described(dtype, *shape):
+    return Descriptor(shape, DTYPE_CODES[dtype])
+
+
+def half(*shape):
+    return described("float16", *shape)
+
+
+def single(*shape):
+    return described("float32", *shape)
+
+
+def whole(*shape):
+    return described("int8", *shape)
+
+
+def weight_call(k, n, group, bias=None):
+    scale = half(k // group, n) if group else half(n)
+    return [half(2, k), whole(k, n), scale, None, None, None, bias, group, half(2, n)]
+
+
+def integer_call(k, rows=None, bias=None):
+    out = described("bfloat16", 2, 4)
+    return [whole(2, k), whole(k, 4), single(4), None, rows, bias, False, False, out]
+
+
+def swiglu_call(width):
+    x, counts = described("bfloat16", 1, width), described("int64", 1)
+    return [x, *[None] * 5, counts, True, "dynamic", whole(1, width // 2), single(1)]
+
+
+def rms_call(gamma, epsilon=1e-6):
+    return [single(2, 8), gamma, epsilon, single(2, 8), single(2, 1)]
+
+
+def group_call(channels, positions, epsilon=1e-5):
+    x, statistic = single(1, 4, 2), single(1, 2)
+    return [x, None, None, 1, channels, positions, 2, epsilon, x, statistic, statistic]
+
+
+def add_rms_call(rstd):
+    return [half(2, 8), half(2, 8), half(8), 1e-6, half(2, 8), rstd, half(2, 8)]
+
+
+def dynamic_call(smoothing, scales):
+    return [half(2, 8), smoothing, whole(2, 8), scales]
+
+
+# The last call that a 910B takes, the first that it refuses, and a part of our sentence.
+BORDERS = [
+    ("WeightQuantBatchMatmulV2", weight_call(64, 8, 32), weight_call(32, 8, 32), "less than"),
+    ("WeightQuantBatchMatmulV2", weight_call(8, 65535, 0), weight_call(8, 65536, 0), "65535"),
+    (
+        "WeightQuantBatchMatmulV2",
+        weight_call(8, 8, 0, half(8)),
+        weight_call(8, 8, 0, single(8)),
+        "float16",
+    ),
+    ("QuantMatmulV4", integer_call(65536, single(2)), integer_call(65536), "65535"),
+    ("QuantMatmulV4", integer_call(8, single(2)), integer_call(8, single(1)), "[2]"),
+    ("QuantMatmulV4", integer_call(8, None, single(4)), integer_call(8, None, single(2, 4)), "[4]"),
+    ("DequantSwigluQuant", swiglu_call(10560), swiglu_call(10624), "at most 10560"),
+    ("RmsNorm", rms_call(single(8)), rms_call(half(8)), "float16"),
+    ("RmsNorm", rms_call(single(8)), rms_call(single(1, 8)), "[2, 8]"),
+    ("GroupNorm", group_call(4, 2), group_call(2, 4), "C is 2"),
+    ("GroupNorm", group_call(4, 2), group_call(4, 2, 0.0), "above 0"),
+    ("AddRmsNorm", add_rms_call(single(2, 1)), add_rms_call(single(2)), "[2, 1]"),
+    ("DynamicQuant", dynamic_call(half(8), single(2)), dynamic_call(half(1), single(2)), "[8]"),
+    ("DynamicQuant", dynamic_call(None, single(2)), dynamic_call(None, single(2, 1)), "[2]"),
+]
+
+
+@pytest.mark.parametrize(("name", "taken", "refused", "words"), BORDERS)
+def test_rules_that_relate_operands(name, taken, refused, words):
+    use_device()
+    with Call(f"aclnn{name}", taken) as call:
+        assert call.status == 0, call.message
+    with Call(f"aclnn{name}", refused) as call:
+        assert call.status in INVALID_ARGUMENT
+        assert words in call.message
+
+
+def test_scales_are_packed_on_the_host():
+    words, count = ffi.new("uint64_t **"), ffi.new("uint64_t *")
+    assert lib.aclnnTransQuantParam([1.0, 0.5], 2, [3.0, -1.0], 2, words, count) == 0
+    mark = 1 << 46
+    assert count[0] == 16
+    assert list(words[0][0:3]) == [mark | 3 << 37 | 0x3F800000, mark | 511 << 37 | 0x3F000000, 0]
+    assert lib.aclnnTransQuantParam([1.0], 1, ffi.NULL, 1, words, count) == 161002
+
+
+def compressed(row):
+    shape = lib.aclCreateIntArray([1, len(row)], 2)
+    kept, index = ffi.new("int8_t **"), ffi.new("uint8_t **")
+    sizes, ranks = ffi.new("int64_t *[2]"), ffi.new("uint64_t[2]")
+    status = lib.aclnnTransSparse4to2Para(
+        row, shape, kept, sizes, ranks, index, sizes + 1, ranks + 1
+    )
+    lib.aclDestroyIntArray(shape)
+    return status or (list(kept[0][0:6]), list(index[0][0:2]), list(sizes[0][0 : ranks[0]]))
+
+
+def test_a_sparse_weight_keeps_two_in_four():
+    row = [0, 5, 0, 6, 0, 0, 0, 7, 0, 0, 8]
+    assert compressed(row) == ([5, 6, 0, 7, 8, 0], [0b10_00_10_01, 0b10], [1, 1, 16, 32])
+    assert compressed([1, 2, 0, 3]) == 161002

@@ -65,6 +65,31 @@ static void want_order(plan *p, const int_list *order, bool is_allowed, const ch
     }
 }
 
+/* Only the kernel for a plain product of a transposed x1 takes long rows, or a transposed x2. */
+static void want_transposed_batch_kernel(plan *p, const transposed_batch_arguments *call,
+                                         const view *x1, const view *x2, bool turns_x1,
+                                         bool turns_x2)
+{
+    enum {
+        LONGEST = 65535
+    };
+    int64_t b = size_at(x1, 0);
+    want_range(p, "the batch", b, 1, LONGEST);
+    want_range(p, "the number of columns", size_at(x2, 2), 1, LONGEST);
+    if (is_given(call->scale)) {
+        want_dtype(p, call->x1, ONLY(DT_F16));
+        want_rank(p, call->scale, 1, 1);
+        want_range(p, "the length of scale", element_count(call->scale), 1, LONGEST);
+        want_range(p, "with a scale, batchSplitFactor", call->batch_split_factor, 1, 1);
+    }
+    if (turns_x1 && !is_given(call->scale) && call->batch_split_factor == 1)
+        return;
+    want_range(p, "the length of a row of x1", size_at(x1, 2) * (turns_x1 ? b : 1), 1, LONGEST);
+    if (turns_x2)
+        plan_refuse(
+            p, "permX2 [0, 2, 1] needs permX1 [1, 0, 2], no scale and a batchSplitFactor of 1");
+}
+
 void op_transposed_batch_product(plan *p, const transposed_batch_arguments *call)
 {
     const view *out = call->out;
@@ -87,6 +112,7 @@ void op_transposed_batch_product(plan *p, const transposed_batch_arguments *call
     int64_t m = size_at(x1, 1);
     int64_t n = size_at(x2, 2);
     want_size(p, x2, 0, b);
+    want_transposed_batch_kernel(p, call, x1, x2, turns_x1, turns_x2);
     if (b % split != 0)
         plan_refuse(p, "batchSplitFactor is %" PRId64 ", but must divide the batch of %" PRId64,
                     split, b);

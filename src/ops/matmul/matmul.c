@@ -44,7 +44,8 @@ static void multiply_vectors(plan *p, const view *self, const view *a, const vie
             given[given_rank++] = shape[axis];
     }
     infer_shape(p, out, given_rank, given);
-    if (given_rank > 0 || element_count(out) != 1)
+    bool keeps_axis = !self && has_shape(out, rank, shape);
+    if (!keeps_axis && (given_rank > 0 || element_count(out) != 1))
         want_shape(p, out, given_rank, given);
     if (self)
         self = view_try_reshape(p, view_expand(p, self, given_rank, given), rank, shape);
@@ -71,6 +72,8 @@ void op_addmm(plan *p, const view *self, const view *mat1, const view *mat2, con
               const view *alpha, bool in_half, const view *out)
 {
     infer_dtype(p, out, dtype_promote(mat1->dtype, mat2->dtype));
+    if (mat2->rank == 3 && mat2->format == FORMAT_FRACTAL_NZ)
+        want_nz(p, mat2);
     unread_if_unscaled(p, self, beta);
     /* With nothing to read and nothing to write, the vendor does not look at the shape of out. */
     if (self && element_count(out) == 0 && element_count(mat2) == 0) {

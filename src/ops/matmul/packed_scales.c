@@ -1,7 +1,10 @@
 #include "ops/matmul/packed_scales.h"
 
+#include <aclnnop/aclnn_trans_quant_param.h>
 #include <math.h>
+#include <stdlib.h>
 
+#include "base/rounding.h"
 #include "kernels/half.h"
 
 enum {
@@ -10,6 +13,7 @@ enum {
     OFFSET_SIGN = 256,
     OFFSET_MASK = 511,
     MARK_SHIFT = 46,
+    PADDING = 16,
 };
 
 bool is_packed_scale(const view *scales)
@@ -66,4 +70,39 @@ void op_pack_scales(plan *p, const view *scale, const view *offset, int64_t roun
             pack(((const float *)scales->data)[i], ((const float *)offsets->data)[i], round_mode);
     }
     op_copy(p, words, out);
+}
+
+const view *without_padding(plan *p, const view *scales, int64_t count)
+{
+    want_shape(p, scales, 1, (int64_t[]){round_up(count, PADDING)});
+    return view_narrow(p, scales, 0, 0, count);
+}
+
+/* On the host, into memory that the caller frees. A single scale or offset is not repeated. */
+aclnnStatus aclnnTransQuantParam(const float *scaleArray, uint64_t scaleSize,
+                                 const float *offsetArray, uint64_t offsetSize,
+                                 uint64_t **quantParam, uint64_t *quantParamSize)
+{
+    const api_call call = THIS_CALL;
+    if (!scaleArray || scaleSize == 0)
+        return refuse(&call, ACLNN_ERR_PARAM_INVALID, "scaleArray must hold at least one scale");
+    if (!offsetArray != (offsetSize == 0))
+        return refuse(&call, ACLNN_ERR_PARAM_INVALID,
+                      "offsetSize is %" PRIu64 ", but offsetArray is %s", offsetSize,
+                      offsetArray ? "given" : "null");
+    if (require_pointer(&call, (void *)quantParam, "quantParam") ||
+        require_pointer(&call, quantParamSize, "quantParamSize"))
+        return ACLNN_ERR_PARAM_NULLPTR;
+    uint64_t count = scaleSize > offsetSize ? scaleSize : offsetSize;
+    uint64_t padded = count == 1 ? 1 : round_up_bytes(count, PADDING);
+    uint64_t *words = padded < count ? NULL : calloc(padded, sizeof *words);
+    if (!words)
+        return refuse(&call, ACLNN_ERR_INNER_NULLPTR,
+                      "the host has no memory for %" PRIu64 " scales", count);
+    for (uint64_t i = 0; i < count; i++)
+        words[i] =
+            pack(i < scaleSize ? scaleArray[i] : 0, i < offsetSize ? offsetArray[i] : 0, false);
+    *quantParam = words;
+    *quantParamSize = padded;
+    return 0;
 }

@@ -17,4 +17,7 @@ const view *unpacked_offsets(plan *p, const view *scales);
 void op_pack_scales(plan *p, const view *scale, const view *offset, int64_t round_mode,
                     const view *out);
 
+/* The first `count` of scales that are padded to a multiple of 16. */
+const view *without_padding(plan *p, const view *scales, int64_t count);
+
 #endif

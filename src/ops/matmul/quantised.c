@@ -10,7 +10,6 @@
 
 enum {
     GROUP_MULTIPLE = 32,
-    SCALE_PADDING = 16,
     LOW_NIBBLE_SHIFT = 8,
 };
 
@@ -40,8 +39,8 @@ static void report_other_offsets(plan *p, const view *given, const view *packed)
     }
 }
 
-static void requantise(plan *p, const view *sums, const view *scale, const view *offset,
-                       const view *out)
+void op_requantise(plan *p, const view *sums, const view *scale, const view *offset,
+                   const view *out)
 {
     scale = one_or_each(p, scale, size_at(out, -1), "columns");
     const view *shift = unpacked_offsets(p, scale);
@@ -67,8 +66,8 @@ void op_weight_product(plan *p, const weight_product_arguments *call)
     const view *out = call->y;
     const view *out_scale = if_given(call->quant_scale);
     int64_t group = call->antiquant_group_size;
-    if (group > size_at(weight, -2))
-        plan_refuse(p, "the group size is %" PRId64 ", more than the rows of %s", group,
+    if (group > 0 && group >= size_at(weight, -2))
+        plan_refuse(p, "the group size is %" PRId64 ", but must be less than the rows of %s", group,
                     describe(p, weight));
     if (out_scale)
         want_dtype(p, out, ONLY(DT_I8));
@@ -94,7 +93,7 @@ void op_weight_product(plan *p, const weight_product_arguments *call)
                .offsets = weight_factors(p, if_given(call->antiquant_offset), weight, group),
                .group = group});
     if (out_scale)
-        requantise(p, sums, out_scale, if_given(call->quant_offset), out);
+        op_requantise(p, sums, out_scale, if_given(call->quant_offset), out);
 }
 
 static void scale_sums(plan *p, const view *sums, const integer_product_arguments *call,
@@ -114,10 +113,7 @@ void op_integer_product(plan *p, const integer_product_arguments *call)
     const view *x1 = transposed_if(p, as_int4(p, call->x1), call->transpose_x1);
     const view *x2 = transposed_if(p, as_int4(p, call->x2), call->transpose_x2);
     want_dtype(p, x1, ONLY(DT_I8) | ONLY(DT_I4));
-    if (x2->dtype != x1->dtype) {
-        plan_refuse(p, "%s is %s and %s is %s, which is not implemented", name_of(p, x1),
-                    dtype_name(x1->dtype), name_of(p, x2), dtype_name(x2->dtype));
-    }
+    want_same_dtype(p, x2, x1);
     if (is_given(call->x2_offset) && out->dtype != DT_I8)
         plan_refuse(p, "%s needs an int8 %s", call->x2_offset->name, out->name);
     if (dtype_in(out->dtype, INTEGERS)) {
@@ -141,7 +137,7 @@ void op_integer_product(plan *p, const integer_product_arguments *call)
     } else if (!want_given(p, call->x2_scale, "the scale")) {
         return;
     } else if (out->dtype == DT_I8) {
-        requantise(p, sums, call->x2_scale, if_given(call->x2_offset), out);
+        op_requantise(p, sums, call->x2_scale, if_given(call->x2_offset), out);
     } else {
         scale_sums(p, sums, call, bias);
     }
@@ -151,6 +147,8 @@ void op_uniform_scale_product(plan *p, const integer_product_arguments *given)
 {
     integer_product_arguments call = *given;
     call.x2_scale = constant(p, call.deq_scale);
+    want_rank(p, call.x2, call.x1->rank, call.x1->rank);
+    want_size(p, call.bias, 0, size_at(call.x2, -1));
     op_integer_product(p, &call);
 }
 
@@ -158,46 +156,9 @@ void op_padded_scale_product(plan *p, const integer_product_arguments *given)
 {
     integer_product_arguments call = *given;
     int64_t columns = size_at(call.x2, call.transpose_x2 ? -2 : -1);
-    want_shape(p, call.x2_scale, 1, (int64_t[]){round_up(columns, SCALE_PADDING)});
-    call.x2_scale = view_narrow(p, call.x2_scale, 0, 0, columns);
+    want_size(p, call.bias, 0, columns);
+    call.x2_scale = without_padding(p, call.x2_scale, columns);
     op_integer_product(p, &call);
-}
-
-/* int8, as in torch-npu, where the other operands allow it. */
-static dtype usual_result(const integer_product_arguments *call)
-{
-    bool has_rows = is_given(call->x1_scale);
-    if (is_packed_scale(call->x2_scale))
-        return call->x1->dtype == DT_I8 && !has_rows ? DT_I8 : DT_F16;
-    bool has_bfloat =
-        call->x2_scale->dtype == DT_BF16 || (is_given(call->bias) && call->bias->dtype == DT_BF16);
-    return has_bfloat || !has_rows ? DT_BF16 : DT_F16;
-}
-
-void op_quant_matmul(plan *p, const integer_product_arguments *call)
-{
-    want_absent(p, call->y_scale);
-    want_absent(p, call->x1_offset);
-    want_absent(p, call->y_offset);
-    infer_dtype(p, call->out, usual_result(call));
-    const view *bias = if_given(call->bias);
-    bool has_rows = is_given(call->x1_scale);
-    dtype type = call->out->dtype;
-    if (type == DT_I8 || (type == DT_F16 && !has_rows)) {
-        if (!is_packed_scale(call->x2_scale)) {
-            plan_refuse(p,
-                        "%s is %s, but for this %s %s it must be packed by aclnnTransQuantParamV2",
-                        call->x2_scale->name, dtype_name(call->x2_scale->dtype), dtype_name(type),
-                        call->out->name);
-        }
-        want_dtype(p, bias, ONLY(DT_I32));
-    } else {
-        want_dtype(p, call->x2_scale, ONLY(DT_F32) | ONLY(type == DT_F16 ? DT_U64 : DT_BF16));
-        want_dtype(p, bias, ONLY(DT_I32) | ONLY(DT_F32) | ONLY(type));
-    }
-    if (call->x1->dtype != DT_I8)
-        want_dtype(p, call->out, has_rows ? HALVES : ONLY(DT_F16));
-    op_integer_product(p, call);
 }
 
 void op_int4_product(plan *p, const integer_product_arguments *call)

@@ -23,9 +23,6 @@ void op_uniform_scale_product(plan *p, const integer_product_arguments *given);
 /* The same, with scales that are padded to a multiple of 16. */
 void op_padded_scale_product(plan *p, const integer_product_arguments *given);
 
-/* The same, with the rules of aclnnQuantMatmulV3 and later on which types go together. */
-void op_quant_matmul(plan *p, const integer_product_arguments *call);
-
 /* For an int4 x2, whose packed scales may have a row for each group of its rows. Null stands for
  * what is not given. out = ((x1 - 8) @ (x2 * x2_scale) + bias + x1's row sums * x2_offset) *
  * x1_scale: a card cuts an int8 into two int4 by taking 8 off, and the bias is the caller's
@@ -36,5 +33,9 @@ void op_int4_product(plan *p, const integer_product_arguments *call);
 int64_t want_scale_groups(plan *p, const view *scales, int64_t depth);
 
 void op_pack_int4_weight(plan *p, const view *weight, const view *packed);
+
+/* sums * the packed `scale` + the offset in it, as int8. `offset` may be null, and is not added. */
+void op_requantise(plan *p, const view *sums, const view *scale, const view *offset,
+                   const view *out);
 
 #endif

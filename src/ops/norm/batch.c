@@ -147,6 +147,23 @@ void op_batch_pool_statistics(plan *p, const view *x, norm_statistics each, cons
     update_running(p, x, weights, momentum, mean, variance, scalar_real(total));
 }
 
+void op_batch_pool_sums(plan *p, const view *sums, const view *squares, const view *counts,
+                        batch_weights weights, double momentum, double epsilon,
+                        norm_statistics pooled)
+{
+    want_same_shape(p, squares, sums);
+    want_shape(p, counts, 1, sums->shape);
+    want_shape(p, weights.running_mean, 1, &sums->shape[1]);
+    want_shape(p, weights.running_variance, 1, &sums->shape[1]);
+    const view *total = summed(p, dense_input(p, counts, DT_F32), AXIS(0));
+    const view *mean = mapped(p, &formula_divide, summed(p, sums, AXIS(0)), total);
+    const view *variance = mapped(p, &formula_divide, summed(p, squares, AXIS(0)), total);
+    op_map(p, &formula_subtract_scaled, variance, variance, mean, mean);
+    op_copy(p, mean, by_channel(p, pooled.mean, sums));
+    op_map(p, &formula_rstd_of, by_channel(p, pooled.rstd, sums), variance, constant(p, epsilon));
+    update_running(p, sums, weights, momentum, mean, variance, scalar_real(total));
+}
+
 void op_batch_gradient_sums(plan *p, const view *grad, const view *x, norm_statistics saved,
                             const bool wanted[4], const view *const out[4])
 {

@@ -31,6 +31,11 @@ void op_batch_pool_statistics(plan *p, const view *x, norm_statistics each, cons
                               batch_weights weights, double momentum, double epsilon,
                               norm_statistics pooled);
 
+/* The same, from each device's sums and sums of squares. */
+void op_batch_pool_sums(plan *p, const view *sums, const view *squares, const view *counts,
+                        batch_weights weights, double momentum, double epsilon,
+                        norm_statistics pooled);
+
 /* The sums of the gradient and of its product with x - mean, then gamma's and beta's gradients. */
 void op_batch_gradient_sums(plan *p, const view *grad, const view *x, norm_statistics saved,
                             const bool wanted[4], const view *const out[4]);

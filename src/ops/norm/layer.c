@@ -22,7 +22,19 @@ void op_layer_norm(plan *p, const view *x, const int_list *shape, const view *ga
     axis_set axes = axes_of_shape(p, x, shape);
     want_normalised_shape(p, gamma, shape);
     want_normalised_shape(p, beta, shape);
+    want_weight_dtype(p, gamma, x);
+    want_weight_dtype(p, beta, x);
     op_normalise(p, x, axes, gamma, beta, epsilon, true, y, (norm_statistics){mean, rstd, NULL});
+}
+
+void want_layer_norm_mode(plan *p, int64_t mode, const view *x, const view *gamma, const view *beta)
+{
+    enum {
+        KEEPS_FLOAT16 = 2
+    };
+    const view *inputs[] = {x, gamma, beta};
+    for (int i = 0; i < 3 && mode == KEEPS_FLOAT16; i++)
+        want_dtype(p, inputs[i], ONLY(DT_F16));
 }
 
 void op_layer_norm_backward(plan *p, const view *grad, const view *x, const int_list *shape,
@@ -30,6 +42,8 @@ void op_layer_norm_backward(plan *p, const view *grad, const view *x, const int_
                             norm_gradients out)
 {
     axis_set axes = axes_of_shape(p, x, shape);
+    want_weight_dtype(p, gamma, x);
+    want_same_shape(p, saved.rstd, saved.mean);
     const view *shaped[] = {gamma, beta, out.gamma, out.beta};
     for (int i = 0; i < 4; i++)
         want_normalised_shape(p, shaped[i], shape);
@@ -57,6 +71,7 @@ void op_rms_norm(plan *p, const view *x, const view *gamma, double epsilon, cons
 void op_rms_norm_backward(plan *p, const view *grad, const view *x, const view *rstd,
                           const view *gamma, const view *grad_x, const view *grad_gamma)
 {
+    want_tiled_norm(p, x, gamma, NULL);
     want_same_shape(p, grad_gamma, gamma);
     op_normalise_backward(p, grad, x, axes_of_gamma(p, x, gamma), gamma,
                           (norm_statistics){.rstd = rstd},
@@ -77,6 +92,15 @@ const view *residual_sum(plan *p, const view *first, const view *second, const v
 
 void op_add_layer_norm(plan *p, const add_layer_norm_arguments *call)
 {
+    dtype result = dtype_promote(call->x1->dtype, call->x2->dtype);
+    want_weight_dtype(p, call->x2->dtype == DT_F32 ? call->x2 : call->x1, call->x2);
+    want_dtype(p, call->gamma, ONLY(result) | ONLY(DT_F32));
+    want_dtype(p, if_given(call->bias), ONLY(result));
+    want_dtype(p, call->y_out, ONLY(result));
+    p->refusal_status = ACLNN_ERR_INNER_TILING_ERROR;
+    want_trailing(p, call->x1, call->gamma, call->mean_out);
+    want_same_shape(p, call->rstd_out, call->mean_out);
+    want_same_shape(p, call->beta, call->gamma);
     if (!call->additional_output)
         leave_untouched(p, call->x_out);
     const view *sum = residual_sum(p, call->x1, call->x2, call->bias,
@@ -90,6 +114,9 @@ void op_add_layer_norm_backward(plan *p, const view *grad, const view *sum, cons
                                 const view *gamma, norm_statistics saved, norm_gradients out)
 {
     const view *grad_x = out.x;
+    want_tiled_norm(p, grad, gamma, saved.mean);
+    want_same_shape(p, saved.rstd, saved.mean);
+    want_same_shape(p, if_given(grad_sum), grad);
     want_same_shape(p, grad_x, sum);
     infer_shape_of(p, out.gamma, gamma);
     infer_shape_of(p, out.beta, gamma);
@@ -117,6 +144,9 @@ static const view *deep_residual(plan *p, const view *x, const view *branch, dou
 void op_deep_norm(plan *p, const view *x, const view *branch, double alpha, const view *gamma,
                   const view *beta, double epsilon, const view *y, norm_statistics statistics)
 {
+    want_tiled_norm(p, x, gamma, statistics.mean);
+    want_rank(p, gamma, 1, x->rank - 1);
+    want_same_shape(p, statistics.rstd, statistics.mean);
     want_same_shape(p, beta, gamma);
     op_normalise(p, deep_residual(p, x, branch, alpha), axes_of_gamma(p, x, gamma), gamma, beta,
                  epsilon, true, y, statistics);
@@ -126,6 +156,9 @@ void op_deep_norm_backward(plan *p, const view *grad, const view *x, const view 
                            double alpha, const view *gamma, norm_statistics saved,
                            const view *grad_branch, norm_gradients out)
 {
+    want_tiled_norm(p, x, gamma, saved.mean);
+    want_rank(p, gamma, 1, x->rank - 1);
+    want_same_shape(p, saved.rstd, saved.mean);
     want_same_shape(p, grad_branch, x);
     want_same_shape(p, out.gamma, gamma);
     want_same_shape(p, out.beta, gamma);
@@ -139,6 +172,15 @@ void op_deep_norm_backward(plan *p, const view *grad, const view *x, const view 
 grouping grouping_of(const view *x, int64_t groups)
 {
     return (grouping){size_at(x, 0), size_at(x, 1), element_count_over(x, axes_from(x, 2)), groups};
+}
+
+grouping want_grouping(plan *p, const view *x, grouping stated)
+{
+    grouping found = grouping_of(x, stated.groups);
+    want_range(p, "N", stated.batch, found.batch, found.batch);
+    want_range(p, "C", stated.channels, found.channels, found.channels);
+    want_range(p, "HxW", stated.positions, found.positions, found.positions);
+    return found;
 }
 
 /* [batch, groups, channels of a group, positions] */
@@ -185,6 +227,7 @@ void op_group_norm_backward(plan *p, const view *grad, const view *x, const view
 {
     int64_t shape[4];
     want_grouped_shape(p, x, sizes, shape);
+    want_channels_in_group(p, sizes.channels, sizes.groups, 8000);
     infer_shape_of(p, out.x, x);
     infer_shape(p, out.gamma, 1, &sizes.channels);
     infer_shape(p, out.beta, 1, &sizes.channels);
@@ -216,8 +259,12 @@ void op_group_norm_swish_backward(plan *p, const group_swish_arguments *call)
         p, wanted, (norm_gradients){call->dx_out, call->dgamma_out, call->dbeta_out});
     grouping sizes = grouping_of(call->x, call->num_groups);
     int64_t shape[4];
+    p->refusal_status = ACLNN_ERR_INNER_TILING_ERROR;
     want_same_shape(p, call->dy, call->x);
     want_grouped_shape(p, call->x, sizes, shape);
+    want_channels_in_group(p, sizes.channels, sizes.groups, 4000);
+    want_shape(p, call->mean, 2, shape);
+    want_shape(p, call->rstd, 2, shape);
     const int64_t per_group[] = {shape[0], shape[1], 1, 1};
     const view *normalised = mapped(
         p, &formula_standardise, reshaped_input(p, call->x, 4, shape),

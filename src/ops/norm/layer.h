@@ -5,11 +5,14 @@
 #include "arguments/norm_layer.h"
 #include "formulas/activation.h"
 #include "formulas/arithmetic.h"
-#include "ops/norm/normalise.h"
+#include "ops/norm/rules.h"
 
 void op_layer_norm(plan *p, const view *x, const int_list *shape, const view *gamma,
                    const view *beta, double epsilon, const view *y, const view *mean,
                    const view *rstd);
+/* implMode only permits a lower precision. */
+void want_layer_norm_mode(plan *p, int64_t mode, const view *x, const view *gamma,
+                          const view *beta);
 void op_layer_norm_backward(plan *p, const view *grad, const view *x, const int_list *shape,
                             const view *gamma, const view *beta, norm_statistics saved,
                             norm_gradients out);
@@ -49,6 +52,9 @@ typedef struct grouping {
 } grouping;
 
 grouping grouping_of(const view *x, int64_t groups);
+
+/* The sizes must be those of `x`, and not only have its product. */
+grouping want_grouping(plan *p, const view *x, grouping stated);
 
 /* `activation` may be null. */
 void op_group_norm(plan *p, const view *x, const view *gamma, const view *beta, grouping sizes,

@@ -1,6 +1,8 @@
 #include "ops/norm/modulation.h"
 
 #include "formulas/arithmetic.h"
+#include "formulas/norm.h"
+#include "ops/norm/rules.h"
 #include "ops/reduce/reduce.h"
 
 void op_scale(plan *p, const view *x, const view *scale, const view *bias, int64_t dim,
@@ -79,8 +81,45 @@ void op_adaptive_layer_norm(plan *p, const view *x, const view *scale, const vie
     int64_t width = size_at(x, -1);
     want_shape(p, gamma, 1, &width);
     want_shape(p, beta, 1, &width);
+    want_weight_dtype(p, gamma, x);
+    want_weight_dtype(p, beta, x);
     const view *normalised = temporary_like(p, DT_F32, x);
     op_normalise(p, x, AXIS(want_axis(p, x, -1)), gamma, beta, epsilon, true, normalised,
                  statistics);
     op_modulate(p, normalised, scale, shift, out);
+}
+
+void op_adaptive_layer_norm_backward(plan *p, const adaptive_gradient_arguments *call)
+{
+    const view *x = call->input;
+    const view *grad = call->grad_out;
+    const view *model = call->weight ? call->weight : call->bias;
+    int64_t width = size_at(x, -1);
+    want_size(p, x, -1, call->normalized_shape->items[0]);
+    want_same_shape(p, grad, x);
+    const view *vectors[] = {call->weight, call->bias, call->grad_weight_out, call->grad_bias_out};
+    for (int i = 0; i < 4; i++) {
+        want_shape(p, vectors[i], 1, &width);
+        want_same_dtype(p, vectors[i], model ? model : x);
+    }
+    want_weight_dtype(p, model, x);
+    want_same_shape(p, call->mean, temporary_reduced(p, x->dtype, x, AXIS(x->rank - 1)));
+    want_same_shape(p, call->rstd, call->mean);
+    want_same_shape(p, call->grad_scale_out, call->scale);
+    want_same_shape(p, call->grad_shift_out, call->shift);
+    for_all_tokens(p, call->shift, x);
+    leave_untouched(p, call->shift);
+    if (call->grad_scale_out) {
+        const view *terms = mapped(p, &formula_standardise, x, call->mean, call->rstd,
+                                   call->weight ? call->weight : constant(p, 1),
+                                   call->bias ? call->bias : constant(p, 0));
+        op_map(p, &formula_multiply, terms, terms, grad);
+        op_sum_to(p, terms, for_all_tokens(p, call->grad_scale_out, x));
+    }
+    if (call->grad_shift_out)
+        op_sum_to(p, grad, for_all_tokens(p, call->grad_shift_out, x));
+    op_normalise_backward(
+        p, mapped(p, &formula_multiply, grad, factor_of(p, call->scale, x)), x, AXIS(x->rank - 1),
+        call->weight, (norm_statistics){call->mean, call->rstd, NULL},
+        (norm_gradients){call->grad_input_out, call->grad_weight_out, call->grad_bias_out});
 }

@@ -2,6 +2,7 @@
 #ifndef ACLSHIM_OPS_NORM_MODULATION_H
 #define ACLSHIM_OPS_NORM_MODULATION_H
 
+#include "arguments/norm_modulation.h"
 #include "ops/norm/normalise.h"
 
 /* Caffe's Scale layer. `scale` covers `count` axes from `dim` on, or all the rest for -1. Without
@@ -19,5 +20,7 @@ void op_modulate_backward(plan *p, const view *grad, const view *x, const view *
 void op_adaptive_layer_norm(plan *p, const view *x, const view *scale, const view *shift,
                             const view *gamma, const view *beta, double epsilon, const view *out,
                             norm_statistics statistics);
+
+void op_adaptive_layer_norm_backward(plan *p, const adaptive_gradient_arguments *call);
 
 #endif

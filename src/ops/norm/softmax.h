@@ -13,4 +13,10 @@ void op_masked_softmax(plan *p, const view *x, const view *mask, double scale, c
 void op_masked_softmax_backward(plan *p, const view *grad, const view *result, const view *mask,
                                 double scale, const view *out);
 
+/* Swin's: along the last axis of x * scale + mask + bias. `x` is [batch, windows, heads, rows,
+ * columns], or has the first two as one. The mask is by window and may be null, the bias by head.
+ */
+void op_window_softmax(plan *p, const view *x, const view *mask, const view *bias, double scale,
+                       const view *out);
+
 #endif

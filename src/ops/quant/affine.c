@@ -3,6 +3,7 @@
 #include "formulas/arithmetic.h"
 #include "formulas/quantise.h"
 #include "formulas/sign.h"
+#include "ops/quant/fused.h"
 
 /* One factor for all of `x`, or one for each position along `dim`, shaped to broadcast. */
 static const view *factor_along(plan *p, const view *factor, const view *x, int64_t dim)
@@ -29,7 +30,9 @@ void op_ascend_quantise(plan *p, const view *x, const view *scale, const view *o
     const formula *rule =
         roundings[want_choice(p, "roundMode", rounding ? rounding : "", "round|floor|ceil|trunc")];
     want_quantised(p, x, out, type);
-    want_axis(p, x, dim);
+    want_range(p, "axis", want_axis(p, x, dim), x->rank - 2, x->rank);
+    if (x->dtype != DT_F32)
+        want_same_dtype(p, scale, x);
     want_same_shape(p, offset, scale);
     scale = scale_along(p, scale, squares, x, dim);
     offset = offset ? factor_along(p, offset, x, dim) : constant(p, 0);
@@ -45,6 +48,8 @@ void op_ascend_dequantise(plan *p, const view *x, const view *scale, const view 
 {
     want_result_dtype(p, out, (dtype)type);
     want_same_shape(p, offset, scale);
+    if (x->dtype == DT_I4 && size_at(x, -1) % 2 != 0)
+        plan_refuse(p, "the last size of %s must be even for int4", describe(p, x));
     if (x->dtype == DT_I32)
         x = nibbles_of(p, dense_input(p, x, DT_I32));
     op_dequantise(p, x, scale_along(p, scale, squares, x, -1), factor_along(p, offset, x, -1), out);
@@ -55,6 +60,12 @@ void op_quantise_along(plan *p, const view *x, const view *scale, const view *ze
 {
     want_result_dtype(p, out, type);
     want_same_shape(p, out, x);
+    want_same_shape(p, zero, scale);
+    if (scale->dtype == DT_BF16 || (zero && zero->dtype == DT_BF16)) {
+        const view *together[] = {x, scale, zero};
+        for (int i = 0; i < 3; i++)
+            want_dtype(p, together[i], ONLY(DT_BF16));
+    }
     op_quantise(p, x, factor_along(p, scale, x, dim), factor_along(p, zero, x, dim), true, out);
 }
 
@@ -64,6 +75,7 @@ void op_fake_quantise(plan *p, const view *x, const view *scale, const view *zer
     want_range(p, "quantMin", low, INT64_MIN, high);
     want_same_shape(p, out, x);
     want_same_shape(p, mask, x);
+    want_elements(p, zero, element_count(scale));
     scale = factor_along(p, scale, x, dim);
     zero = dense_input(p, factor_along(p, zero, x, dim), DT_F32);
     if (!enabled) {
@@ -77,4 +89,17 @@ void op_fake_quantise(plan *p, const view *x, const view *scale, const view *zer
     const view *highest = constant(p, (double)high);
     op_map(p, &formula_is_within, mask, level, lowest, highest);
     op_map(p, &formula_fake_quantise, out, level, scale, zero, lowest, highest);
+}
+
+void op_quantise_groups(plan *p, const view *x, const view *scales, const view *totals,
+                        const view *offset, int64_t type, const view *out)
+{
+    want_quantised(p, x, out, type);
+    want_shape(p, scales, 2, (int64_t[]){size_at(totals, 0), size_at(x, 1)});
+    if (!is_given(x))
+        return;
+    want_nonempty(p, totals);
+    if (!refused(p))
+        op_quantise(p, x, factors_for(p, scales, (row_groups){totals, false}, x, 1),
+                    if_given(offset), false, out);
 }

@@ -13,4 +13,8 @@ void op_quantise_along(plan *p, const view *x, const view *scale, const view *ze
 void op_fake_quantise(plan *p, const view *x, const view *scale, const view *zero, int64_t dim,
                       bool enabled, int64_t low, int64_t high, const view *out, const view *mask);
 
+/* x * scales + offset, where consecutive rows share a row of `scales`. */
+void op_quantise_groups(plan *p, const view *x, const view *scales, const view *totals,
+                        const view *offset, int64_t type, const view *out);
+
 #endif

@@ -2,6 +2,7 @@
 
 #include "formulas/quantise.h"
 #include "ops/norm/layer.h"
+#include "ops/primitives/ignored.h"
 
 const view *factors_for(plan *p, const view *table, row_groups groups, const view *x,
                         double neutral)
@@ -53,6 +54,19 @@ void op_dynamic_quantise(plan *p, const view *x, const view *smoothing, row_grou
     op_quantise_rows(p, x, out, scales, if_given(offsets));
 }
 
+void op_smooth_quantise(plan *p, const view *x, const view *smoothing, const view *totals,
+                        int64_t type, const view *out, const view *scales, const view *offsets)
+{
+    int64_t width = size_at(x, -1);
+    if (is_given(totals))
+        want_shape(p, if_given(smoothing), 2, (int64_t[]){size_at(totals, 0), width});
+    else
+        want_shape(p, if_given(smoothing), 1, &width);
+    want_shape(p, scales, x->rank - 1, x->shape);
+    want_same_shape(p, if_given(offsets), scales);
+    op_dynamic_quantise(p, x, smoothing, (row_groups){totals, false}, type, out, scales, offsets);
+}
+
 const view *rms_normalised(plan *p, const view *x, const view *gamma, const view *beta,
                            double epsilon)
 {
@@ -84,18 +98,58 @@ static const view *norm_of_sum(plan *p, const add_norm_quant_arguments *call)
     return rms_normalised(p, sum, call->gamma, call->beta, call->epsilon);
 }
 
+void warn_if_skipped(plan *p, const view *x, const view *spare)
+{
+    if (is_given(x) && spare && !is_given(spare))
+        warn_ignored(p, plan_text(p, "%s is empty, so a 910B computes nothing", spare->name));
+}
+
 void op_add_norm_quantise(plan *p, const add_norm_quant_arguments *call)
 {
+    infer_shape_of(p, call->y2_out, call->x1);
+    warn_if_skipped(p, call->x1, call->y2_out);
+    bool is_bfloat = call->x1->dtype == DT_BF16;
+    const view *zeros[] = {call->zero_points1, call->zero_points2};
+    for (int i = 0; i < 2; i++)
+        want_dtype(p, if_given(zeros[i]), is_bfloat ? ONLY(DT_BF16) : ONLY(DT_I32) | ONLY(DT_I8));
+    want_dtype(p, call->scales1, is_bfloat ? ONLY(DT_BF16) : ONLY(DT_F32) | ONLY(DT_F16));
     const view *norm = norm_of_sum(p, call);
+    if (call->rms_norm_out)
+        copy_same_shape(p, norm, call->rms_norm_out);
     op_quantise_norm(p, norm, call->scales1, call->zero_points1, call->div_mode, call->y1_out);
     op_quantise_norm(p, norm, call->scales2, call->zero_points2, call->div_mode, call->y2_out);
+}
+
+void op_add_norm_quantise_v2(plan *p, const add_norm_quant_arguments *call)
+{
+    bool has_one_scale = call->div_mode && !call->scales2 && !call->zero_points2 &&
+                         element_count(call->scales1) == 1 && call->zero_points1 &&
+                         element_count(call->zero_points1) == 1;
+    bool keeps_sum = call->beta && call->x_out && !call->rms_norm_out;
+    bool keeps_norm = !call->beta && !call->x_out && call->rms_norm_out;
+    if (!has_one_scale || !(keeps_sum || keeps_norm)) {
+        if (!call->x_out || call->rms_norm_out) {
+            plan_refuse_as(p, ACLNN_ERR_PARAM_NULLPTR,
+                           "xOut must be given and rmsNormOut null, unless "
+                           "one scale divides, with one zero point and no beta");
+        }
+        const view *alike[] = {call->scales1, call->scales2, call->zero_points1, call->zero_points2,
+                               call->beta};
+        for (int i = 0; i < 5; i++)
+            want_same_shape(p, alike[i], call->gamma);
+        want_trailing(p, call->x1, call->gamma, NULL);
+    }
+    op_add_norm_quantise(p, call);
 }
 
 static void quantise_rows_if(plan *p, bool is_wanted, const view *norm, const view *smoothing,
                              const view *out, const view *scales)
 {
     if (is_wanted) {
+        want_shape(p, if_given(smoothing), 1, (int64_t[]){size_at(norm, -1)});
         op_dynamic_quantise(p, norm, smoothing, (row_groups){0}, out->dtype, out, scales, NULL);
+    } else if (is_given(smoothing)) {
+        plan_refuse(p, "%s is given, but outputMask leaves its result out", smoothing->name);
     } else {
         leave_untouched(p, out);
         leave_untouched(p, scales);
@@ -111,6 +165,11 @@ void op_add_norm_quantise_rows(plan *p, const add_norm_quant_arguments *call)
         wanted = call->output_mask->items;
     else if (wanted[1] && !is_given(call->smooth_scale1))
         plan_refuse(p, "smoothScale2Optional is given without smoothScale1Optional");
+    want_positive_epsilon(p, call->epsilon);
+    if (!wanted[0] && !wanted[1])
+        plan_refuse(p, "outputMask asks for neither result");
+    if (wanted[0] && wanted[1])
+        want_same_dtype(p, call->y2_out, call->y1_out);
     quantise_rows_if(p, wanted[0], norm, call->smooth_scale1, call->y1_out, call->scale1_out);
     quantise_rows_if(p, wanted[1], norm, call->smooth_scale2, call->y2_out, call->scale2_out);
 }

@@ -19,6 +19,10 @@ const view *factors_for(plan *p, const view *table, row_groups groups, const vie
 void op_dynamic_quantise(plan *p, const view *x, const view *smoothing, row_groups groups,
                          int64_t type, const view *out, const view *scales, const view *offsets);
 
+/* The same, with the exact shapes that aclnnDynamicQuant demands. `totals` may be null. */
+void op_smooth_quantise(plan *p, const view *x, const view *smoothing, const view *totals,
+                        int64_t type, const view *out, const view *scales, const view *offsets);
+
 /* The RMS norm as a float32 temporary. `beta` may be null. */
 const view *rms_normalised(plan *p, const view *x, const view *gamma, const view *beta,
                            double epsilon);
@@ -27,8 +31,12 @@ const view *rms_normalised(plan *p, const view *x, const view *gamma, const view
 void op_quantise_norm(plan *p, const view *norm, const view *scale, const view *offset,
                       bool divides, const view *out);
 
+/* For an operator that a card skips if any output is empty, even one that it would not write. */
+void warn_if_skipped(plan *p, const view *x, const view *spare);
+
 /* The norm of x1 + x2, quantised twice: by the given scales, or by those of its rows. */
 void op_add_norm_quantise(plan *p, const add_norm_quant_arguments *call);
+void op_add_norm_quantise_v2(plan *p, const add_norm_quant_arguments *call);
 void op_add_norm_quantise_rows(plan *p, const add_norm_quant_arguments *call);
 
 /* (x + an integer bias) * column scales * row scales + a floating bias, as a float32 temporary. */

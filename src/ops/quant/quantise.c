@@ -88,6 +88,13 @@ void op_dequantise(plan *p, const view *x, const view *scale, const view *offset
     map_as(p, &formula_dequantise, DT_F32, out, x, scale, offset ? offset : constant(p, 0));
 }
 
+const view *largest_magnitudes(plan *p, const view *x, axis_set axes)
+{
+    const view *largest = temporary_reduced(p, DT_F32, x, axes);
+    op_reduce(p, &formula_maximum, 0, DT_F32, mapped(p, &formula_abs, x), axes, largest);
+    return largest;
+}
+
 void op_quantise_rows(plan *p, const view *x, const view *out, const view *scales,
                       const view *offsets)
 {
@@ -108,8 +115,7 @@ void op_quantise_rows(plan *p, const view *x, const view *out, const view *scale
         offset = mapped(p, &formula_subtract, constant(p, highest),
                         mapped(p, &formula_divide, top, scale));
     } else {
-        op_reduce(p, &formula_maximum, 0, DT_F32, mapped(p, &formula_abs, x), row, top);
-        op_map(p, &formula_divide, scale, top, constant(p, highest));
+        op_map(p, &formula_divide, scale, largest_magnitudes(p, x, row), constant(p, highest));
     }
     /* A row of zeros divides to NaN, which converts to 0. */
     op_quantise(p, x, scale, offset, true, out);

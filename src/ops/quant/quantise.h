@@ -21,6 +21,9 @@ void op_quantise(plan *p, const view *x, const view *scale, const view *offset, 
 /* (x + offset) * scale, likewise. */
 void op_dequantise(plan *p, const view *x, const view *scale, const view *offset, const view *out);
 
+/* A float32 temporary, with size 1 along `axes`. */
+const view *largest_magnitudes(plan *p, const view *x, axis_set axes);
+
 /* Each row by a scale of its own, which maps its largest magnitude to the largest value of `out`.
  * With `offsets`, the row's range is mapped to the whole range of `out`. Both have an element a
  * row, in any shape. */

@@ -41,3 +41,15 @@ static inline real real_capped_swiglu(real gate, real linear, real limit)
 {
     return smaller(gate * logistic(gate), limit) * larger(smaller(linear, limit), -limit);
 }
+
+static inline real real_nonzero_or_one(real x)
+{
+    return x == 0 ? 1 : x;
+}
+
+/* A `linear_limit` that is not positive leaves the linear half as it is. */
+static inline real real_situ(real gate, real linear, real limit, real linear_limit)
+{
+    real bounded = linear_limit > 0 ? linear_limit * tanh(linear / linear_limit) : linear;
+    return limit * tanh(gate / limit) * logistic(gate) * bounded;
+}

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/rounding.h"
+#include "chip/chip.h"
 #include "formulas/activation.h"
 #include "formulas/arithmetic.h"
 #include "formulas/quantise.h"
@@ -55,7 +57,9 @@ static void quantise_statically(plan *p, const swiglu_quant_arguments *call, con
 void op_swiglu_quantise(plan *p, const swiglu_quant_arguments *call, int64_t type)
 {
     const row_groups groups = {call->group_index, .are_counts = call->group_list_type == 1};
+    p->refusal_status = ACLNN_ERR_INNER_TILING_ERROR;
     const view *x = gated(p, call, call->x, SWIGLU_PLAIN);
+    want_shape(p, call->scale_out, x->rank - 1, x->shape);
     if (is_dynamic(call, true)) {
         leave_untouched(p, call->quant_offset);
         op_dynamic_quantise(p, x, call->quant_scale, groups, type, call->y_out, call->scale_out,
@@ -75,6 +79,20 @@ static void ignore_argument(plan *p, const view *v, const char *when)
     warn_ignored(p, plan_text(p, "%s is given, but a 910B does not read it %s", v->name, when));
 }
 
+/* A card holds a whole row in its buffer. `bytes` are what it keeps for each column of the result.
+ */
+static void want_row_in_buffer(plan *p, const view *x, int64_t bytes, int64_t reserved,
+                               int64_t multiple)
+{
+    int64_t longest = 2 * ((current_chip()->ub_bytes - reserved) / bytes / multiple * multiple);
+    if (size_at(x, -1) > longest) {
+        plan_refuse_as(p, ACLNN_ERR_INNER_TILING_ERROR,
+                       "the last size of %s must be at most %" PRId64
+                       " for a row to fit in a core's buffer",
+                       describe(p, x), longest);
+    }
+}
+
 /* A call with groups runs another kernel than one without, and only that one has the modes. */
 static int64_t want_swiglu_kernel(plan *p, const swiglu_quant_arguments *call)
 {
@@ -84,6 +102,9 @@ static int64_t want_swiglu_kernel(plan *p, const swiglu_quant_arguments *call)
             plan_refuse(p, "with groups, the last size of %s must be a multiple of %d",
                         describe(p, call->x), GROUPED_SWIGLU_MULTIPLE);
         }
+        int64_t bytes = 37 + (is_given(call->bias) ? 8 : 0) + (is_dynamic(call, false) ? 0 : 4) +
+                        (call->swiglu_mode == SWIGLU_CLAMPED_PAIRS ? 5 : 0);
+        want_row_in_buffer(p, call->x, bytes, 1124, GROUPED_SWIGLU_MULTIPLE / 2);
         if (!is_dynamic(call, false))
             want_given(p, call->quant_scale, "quantScaleOptional");
         else if (is_given(call->quant_offset))
@@ -129,4 +150,80 @@ void op_dequantise_swiglu_quantise(plan *p, const swiglu_quant_arguments *call, 
     }
     quantise_statically(p, call, x, offsets, groups, DT_I8, true);
     leave_untouched(p, call->scale_out);
+}
+
+static void want_none(plan *p, const view *x, int count, const view *const *arguments)
+{
+    for (int i = 0; i < count; i++) {
+        if (arguments[i])
+            plan_refuse(p, "%s is %s, so %s must be null", x->name, dtype_name(x->dtype),
+                        arguments[i]->name);
+    }
+}
+
+/* A card takes a negative count as 0, and stops at the last row. */
+static row_groups clamped_groups(plan *p, const view *counts, int64_t rows)
+{
+    if (!counts)
+        return (row_groups){0};
+    const view *clamped = temporary_like(p, DT_I64, counts);
+    op_copy(p, counts, clamped);
+    for (int64_t i = 0; computing(p) && i < element_count(counts); i++) {
+        int64_t *count = (int64_t *)clamped->data + i;
+        *count = *count < 0 ? 0 : least(*count, rows);
+        rows -= *count;
+    }
+    return (row_groups){clamped, .are_counts = true};
+}
+
+static const view *situ_input(plan *p, const swiglu_quant_arguments *call)
+{
+    const view *x = call->x;
+    if (x->dtype == DT_I8) {
+        want_none(p, x, 2, (const view *[]){call->activation_scale, call->group_index});
+    } else {
+        want_rank(p, x, 2, 2);
+        want_none(p, x, 2, (const view *[]){call->quant_scale, call->quant_offset});
+        if (!is_dynamic(call, true))
+            plan_refuse(p, "%s is %s, so quantTypeOptional must be dynamic", x->name,
+                        dtype_name(x->dtype));
+        int64_t bytes = x->dtype != DT_I32 ? 26 : call->bias ? 42 : 34;
+        want_row_in_buffer(p, x, bytes, 1088, 1);
+    }
+    if (dtype_in(x->dtype, HALVES)) {
+        want_none(p, x, 4,
+                  (const view *[]){call->weight_scale, call->activation_scale, call->bias,
+                                   call->group_index});
+        return x;
+    }
+    want_given(p, call->weight_scale, "weightScaleOptional");
+    if (x->dtype == DT_I32) {
+        int64_t count = size_at(x, 1) * (call->group_index ? element_count(call->group_index) : 1);
+        want_given(p, call->activation_scale, "activationScaleOptional");
+        want_elements(p, call->weight_scale, count);
+        want_elements(p, call->bias, count);
+    }
+    return dequantised(p, x, call->weight_scale, call->activation_scale, call->bias,
+                       clamped_groups(p, call->group_index, size_at(x, 0)));
+}
+
+void op_dequantise_situ_quantise(plan *p, const swiglu_quant_arguments *call)
+{
+    p->refusal_status = ACLNN_ERR_INNER_TILING_ERROR;
+    if (call->beta == 0)
+        plan_refuse(p, "beta must not be 0");
+    int axis = call->x->rank - 1;
+    const view *pair = view_split(p, situ_input(p, call), axis, 2);
+    const view *x = mapped(p, &formula_situ, view_select(p, pair, axis, !call->activate_left),
+                           view_select(p, pair, axis, call->activate_left), constant(p, call->beta),
+                           constant(p, call->linear_beta));
+    if (is_dynamic(call, true)) {
+        ignore_argument(p, call->quant_offset, "when quantTypeOptional is dynamic");
+        op_dynamic_quantise(p, x, call->quant_scale, (row_groups){0}, DT_I8, call->y_out,
+                            call->scale_out, NULL);
+        op_map(p, &formula_nonzero_or_one, call->scale_out, call->scale_out);
+    } else if (want_given(p, call->quant_scale, "quantScaleOptional")) {
+        quantise_statically(p, call, x, call->quant_offset, (row_groups){0}, DT_I8, true);
+        leave_untouched(p, call->scale_out);
+    }
 }

@@ -162,5 +162,5 @@ for name, make in (("TransposeBatchMatMul", T), ("TransposeBatchMatMulWeightNz",
         vary([0, 1, 2], [0, 2, 1]),
         vary([1, 0, 2], [1, 0, 2], Refused([0, 1, 2])),
         vary(0, 1),
-        vary(1, 2),
+        vary(2, 1, 1, Refused(2)),
     )

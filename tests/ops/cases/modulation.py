@@ -42,3 +42,18 @@ ROWS_OF = vary(ROW, T(2, 1, 37))
 ADAPTIVE = (TOKENS, ROWS_OF, ROWS_OF, vary(T(37), None), vary(T(37), None), vary(1e-5, 0.5))
 case("AdaLayerNorm", lambda *given: adaptive_norm(*given)[0], *ADAPTIVE)
 case("AdaLayerNormV2", adaptive_norm, *ADAPTIVE)
+
+
+def adaptive_norm_backward(grad, x, _shape, _rstd, _mean, scale, shift, gamma, beta):
+    return gradients(lambda *t: adaptive_norm(*t, 1e-5)[0], grad, x, scale, shift, gamma, beta)
+
+
+MOMENTS = [
+    T(of=lambda given, i=i: adaptive_norm(given[1], None, None, None, None, 1e-5)[i])
+    for i in (2, 1)
+]
+case(
+    "AdaLayerNormBackward",
+    adaptive_norm_backward,
+    *(TOKENS, TOKENS, vary([37], [37], Refused([36])), *MOMENTS, ROWS_OF, ROWS_OF, T(37), T(37)),
+)

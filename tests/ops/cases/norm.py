@@ -281,6 +281,28 @@ batch_case(
     EPS,
     MASKS,
 )
+batch_case(
+    "FastBatchNormBackward",
+    lambda *given: batch_norm_backward(*given[:-1]),
+    *(BATCH, BATCH, C, C, POSITIVE, *BATCH_MOMENTS, TRAINING, EPS, MASKS, vary(0, 1)),
+)
+
+
+def pool_sums(sums, squares, counts, mean, variance, momentum, eps):
+    total = counts.sum().double()
+    pooled = sums.sum(0) / total
+    spread = squares.sum(0) / total - pooled**2
+    unbiased = spread * total / (total - 1)
+    running = mean.lerp(pooled, momentum), variance.lerp(unbiased, momentum)
+    return *running, pooled, (spread + eps).rsqrt()
+
+
+batch_case(
+    "SyncBatchNormGatherStats",
+    pool_sums,
+    *(T(3, 4), T(3, 4, low=5, high=9), T(values=[5, 9, 2], dtype="int32"), C, POSITIVE),
+    *(vary(0.1, 0.75), EPS),
+)
 
 
 def along_channels(x, *vectors):
@@ -381,7 +403,7 @@ def masked_softmax(x, mask, scale, _triangular=False):
 
 
 SCORES = T(2, 3, 4, 32)
-HIDDEN = vary(T(2, 1, 4, 32, dtype="bool"), T(1, 3, 4, 1, dtype="bool"))
+HIDDEN = vary(T(2, 1, 4, 32, dtype="bool"), T(1, 3, 4, 32, dtype="bool"))
 SCALING = (vary(1.0, 0.3), vary(False, False, Refused(True)))
 case("ScaledMaskedSoftmax", masked_softmax, SCORES, HIDDEN, *SCALING)
 case(
@@ -438,4 +460,18 @@ case(
     vary(True, False),
     vary(True, True, False, False),
     dtypes=("float32",),
+)
+
+
+def window_softmax(x, mask, bias, scale, _precision):
+    hidden = 0 if mask is None else mask.view(2, 1, 4, 5)
+    return (x.reshape(3, 2, 3, 4, 5) * scale + hidden + bias).softmax(-1).view(x.shape)
+
+
+case(
+    "MaskedSoftmaxWithRelPosBias",
+    window_softmax,
+    vary(T(6, 3, 4, 5), T(3, 2, 3, 4, 5)),
+    vary(T(2, 4, 5), T(2, 1, 4, 5), T(1, 2, 1, 4, 5), None),
+    *(vary(T(1, 1, 3, 4, 5), T(1, 3, 4, 5), T(3, 4, 5)), vary(1.0, 0.3), vary(0, 1)),
 )

@@ -113,7 +113,13 @@ case(
     lambda x, scale, zero, dtype, axis: rounded(
         (x.movedim(axis, -1) / scale + zero).movedim(-1, axis)
     ),
-    *(T(16, 16), STEP, T(16, dtype="int32"), vary("int8", "int8", Refused("float32")), vary(0, 1)),
+    *(
+        T(16, 16),
+        T(16, low=0.02, high=0.05, dtype="float32"),
+        T(16, dtype="int32"),
+        vary("int8", "int8", Refused("float32")),
+        vary(0, 1),
+    ),
 )
 LIMITS = vary(-4, 0), vary(3, 9)
 case(
@@ -154,8 +160,9 @@ case(
     lambda x, gamma, smooth, beta, eps, code: by_rows(rms(x, gamma, eps) + beta, smooth),
     *(X, ROW, ROW, ROW, EPSILON, vary(2, 2, Refused(0))),
 )
-AXIS = vary(-1, -1, Refused(0))
-case("AddRmsNormQuant", add_rms, X, X, ROW, STEP, ROW, ROW, ROW, AXIS, EPSILON, vary(True, False))
+for dtype, zero in (("float16", T(16, dtype="int32")), ("bfloat16", ROW)):
+    settings = vary(-1, 0), EPSILON, vary(True, False)
+    case("AddRmsNormQuant", add_rms, X, X, ROW, STEP, ROW, zero, zero, *settings, dtypes=(dtype,))
 case(
     "AddRmsNormDynamicQuant",
     lambda *given: add_rms_rows(*given[:5], 0, given[5]),

@@ -43,19 +43,29 @@ def weight_product(x, weight, scale, offset, out_scale, _out_offset, bias, group
 
 
 for dtype in ("int8", "int4"):
-    for layout, label in (("dense", None), ("transposed", None), ("dense", "FRACTAL_NZ")):
+    for layout in ("dense", "transposed"):
         case(
             "WeightQuantBatchMatmulV2",
             weight_product,
             vary(T(2, 112), T(7, 112), T(1, 112)),
-            integers(dtype, 112, 38, layout=layout, format=label),
+            integers(dtype, 112, 38, layout=layout),
             vary(scales(4, 38), scales(2, 38), scales(38)),
             vary(T(4, 38), T(2, 38), None),
             None,
             None,
-            vary(None, T(38, dtype="float32")),
+            vary(None, T(38)),
             vary(32, 64, 0),
         )
+for dtype, shape, group in (("int8", (64,), 0), ("int4", (2, 64), 64)):
+    case(
+        "WeightQuantBatchMatmulV2",
+        weight_product,
+        *(
+            vary(T(2, 128), T(7, 128)),
+            integers(dtype, 128, 64, layout="dense", format="FRACTAL_NZ"),
+        ),
+        *(scales(*shape), T(*shape), None, None, None, vary(group, group, Refused(32))),
+    )
 case(
     "WeightQuantBatchMatmulV3",
     weight_product,
@@ -99,7 +109,10 @@ for name, label in (("QuantMatmulV5", None), ("QuantMatmulWeightNz", "FRACTAL_NZ
         case(
             name,
             version_5(out),
-            vary(integers(dtype, 2, 3, 48), integers(dtype, 48, 10)),
+            vary(
+                integers(dtype, 2, 3, 48),
+                integers(dtype, *((48, 10) if dtype == "int8" else (10, 48))),
+            ),
             vary(integers(dtype, 48, 36, format=label), integers(dtype, 36, 48, format=label)),
             vary(scales(3, dtype="float32"), None),
             vary(scales(36, dtype="float32"), whole_scale),
@@ -108,7 +121,7 @@ for name, label in (("QuantMatmulV5", None), ("QuantMatmulWeightNz", "FRACTAL_NZ
             None,
             None,
             vary(T(36, dtype="float32"), BIAS),
-            vary(False, True),
+            vary(False, True) if dtype == "int8" else vary(False, False, False, Refused(True)),
             vary(False, True),
             vary(0, 0, Refused(32)),
             dtypes=(dtype,),
