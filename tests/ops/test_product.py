@@ -71,13 +71,25 @@ def test_floating_weights(dtype, storage):
         assert np.array_equal(out.numpy(), expected), (m, k, n)
 
 
+def quantised_sizes(generator, dtype, storage, k, n):
+    """The nearest sizes that a 910B takes, and a size for the groups."""
+    if dtype == "int4":
+        k, n = k + k % 2, n + n % 2
+    if "nz" not in storage:
+        return k, n, generator.choice([size for size in (0, 32, 32, 96, 128) if size < k]).item()
+    if dtype == "int8" or storage == "nz columns":
+        return k, n, 0
+    group = generator.choice([64, 128]).item()
+    return (k // group + 2) * group, n + -n % 64, group
+
+
 @pytest.mark.parametrize("storage", STORAGES)
 @pytest.mark.parametrize("dtype", ["int8", "int4"])
 def test_quantised_weights(dtype, storage):
     generator = np.random.default_rng(1)
     sizes = [draw_sizes(generator, storage) for _ in range(ROUNDS)]
     for turn, (m, k, n) in enumerate([*sizes, (1, 4320, 40), (3, 4320, 130), (1, 576, 300)]):
-        group = generator.choice([size for size in (0, 32, 32, 96, 128) if size <= k]).item()
+        k, n, group = quantised_sizes(generator, dtype, storage, k, n)
         x = generator.integers(-2, 3, (m, k)).astype(np.float32)
         weight = generator.integers(-8, 8, (k, n))
         groups = -(-k // (group or k))

@@ -48,7 +48,8 @@ void op_summed_integer_product(plan *p, const integer_product_arguments *call)
                               call->bias};
     for (int i = 0; i < 5; i++)
         want_reserved(p, reserved[i]);
-    want_nz(p, call->x2);
+    if (call->x2->format != FORMAT_FRACTAL_NZ)
+        plan_refuse(p, "%s must be FRACTAL_NZ", describe(p, call->x2));
     const view *x2 = as_matrices(p, call->x2);
     want_shape(p, x2, 3, (int64_t[]){size_at(call->x1, 0), size_at(call->x1, 2), size_at(x2, 2)});
     want_shape(p, call->x1_scale, 2, call->x1->shape);

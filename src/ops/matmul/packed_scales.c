@@ -78,7 +78,8 @@ const view *without_padding(plan *p, const view *scales, int64_t count)
     return view_narrow(p, scales, 0, 0, count);
 }
 
-/* On the host, into memory that the caller frees. A single scale or offset is not repeated. */
+/* On the host, into memory that the caller frees. Scales keep all their bits, and a single scale or
+ * offset is not repeated. */
 aclnnStatus aclnnTransQuantParam(const float *scaleArray, uint64_t scaleSize,
                                  const float *offsetArray, uint64_t offsetSize,
                                  uint64_t **quantParam, uint64_t *quantParamSize)
@@ -99,9 +100,10 @@ aclnnStatus aclnnTransQuantParam(const float *scaleArray, uint64_t scaleSize,
     if (!words)
         return refuse(&call, ACLNN_ERR_INNER_NULLPTR,
                       "the host has no memory for %" PRIu64 " scales", count);
-    for (uint64_t i = 0; i < count; i++)
-        words[i] =
-            pack(i < scaleSize ? scaleArray[i] : 0, i < offsetSize ? offsetArray[i] : 0, false);
+    for (uint64_t i = 0; i < scaleSize; i++)
+        words[i] = bits_of_float(scaleArray[i]) | (uint64_t)1 << MARK_SHIFT;
+    for (uint64_t i = 0; i < offsetSize; i++)
+        words[i] |= pack(0, offsetArray[i], false);
     *quantParam = words;
     *quantParamSize = padded;
     return 0;

@@ -50,6 +50,21 @@ static void expand(const int8_t *kept, const uint8_t *index, int64_t rows, int64
     }
 }
 
+/* A card goes by the storage's shape, and not by its label. */
+static void want_packed_storage(plan *p, const view *kept, int64_t rows, int64_t depth)
+{
+    const bound_tensor *whole = kept->source;
+    int64_t shape[PACKED_RANK];
+    packed_shape(rows, depth, PANEL, shape);
+    if (whole->storage_rank != PACKED_RANK ||
+        memcmp(whole->storage_shape, shape, sizeof shape) != 0) {
+        plan_refuse(p, "the storage of %s must be %s, as aclnnTransSparse4to2Para makes",
+                    describe(p, kept), shape_text(p, PACKED_RANK, shape));
+    } else if (!is_blocked_format(kept->format)) {
+        touch_packed(p, kept, shape[0] * shape[1] * shape[2] * shape[3]);
+    }
+}
+
 void op_sparse_product(plan *p, const integer_product_arguments *given)
 {
     integer_product_arguments call = *given;
@@ -58,9 +73,7 @@ void op_sparse_product(plan *p, const integer_product_arguments *given)
     int64_t padded = round_up(k, (int64_t)2 * RUN);
     int64_t shape[PACKED_RANK];
     packed_shape(n, k, PANEL / INDICES_IN_BYTE, shape);
-    if (call.x2->format != FORMAT_FRACTAL_NZ)
-        plan_refuse(p, "%s must be FRACTAL_NZ, as aclnnTransSparse4to2Para makes",
-                    describe(p, call.x2));
+    want_packed_storage(p, call.x2, n, k);
     want_size(p, call.x2, 1, padded / 2);
     const view *kept = nz_matrices(p, call.x2, 2, call.x2->shape, PANEL);
     want_elements(p, call.index, shape[0] * shape[1] * shape[2] * shape[3]);

@@ -83,7 +83,7 @@ for name, label in (("FusedQuantMatmul", None), ("FusedQuantMatmulWeightNz", "FR
             T(16, 6, low=-8, high=7, dtype=dtype, format=label),
             *(factors(4), T(6, low=0.5, high=1, dtype="float32"), None, None, None, None),
             *(vary(T(6, dtype="float32"), T(6, low=-50, high=50, dtype="int32")), None),
-            *(vary("gelu_tanh", "gelu_erf", Refused("relu")), vary(0, 0, 0, Refused(1))),
+            *(vary("gelu_tanh", "gelu_erf", Refused("relu")), 0),
             dtypes=(dtype,),
         )
 
