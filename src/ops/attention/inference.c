@@ -225,6 +225,25 @@ static void arrange_trees(plan *p, const fused_attention_arguments *call, arrang
     all->sparse.mode = SPARSE_MASK;
 }
 
+static void want_keys_for_offsets(plan *p, const fused_attention_arguments *call,
+                                  const arranged *all)
+{
+    sparsity sparse = all->sparse;
+    for (int64_t i = 0; i < all->batch && !refused(p); i++) {
+        int64_t spare =
+            all->prefix + key_extent(call, all, i).length - query_extent(call, all, i).length;
+        bool starves =
+            (sparse.mode == SPARSE_BAND_AND_MASK && (sparse.before < -spare || sparse.after < 0)) ||
+            (sparse.mode == SPARSE_CAUSAL_FROM_END && spare < 0) ||
+            (sparse.mode == SPARSE_BAND_FROM_END && sparse.after < -spare);
+        if (starves)
+            plan_refuse(p,
+                        "sparseMode %" PRId64 " leaves a query of sequence %" PRId64
+                        " without keys, which a 910B does not take with quantOffset2",
+                        sparse.mode, i);
+    }
+}
+
 static void arrange_masks(plan *p, const fused_attention_arguments *call, arranged *all)
 {
     /* With padding on the left, masks and shifts cover the padding too. */
@@ -243,6 +262,8 @@ static void arrange_masks(plan *p, const fused_attention_arguments *call, arrang
     const view *mask =
         all->decodes ? decoding_mask(p, call, &all->sparse, scores) : call->atten_mask;
     mask = want_sparsity(p, &all->sparse, mask, scores);
+    if (call->quant_offset2 && !all->decodes && is_given(call->query))
+        want_keys_for_offsets(p, call, all);
     if (mask && mask->rank == 3)
         mask = view_unsqueeze(p, mask, 1);
     all->whole.hidden = want_covering(p, mask, scores);

@@ -423,6 +423,9 @@ fused(ONCE | {"fault": True}, "V4", **PROMPT, **LEFT, kvPaddingSize=one(3, "int6
 TREES = {"inputLayout": "TND", "actualSeqLengths": [2, 5], "actualSeqLengthsKv": [4, 9]}
 TREES |= {"attenMask": T(values=[0, 1, 0, 0, 0, 1, 1, 0, 0, 1, 0, 1, 0], dtype="bool")}
 fused(ONCE, "V4", **tensors((5, 4, 64), (9, 4, 64)), **TREES, sparseMode=9)
+ROUNDED = {"quantScale2": one(90.0), "quantOffset2": one(1.0), "attenMask": TRIANGLE}
+ROUNDED |= {"sparseMode": 3, "actualSeqLengthsKv": vary([5], Refused([4]))}
+fused(ONCE, "V4", **tensors((2, 4, 5, 32), (2, 4, 7, 32)), **ROUNDED)
 INTEGER = LARGE | {"dtypes": ("int8",)}
 WHOLE = tensors((), (2, 4, 7, 32), "int8") | {"query": T(2, 4, 5, 32, low=-9, high=9)}
 WHOLE |= {"deqScale1": one(1 / 32), "quantScale1": one(127.0), "deqScale2": one(1 / 128)}
