@@ -270,3 +270,17 @@ def test_a_sparse_weight_keeps_two_in_four():
     row = [0, 5, 0, 6, 0, 0, 0, 7, 0, 0, 8]
     assert compressed(row) == ([5, 6, 0, 7, 8, 0], [0b10_00_10_01, 0b10], [1, 1, 16, 32])
     assert compressed([1, 2, 0, 3]) == 161002
+
+
+def test_a_sparse_weight_needs_no_label():
+    kept, index = np.zeros((1, 1, 16, 32), np.int8), np.zeros((1, 1, 16, 8), np.uint8)
+    kept[0, 0, 1, :4], index[0, 0, 1, 0] = (5, 6, 0, 7), 0b10_00_10_01
+    weight, codes = (
+        tensor(array).as_strided((2, width), (width, 1), 0, storage_shape=array.shape)
+        for array, width in ((kept, 4), (index, 1))
+    )
+    x = tensor(np.arange(8, dtype=np.int8)[None])
+    out = ops.sparse4to2_quant_matmul_weight_nz(
+        x, weight, codes, ones("float32", 1), ones("float32", 2)
+    )
+    assert out.numpy().astype(np.float32).tolist() == [[0, 1 * 5 + 3 * 6 + 7 * 7]]

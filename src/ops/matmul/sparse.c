@@ -50,18 +50,18 @@ static void expand(const int8_t *kept, const uint8_t *index, int64_t rows, int64
     }
 }
 
-/* A card goes by the storage's shape, and not by its label. */
-static void want_packed_storage(plan *p, const view *kept, int64_t rows, int64_t depth)
+/* A card reads the whole storage, whatever the label and the view's shape. */
+static void want_storage(plan *p, const view *v, const int64_t shape[PACKED_RANK])
 {
-    const bound_tensor *whole = kept->source;
-    int64_t shape[PACKED_RANK];
-    packed_shape(rows, depth, PANEL, shape);
+    if (p->running)
+        return;
+    const tensor_descriptor *whole = v->source->descriptor;
     if (whole->storage_rank != PACKED_RANK ||
-        memcmp(whole->storage_shape, shape, sizeof shape) != 0) {
+        memcmp(whole->storage_shape, shape, PACKED_RANK * sizeof *shape) != 0) {
         plan_refuse(p, "the storage of %s must be %s, as aclnnTransSparse4to2Para makes",
-                    describe(p, kept), shape_text(p, PACKED_RANK, shape));
-    } else if (!is_blocked_format(kept->format)) {
-        touch_packed(p, kept, shape[0] * shape[1] * shape[2] * shape[3]);
+                    describe(p, v), shape_text(p, PACKED_RANK, shape));
+    } else if (!is_blocked_format(v->format)) {
+        touch_packed(p, v, shape[0] * shape[1] * shape[2] * shape[3]);
     }
 }
 
@@ -72,15 +72,19 @@ void op_sparse_product(plan *p, const integer_product_arguments *given)
     int64_t k = size_at(call.x1, 1);
     int64_t padded = round_up(k, (int64_t)2 * RUN);
     int64_t shape[PACKED_RANK];
-    packed_shape(n, k, PANEL / INDICES_IN_BYTE, shape);
-    want_packed_storage(p, call.x2, n, k);
+    packed_shape(n, k, PANEL, shape);
+    want_storage(p, call.x2, shape);
     want_size(p, call.x2, 1, padded / 2);
     const view *kept = nz_matrices(p, call.x2, 2, call.x2->shape, PANEL);
-    want_elements(p, call.index, shape[0] * shape[1] * shape[2] * shape[3]);
+    packed_shape(n, k, PANEL / INDICES_IN_BYTE, shape);
+    const view *index = call.index;
+    if (has_shape(index, PACKED_RANK, shape))
+        index = dense_input(p, index, DT_U8);
+    else
+        want_storage(p, index, shape);
     want_shape(p, call.x1_scale, 1, call.x1->shape);
     want_shape(p, call.x2_scale, 1, &n);
     want_shape(p, call.bias, 1, &n);
-    const view *index = dense_input(p, call.index, DT_U8);
     const view *weight = temporary(p, DT_I8, 2, (int64_t[]){n, padded});
     if (computing(p))
         expand((const int8_t *)kept->data, (const uint8_t *)index->data, n, padded / RUN,
