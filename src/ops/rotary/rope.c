@@ -5,8 +5,10 @@
 #include "chip/chip.h"
 #include "formulas/arithmetic.h"
 #include "formulas/sign.h"
+#include "ops/matmul/multiply.h"
 #include "ops/primitives/ignored.h"
 #include "ops/reduce/reduce.h"
+#include "ops/rotary/layouts.h"
 
 enum {
     MODE_HALVES,
@@ -45,8 +47,22 @@ static void turn_line(const line *work)
     }
 }
 
-void op_rope(plan *p, const view *x, const view *cos, const view *sin, int64_t pieces,
-             const view *out)
+static void turn_line_into_halves(const line *work)
+{
+    const float *x = work->at[0];
+    const float *cos = work->at[1];
+    const float *sin = work->at[2];
+    float *out = work->at[3];
+    int64_t half = work->length[0] / 2;
+#pragma omp simd
+    for (int64_t a = 0; a < half; a++) {
+        out[a] = x[2 * a] * cos[a] - x[2 * a + 1] * sin[a];
+        out[half + a] = x[2 * a + 1] * cos[half + a] + x[2 * a] * sin[half + a];
+    }
+}
+
+static void turn_lines(plan *p, line_body *body, const view *x, const view *cos, const view *sin,
+                       int64_t pieces, const view *out)
 {
     int64_t width = size_at(x, -1);
     want_rank(p, x, 1, VIEW_MAX_RANK);
@@ -61,12 +77,23 @@ void op_rope(plan *p, const view *x, const view *cos, const view *sin, int64_t p
         plan_refuse(p, "the last size of %s must divide by %" PRId64, describe(p, x), pieces);
     int64_t piece = refused(p) ? 0 : width / pieces;
     each_line(p, &(line_job){.axes = AXIS(x->rank - 1),
-                             .body = turn_line,
+                             .body = body,
                              .settings = &piece,
                              .operands = {{x, DT_F32, USE_READ},
                                           {cos, DT_F32, USE_READ},
                                           {sin, DT_F32, USE_READ},
                                           {out, DT_F32, USE_WRITE}}});
+}
+
+void op_rope(plan *p, const view *x, const view *cos, const view *sin, int64_t pieces,
+             const view *out)
+{
+    turn_lines(p, turn_line, x, cos, sin, pieces, out);
+}
+
+void op_rope_into_halves(plan *p, const view *x, const view *cos, const view *sin, const view *out)
+{
+    turn_lines(p, turn_line_into_halves, x, cos, sin, 2, out);
 }
 
 static int64_t pieces_of_mode(plan *p, int64_t mode, const view *x)
@@ -83,11 +110,29 @@ static void want_tables(plan *p, const view *cos, const view *sin)
 }
 
 void op_rotary_embedding(plan *p, const view *x, const view *cos, const view *sin, int64_t mode,
-                         const view *out)
+                         const view *rotation, const view *out)
 {
-    int64_t pieces = pieces_of_mode(p, mode, x);
     want_tables(p, cos, sin);
-    op_rope(p, x, cos, sin, pieces, out);
+    if (!is_given(rotation)) {
+        want_rotary_layout(p, x, cos, mode == MODE_INTERLEAVED);
+        op_rope(p, x, cos, sin, pieces_of_mode(p, mode, x), out);
+        return;
+    }
+    want_matrix_layout(p, x, cos, mode == MODE_INTERLEAVED);
+    want_shape(p, rotation, 2, (int64_t[]){size_at(x, -1), size_at(x, -1)});
+    want_same_shape(p, out, x);
+    const view *sum = temporary_like(p, DT_F32, x);
+    op_multiply(p, x, rotation, sum);
+    op_map(p, &formula_multiply, sum, sum, sin);
+    map_as(p, &formula_affine, DT_F32, out, x, cos, sum);
+}
+
+void op_interleave_rope(plan *p, const view *x, const view *cos, const view *sin, const view *out)
+{
+    want_tables(p, cos, sin);
+    int64_t length = size_at(cos, 2) == 1 ? 1 : size_at(x, 2);
+    want_shape(p, cos, 4, (int64_t[]){size_at(x, 0), 1, length, size_at(x, 3)});
+    op_rope_into_halves(p, x, cos, sin, out);
 }
 
 /* r(x), as a temporary. */
@@ -108,6 +153,7 @@ void op_rotary_embedding_backward(plan *p, const view *grad, const view *cos, co
 {
     int64_t pieces = pieces_of_mode(p, mode, grad);
     want_tables(p, cos, sin);
+    want_gradient_layout(p, grad, cos, mode == MODE_INTERLEAVED);
     want_same_shape(p, x_gradient, grad);
     /* The transpose of a rotation is one by the opposite angle, with each pair's sines swapped. */
     const view *minus_sin = turned(p, sin, pieces);

@@ -10,8 +10,14 @@
 void op_rope(plan *p, const view *x, const view *cos, const view *sin, int64_t pieces,
              const view *out);
 
+/* The even elements of the last axis become its first half, and the halves are then turned. */
+void op_rope_into_halves(plan *p, const view *x, const view *cos, const view *sin, const view *out);
+
+/* With a `rotation`, r(x) is the product with that matrix. */
 void op_rotary_embedding(plan *p, const view *x, const view *cos, const view *sin, int64_t mode,
-                         const view *out);
+                         const view *rotation, const view *out);
+
+void op_interleave_rope(plan *p, const view *x, const view *cos, const view *sin, const view *out);
 
 /* Without `x`, only `x_gradient` is written. */
 void op_rotary_embedding_backward(plan *p, const view *grad, const view *cos, const view *sin,
