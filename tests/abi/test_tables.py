@@ -5,6 +5,9 @@ import pytest
 import tables
 from aclshim._generated.abi import ffi
 
+# The vendor's source has since withdrawn the first two, and changed the signature of the third.
+SUPERSEDED = {"aclnnMlaPrologV2", "aclnnMlaPrologV3", "aclnnMlaPrologV3WeightNz"}
+
 
 @pytest.fixture
 def newest(shared_cases):
@@ -37,6 +40,7 @@ def test_table_is_the_union_of_the_releases(newest, table, key, columns):
     theirs = [row for row in newest(table, key) if row.get("kind") != "marker macro"]
     ours = [row for row in tables.rows(table) if row.get("header") != ""]
     if table == "operators":  # Clients also call some that only the vendor's source has.
+        theirs = [row for row in theirs if row[key] not in SUPERSEDED]
         released = {row[key] for row in theirs}
         ours = [row for row in ours if row[key] in released]
     assert cells(ours, key, *columns) == cells(theirs, key, *columns)

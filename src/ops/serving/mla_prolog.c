@@ -238,6 +238,9 @@ static const view *packed_slots(plan *p, const prolog *job, const view *blocks, 
     if (!want_given(p, job->a->actual_seq_len, "actualSeqLen"))
         return slots;
     want_rank(p, job->a->cache_index, 1, 1);
+    want_rank(p, job->a->actual_seq_len, 1, 1);
+    if (job->tokens > 0)
+        want_nonempty(p, job->a->actual_seq_len);
     const view *ends = dense_input(p, job->a->actual_seq_len, DT_I64);
     int64_t token = 0;
     int64_t used = 0;
@@ -357,9 +360,12 @@ static void write_keys(plan *p, const prolog *job, activations x, const view *sl
 void op_mla_prolog(plan *p, const mla_prolog_arguments *a, int version)
 {
     p->refusal_status = ACLNN_ERR_INNER_TILING_ERROR;
+    const view *x = a->token_x;
+    /* The contract's limits pass over a call with no tokens. */
+    want_rank(p, x, 2, 3);
+    want_range(p, "the last size of tokenX", size_at(x, -1), 1, INT64_MAX);
     if (refused(p))
         return;
-    const view *x = a->token_x;
     prolog job = {.a = a,
                   .version = version,
                   .tokens = element_count(x) / size_at(x, -1),

@@ -11,7 +11,7 @@ enum {
 /* The sections that say which row of positions each angle follows. NULL if there is one row. */
 static const int_list *sections_of(plan *p, const int_list *sections, int64_t angles)
 {
-    if (!sections || sections->items[0] == 0)
+    if (!sections || sections->count == 0 || sections->items[0] == 0)
         return NULL;
     const char *text = shape_text(p, sections->count, sections->items);
     if (position_among(text,

@@ -80,8 +80,9 @@ static void kv_tokens(plan *p, const kv_rope_cache_arguments *a, const view *tok
     const view *v = if_given(a->v);
     want_size(p, a->kv, 3, v ? SEPARATE_KEY_WIDTH : LATENT_WIDTH + ROPE_WIDTH);
     want_size(p, a->gamma, 0, v ? SEPARATE_KEY_WIDTH : LATENT_WIDTH);
-    want_same_but_along(p, v, a->kv, 3);
-    if (!v)
+    if (v)
+        want_same_but_along(p, v, a->kv, 3);
+    else
         want_size(p, a->kv, 1, 1);
     int64_t rope_length = size_at(a->cos, 2) == 1 ? 1 : size_at(a->kv, 2);
     want_shape(p, a->cos, 4,

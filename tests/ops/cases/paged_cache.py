@@ -25,7 +25,7 @@ def written(values):
 def store(cache, tokens, slots, block_size=None, panels=False):
     """Tokens as rows of each block's memory, or cut into panels of 32 bytes."""
     block_size = block_size or cache.shape[1]
-    width = (16 if cache.is_floating_point() else 32) if panels else tokens[0].numel()
+    width = (16 if cache.is_floating_point() else 32) if panels else tokens.shape[1:].numel()
     blocks = cache.view(len(cache), -1, block_size, width)
     for token, slot in zip(tokens, slots, strict=True):
         if slot >= 0:
@@ -256,6 +256,7 @@ case(
     dequantised_rope_cache,
     *(T(2, 3, 112), T(2, 3, 1, 16), T(2, 3, 1, 16), *INT8_CACHES, ints(2, 0), *FACTORS),
     *(None, None, None, [48, 32, 32], "static", "BSND", True, "contiguous"),
+    lead=1,
 )
 case(
     "DequantRopeQuantKvcache",
