@@ -1,5 +1,6 @@
 #include "ops/serving/positions.h"
 
+#include "ops/primitives/ignored.h"
 #include "ops/rotary/rope.h"
 #include "ops/serving/pages.h"
 
@@ -7,6 +8,16 @@ enum {
     SECTIONS_INTERLEAVED = 1,
     HEAD_MULTIPLE_BYTES = 64,
 };
+
+/* Where a program gives no sections, torch-npu passes three numbers from a dead stack frame. */
+static bool holds_addresses(const int_list *sections)
+{
+    for (int64_t i = 0; i < sections->count; i++) {
+        if (sections->items[i] > INT32_MAX || sections->items[i] < INT32_MIN)
+            return true;
+    }
+    return false;
+}
 
 /* The sections that say which row of positions each angle follows. NULL if there is one row. */
 static const int_list *sections_of(plan *p, const int_list *sections, int64_t angles)
@@ -84,7 +95,13 @@ void op_rope_by_position(plan *p, const rope_by_position_arguments *a)
         return;
     int64_t width = a->cos_sin_cache->shape[1];
     int64_t size = a->head_size;
-    const int_list *sections = sections_of(p, a->mrope_section, width / 2);
+    const int_list *sections = a->mrope_section;
+    if (sections && a->positions->rank == 1 && holds_addresses(sections)) {
+        warn_ignored(p, "mropeSection holds stray numbers, and is taken for [0, 0, 0], which "
+                        "torch_npu.npu_mrope should be given; a 910B may refuse the call");
+        sections = NULL;
+    }
+    sections = sections_of(p, sections, width / 2);
     p->refusal_status = ACLNN_ERR_INNER_TILING_ERROR;
     int64_t multiple = HEAD_MULTIPLE_BYTES / dtype_size(a->query_in->dtype);
     if (size % multiple != 0 || width % multiple != 0 || width > size)
