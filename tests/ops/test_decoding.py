@@ -5,7 +5,7 @@ import pytest
 
 from aclshim import ops, tensor, zeros
 
-pytestmark = pytest.mark.aclshim_expect("ignored-argument")
+pytestmark = pytest.mark.usefixtures("ignored_argument")
 
 
 def advance(table, queries):

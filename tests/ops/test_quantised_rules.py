@@ -5,21 +5,9 @@ import pytest
 from ml_dtypes import bfloat16
 
 from aclshim import AclError, ffi, lib, ops, tensor, zeros
-from aclshim.checker.suppressions import Policy
-from aclshim.pytest_plugin import Watch
 from ops.calling import DTYPE_CODES, Call, Descriptor, Inference
 from ops.harness import INVALID_ARGUMENT, use_device
 from ops.placing import Placed
-
-
-@pytest.fixture
-def ignored_argument(tmp_path):
-    watch = Watch(tmp_path / "findings.jsonl", Policy.load([], [], tmp_path), {"ignored-argument"})
-    yield watch
-    complaints = watch.complaints(demand_expected=True)
-    watch.close()
-    assert not complaints
-
 
 ignores = pytest.mark.usefixtures("ignored_argument")
 
