@@ -21,7 +21,9 @@ LACKING = {
         AdaLayerNormQuant AddLora AddRmsNormCast AddRmsNormDynamicQuant AddRmsNormDynamicQuantV2
         AddRmsNormQuant AddRmsNormQuantV2 BatchMatMulWeightNz BatchMatmulQuant DequantSituQuant
         DequantSwigluQuant DequantSwigluQuantV2 DynamicBlockQuant DynamicBlockQuantV2 DynamicQuant
-        DynamicQuantV2 FFN FFNV2 FFNV3 FlatQuant FlatQuantV3 FusedInferAttentionScore
+        DynamicQuantV2 FFN FFNV2 FFNV3 FlatQuant FlatQuantV3
+        FusedFloydAttention FusedFloydAttentionGrad
+        FusedInferAttentionScore
         FusedInferAttentionScoreV2 FusedInferAttentionScoreV3 FusedInferAttentionScoreV4
         FusedLinearCrossEntropyLossGrad FusedLinearOnlineMaxSum FusedMatmulGelu GroupNormSiluQuant
         GroupedMatmul GroupedMatmulAdd GroupedMatmulAddV2 IncreFlashAttention IncreFlashAttentionV2
