@@ -11,6 +11,8 @@ set(header_inputs ${tables} ${fragments} "${ACLSHIM_ABI}/headers.py")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${header_inputs})
 execute_process(
     COMMAND "${Python_EXECUTABLE}" "${ACLSHIM_ABI}/headers.py" "${ACLSHIM_TOOLKIT}/include"
+        "${ACLSHIM_TOOLKIT}/opp/include/aclnnop"
+        "${ACLSHIM_TOOLKIT}/${CMAKE_SYSTEM_PROCESSOR}-linux/include/aclnnop"
     COMMAND_ERROR_IS_FATAL ANY)
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS

@@ -1,8 +1,12 @@
-"""Writes the vendor-named headers. Usage: headers.py INCLUDE_DIRECTORY"""
+"""Writes the vendor-named headers.
+
+Usage: headers.py INCLUDE_DIRECTORY OTHER_DIRECTORY_OF_OPERATORS...
+"""
 
 import re
 import sys
 from collections import defaultdict
+from os.path import relpath
 from pathlib import Path
 
 import tables
@@ -92,7 +96,7 @@ def header_text(
     return "\n\n".join(filter(None, sections))
 
 
-def main(root: Path) -> None:
+def main(root: Path, operator_directories: list[Path]) -> None:
     functions = defaultdict(list)
     for function in tables.all_functions():
         functions[function.header].append(function)
@@ -101,9 +105,11 @@ def main(root: Path) -> None:
         types = [row for row in tables.typedefs() if row.header == name]
         write_if_changed(root / name, header_text(name, constants, types, functions[name]))
         if name.startswith("aclnnop/"):
-            leaf = Path(name).name
-            write_if_changed(root / "aclnnop/level2" / leaf, f'#include "../{leaf}"\n')
+            # The vendor's toolkit has links in these places, which a wheel cannot hold.
+            for directory in [root / "aclnnop/level2", *operator_directories]:
+                target = relpath(root / name, directory)
+                write_if_changed(directory / Path(name).name, f'#include "{target}"\n')
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), list(map(Path, sys.argv[2:])))

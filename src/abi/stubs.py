@@ -26,7 +26,7 @@ NO_ANSWER = {
 # By the first pattern that is found in "header name".
 OUT_OF_SCOPE = {
     r"^hccl/": "collectives (HCCL)",
-    r"acl_prof\.h| Msprof": "profiling",
+    r"acl_prof\.h| Msprof": "a card's profiling data",
     r"acl_dump\.h|Dump(Args)?$": "data dumps",
     r"acl_mdl\.h": "offline models",
     r"acl_tdt|Buf(Chain|Data|User|From|Ref|$)": "data channels and queues",

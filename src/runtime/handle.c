@@ -60,6 +60,10 @@ static const char *const kind_names[HANDLE_KINDS] = {
     [HANDLE_TENSOR_DESC] = "aclTensorDesc",
     [HANDLE_OP_ATTRIBUTES] = "aclopAttr",
     [HANDLE_ALLOCATOR_DESC] = "aclrtAllocatorDesc",
+    [HANDLE_CONDITION] = "aclmdlRICondHandle",
+    [HANDLE_PROFILER_CONFIG] = "aclprofConfig",
+    [HANDLE_PROFILER_STAMP] = "profiler stamp",
+    [HANDLE_PROFILER_STEP] = "aclprofStepInfo",
 };
 
 const char *handle_kind_name(handle_kind kind)

@@ -1,5 +1,6 @@
 """Each public header compiles alone, without a warning, as C11 and C++11, with gcc and clang."""
 
+import platform
 import re
 import shutil
 
@@ -11,7 +12,12 @@ pytestmark = pytest.mark.unsanitized
 
 STRICT = ["-fsyntax-only", "-Wall", "-Wextra", "-Wpedantic", "-Werror"]
 LANGUAGES = {"c": ["-xc", "-std=c11"], "c++": ["-xc++", "-std=c++11"]}
-OWN_HEADERS = ["acl/acl_rt_api.h", "aclshim/aclshim.h", "aclshim/transdata.h"]
+OWN_HEADERS = [
+    "acl/acl_rt_api.h",
+    "mstx/ms_tools_ext.h",
+    "aclshim/aclshim.h",
+    "aclshim/transdata.h",
+]
 
 
 def distinct_headers():
@@ -79,3 +85,29 @@ def test_codes_are_case_labels_and_the_log_macro_expands(check):
             }
         }
     """)
+
+
+@pytest.mark.parametrize("place", ["opp", f"{platform.machine()}-linux"])
+def test_operator_headers_are_where_the_vendors_scripts_look(toolkit, tmp_path, place):
+    source = tmp_path / "add.c"
+    source.write_text('#include "aclnn_add.h"\nunsigned long size = sizeof &aclnnAdd;\n')
+    directory = toolkit.include.parent / place / "include/aclnnop"
+    toolkit.run("gcc", *STRICT, f"-I{toolkit.include}", f"-I{directory}", source)
+
+
+def test_the_hosts_16_bit_floats(toolkit):
+    source = """
+        #include <aclnn/opdev/bfloat16.h>
+        #include <aclnn/opdev/fp16_t.h>
+        #include <cstdio>
+        int main()
+        {
+            op::fp16_t one = 1, third = 1.0 / 3, bits = uint16_t{0x4000}, assigned;
+            assigned = uint16_t{3};
+            one += bits;
+            std::printf("%x %x %x %x %g", one.val, third.val, assigned.val,
+                        op::bfloat16(1.01171875F).value, double(op::bfloat16(third)));
+        }
+    """
+    printed = toolkit.run(toolkit.compile(source, language="c++")).stdout
+    assert printed == "4200 3555 4200 3f82 0.333984"

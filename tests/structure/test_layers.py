@@ -17,7 +17,7 @@ LAYERS = (
     *("tensor", "cores", "cores/vector", "ops/primitives", "ops"),
 )
 # Nothing else includes these: the checker, the front doors, and a program.
-LEAVES = ("check", "atb", "legacy", "hccl", "python", "npu_smi")
+LEAVES = ("check", "atb", "legacy", "hccl", "profiling", "python", "npu_smi")
 MOST_FILES = 42
 # Each of these also declares what other files of its folder define.
 SHARED_HEADERS = {

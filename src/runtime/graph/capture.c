@@ -23,28 +23,32 @@ static bool join(const api_call *call, struct capture *capture, struct stream *s
     return lane;
 }
 
-aclError aclmdlRICaptureBegin(aclrtStream stream, aclmdlRICaptureMode mode)
+static struct stream *require_idle_source(const api_call *call, aclrtStream handle,
+                                          aclmdlRICaptureMode mode)
 {
-    const api_call call = THIS_CALL;
-    LOCK_SCOPE;
-    if (missing(&call, stream, "stream") || !require_mode(&call, mode))
-        return refusal();
-    struct stream *source = require_open_stream(&call, stream);
+    if (missing(call, handle, "stream") || !require_mode(call, mode))
+        return NULL;
+    struct stream *source = require_open_stream(call, handle);
     if (!source)
-        return refusal();
+        return NULL;
     if (source->capture)
-        return refuse(&call, ACL_ERROR_RT_STREAM_CAPTURED, "stream %d is already capturing",
-                      source->info.id);
-    if (source->info.is_default || stream_stores_jobs(source))
-        return refuse(&call, ACL_ERROR_RT_FEATURE_NOT_SUPPORT,
-                      "stream %d cannot capture, since it is %s", source->info.id,
-                      source->info.is_default ? "the default stream"
-                                              : "persistent, or updating a task group");
-    struct graph *graph = graph_create(&call, source->context, GRAPH_CAPTURING);
-    if (!graph)
-        return refusal();
+        refuse(call, ACL_ERROR_RT_STREAM_CAPTURED, "stream %d is already capturing",
+               source->info.id);
+    else if (source->info.is_default || stream_stores_jobs(source))
+        refuse(call, ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "stream %d cannot capture, since it is %s",
+               source->info.id,
+               source->info.is_default ? "the default stream"
+                                       : "persistent, or updating a task group");
+    else
+        return source;
+    return NULL;
+}
+
+static aclError begin_capture(const api_call *call, struct graph *graph, struct stream *source,
+                              aclmdlRICaptureMode mode)
+{
     graph->capture = (struct capture){.context = source->context,
-                                      .begun = call,
+                                      .begun = *call,
                                       .mode = mode,
                                       .thread = thread_id(),
                                       .stream_id = source->info.id,
@@ -52,6 +56,35 @@ aclError aclmdlRICaptureBegin(aclrtStream stream, aclmdlRICaptureMode mode)
     capture_open(&graph->capture);
     lane_attach(graph->lanes, source);
     return ACL_SUCCESS;
+}
+
+aclError aclmdlRICaptureBegin(aclrtStream stream, aclmdlRICaptureMode mode)
+{
+    const api_call call = THIS_CALL;
+    LOCK_SCOPE;
+    struct stream *source = require_idle_source(&call, stream, mode);
+    struct graph *graph = source ? graph_create(&call, source->context, GRAPH_CAPTURING) : NULL;
+    return graph ? begin_capture(&call, graph, source, mode) : refusal();
+}
+
+aclError aclmdlRICaptureToModelRIBegin(aclrtStream stream, aclmdlRI modelRI,
+                                       aclmdlRICaptureMode mode)
+{
+    const api_call call = THIS_CALL;
+    LOCK_SCOPE;
+    struct stream *source = require_idle_source(&call, stream, mode);
+    struct graph *branch = source ? require_graph(&call, modelRI) : NULL;
+    if (!branch)
+        return refusal();
+    if (branch->state != GRAPH_UNCAPTURED || branch->context != source->context)
+        return refuse(&call, ACL_ERROR_RT_PARAM_INVALID,
+                      "modelRI must be from aclmdlRIAddCondTask in this context, and not yet "
+                      "captured into");
+    if (!require_spare_stream(&call, source->context->device))
+        return refusal();
+    branch->state = GRAPH_CAPTURING;
+    graph_hold_stream(branch);
+    return begin_capture(&call, branch, source, mode);
 }
 
 static const struct lane *unjoined_lane(struct graph *graph)
@@ -78,11 +111,18 @@ static aclError complete_capture(const api_call *call, struct graph *graph)
 {
     if (graph->capture.is_spoilt)
         return refuse(call, ACL_ERROR_RT_STREAM_CAPTURE_INVALIDATED,
-                      "an event call that was refused has spoilt the capture");
+                      "an event call or a branch that was refused has spoilt the capture");
     for (const struct lane *lane = graph->lanes; lane; lane = lane->next) {
         if (lane->open_group)
             return refuse(call, ACL_ERROR_STREAM_TASK_GROUP_STATUS,
                           "a task group is still open on stream %d", lane->source_id);
+    }
+    for (const struct graph *each = LIST_FIRST(&graph->branches); each;
+         each = LIST_NEXT(each, siblings)) {
+        if (each->state != GRAPH_READY)
+            return refuse(call, ACL_ERROR_RT_SUB_ACLGRAPH_IS_CAPTURING,
+                          "graph %u, a branch of a condition, has not been captured to its end",
+                          each->id);
     }
     if (!graph_seal(call, graph))
         return refusal();
@@ -120,10 +160,12 @@ aclError aclmdlRICaptureEnd(aclrtStream stream, aclmdlRI *modelRI)
                       "thread %d began the capture, and only relaxed mode lets another end it",
                       graph->capture.thread);
     aclError status = complete_capture(&call, graph);
-    if (status == ACL_SUCCESS)
+    if (status == ACL_SUCCESS) {
         *modelRI = graph->handle;
-    else
-        graph_destroy(&call, graph);
+        return ACL_SUCCESS;
+    }
+    graph->root->capture.is_spoilt = true;
+    graph_destroy(&call, graph);
     return status;
 }
 

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "runtime/device/process.h"
+#include "runtime/graph/condition.h"
 
 struct destroy_callback {
     struct destroy_callback *next;
@@ -15,8 +16,7 @@ struct destroy_callback {
     void *argument;
 };
 
-/* A card captures each stream into a new one, which the graph keeps. */
-static void hold_stream(struct graph *graph)
+void graph_hold_stream(struct graph *graph)
 {
     graph->held_streams += graph->state == GRAPH_CAPTURING;
     graph->context->device->stream_count += graph->state == GRAPH_CAPTURING;
@@ -39,10 +39,11 @@ struct graph *graph_create(const api_call *call, struct context *context, graph_
                             .context = context,
                             .state = state,
                             .id = next_id++,
-                            .lanes = lane};
+                            .lanes = lane,
+                            .root = graph};
     lane->graph = graph;
     context->references++;
-    hold_stream(graph);
+    graph_hold_stream(graph);
     LIST_INSERT_HEAD(&context->graphs, graph, siblings);
     return graph;
 }
@@ -50,6 +51,16 @@ struct graph *graph_create(const api_call *call, struct context *context, graph_
 struct graph *require_graph(const api_call *call, aclmdlRI handle)
 {
     return require_own_process(call) ? require_object(call, handle, HANDLE_GRAPH, "modelRI") : NULL;
+}
+
+struct graph *require_root(const api_call *call, aclmdlRI handle)
+{
+    struct graph *graph = require_graph(call, handle);
+    if (!graph || graph->root == graph)
+        return graph;
+    refuse(call, ACL_ERROR_RT_FEATURE_NOT_SUPPORT,
+           "modelRI is a branch of a condition, and goes with graph %u", graph->root->id);
+    return NULL;
 }
 
 static aclError store_in_lane(struct stream *stream, struct job *job)
@@ -116,7 +127,7 @@ struct lane *graph_add_lane(const api_call *call, struct graph *graph, struct st
     while (last->next)
         last = last->next;
     last->next = lane;
-    hold_stream(graph);
+    graph_hold_stream(graph);
     return lane;
 }
 
@@ -184,6 +195,7 @@ void graph_release(struct graph *graph)
         graph->lanes = lane->next;
         free_lane(lane);
     }
+    conditions_release(graph);
     mark_release(graph->finished);
     context_release(graph->context);
     free(graph->links);
@@ -191,7 +203,7 @@ void graph_release(struct graph *graph)
     free(graph);
 }
 
-void graph_destroy(const api_call *call, struct graph *graph)
+static void destroy_one(const api_call *call, struct graph *graph)
 {
     retire_object(call, graph->handle, HANDLE_GRAPH, "modelRI");
     LIST_REMOVE(graph, siblings);
@@ -212,6 +224,14 @@ void graph_destroy(const api_call *call, struct graph *graph)
     graph_release(graph);
 }
 
+void graph_destroy(const api_call *call, struct graph *graph)
+{
+    while (!LIST_EMPTY(&graph->branches))
+        destroy_one(call, LIST_FIRST(&graph->branches));
+    conditions_retire(call, graph);
+    destroy_one(call, graph);
+}
+
 aclError aclmdlRIDestroy(aclmdlRI modelRI)
 {
     const api_call call = THIS_CALL;
@@ -219,7 +239,7 @@ aclError aclmdlRIDestroy(aclmdlRI modelRI)
     struct graph *graph = handle_find(modelRI, HANDLE_GRAPH);
     if (!graph)
         retire_object(&call, modelRI, HANDLE_GRAPH, "modelRI");
-    if (!graph || !require_own_process(&call))
+    if (!graph || !require_root(&call, modelRI))
         return refusal();
     if (graph->state == GRAPH_CAPTURING)
         return refuse(&call, ACL_ERROR_RT_MODEL_CAPTURED, "modelRI is still being captured");

@@ -27,6 +27,7 @@ struct lane {
 };
 
 typedef enum graph_state {
+    GRAPH_UNCAPTURED, /* a branch of a condition, before its capture */
     GRAPH_CAPTURING,
     GRAPH_BUILDING,
     GRAPH_READY,
@@ -45,7 +46,7 @@ struct graph {
     void *handle;
     int references;
     struct context *context;
-    LIST_ENTRY(graph) siblings;
+    LIST_ENTRY(graph) siblings; /* in its context, or among its root's branches */
     graph_state state;
     uint32_t id;
     char *name;
@@ -53,6 +54,11 @@ struct graph {
     int32_t held_streams; /* counted against the device's limit */
     struct task_group *groups;
     struct destroy_callback *destroy_callbacks;
+
+    /* A graph that the user launches is its own root, and owns these at every depth. */
+    struct graph *root;
+    LIST_HEAD(, graph) branches;
+    struct condition *conditions;
 
     /* The jobs that take a new mark at each replay, in the order that they were stored. */
     struct job **links;
@@ -67,6 +73,12 @@ struct graph {
 /* With an empty first lane. If it is to capture, open its capture at once. NULL after refusing. */
 struct graph *graph_create(const api_call *call, struct context *context, graph_state state);
 struct graph *require_graph(const api_call *call, aclmdlRI handle);
+
+/* The same, but not a branch of a condition, which only its root may launch or destroy. */
+struct graph *require_root(const api_call *call, aclmdlRI handle);
+
+/* A card captures each stream into a new one, which the graph keeps. */
+void graph_hold_stream(struct graph *graph);
 
 /* A lane with what the stream has kept so far, attached to it. NULL after refusing. */
 struct lane *graph_add_lane(const api_call *call, struct graph *graph, struct stream *source);

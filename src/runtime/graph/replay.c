@@ -1,5 +1,6 @@
 #include "runtime/graph/replay.h"
 
+#include "runtime/graph/condition.h"
 #include "runtime/stream/fault.h"
 #include "runtime/stream/synchronize.h"
 
@@ -101,6 +102,7 @@ static void begin_replay(struct stream *stream, launch_job *launch)
     graph->playing = &launch->job;
     graph->launch_call = launch->job.info.call;
     mark_pass(stream, graph->finished);
+    conditions_assign_defaults(graph);
     for (size_t i = 0; i < graph->link_count; i++) {
         mark_release(graph->links[i]->mark);
         graph->links[i]->mark = mark_retain(launch->marks[i]);
@@ -161,10 +163,10 @@ static void release_launch(struct job *job)
     graph_release(launch->graph);
 }
 
-static bool visit_launched_jobs(const struct stream *stream, const struct job *job,
-                                job_visitor *visit, void *context)
+static bool visit_stored_jobs(const struct stream *stream, const struct job *job,
+                              const struct graph *graph, job_visitor *visit, void *context)
 {
-    for (const struct lane *lane = ((launch_job *)job)->graph->lanes; lane; lane = lane->next) {
+    for (const struct lane *lane = graph->lanes; lane; lane = lane->next) {
         for (const struct job *stored = lane->jobs.first; stored; stored = stored->next) {
             job_info replayed = stored->info;
             replayed.replay = &job->info.call;
@@ -175,6 +177,17 @@ static bool visit_launched_jobs(const struct stream *stream, const struct job *j
     return true;
 }
 
+static bool visit_launched_jobs(const struct stream *stream, const struct job *job,
+                                job_visitor *visit, void *context)
+{
+    const struct graph *root = ((launch_job *)job)->graph;
+    bool goes_on = visit_stored_jobs(stream, job, root, visit, context);
+    for (const struct graph *each = LIST_FIRST(&root->branches); each && goes_on;
+         each = LIST_NEXT(each, siblings))
+        goes_on = visit_stored_jobs(stream, job, each, visit, context);
+    return goes_on;
+}
+
 static const job_type launch_type = {
     .name = "graph",
     .step = step_launch,
@@ -183,9 +196,23 @@ static const job_type launch_type = {
     .visit_inner = visit_launched_jobs,
 };
 
+struct job *replay_create(const api_call *call, struct graph *graph)
+{
+    size_t size = sizeof(launch_job) + graph->link_count * sizeof(struct mark *);
+    launch_job *launch = job_create(call, &launch_type, size);
+    if (!launch)
+        return NULL;
+    launch->graph = graph;
+    graph->references++;
+    /* Events go by the order of the host's calls, also when the launch has to wait its turn. */
+    for (size_t i = 0; i < graph->link_count; i++)
+        launch->marks[i] = graph->links[i]->type->bind(graph->links[i], call);
+    return &launch->job;
+}
+
 static aclError launch_graph(const api_call *call, aclmdlRI handle, struct stream *stream)
 {
-    struct graph *graph = require_graph(call, handle);
+    struct graph *graph = require_root(call, handle);
     if (!graph || capture_forbids_stream(call, stream))
         return refusal();
     if (graph->context != stream->context)
@@ -201,16 +228,7 @@ static aclError launch_graph(const api_call *call, aclmdlRI handle, struct strea
                       stream->info.id);
     if (launch_sabotaged(call))
         return refusal();
-    size_t size = sizeof(launch_job) + graph->link_count * sizeof(struct mark *);
-    launch_job *launch = job_create(call, &launch_type, size);
-    if (!launch)
-        return refusal();
-    launch->graph = graph;
-    graph->references++;
-    /* Events go by the order of the host's calls, also when the launch has to wait its turn. */
-    for (size_t i = 0; i < graph->link_count; i++)
-        launch->marks[i] = graph->links[i]->type->bind(graph->links[i], call);
-    return stream_enqueue(stream, &launch->job);
+    return stream_enqueue(stream, replay_create(call, graph));
 }
 
 aclError aclmdlRIExecuteAsync(aclmdlRI modelRI, aclrtStream stream)

@@ -1,4 +1,4 @@
-/* Two keys matter, and the rest is only checked to be JSON, which is too little to be worth a
+/* Four keys matter, and the rest is only checked to be JSON, which is too little to be worth a
  * library that every client would have to load. */
 #include "runtime/lifetime/config.h"
 
@@ -85,6 +85,7 @@ static bool read_member(parser *json, int depth)
         return fail(json, "a colon");
     if (is_key(key, "\"default_device\""))
         return read_setting(json, &json->config->default_device);
+    json->config->asks_for_data |= is_key(key, "\"dump_path\"") || is_key(key, "\"profiler\"");
     if (!is_key(key, "\"err_msg_mode\""))
         return read_value(json, depth);
     int32_t mode = 0;

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "report/undelivered.h"
 #include "runtime/device/process.h"
 #include "runtime/lifetime/config.h"
 #include "runtime/lifetime/contexts.h"
@@ -52,6 +53,8 @@ aclError aclInit(const char *configPath)
     default_device = config.default_device;
     set_context_source(default_device >= 0 ? activate_default_device : NULL);
     share_error_text(config.shares_error_text);
+    if (config.asks_for_data)
+        report_undelivered(&call, "a dump or a profile");
     first_init = call;
     init_count = 1;
     finalized = false;

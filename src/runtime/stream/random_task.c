@@ -1,4 +1,4 @@
-/* aclrtRandomNumAsync. Its behaviour is assumed from its types; the sequence is not the card's. */
+/* aclrtRandomNumAsync. The sequence is not the card's. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,6 +15,10 @@ enum parameter {
     LOW_OR_MEAN,
     HIGH_OR_DEVIATION,
     PARAMETERS
+};
+
+enum {
+    COUNTER_BYTES = 16
 };
 
 /* Each parameter is a value, or the device address of one. */
@@ -158,7 +162,7 @@ static void add_operand(random_task *work, const char *name, unsigned use, const
     work->operands[index] = byte_range(name, use, address, &work->sizes[index]);
 }
 
-static void describe(random_task *work, const aclrtRandomNumTaskInfo *info)
+static void take_parameters(random_task *work, const aclrtRandomNumTaskInfo *info)
 {
     /* Every distribution keeps its parameters in the same places. */
     const aclrtUniformDisInfo *pair = &info->randomNumFuncParaInfo.paramInfo.uniformDisInfo;
@@ -167,19 +171,39 @@ static void describe(random_task *work, const aclrtRandomNumTaskInfo *info)
     work->parameters[COUNT] = info->randomNum;
     work->parameters[LOW_OR_MEAN] = pair->min;
     work->parameters[HIGH_OR_DEVIATION] = is_mask ? pair->min : pair->max;
-    for (int i = SEED; i <= COUNT; i++)
-        work->types[i] = work->parameters[i].size == sizeof(uint32_t) ? DT_U32 : DT_I64;
-    dtype parameter_type = is_mask && !dtype_in(work->type, FLOATS) ? DT_F32 : work->type;
-    work->types[LOW_OR_MEAN] = work->types[HIGH_OR_DEVIATION] = parameter_type;
+    work->types[SEED] = work->types[COUNT] = DT_I64;
+    work->types[LOW_OR_MEAN] = work->types[HIGH_OR_DEVIATION] = work->type;
+}
 
+/* Only `size` bytes of a value reach the card. */
+static bool trim_parameters(const api_call *call, random_task *work)
+{
+    static const char *const names[] = {"randomSeed", "randomNum", "the first parameter",
+                                        "the second parameter"};
+    for (int i = 0; i < PARAMETERS; i++) {
+        aclrtRandomParaInfo *each = &work->parameters[i];
+        const int most = each->isAddr ? (int)sizeof(void *) : (int)dtype_size(work->types[i]);
+        if (each->isAddr > 1 || each->size < 1 || each->size > most) {
+            refuse(call, ACL_ERROR_RT_PARAM_INVALID,
+                   "%s has isAddr %d and size %d, but they must be 0 or 1, and 1 to %d", names[i],
+                   each->isAddr, each->size, most);
+            return false;
+        }
+        memset(each->valueOrAddr + each->size, 0, sizeof each->valueOrAddr - each->size);
+    }
+    return true;
+}
+
+static void list_operands(random_task *work, const aclrtRandomNumTaskInfo *info)
+{
     /* A count that is still on the device leaves the result's extent unknown. */
     uint64_t count = 1;
     if (!info->randomNum.isAddr)
-        convert_dense(&count, DT_I64, info->randomNum.valueOrAddr, work->types[COUNT], 1);
+        memcpy(&count, work->parameters[COUNT].valueOrAddr, sizeof count);
     add_operand(work, "randomResultAddr", USE_WRITE, info->randomResultAddr,
                 result_bytes(work, count));
     add_operand(work, "randomCounterAddr", USE_READ | USE_WRITE | USE_MOVE, info->randomCounterAddr,
-                sizeof(uint64_t));
+                COUNTER_BYTES);
     for (int i = 0; i < PARAMETERS; i++) {
         if (work->parameters[i].isAddr)
             add_operand(work, "taskInfo", USE_READ, address_in(&work->parameters[i]),
@@ -191,7 +215,8 @@ aclError aclrtRandomNumAsync(const aclrtRandomNumTaskInfo *taskInfo, const aclrt
                              void *reserve)
 {
     const api_call call = THIS_CALL;
-    (void)reserve;
+    if (reserve)
+        return refuse(&call, ACL_ERROR_RT_PARAM_INVALID, "reserve must be null");
     if (missing(&call, taskInfo, "taskInfo") ||
         missing(&call, taskInfo->randomResultAddr, "taskInfo->randomResultAddr") ||
         missing(&call, taskInfo->randomCounterAddr, "taskInfo->randomCounterAddr"))
@@ -201,12 +226,12 @@ aclError aclrtRandomNumAsync(const aclrtRandomNumTaskInfo *taskInfo, const aclrt
         return refuse(&call, ACL_ERROR_RT_PARAM_INVALID,
                       "funcType is %d, which is no aclrtRandomNumFuncType", function);
     dtype_set allowed = HALVES | ONLY(DT_F32);
-    if (function <= ACL_RT_RANDOM_NUM_FUNC_TYPE_UNIFORM_DIS)
-        allowed |= INTEGERS;
+    if (function == ACL_RT_RANDOM_NUM_FUNC_TYPE_UNIFORM_DIS)
+        allowed |= ONLY(DT_I32) | ONLY(DT_U32) | ONLY(DT_I64) | ONLY(DT_U64);
     if (!dtype_known(taskInfo->dataType) || !dtype_in((dtype)taskInfo->dataType, allowed))
         return refuse(&call, ACL_ERROR_RT_PARAM_INVALID,
-                      "dataType is %d, but must be float16, bfloat16 or float32, or an integer "
-                      "type for a uniform distribution",
+                      "dataType is %d, but must be float16, bfloat16 or float32, or for a "
+                      "uniform distribution an integer of 32 or 64 bits",
                       taskInfo->dataType);
     random_task *work = new_object(&call, sizeof *work);
     if (!work)
@@ -215,6 +240,11 @@ aclError aclrtRandomNumAsync(const aclrtRandomNumTaskInfo *taskInfo, const aclrt
     work->base.release = release_random;
     work->function = function;
     work->type = (dtype)taskInfo->dataType;
-    describe(work, taskInfo);
+    take_parameters(work, taskInfo);
+    if (!trim_parameters(&call, work)) {
+        free(work);
+        return refusal();
+    }
+    list_operands(work, taskInfo);
     return stream_submit(stream, &work->base);
 }

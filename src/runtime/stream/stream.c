@@ -188,6 +188,13 @@ aclError aclrtCreateStreamWithConfig(aclrtStream *stream, uint32_t priority, uin
     return create(&call, stream, priority, flag);
 }
 
+aclError aclrtCreateStreamV2(aclrtStream *stream, const aclrtStreamConfigHandle *handle)
+{
+    const api_call call = THIS_CALL;
+    return create(&call, stream, handle ? handle->priority : 0,
+                  handle ? (uint32_t)handle->flag : 0);
+}
+
 static aclError destroy(const api_call *call, aclrtStream handle, bool waits)
 {
     LOCK_SCOPE;

@@ -418,4 +418,11 @@ SCENARIO(random_tasks_follow_their_distributions)
     for (size_t i = 0; i < sizeof mask; i++)
         kept += __builtin_popcount(mask[i]);
     CHECK(abs(kept - COUNT * 3 / 4) < 400);
+
+    pair->min.size = 8;
+    EXPECT(107000, aclrtRandomNumAsync(&info, stream, NULL));
+    SAYS("size 8");
+    pair->min.size = 4;
+    info.dataType = ACL_INT32;
+    EXPECT(107000, aclrtRandomNumAsync(&info, stream, NULL));
 }

@@ -505,3 +505,21 @@ SCENARIO(state_callbacks_see_live_streams)
     CHECK(counts[ACL_RT_STREAM_STATE_CREATE_POST] == 1);
     CHECK(counts[ACL_RT_STREAM_STATE_DESTROY_PRE] == 1);
 }
+
+SCENARIO(a_stream_takes_its_configuration)
+{
+    start();
+    aclrtStreamConfigHandle *config = aclrtCreateStreamConfigHandle();
+    OK(aclrtSetStreamConfigOpt(config, ACL_RT_STREAM_FLAG, &(size_t){ACL_STREAM_FAST_SYNC}, 8));
+    OK(aclrtSetStreamConfigOpt(config, ACL_RT_STREAM_PRIORITY, &(uint32_t){3}, 4));
+    EXPECT(100000, aclrtSetStreamConfigOpt(config, ACL_RT_STREAM_PRIORITY, &(uint32_t){8}, 4));
+    EXPECT(100000, aclrtSetStreamConfigOpt(config, ACL_RT_STREAM_WORK_SIZE, &(uint32_t){8}, 4));
+    aclrtStream stream = NULL;
+    OK(aclrtCreateStreamV2(&stream, config));
+    OK(aclrtDestroyStreamConfigHandle(config));
+    uint32_t flags = 0;
+    uint32_t priority = 0;
+    OK(aclrtStreamGetFlags(stream, &flags));
+    OK(aclrtStreamGetPriority(stream, &priority));
+    CHECK(flags == ACL_STREAM_FAST_SYNC && priority == 3);
+}

@@ -1,0 +1,43 @@
+/* The profiler and the dumps, which keep their order of calls and deliver nothing. */
+#include "scenario.h"
+
+#include <acl/acl_dump.h>
+#include <acl/acl_prof.h>
+
+SCENARIO(the_profiler_says_that_it_writes_nothing, "ignored-argument")
+{
+    aclrtStream stream = start();
+    aclprofConfig *config =
+        aclprofCreateConfig((uint32_t[]){0}, 1, ACL_AICORE_NONE, NULL, ACL_PROF_TASK_TIME);
+    EXPECT(100043, aclprofStart(config));
+    OK(aclprofInit(".", 1));
+    EXPECT(100002, aclprofInit(".", 1));
+    OK(aclprofStart(config));
+
+    void *stamp = aclprofCreateStamp();
+    uint32_t range = 0;
+    OK(aclprofSetStampTraceMessage(stamp, "step", 4));
+    OK(aclprofPush(stamp));
+    OK(aclprofRangeStart(stamp, &range));
+    OK(aclprofMarkEx("here", 4, stream));
+    OK(aclprofRangeStop(range));
+    EXPECT(100000, aclprofRangeStop(range + 1));
+    OK(aclprofPop());
+    EXPECT(500005, aclprofPop());
+    aclprofDestroyStamp(stamp);
+
+    OK(aclprofStop(config));
+    OK(aclprofDestroyConfig(config));
+    OK(aclprofFinalize());
+}
+
+SCENARIO(a_dump_says_that_it_writes_nothing, "ignored-argument")
+{
+    EXPECT(100045, aclmdlSetDump("/dev/null"));
+    OK(aclmdlInitDump());
+    EXPECT(100002, aclmdlInitDump());
+    EXPECT(100003, aclmdlSetDump("no such file"));
+    OK(aclmdlSetDump("/dev/null"));
+    OK(aclmdlFinalizeDump());
+    EXPECT(100045, aclmdlFinalizeDump());
+}
