@@ -458,6 +458,14 @@ warning(
     "Cast(y, x.ReinterpretCast<bfloat16_t>(), RoundMode::CAST_«TRUNC|NONE», 8);",
 )
 fault(
+    "trap in assembly",
+    "kernel-trap",
+    "Trap",
+    'if (core == «1|2») asm("trap");',
+    severity="warning",
+    **TWO,
+)
+fault(
     "assertion",
     "kernel-trap",
     "core is 1",

@@ -17,6 +17,7 @@ _OPENING = re.compile(r"<<[ \t]*<")
 _CLOSING_OR_NESTING = re.compile(r">>[ \t]*>(?=\s*\()|[(;]")
 _CORE_MIX = re.compile(r"\b__mix__\s*\(\s*(\d)\s*,\s*(\d)\s*\)|\b__cube__\b")
 _CONSTANT_IF = re.compile(r"\bif\s+(constexpr)\s*\(")
+_TRAP = re.compile(r'\b_*asm_*[ \t]*(_*volatile_*[ \t]*)?\([ \t]*"trap"[ \t]*\)')
 _KERNEL_TYPES = {
     (None, None): "AIC_ONLY",
     ("0", "1"): "MIX_AIV_1_0",
@@ -94,6 +95,13 @@ def core_type_edits(code: str) -> Iterator[Edit]:
         condition = code[found.end() : partner(code, found.end() - 1) or 0]
         if re.search(r"\b(g_coreType|ASCEND_IS_(NOT_)?AI[CV])\b", condition):
             yield Edit(*found.span(1), " " * len(found[1]))
+
+
+def trap_edits(text: str, code: str) -> Iterator[Edit]:
+    """The one instruction that kernels spell in the core's assembly language."""
+    for found in _TRAP.finditer(text):
+        if code[found.start()] == text[found.start()]:
+            yield Edit(*found.span(), "::AscendC::Trap()")
 
 
 def apply_edits(text: str, edits: list[Edit]) -> str:

@@ -18,7 +18,7 @@ INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*("[^"\n]+"|<[^>\n]+>)', re.MUL
 _LOOKS_NEARBY = re.compile(
     r'__has_include\s*\((?!\s*<)|^[ \t]*#[ \t]*include\b(?![ \t]*["<])', re.MULTILINE
 )
-_MAY_NEED_EDITS = re.compile(r"<<[ \t]*<|__mix__|__cube__|g_coreType|ASCEND_IS_")
+_MAY_NEED_EDITS = re.compile(r'<<[ \t]*<|__mix__|__cube__|g_coreType|ASCEND_IS_|"trap"')
 
 
 @dataclass(eq=False)
@@ -71,6 +71,7 @@ class SourceTree:
             yield from rewriting.launch_edits(code)
             yield from rewriting.kernel_type_edits(code)
             yield from rewriting.core_type_edits(code)
+            yield from rewriting.trap_edits(text, code)
 
     def translation_unit(self, source: Source, before: str, after: str) -> Path:
         """A C++ file of the same stem, so that the compiler names its output as usual."""

@@ -111,16 +111,16 @@ struct Destination {
     Site site;
 
     template <typename... Parameters, typename... Arguments>
-    void send(void (*function)(Parameters...), const Arguments &...arguments)
+    uint32_t send(void (*function)(Parameters...), const Arguments &...arguments)
     {
         const void *const addresses[] = {&arguments..., nullptr};
         const aclshimSite *caller = site.of(runs_now ? "ICPU_RUN_KF" : "<<<...>>>");
         const aclshimLaunch request = {
             describe(name, function), addresses, blocks, nullptr, *caller, nullptr};
-        if (runs_now)
-            aclshimCoreRunNow(&request);
-        else
-            aclshimCoreLaunch(&request, stream);
+        if (!runs_now)
+            return static_cast<uint32_t>(aclshimCoreLaunch(&request, stream));
+        aclshimCoreRunNow(&request);
+        return 0;
     }
 };
 
@@ -140,9 +140,9 @@ struct DeducedLaunch {
     }
 
     template <typename... Arguments>
-    void operator()(Arguments... arguments)
+    uint32_t operator()(Arguments... arguments)
     {
-        destination.send(&call<Arguments...>, arguments...);
+        return destination.send(&call<Arguments...>, arguments...);
     }
 };
 
@@ -151,16 +151,16 @@ struct TypedLaunch {
     Destination destination;
     void (*function)(Parameters...);
 
-    void operator()(typename Passed<std::decay_t<Parameters>>::Type... arguments)
+    uint32_t operator()(typename Passed<std::decay_t<Parameters>>::Type... arguments)
     {
-        destination.send(function, arguments...);
+        return destination.send(function, arguments...);
     }
 
     template <typename... Arguments,
               std::enable_if_t<(sizeof...(Arguments) < sizeof...(Parameters)), int> = 0>
-    void operator()(Arguments... arguments)
+    uint32_t operator()(Arguments... arguments)
     {
-        DeducedLaunch<Caller>{destination}(arguments...);
+        return DeducedLaunch<Caller>{destination}(arguments...);
     }
 };
 
