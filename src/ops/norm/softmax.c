@@ -67,6 +67,7 @@ void op_window_softmax(plan *p, const view *x, const view *mask, const view *bia
     int64_t columns = size_at(x, -1);
     want_shape(p, view_with_rank(p, bias, 5), 5, (int64_t[]){1, 1, size_at(x, -3), rows, columns});
     want_same_shape(p, out, x);
+    want_nonempty(p, mask);
     /* A card holds a row in its buffer, in float32, twice for each operand and the result. */
     enum {
         SOFTMAX_BYTES = 288
