@@ -494,31 +494,34 @@ def test_int8_caches_are_dequantised_by_channel(variant):
     assert_close(got, attend_all(q.view(2 * parts, -1, D), *seen, [1] * 2 * parts).view_as(q))
 
 
-def attend_in_int8(q, k, v, scales, levels, adjust=lambda scores: scores):
-    """Weights are rounded 128 keys at a time: to `levels` of the largest so far, or without
+def attend_in_int8(q, k, v, scales, levels, adjust, width=128):
+    """Weights are rounded `width` keys at a time: to `levels` of the largest so far, or without
     that to 127ths of their own largest."""
     scores = adjust(scores_of(q, k) * SCALE * scales[0, :, None, None])
     tiles, largest = [], scores[..., :1]
-    for tile in scores.split(128, -1):
+    for tile in scores.split(width, -1):
         own = tile.amax(-1, keepdim=True).clamp(min=-1e30)
         largest = largest.maximum(own)
         base, count = (own, 127) if levels is None else (largest, levels[:, None, None])
-        rounded = ((tile - base).exp() * count).round() / count
+        rounded = ((tile - base).exp() * count).half().round().double() / count
         tiles.append(rounded * (base - scores.logsumexp(-1, keepdim=True)).exp())
     return torch.einsum("hqk,khd->qhd", torch.cat(tiles, -1), spread(v, q)) * scales[1, :, None]
 
 
 @pytest.mark.parametrize("offline", [False, True])
-def test_paged_attention_in_int8(offline):
-    pages, q = Pages([140, 9], dtype=torch.int8), draw(2, H, D, dtype=torch.int8)
-    scales, mask = draw(2, H, dtype=torch.float32, low=0.2, high=0.6), draw(2, 1, 140)
+@pytest.mark.parametrize(
+    ("block", "longest", "width"), [(16, 140, 32), (128, 300, 256), (64, 600, 512)]
+)
+def test_paged_attention_in_int8(offline, block, longest, width):
+    pages, q = Pages([longest, 9], dtype=torch.int8, block=block), draw(2, H, D, dtype=torch.int8)
+    scales, mask = draw(2, H, dtype=torch.float32, low=0.2, high=0.6), draw(2, 1, longest)
     levels = draw(H, dtype=torch.float32, low=3, high=9) if offline else None
     given = [scales[0], scales[1] / levels, levels] if offline else scales
     param = Paged(quantType=2 if offline else 3, outDataType="float16", maskType=1, **HEADS)
     got = run(param, q, *pages.caches, pages.tables, pages.contexts, mask, *given)
     for i, (k, v) in enumerate(zip(*pages.seen(), strict=True)):
         own = mask[i, :, : len(k)]
-        assert_close(got[i, None], attend_in_int8(q[i, None], k, v, scales, levels, own.add))
+        assert_close(got[i, None], attend_in_int8(q[i, None], k, v, scales, levels, own.add, width))
 
 
 @pytest.mark.parametrize("offline", [False, True])

@@ -140,7 +140,8 @@ public:
         }
         if (work.in["query"]->dtype == DT_I8)
             attend_quantised(work, sequences,
-                             {work.in["kDescale"], work.in["vDescale"], work.optional("pScale")});
+                             {work.in["kDescale"], work.in["vDescale"], work.optional("pScale"),
+                              key_tile(work.in["key"], contexts.longest())});
         else if (is_dequant_)
             attend_dequantised(work, sequences);
         else
@@ -182,6 +183,17 @@ private:
             sequence.bias_factor = param_.qkScale;
         }
         return sequence;
+    }
+
+    /* The keys that the int8 kernel takes at a time, when one core has the whole context. */
+    int64_t key_tile(const View &cache, int64_t longest) const
+    {
+        const int64_t block = cache[1];
+        const int64_t size = cache[3];
+        if ((block != 64 && block != 128) || longest < 256 || size > 256)
+            return block <= 64 && 2 * block * size <= TILE * TILE ? 2 * block : block;
+        const bool moves_four_heads = key_heads_ == param_.headNum && size % 32 == 0;
+        return longest >= 512 && size <= TILE && !moves_four_heads ? 512 : 256;
     }
 
     /* They are paged as the keys are. */

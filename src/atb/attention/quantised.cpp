@@ -8,6 +8,7 @@
 
 extern "C" {
 #include "formulas/arithmetic.h"
+#include "kernels/half.h"
 #include "ops/matmul/multiply.h"
 }
 
@@ -26,13 +27,13 @@ float *floats(const View &dense)
 
 /* Turns a row of scores into weights, in place. As in a kernel, each tile is rounded against the
  * largest score so far, and shrinks when a later tile has a larger one. */
-void round_weights(float *row, int64_t keys, const float *fixed_scale)
+void round_weights(float *row, int64_t keys, int64_t width, const float *fixed_scale)
 {
     const float largest = *std::max_element(row, row + keys);
     float running = HIDDEN;
     double total = 0;
-    for (float *tile = row; tile < row + keys; tile += TILE) {
-        float *const end = std::min(tile + TILE, row + keys);
+    for (float *tile = row; tile < row + keys; tile += width) {
+        float *const end = std::min(tile + width, row + keys);
         const float own = *std::max_element(tile, end);
         running = std::max(running, own);
         if (own == HIDDEN) {
@@ -46,7 +47,8 @@ void round_weights(float *row, int64_t keys, const float *fixed_scale)
         for (float *score = tile; score < end; score++) {
             const float weight = std::exp(*score - base);
             total += weight * shrink;
-            *score = std::clamp(std::nearbyint(weight * levels), -128.0F, 127.0F) * step;
+            const float narrowed = widen_f16(narrow_f16(weight * levels)); // on the way to int8
+            *score = std::clamp(std::nearbyint(narrowed), -128.0F, 127.0F) * step;
         }
     }
     const auto share = static_cast<float>(total > 0 ? 1 / total : 1);
@@ -100,7 +102,7 @@ void attend_group(const Work &work, const attention &sequence, const HeadScales 
             const int64_t seen = first + i % count + sequence.band_high + 1;
             std::fill(row + std::clamp<int64_t>(seen, 0, length), row + length, HIDDEN);
         }
-        round_weights(row, length, fixed ? floats(fixed) + i / count : nullptr);
+        round_weights(row, length, scales.tile, fixed ? floats(fixed) + i / count : nullptr);
     }
     const View sums = work.temporary(DT_F32, {group, count, values[1]});
     op_multiply(work.p, rows, values, sums.as({group * count, values[1]}));

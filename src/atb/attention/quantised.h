@@ -7,13 +7,14 @@
 namespace aclshim
 {
 
-/* Each is float32, with a factor for each query head. */
+/* The views are float32, with a factor for each query head. */
 struct HeadScales {
     View scores;
     View values;
     /* Multiplies exp(score - largest) before it is rounded; `values` then undoes it. Without it,
      * the largest weight in each tile of keys becomes 127, which is undone here. */
     View weights;
+    int64_t tile = TILE; // the keys whose weights are rounded together
 };
 
 /* Takes a bias, a band and pages, but no rope part or clamp, and gives only `out`. */

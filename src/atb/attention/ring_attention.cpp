@@ -37,27 +37,36 @@ public:
 
     void infer(const Arguments &in, Arguments &out) const override
     {
-        const int64_t heads = param_.headNum;
-        const Shape queries = {in["q"][0], heads};
-        const Shape keys = {in["k"][0], param_.kvHeadNum > 0 ? param_.kvHeadNum : heads};
-        want_rank_and_shape(in["q"], queries + Shape{SPLIT_HEAD_SIZE}, DIM_NUM);
-        want_rank_and_shape(in["qRope"], queries + Shape{ROPE_SIZE}, DIM_NUM);
-        want_rank_and_shape(in["k"], keys + Shape{SPLIT_HEAD_SIZE}, DIM_NUM);
-        want_rank_and_shape(in["kRope"], keys + Shape{ROPE_SIZE}, DIM_NUM);
-        want_rank_and_shape(in["v"], keys + Shape{SPLIT_HEAD_SIZE}, DIM_NUM);
-        const Argument &lengths = in["seqLen"];
-        if (lengths.rank() != 1)
-            want_rank_and_shape(lengths, {2, lengths[-1]}, DIM_NUM);
+        for (const char *name : {"q", "qRope", "k", "kRope", "v"})
+            want_rank(in[name], {3}, DIM_NUM);
         if (param_.maskType == Param::MASK_TYPE_TRIU)
             want_rank(in["mask"], {2, 3}, DIM_NUM);
+        const Argument &lengths = in["seqLen"];
+        want_rank(lengths, {1, 2}, DIM_NUM);
+
+        const Shape queries = in["q"].shape.before(2);
+        const Shape keys = in["k"].shape.before(2);
+        want_shape(in["q"], queries + Shape{SPLIT_HEAD_SIZE}, DIM);
+        want_shape(in["qRope"], queries + Shape{ROPE_SIZE}, DIM);
+        want_shape(in["k"], keys + Shape{SPLIT_HEAD_SIZE}, DIM);
+        want_shape(in["kRope"], keys + Shape{ROPE_SIZE}, DIM);
+        want_shape(in["v"], keys + Shape{SPLIT_HEAD_SIZE}, DIM);
+        if (lengths.rank() == 2)
+            want_shape(lengths, {2, lengths[1]}, DIM);
         if (in["mask"].rank() == 3)
             want_equal(in["mask"], 0, lengths, -1, "batch size");
         out[1].dtype = ACL_FLOAT;
-        out[1].shape = {heads, queries[0]};
+        out[1].shape = {queries[1], queries[0]};
         if (param_.calcType == Param::CALC_TYPE_DEFAULT) {
+            want_rank(in["prevLse"], {2}, DIM_NUM);
             want_rank_and_shape(in["prevY"], out[0].shape, DIM_NUM);
-            want_rank_and_shape(in["prevLse"], out[1].shape, DIM_NUM);
+            want_shape(in["prevLse"], out[1].shape, DIM);
         }
+    }
+
+    OutputCheck output_check() const override
+    {
+        return OutputCheck::shape;
     }
 
     Access access(std::string_view input) const override
@@ -69,6 +78,10 @@ public:
 
     void check_lengths(const Arguments &in, const Named<Lengths> &lengths) const override
     {
+        const int64_t key_heads = param_.kvHeadNum > 0 ? param_.kvHeadNum : param_.headNum;
+        require(in["q"][1] == param_.headNum && in["k"][1] == key_heads, RT_FAIL,
+                "{} must have {} heads, and {} must have {}", in["q"], param_.headNum, in["k"],
+                key_heads);
         const Argument &mask = in["mask"];
         if (param_.maskType != Param::MASK_TYPE_TRIU || mask[-1] == TRIANGLE_SIDE)
             return;

@@ -300,10 +300,12 @@ void SelfAttention::check_bnsd(const Arguments &in) const
     const Argument &keys = in[1];
     want_rank(query, {4}, DIM_NUM);
     want_rank(keys, {is_packed_ ? 4 : 5}, DIM_NUM);
-    want_rank(in[2], {keys.rank()}, DIM_NUM);
     if (is_packed_) {
         want_rank(in["seqLen"], {1, 2}, DIM_NUM);
+        if (in["seqLen"].rank() == 2)
+            want_shape(in["seqLen"], {2, in["seqLen"][1]}, DIM);
     } else {
+        want_rank(in[2], {5}, DIM_NUM);
         if (has_mask_tensor_)
             want_rank(in["mask"], {2, 3, 4}, DIM_NUM);
         for (const char *list : {"tokenOffset", "seqLen", "layerId"})
