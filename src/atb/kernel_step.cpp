@@ -73,14 +73,14 @@ Lengths read_lengths(const Argument &list, const atb::Tensor &tensor)
 }
 
 /* Setup fixes the members' addresses. */
-void read_members(const Argument &list, const atb::Tensor &tensor, Job &job)
+void read_members(const Argument &list, const atb::Tensor &tensor, int64_t count, Job &job)
 {
     require(tensor.hostData && !tensor.deviceData, RT_FAIL,
             "{} must have no deviceData, and a std::vector<atb::Tensor> as its hostData",
             list.name);
     const auto &members = *static_cast<const std::vector<atb::Tensor> *>(host_data(list, tensor));
-    require(static_cast<int64_t>(members.size()) == list[0], RT_FAIL,
-            "the hostData of {} has {} tensors", list, members.size());
+    require(static_cast<int64_t>(members.size()) == count, RT_FAIL,
+            "the hostData of {} has {} tensors, but must have {}", list, members.size(), count);
     for (const atb::Tensor &member : members) {
         require(member.deviceData && member.desc.dtype == list.dtype &&
                     atb::Utils::GetTensorSize(member) > 0,
@@ -95,12 +95,12 @@ void read_members(const Argument &list, const atb::Tensor &tensor, Job &job)
 bool is_bound(Access access)
 {
     return access == Access::dense || access == Access::moved || access == Access::sparse ||
-           access == Access::updated;
+           access == Access::updated || access == Access::sparse_or_listed;
 }
 
 unsigned use_of(Access access, bool is_output)
 {
-    const unsigned sparse = access == Access::sparse || access == Access::updated ? USE_SPARSE : 0;
+    const unsigned sparse = access == Access::dense || access == Access::moved ? 0 : USE_SPARSE;
     if (is_output || access == Access::updated)
         return USE_WRITE | sparse;
     return USE_READ | sparse | (access == Access::moved ? USE_MOVE : 0);
@@ -129,7 +129,7 @@ public:
         for (int i = 0; i < job.in.size(); i++) {
             const Argument &input = job.in[i];
             const Access access = job.rules->access(input.name);
-            if (!is_bound(access) || input.is_empty())
+            if (!is_bound(access) || input.is_empty() || job.members.find(input.name))
                 continue;
             const int64_t extent = job.rules->strided_extent(input, job.lengths);
             bind(i, input, extent > 0 ? Shape{extent} : job.rules->stored_shape(input),
@@ -234,8 +234,9 @@ std::unique_ptr<Step> make_kernel_step(RunnerPtr runner, const RulesPtr &rules,
     for (int i = 0; i < in.size(); i++) {
         const Access access = rules->access(in[i].name);
         const bool is_given = request.in[i].hostData && !in[i].is_empty();
-        if (access == Access::listed)
-            read_members(in[i], request.in[i], *job);
+        const bool has_list = is_given && !request.in[i].deviceData;
+        if (access == Access::listed || (access == Access::sparse_or_listed && has_list))
+            read_members(in[i], request.in[i], rules->member_count(in, in[i]), *job);
         else if (access == Access::host || (access == Access::host_if_given && is_given))
             job->lengths.items.push_back(read_lengths(in[i], request.in[i]));
     }

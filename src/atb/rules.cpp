@@ -49,6 +49,11 @@ Shape Rules::stored_shape(const Argument &input) const
     return input.shape;
 }
 
+int64_t Rules::member_count(const Arguments & /*in*/, const Argument &list) const
+{
+    return list[0];
+}
+
 int64_t Rules::strided_extent(const Argument & /*input*/, const Named<Lengths> & /*lengths*/) const
 {
     return 0;

@@ -23,13 +23,14 @@ enum class OutputCheck {
 
 /* What an operation does with a tensor, as the checker is told. */
 enum class Access {
-    dense,         // reads all of an input, or writes all of an output
-    moved,         // copies an input without computing on it
-    sparse,        // data decides which elements are touched
-    updated,       // an input of which some rows are written
-    host,          // Setup reads its hostData
-    host_if_given, // the same, but it may have none
-    listed,        // its hostData is a std::vector<atb::Tensor>, with a member for each of axis 0
+    dense,            // reads all of an input, or writes all of an output
+    moved,            // copies an input without computing on it
+    sparse,           // data decides which elements are touched
+    updated,          // an input of which some rows are written
+    host,             // Setup reads its hostData
+    host_if_given,    // the same, but it may have none
+    listed,           // its hostData is a std::vector<atb::Tensor>, which is partly read
+    sparse_or_listed, // listed if it has no deviceData
     unused,
 };
 
@@ -58,6 +59,9 @@ public:
 
     /* The array that an input's bytes really form. */
     virtual Shape stored_shape(const Argument &input) const;
+
+    /* For a listed input: by default the length of its first axis. */
+    virtual int64_t member_count(const Arguments &in, const Argument &list) const;
 
     /* For an input whose strides are host data, how many elements it reaches over. Otherwise 0. */
     virtual int64_t strided_extent(const Argument &input, const Named<Lengths> &lengths) const;

@@ -576,13 +576,13 @@ def test_razor_fusion(before, after):
     assert_close(got, attend_all(q.flatten(0, 1), k, v, [525] * 2, lambda _, s: s - 1e9 * hidden))
 
 
-def run_relay(param, q, lists, *lengths):
+def run_with_lists(param, q, lists, *rest, axis=0):
     """Each list goes as hostData that points to a std::vector, which is three pointers."""
     operation, y = atb.Operation(param), upload(torch.zeros_like(q))
-    pack = Pack([*map(upload, [q, *lists, q]), *lengths], [y])
-    members = [Pack([upload(member) for member in stacked], []) for stacked in lists]
+    pack = Pack([*map(upload, [q, *lists, *rest])], [y])
+    members = [Pack([*map(upload, stacked.flatten(0, axis))], []) for stacked in lists]
     vectors = [ffi.new("void *[]", [m.array, *[m.array + len(m.array)] * 2]) for m in members]
-    for slot, vector in zip(pack.array[1:5], vectors, strict=True):
+    for slot, vector in zip(pack.array[1 : 1 + len(lists)], vectors, strict=True):
         slot.deviceData, slot.hostData = ffi.NULL, vector
     operation._set_up(pack)
     operation._latest = pack
@@ -590,10 +590,18 @@ def run_relay(param, q, lists, *lengths):
     return download(y)
 
 
+def test_a_bypassed_cache_may_be_a_list_of_sequences():
+    q, caches = draw(2, H, D), draw(2, 1, 2, 9, HK * D)
+    param = Self(calcType=2, kvcacheCfg=1, **HEADS)
+    got = run_with_lists(param, q.flatten(1), caches, [9, 4], [1, 1], [0], axis=1)
+    seen = [[rows[0], rows[1, :4]] for rows in caches.view(2, 2, 9, HK, D)]
+    assert_close(got, attend_all(q, *seen, [1, 1]).flatten(1))
+
+
 def test_relay():
     q, own, shared = draw(3, H, D), draw(2, 3, 9, HK, D), draw(2, 2, 6, HK, D)
     param, lists = atb.RelayAttentionParam(**HEADS), [*own, *shared]
-    got = run_relay(param, q.flatten(1), lists, [1, 1, 1], [13, 2, 6], [1, -1, 0], [6, 4])
+    got = run_with_lists(param, q.flatten(1), lists, q, [1, 1, 1], [13, 2, 6], [1, -1, 0], [6, 4])
     seen = [
         [torch.cat([prefixes[1, :4], rows[0]]), rows[1, :2], prefixes[0]]
         for rows, prefixes in zip(own, shared, strict=True)
@@ -601,8 +609,8 @@ def test_relay():
     assert_close(got, attend_all(q, *seen, [1, 1, 1]).flatten(1))
 
     with pytest.raises(AclError, match="kvShareMap is 2"):
-        run_relay(param, q.flatten(1), lists, [1, 1, 1], [13, 2, 6], [2, -1, 0], [6, 4])
+        run_with_lists(param, q.flatten(1), lists, q, [1, 1, 1], [13, 2, 6], [2, -1, 0], [6, 4])
     with pytest.raises(AclError, match="too small"):
-        run_relay(param, q.flatten(1), lists, [1, 1, 1], [14, 2, 6], [1, -1, 0], [6, 4])
+        run_with_lists(param, q.flatten(1), lists, q, [1, 1, 1], [14, 2, 6], [1, -1, 0], [6, 4])
     with pytest.raises(AclError, match="std::vector"):
         run(param, q.flatten(1), *lists, q, [1, 1, 1], [13, 2, 6], [1, -1, 0], [6, 4])

@@ -16,7 +16,7 @@ Access SelfAttention::access(std::string_view input) const
     if (is_one_of(input, {"seqLen", "kvSeqLen", "tokenOffset", "batchRunStatus"}))
         return Access::host;
     if (is_one_of(input, {"cacheK", "cacheV"}))
-        return is_bypass_ ? Access::sparse : Access::updated;
+        return is_bypass_ ? Access::sparse_or_listed : Access::updated;
     if (is_one_of(input, {"qkOffset", "vpvOffset"}))
         return Access::unused;
     if (input == "layerId")
@@ -24,6 +24,12 @@ Access SelfAttention::access(std::string_view input) const
     const bool is_partly_read = is_one_of(input, {"blockTables", "logn", "mask"});
     return is_partly_read || is_bnsd_ || (is_prefix_ && input != "query") ? Access::sparse
                                                                           : Access::dense;
+}
+
+/* A listed cache has a tensor for each sequence, and no layers. */
+int64_t SelfAttention::member_count(const Arguments &in, const Argument & /*list*/) const
+{
+    return in["tokenOffset"][0];
 }
 
 int64_t SelfAttention::key_count(const Named<Lengths> &lengths, int64_t sequence) const
@@ -78,8 +84,10 @@ SelfAttention::Tokens SelfAttention::find_tokens(const Work &work) const
         tokens.cached_values = work.in["cacheV"];
         if (const View layer_id = work.optional("layerId")) {
             const int64_t layer = work.integers(layer_id)[0];
-            tokens.cached_keys = tokens.cached_keys.select(0, layer);
-            tokens.cached_values = tokens.cached_values.select(0, layer);
+            for (View *cache : {&tokens.cached_keys, &tokens.cached_values}) {
+                if (*cache)
+                    *cache = cache->select(0, layer);
+            }
         }
     }
     if (is_bnsd_)
@@ -108,12 +116,14 @@ attention SelfAttention::find_sequence(const Work &work, const Tokens &tokens,
                         : all.narrow(1, first, count);
     };
     // The decoder for unequal head sizes has no window. A ring holds its window in its first rows.
-    const bool is_windowed =
-        is_decoder_ && has_window_ && tokens.cached_keys[-1] == tokens.cached_values[-1];
+    const bool is_windowed = is_decoder_ && has_window_ && tokens.query[-1] == tokens.out[-1];
     const int64_t seen = is_windowed ? std::min<int64_t>(span.keys, param_.windowSize) : span.keys;
     const bool is_ring = param_.cacheType == Param::CACHE_TYPE_SWA;
-    const auto cached = [&](const View &cache, const View &fresh) {
-        View rows = cache.select(0, span.sequence);
+    const auto cached = [&](const char *name, const View &cache, const View &fresh) {
+        const Shape one = work.described[name].shape.from(is_bnsd_ ? -3 : -2);
+        const Shape used = is_bnsd_ ? one : Shape{is_ring ? seen : span.keys, one[1]};
+        View rows =
+            cache ? cache.select(0, span.sequence) : work.member(name, span.sequence).as(used);
         if (!is_bnsd_)
             rows = by_head(rows, key_heads_, rows[1] / key_heads_);
         if (!is_bypass_ && span.is_active)
@@ -134,8 +144,8 @@ attention SelfAttention::find_sequence(const Work &work, const Tokens &tokens,
         sequence.pages = work.in["blockTables"].select(0, span.sequence);
         sequence.paged_length = span.keys;
     } else {
-        sequence.key = cached(tokens.cached_keys, tokens.key);
-        sequence.value = cached(tokens.cached_values, tokens.value);
+        sequence.key = cached("cacheK", tokens.cached_keys, tokens.key);
+        sequence.value = cached("cacheV", tokens.cached_values, tokens.value);
     }
     return sequence;
 }

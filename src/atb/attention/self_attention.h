@@ -22,6 +22,7 @@ public:
     void check_lengths(const Arguments &in, const Named<Lengths> &lengths) const override;
     Access access(std::string_view input) const override;
 
+    int64_t member_count(const Arguments &in, const Argument &list) const override;
     void compute(Work &work) const override;
 
 private:
