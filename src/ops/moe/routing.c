@@ -73,14 +73,16 @@ static void want_routed_shapes(plan *p, const routing_arguments *call)
     }
 }
 
-/* Slots with no expert here come last. */
-static placement place_slots(plan *p, const routing_arguments *call, const view *experts)
+/* Slots with no expert here come last: those of later experts in order, and then the others. */
+static placement place_slots(plan *p, const routing_arguments *call, const view *experts,
+                             int64_t first)
 {
-    const view *keys = temporary_like(p, DT_I64, experts);
+    const view *keys = table_of(p, call->expert_idx, INT64_MIN, INT64_MAX);
     int64_t kept = 0;
     for (int64_t i = 0, end = entry_count(p, experts); i < end; i++) {
         kept += entries(experts)[i] != NO_ROW;
-        entries(keys)[i] = entries(experts)[i] != NO_ROW ? entries(experts)[i] : call->expert_num;
+        if (entries(keys)[i] < first)
+            entries(keys)[i] = INT32_MAX;
     }
     const view *order = sorted_order(p, keys);
     if (!call->drop_pad_mode || refused(p))
@@ -200,7 +202,7 @@ void op_routing(plan *p, const routing_arguments *call)
     bool is_bounded = counting || call->drop_pad_mode || by_expert;
     const view *experts =
         table_of(p, call->expert_idx, 0, is_bounded ? call->expert_num : INT64_MAX);
-    placement placed = place_slots(p, call, experts);
+    placement placed = place_slots(p, call, experts, 0);
     store_counts(p, counting, experts, call->expert_num, counting == 1,
                  call->expert_tokens_count_or_cumsum_out);
     store_counts(p, call->drop_pad_mode && call->expert_tokens_before_capacity_flag, experts,
@@ -250,7 +252,7 @@ void op_ranged_routing(plan *p, const routing_arguments *call)
     want_scales(p, call, call->quant_mode, end - first);
     const view *experts = table_of(p, call->expert_idx, INT64_MIN, INT64_MAX);
     keep_window(p, experts, first, end - first);
-    placement placed = place_slots(p, call, experts);
+    placement placed = place_slots(p, call, experts, first);
     const view *counts_out = call->expert_tokens_count_or_cumsum_out;
     if (call->expert_tokens_num_flag && type == EXPERTS_AND_COUNTS) {
         list_counts(p, histogram(p, experts, end - first, false), first, call->expert_num,

@@ -145,7 +145,7 @@ case(
 
 
 def routed(x, experts, scale, offset, active, capacity, pads, mode, first, end):
-    """The written rows and their scales, each row's slot, each slot's row, and the counts."""
+    """The written rows and their scales, each slot's row, and the counts."""
     flat = experts.flatten().tolist()
     queues = [[slot for slot, e in enumerate(flat) if e == expert] for expert in range(first, end)]
     counts = torch.tensor(list(map(len, queues)))
@@ -165,11 +165,11 @@ def routed(x, experts, scale, offset, active, capacity, pads, mode, first, end):
     elif scale is not None:
         scales = rows_at(scale, tokens)
     rows = rows_at(rows, slots)
-    return rows.unflatten(0, (-1, capacity)) if pads else rows, scales, slots, places, counts
+    return rows.unflatten(0, (-1, capacity)) if pads else rows, scales, places, counts
 
 
 def routing(x, experts, scale, offset, active, capacity, count, pads, counting, before, mode=-1):
-    rows, scales, _, places, counts = routed(
+    rows, scales, places, counts = routed(
         x, experts, scale, offset, active, capacity, pads, mode, 0, count
     )
     totals = None if pads else [None, counts.cumsum(0), counts][counting]
@@ -204,14 +204,16 @@ case(
 def ranged_routing(x, experts, scale, offset, active, capacity, count, pads, *rest):
     tally, tallies, mode, window, scatters = rest
     first, end = window or (0, count)
-    rows, scales, slots, places, counts = routed(
+    rows, scales, places, counts = routed(
         x, experts, scale, offset, active, capacity, pads, mode, first, end
     )
     pairs = [[first + i, n] for i, n in enumerate(counts.tolist()) if n] + [[0, 0]] * count
     room = count * capacity if pads else active if active > 0 else 10
     return (
         partly(rows, len(rows) if pads else room, "int8" if mode >= 0 else TESTED),
-        partly(slots, 10) if scatters else places,
+        experts.where(experts >= first, count).flatten().argsort(stable=True)
+        if scatters
+        else places,
         [counts.cumsum(0), counts, torch.tensor(pairs[:count])][tally]
         if tallies
         else untouched("int64"),
@@ -226,7 +228,7 @@ case(
     *(vary(None, None, None, single(1), None), vary(-1, 10, 0, 6, 0), vary(0, 0, 0, 0, 2)),
     *(vary(4, 4, 6, 4, 4), vary(0, 0, 0, 0, 1), vary(0, 1, 2, 0, 1)),
     *(vary(True, True, True, False, True), vary(-1, -1, 1, 0, 1)),
-    *(vary(None, [1, 3], [1, 4], [], [0, 4]), vary(0, 0, 1, 0, 0)),
+    *(vary(None, [1, 3], [1, 4], [], [0, 4]), vary(0, 1, 0, 0, 0)),
     dtypes=("float32", "float16", "bfloat16"),
 )
 case(
