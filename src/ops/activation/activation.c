@@ -87,6 +87,7 @@ void op_add_relu(plan *p, const view *self, const view *other, const view *alpha
 void op_gelu_backward(plan *p, const view *grad, const view *self, int64_t approximate,
                       const view *out)
 {
+    want_promotion_in(p, grad, self, FLOATS);
     want_dtype(p, out, ONLY(dtype_promote(grad->dtype, self->dtype)));
     op_map(p, gelu_form(approximate).backward, out, grad, self);
 }

@@ -12,7 +12,7 @@ def backward(names, forward, *attributes):
     """For an operator that takes the gradient, the input, and the forward's attributes."""
 
     def reference(grad, x, *values):
-        return gradients(lambda x: forward(x, *values), grad, x)
+        return gradients(lambda x: forward(x, *values), grad.double(), x.double())
 
     case(names, reference, GRAD, X, *attributes, dtypes=FLOATS)
 
@@ -156,4 +156,12 @@ case(
     GRAD,
     T(3, 37, high=1, dtype="uint8"),
     vary(0.0, Refused(1.0)),
+)
+case(
+    "GeluBackward",
+    lambda grad, x: gradients(gelu_tanh, grad.double(), x),
+    T(3, 37, dtype="int32"),
+    X,
+    lead=1,
+    dtypes=FLOATS,
 )
