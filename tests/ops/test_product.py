@@ -95,7 +95,7 @@ def test_quantised_weights(dtype, storage):
         groups = -(-k // (group or k))
         scale = generator.choice([0.25, 0.5, 1], (groups, n))
         offset = generator.integers(-2, 3, (groups, n)) * (turn % 3 == 0)
-        order = "columns" if turn % 2 else "rows"
+        order = "columns" if turn % 2 and "columns" in storage else "rows"
         out = aclshim.empty((m, n), "float16")
         ops.weight_quant_batch_matmul_v2(
             aclshim.tensor(x.astype(np.float16)),

@@ -125,6 +125,62 @@ def test_only_int32_is_dequantised():
     assert dequant_swiglu(ones("bfloat16", 1, 64), columns) == pytest.approx(SILU_OF_ONE)
 
 
+@ignores
+def test_only_the_first_scale_of_a_norm_is_read():
+    row, scales = ones("float16", 16), tensor(np.float16([0.25] + [1] * 15))
+    offsets = tensor(np.arange(3, 19, dtype=np.int8))
+    y = ops.rms_norm_quant(ones("float16", 1, 16), row, row, scales, offsets, 1e-6)
+    assert (y.numpy() == 11).all()
+
+
+@ignores
+def test_a_single_scale_is_too_short_for_a_norm_of_a_sum():
+    x, row = ones("float16", 1, 16), ones("float16", 16)
+    ops.add_rms_norm_quant(x, x, row, ones("float32", 1), None, None, None, -1, 1e-6, True)
+
+
+def situ(scale, mode):
+    x, absent = tensor(np.full((1, 2), 8, np.int8)), [None] * 2
+    y, _ = ops.dequant_situ_quant(
+        x, ones("float32", 1), *absent, tensor(np.float32([scale])), *absent, 1e3, 0.0, True, mode
+    )
+    return y.numpy().item()
+
+
+@ignores
+def test_a_single_smoothing_of_situ_is_misread():
+    assert situ(2, "dynamic") == 127
+
+
+def test_a_single_static_scale_of_zero_stands_for_one():
+    assert situ(0, "static") == 64
+    x = tensor(np.full((1, 64), 8, bfloat16))
+    zero, counts = tensor(np.float32([0])), tensor(np.int64([1]))
+    y, _ = ops.dequant_swiglu_quant(x, None, None, None, zero, zero, counts, True, "static")
+    assert (y.numpy() == 64).all()
+
+
+def test_groups_may_name_their_experts():
+    columns = tensor(np.float32([[20], [30], [40], [50]]).repeat(64, 1))
+    pairs = tensor(np.int64([[2, 1], [0, 2], [9, 0], [9, 9]]))
+    _, scale = ops.dequant_swiglu_quant(
+        ones("int32", 3, 64), columns, *[None] * 4, pairs, True, "dynamic"
+    )
+    assert scale.numpy() * 127 == pytest.approx([1600, 400, 400])
+
+
+def test_a_quantised_batch_norm_rounds_ties_away_from_zero():
+    x = tensor(np.int8([1, 3, 5, -1, -5]).reshape(1, 1, 1, 5))
+    mean, one = tensor(np.float32([0])), ones("float32", 1)
+    y = ops.quantized_batch_norm(x, mean, one, 1.0, 0, 2.0, 0, one, mean, 0.0)
+    assert y.numpy().ravel().tolist() == [1, 2, 3, -1, -3]
+
+
+def test_rounding_flushes_a_subnormal_scale():
+    word = ops.trans_quant_param_v3(tensor(np.float32([-1e-39])), None, 1, zeros((1,), "uint64"))
+    assert word.numpy().item() == 1 << 46 | 1 << 31
+
+
 def test_outputs_that_a_device_list_cuts_are_not_inferred():
     x, *weights = (Descriptor((4, 4), lib.ACL_FLOAT) for _ in range(3))
     outputs = [Descriptor((), lib.ACL_DT_UNDEFINED) for _ in weights]
@@ -173,6 +229,28 @@ def weight_call(k, n, group, bias=None):
     return [half(2, k), whole(k, n), scale, None, None, None, bias, group, half(2, n)]
 
 
+def strided_call(m=2, **strides):
+    shapes = {"x": (m, 64), "weight": (64, 8), "scale": (2, 8), "y": (m, 8)}
+    x, weight, scale, y = (
+        Descriptor(
+            shape,
+            DTYPE_CODES["int8" if name == "weight" else "float16"],
+            strides.get(name),
+            storage=(1 << 23,),
+        )
+        for name, shape in shapes.items()
+    )
+    return [x, weight, scale, None, None, None, None, 32, y]
+
+
+def dequant_call(columns, groups=None, bias=None):
+    x = described("int32", 1, 64)
+    return [x, columns, None, bias, None, None, groups, True, "dynamic", whole(1, 32), single(1)]
+
+
+PAIRS = single(2, 64), described("int64", 2, 2)
+
+
 def integer_call(k, rows=None, bias=None):
     out = described("bfloat16", 2, 4)
     return [whole(2, k), whole(k, 4), single(4), None, rows, bias, False, False, out]
@@ -210,6 +288,14 @@ BORDERS = [
         weight_call(8, 8, 0, single(8)),
         "float16",
     ),
+    (
+        "WeightQuantBatchMatmulV2",
+        strided_call(65535, x=(1, 65535)),
+        strided_call(65536, x=(1, 65536)),
+        "transposed x",
+    ),
+    ("DequantSwigluQuant", dequant_call(single(64)), dequant_call(single(1)), "1 by 64"),
+    ("DequantSwigluQuant", dequant_call(*PAIRS), dequant_call(*PAIRS, single(2, 64)), "no bias"),
     ("QuantMatmulV4", integer_call(65536, single(2)), integer_call(65536), "65535"),
     ("QuantMatmulV4", integer_call(8, single(2)), integer_call(8, single(1)), "[2]"),
     ("QuantMatmulV4", integer_call(8, None, single(4)), integer_call(8, None, single(2, 4)), "[4]"),
@@ -232,6 +318,23 @@ def test_rules_that_relate_operands(name, taken, refused, words):
     with Call(f"aclnn{name}", refused) as call:
         assert call.status in INVALID_ARGUMENT
         assert words in call.message
+
+
+@pytest.mark.parametrize(
+    ("taken", "refused"),
+    [
+        ({"x": (1, 2), "y": (16, 1)}, {"x": (128, 1)}),
+        ({"weight": (1, 64)}, {"weight": (1, 128)}),
+        ({"weight": (1, 64), "scale": (1, 2)}, {"scale": (1, 2)}),
+    ],
+)
+def test_strides_of_a_weight_product(taken, refused):
+    use_device()
+    with Call("aclnnWeightQuantBatchMatmulV2", strided_call(**taken)) as call:
+        assert call.status == 0, call.message
+    with Call("aclnnWeightQuantBatchMatmulV2", strided_call(**refused)) as call:
+        assert call.status == 161002
+        assert "contiguous" in call.message
 
 
 def test_scales_are_packed_on_the_host():

@@ -47,7 +47,9 @@ static uint64_t pack(float scale, float offset, bool rounds)
 {
     const uint32_t dropped = (1U << DROPPED_BITS) - 1;
     uint32_t bits = bits_of_float(scale);
-    if (rounds && isfinite(scale))
+    if (rounds && fpclassify(scale) == FP_SUBNORMAL)
+        bits = bits_of_float(copysignf(0, scale));
+    else if (rounds && isfinite(scale))
         bits += dropped / 2 + (bits >> DROPPED_BITS & 1);
     int whole = (int)fminf(fmaxf(rintf(offset), -OFFSET_SIGN), OFFSET_SIGN - 1);
     return (bits & ~dropped) | (uint64_t)(whole & OFFSET_MASK) << OFFSET_SHIFT |

@@ -47,10 +47,31 @@ static void want_nz_weight(plan *p, const weight_product_arguments *call, const 
     }
 }
 
+static bool is_dense_transpose(const view *v)
+{
+    return v->strides[0] == 1 && v->strides[1] == v->shape[0] && element_count(v) > 1;
+}
+
+/* The vendor's source wants y contiguous too, but llama.cpp writes a wide one in slices. */
+static void want_dense_operands(plan *p, const weight_product_arguments *call)
+{
+    if (is_dense_transpose(call->x))
+        want_range(p, "the number of rows of a transposed x", call->x->shape[0], 1, LONGEST_AXIS);
+    else
+        want_contiguous(p, call->x);
+    if (is_dense_transpose(call->weight))
+        return;
+    if (!is_blocked_format(call->weight->format))
+        want_contiguous(p, call->weight);
+    want_contiguous(p, call->antiquant_scale);
+    want_contiguous(p, call->antiquant_offset);
+}
+
 void op_weight_quant_matmul(plan *p, const weight_product_arguments *call)
 {
     const view *weight = as_int4(p, call->weight);
     const view *offset = if_given(call->antiquant_offset);
+    want_dense_operands(p, call);
     want_range(p, "the weight's columns", size_at(weight, -1), 1, LONGEST_AXIS);
     want_whole_bytes(p, weight);
     if (is_packed_scale(call->antiquant_scale)) {

@@ -100,6 +100,6 @@ void op_quantise_groups(plan *p, const view *x, const view *scales, const view *
         return;
     want_nonempty(p, totals);
     if (!refused(p))
-        op_quantise(p, x, factors_for(p, scales, (row_groups){totals, false}, x, 1),
+        op_quantise(p, x, factors_for(p, scales, (row_groups){.sizes = totals}, x, 1),
                     if_given(offset), false, out);
 }

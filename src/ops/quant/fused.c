@@ -12,9 +12,10 @@ const view *factors_for(plan *p, const view *table, row_groups groups, const vie
     int64_t elements = element_count(table);
     if (!is_given(groups.sizes))
         return reshaped_input(p, table, 1, &elements);
-    int64_t count = element_count(groups.sizes);
+    int64_t step = groups.are_pairs ? 2 : 1;
+    int64_t count = size_at(groups.sizes, 0);
     int64_t rows = element_count_over(x, ~axes_from(x, x->rank > 0 ? x->rank - 1 : 0));
-    want_rank(p, groups.sizes, 1, 1);
+    want_shape(p, groups.sizes, groups.are_pairs ? 2 : 1, (int64_t[]){count, 2});
     if (count > 1)
         want_size(p, table, 0, count);
     table = reshaped_input(p, table, 2, (int64_t[]){count, elements / count});
@@ -24,13 +25,21 @@ const view *factors_for(plan *p, const view *table, row_groups groups, const vie
     want_expandable(p, view_select(p, table, 0, 0), flat);
     op_fill(p, neutral, spread);
     for (int64_t group = 0, first = 0; group < count && computing(p); group++) {
-        int64_t value = ((const int64_t *)sizes->data)[group];
-        int64_t lowest = groups.are_counts ? 0 : first;
-        if (value < lowest || value > lowest + rows - first) {
-            fault_on_index(p, groups.sizes, group, value, lowest, lowest + rows - first);
+        int64_t position = (group + 1) * step - 1;
+        int64_t value = ((const int64_t *)sizes->data)[position];
+        int64_t row = groups.are_pairs ? ((const int64_t *)sizes->data)[position - 1] : group;
+        if (groups.are_pairs && value < 1)
+            break;
+        if (row < 0 || row >= count) {
+            fault_on_index(p, groups.sizes, position - 1, row, 0, count - 1);
             break;
         }
-        op_copy(p, view_select(p, table, 0, group), view_narrow(p, flat, 0, first, value - lowest));
+        int64_t lowest = groups.are_counts ? 0 : first;
+        if (value < lowest || value > lowest + rows - first) {
+            fault_on_index(p, groups.sizes, position, value, lowest, lowest + rows - first);
+            break;
+        }
+        op_copy(p, view_select(p, table, 0, row), view_narrow(p, flat, 0, first, value - lowest));
         first += value - lowest;
     }
     return spread;
@@ -64,7 +73,7 @@ void op_smooth_quantise(plan *p, const view *x, const view *smoothing, const vie
         want_shape(p, if_given(smoothing), 1, &width);
     want_shape(p, scales, x->rank - 1, x->shape);
     want_same_shape(p, if_given(offsets), scales);
-    op_dynamic_quantise(p, x, smoothing, (row_groups){totals, false}, type, out, scales, offsets);
+    op_dynamic_quantise(p, x, smoothing, (row_groups){.sizes = totals}, type, out, scales, offsets);
 }
 
 const view *rms_normalised(plan *p, const view *x, const view *gamma, const view *beta,
@@ -104,7 +113,7 @@ void warn_if_skipped(plan *p, const view *x, const view *spare)
         warn_ignored(p, plan_text(p, "%s is empty, so a 910B computes nothing", spare->name));
 }
 
-void op_add_norm_quantise(plan *p, const add_norm_quant_arguments *call)
+static void quantise_norm_of_sum(plan *p, const add_norm_quant_arguments *call)
 {
     infer_shape_of(p, call->y2_out, call->x1);
     warn_if_skipped(p, call->x1, call->y2_out);
@@ -118,6 +127,21 @@ void op_add_norm_quantise(plan *p, const add_norm_quant_arguments *call)
         copy_same_shape(p, norm, call->rms_norm_out);
     op_quantise_norm(p, norm, call->scales1, call->zero_points1, call->div_mode, call->y1_out);
     op_quantise_norm(p, norm, call->scales2, call->zero_points2, call->div_mode, call->y2_out);
+}
+
+void op_add_norm_quantise(plan *p, const add_norm_quant_arguments *call)
+{
+    const view *factors[] = {call->scales1, call->scales2, call->zero_points1, call->zero_points2};
+    int64_t width = element_count(call->gamma);
+    quantise_norm_of_sum(p, call);
+    for (int i = 0; i < 4; i++) {
+        if (is_given(factors[i]) && element_count(factors[i]) < width) {
+            warn_ignored(p, plan_text(p,
+                                      "%s is broadcast here, but a 910B reads %" PRId64
+                                      " elements from it",
+                                      describe(p, factors[i]), width));
+        }
+    }
 }
 
 void op_add_norm_quantise_v2(plan *p, const add_norm_quant_arguments *call)
@@ -139,7 +163,7 @@ void op_add_norm_quantise_v2(plan *p, const add_norm_quant_arguments *call)
             want_same_shape(p, alike[i], call->gamma);
         want_trailing(p, call->x1, call->gamma, NULL);
     }
-    op_add_norm_quantise(p, call);
+    quantise_norm_of_sum(p, call);
 }
 
 static void quantise_rows_if(plan *p, bool is_wanted, const view *norm, const view *smoothing,

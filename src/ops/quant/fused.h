@@ -9,6 +9,7 @@
 typedef struct row_groups {
     const view *sizes; /* may be null */
     bool are_counts;   /* and not running totals */
+    bool are_pairs;    /* of a table's row and a count; the first count under 1 ends them */
 } row_groups;
 
 /* A table of factors, with a row for each group, so that it broadcasts to `x`. Rows of `x` past the

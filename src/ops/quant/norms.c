@@ -1,6 +1,8 @@
 #include "ops/quant/norms.h"
 
+#include "formulas/arithmetic.h"
 #include "formulas/quantise.h"
+#include "formulas/sign.h"
 #include "ops/norm/batch.h"
 #include "ops/norm/layer.h"
 #include "ops/norm/modulation.h"
@@ -15,7 +17,10 @@ void op_rms_norm_quantise(plan *p, const norm_quant_arguments *call)
     if (call->y->dtype == DT_I4 && size_at(x, -1) % 8 != 0)
         plan_refuse(p, "the last size of %s must be a multiple of 8 for int4", describe(p, x));
     const view *norm = rms_normalised(p, x, call->gamma, call->beta, call->epsilon);
-    op_quantise_norm(p, norm, call->scale, call->offset, true, call->y);
+    if (element_count(call->scale) > 1)
+        warn_ignored(p, "a 910B reads only the first element of scale and of offset");
+    op_quantise_norm(p, norm, view_narrow(p, call->scale, 0, 0, 1),
+                     view_narrow(p, call->offset, 0, 0, 1), true, call->y);
 }
 
 void op_rms_norm_quantise_rows(plan *p, const norm_quant_arguments *call)
@@ -115,5 +120,9 @@ void op_quantised_batch_norm(plan *p, const quantised_batch_arguments *call)
                   constant(p, -scalar_real(call->input_zero_point)), values);
     op_batch_norm(p, values, (batch_weights){call->weight, call->bias, call->mean, call->var},
                   false, 0, call->epsilon, values, NULL, NULL);
-    op_quantise(p, values, call->output_scale, call->output_zero_point, true, call->output);
+    map_as(p, &formula_divide, DT_F32, values, values, call->output_scale);
+    map_as(p, &formula_add, DT_F32, values, values, call->output_zero_point);
+    /* Alone among the quantisers, this kernel rounds a tie away from zero. */
+    op_map(p, &formula_round_away, values, values);
+    op_quantise(p, values, constant(p, 1), NULL, false, call->output);
 }

@@ -44,14 +44,22 @@ static bool is_dynamic(const swiglu_quant_arguments *call, bool by_default)
     return call->quant_mode ? strcmp(call->quant_mode, "dynamic") == 0 : by_default;
 }
 
+typedef enum scaling {
+    MULTIPLIES,
+    DIVIDES,
+    DIVIDES_UNLESS_ZERO,
+} scaling;
+
 static void quantise_statically(plan *p, const swiglu_quant_arguments *call, const view *x,
-                                const view *offsets, row_groups groups, int64_t type, bool divides)
+                                const view *offsets, row_groups groups, int64_t type, scaling how)
 {
     want_quantised(p, x, call->y_out, type);
     infer_per_row(p, call->scale_out, x);
     const view *factors = factors_for(p, call->quant_scale, groups, x, 1);
+    if (factors && how == DIVIDES_UNLESS_ZERO)
+        factors = mapped(p, &formula_nonzero_or_one, factors);
     op_quantise(p, x, factors ? factors : constant(p, 1), factors_for(p, offsets, groups, x, 0),
-                divides, call->y_out);
+                how != MULTIPLIES, call->y_out);
 }
 
 void op_swiglu_quantise(plan *p, const swiglu_quant_arguments *call, int64_t type)
@@ -66,7 +74,7 @@ void op_swiglu_quantise(plan *p, const swiglu_quant_arguments *call, int64_t typ
                             NULL);
         op_map(p, &formula_divide, call->scale_out, constant(p, 1), call->scale_out);
     } else {
-        quantise_statically(p, call, x, call->quant_offset, groups, type, false);
+        quantise_statically(p, call, x, call->quant_offset, groups, type, MULTIPLIES);
         op_fill(p, 0, call->scale_out);
     }
 }
@@ -120,14 +128,34 @@ static int64_t want_swiglu_kernel(plan *p, const swiglu_quant_arguments *call)
     return SWIGLU_PLAIN;
 }
 
+static void want_whole_rows(plan *p, const view *table, row_groups groups, int64_t width)
+{
+    int64_t count = is_given(groups.sizes) ? size_at(groups.sizes, 0) : 1;
+    if (is_given(table) && element_count(table) / count != width) {
+        plan_refuse_as(p, ACLNN_ERR_INNER_TILING_ERROR,
+                       "%s must hold %" PRId64 " by %" PRId64 " elements", describe(p, table),
+                       count, width);
+    }
+}
+
 void op_dequantise_swiglu_quantise(plan *p, const swiglu_quant_arguments *call, int64_t dim)
 {
-    const row_groups groups = {call->group_index, .are_counts = true};
+    const row_groups groups = {call->group_index, .are_counts = true,
+                               .are_pairs =
+                                   is_given(call->group_index) && call->group_index->rank == 2};
     const view *x = call->x;
+    if (groups.are_pairs &&
+        (x->dtype != DT_I32 || call->bias || call->swiglu_mode != SWIGLU_PLAIN)) {
+        plan_refuse_as(p, ACLNN_ERR_INNER_TILING_ERROR,
+                       "%s holds pairs, which need an int32 x, no bias and swigluMode 0",
+                       describe(p, groups.sizes));
+    }
     want_range(p, "activateDim", want_axis(p, x, dim), x->rank - 1, x->rank - 1);
     int64_t mode = want_swiglu_kernel(p, call);
     if (x->dtype == DT_I32) {
         want_given(p, call->weight_scale, "weightScaleOptional");
+        want_whole_rows(p, call->weight_scale, groups, size_at(x, -1));
+        want_whole_rows(p, call->bias, groups, size_at(x, -1));
         x = dequantised(p, x, call->weight_scale, call->activation_scale, call->bias, groups);
     } else {
         const view *unread[] = {call->weight_scale, call->activation_scale, call->bias};
@@ -138,6 +166,8 @@ void op_dequantise_swiglu_quantise(plan *p, const swiglu_quant_arguments *call, 
     const view *offsets = call->quant_offset;
     if (is_dynamic(call, false)) {
         ignore_argument(p, offsets, "when quantMode is dynamic");
+        if (is_given(groups.sizes))
+            want_whole_rows(p, call->quant_scale, groups, size_at(x, -1));
         op_dynamic_quantise(p, x, call->quant_scale, groups, DT_I8, call->y_out, call->scale_out,
                             NULL);
         return;
@@ -148,7 +178,9 @@ void op_dequantise_swiglu_quantise(plan *p, const swiglu_quant_arguments *call, 
         ignore_argument(p, offsets, "without quantScaleOptional");
         offsets = NULL;
     }
-    quantise_statically(p, call, x, offsets, groups, DT_I8, true);
+    bool has_one_each = is_given(groups.sizes) && call->quant_scale && call->quant_scale->rank == 1;
+    quantise_statically(p, call, x, offsets, groups, DT_I8,
+                        has_one_each ? DIVIDES_UNLESS_ZERO : DIVIDES);
     leave_untouched(p, call->scale_out);
 }
 
@@ -219,11 +251,15 @@ void op_dequantise_situ_quantise(plan *p, const swiglu_quant_arguments *call)
                            constant(p, call->linear_beta));
     if (is_dynamic(call, true)) {
         ignore_argument(p, call->quant_offset, "when quantTypeOptional is dynamic");
+        if (is_given(call->quant_scale) && element_count(call->quant_scale) == 1)
+            warn_ignored(p, "quantScaleOptional has one element, which a 910B misreads when "
+                            "quantTypeOptional is dynamic");
         op_dynamic_quantise(p, x, call->quant_scale, (row_groups){0}, DT_I8, call->y_out,
                             call->scale_out, NULL);
         op_map(p, &formula_nonzero_or_one, call->scale_out, call->scale_out);
     } else if (want_given(p, call->quant_scale, "quantScaleOptional")) {
-        quantise_statically(p, call, x, call->quant_offset, (row_groups){0}, DT_I8, true);
+        quantise_statically(p, call, x, call->quant_offset, (row_groups){0}, DT_I8,
+                            element_count(call->quant_scale) == 1 ? DIVIDES_UNLESS_ZERO : DIVIDES);
         leave_untouched(p, call->scale_out);
     }
 }

@@ -195,6 +195,13 @@ DEQUANT = (
 case("DequantSwigluQuant", dequant_swiglu, *DEQUANT, dtypes=("int32",))
 case(
     "DequantSwigluQuant",
+    lambda x, *_: by_rows(x[:, :32]),
+    *(T(6, 64), T(2, 64), *[None] * 4, T(values=[[0, 2], [2, 4]]), True, "dynamic"),
+    dtypes=("int32",),
+    fault=True,
+)
+case(
+    "DequantSwigluQuant",
     dequant_swiglu,
     *(WIDE, None, None, None, vary(ROW, STEP), vary(None, ROW), None, *HOW),
     dtypes=("float16", "bfloat16"),

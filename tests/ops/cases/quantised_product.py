@@ -8,8 +8,8 @@ def integers(dtype, *shape, **options):
     return T(*shape, low=-limit, high=limit - 1, dtype=dtype, **options)
 
 
-def scales(*shape, dtype=None):
-    return T(*shape, low=0.01, high=0.05, dtype=dtype)
+def scales(*shape, **options):
+    return T(*shape, low=0.01, high=0.05, **options)
 
 
 def pack(scale, offset=0):
@@ -42,15 +42,17 @@ def weight_product(x, weight, scale, offset, out_scale, _out_offset, bias, group
     return result if out_scale is None else requantised(result, out_scale)
 
 
+DENSE = {"layout": "dense"}
 for dtype in ("int8", "int4"):
-    for layout in ("dense", "transposed"):
+    # Only a transposed weight leaves the strides of its factors free.
+    for layout, fixed in (("dense", DENSE), ("transposed", {})):
         case(
             "WeightQuantBatchMatmulV2",
             weight_product,
-            vary(T(2, 112), T(7, 112), T(1, 112)),
+            vary(T(2, 112, **DENSE), T(7, 112, layout="transposed"), T(1, 112, layout="offset")),
             integers(dtype, 112, 38, layout=layout),
-            vary(scales(4, 38), scales(2, 38), scales(38)),
-            vary(T(4, 38), T(2, 38), None),
+            vary(scales(4, 38, **fixed), scales(2, 38, **fixed), scales(38, **fixed)),
+            vary(T(4, 38, **fixed), T(2, 38, **fixed), None),
             None,
             None,
             vary(None, T(38)),
@@ -61,16 +63,17 @@ for dtype, shape, group in (("int8", (64,), 0), ("int4", (2, 64), 64)):
         "WeightQuantBatchMatmulV2",
         weight_product,
         *(
-            vary(T(2, 128), T(7, 128)),
+            vary(T(2, 128, **DENSE), T(7, 128, **DENSE)),
             integers(dtype, 128, 64, layout="dense", format="FRACTAL_NZ"),
         ),
-        *(scales(*shape), T(*shape), None, None, None, vary(group, group, Refused(32))),
+        *(scales(*shape, **DENSE), T(*shape, **DENSE), None, None, None),
+        vary(group, group, Refused(32)),
     )
 case(
     "WeightQuantBatchMatmulV3",
     weight_product,
-    T(3, 64),
-    integers("int8", 64, 20),
+    T(3, 64, **DENSE),
+    integers("int8", 64, 20, **DENSE),
     scales(1),
     T(1),
     vary(packed(torch.linspace(0.5, 2, 20), -7), packed([0.75], 3, dtype="int64")),
