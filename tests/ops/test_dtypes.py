@@ -46,8 +46,8 @@ LACKING = {
         MaxUnpool3dBackward OneHot Pdist PdistForward Polar Qr Rasterizer Real ReduceLogSum RoiAlign
         RoiAlignV2 RoiAlignV2Backward ScatterReduce SearchSorted SearchSorteds Shrink SignBitsPack
         Slogdet Sum Svd SyncBatchNormGatherStats ThnnFusedLstmCell ThnnFusedLstmCellBackward
-        ThreeInterpolateBackward TransQuantParamV2 TransQuantParamV3 TriangularSolve VarMean
-        WeightQuantBatchMatmul aclRfft1D aclStft
+        ThreeInterpolateBackward TransQuantParamV2 TransQuantParamV3 TriangularSolve
+        UpsampleBilinear2dBackward VarMean WeightQuantBatchMatmul aclRfft1D aclStft
     """,
 }
 

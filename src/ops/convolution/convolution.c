@@ -90,6 +90,15 @@ void op_convolution(plan *p, const view *input, const view *weight, const view *
         want_implied_padding(p, &terms.slide, input->rank - 2);
     want_shape(p, bias, 1,
                (int64_t[]){size_at(settings.transposed ? terms.image : terms.features, 1)});
+    if (input->rank == 5 && is_given(input) && is_given(weight)) {
+        dtype type = settings.in_half ? DT_F16 : dtype_promote(input->dtype, weight->dtype);
+        if (settings.transposed)
+            want_spreadable_windows(p, &terms.slide);
+        else
+            want_loadable_windows(p, &terms.slide,
+                                  bias && !settings.in_half ? dtype_promote(type, bias->dtype)
+                                                            : type);
+    }
     if (refused(p))
         return;
     terms.weight = in_half_if(p, terms.weight, settings.in_half);
@@ -156,11 +165,34 @@ static void want_backward_settings(plan *p, const convolution_settings *settings
     }
 }
 
+/* A 910B takes four items of outputPadding in 2-D, and goes by the gradient's shape. */
+static const int_list *implied_output_padding(plan *p, const view *grad_output, const view *input,
+                                              const view *weight, convolution_settings settings)
+{
+    for (int i = 0; i < 4; i++)
+        want_range(p, "an item of outputPadding", settings.output_padding->items[i], 0, INT32_MAX);
+    want_rank(p, weight, 4, 4);
+    want_rank(p, grad_output, 4, 4);
+    int64_t *extra = plan_allocate(p, 2, sizeof *extra);
+    int_list *implied = plan_allocate(p, 1, sizeof *implied);
+    if (refused(p))
+        return settings.output_padding;
+    extra[0] = extra[1] = 0;
+    *implied = (int_list){"outputPadding", 2, extra};
+    settings.output_padding = implied;
+    sliding slide = want_sliding(p, 2, input->shape + 2, weight->shape + 2, &settings);
+    for (int axis = 0; axis < 2; axis++)
+        extra[axis] = grad_output->shape[2 + axis] - slide.image[1 + axis];
+    return implied;
+}
+
 void op_convolution_backward(plan *p, const view *grad_output, const view *input,
                              const view *weight, const int_list *bias_sizes,
                              convolution_settings settings, const bool_list *output_mask,
                              const view *grad_input, const view *grad_weight, const view *grad_bias)
 {
+    if (settings.transposed && input->rank == 4 && settings.output_padding->count == 4)
+        settings.output_padding = implied_output_padding(p, grad_output, input, weight, settings);
     convolution terms = want_convolution(p, input, weight, &settings, grad_output);
     if (refused(p))
         return;
@@ -178,6 +210,8 @@ void op_convolution_backward(plan *p, const view *grad_output, const view *input
     if (is_given(grad_weight) && is_given(input) && input->rank == 5 && terms.groups > 1 &&
         !settings.transposed)
         want_grouped_3d_gradient(p, &terms, settings.in_half, grad_weight);
+    if (input->rank == 5 && is_given(grad_input) && is_given(weight) && !settings.transposed)
+        want_spreadable_windows(p, &terms.slide);
     if (refused(p))
         return;
     if (!grad_input)

@@ -52,6 +52,7 @@ void op_quantised_convolution(plan *p, const quantised_convolution_arguments *ca
                            slide.positions[2]});
     if (call->bias->dtype != DT_F32)
         want_same_dtype(p, call->output, call->bias);
+    want_loadable_windows(p, &slide, DT_I8);
     const view *scale = for_each_channel(p, call->scale, features);
     const view *bias = for_each_channel(p, call->bias, features);
     if (call->offsetx != 0 || call->transposed)

@@ -59,3 +59,35 @@ sliding want_sliding(plan *p, int axes, const int64_t *input, const int64_t *ker
     }
     return slide;
 }
+
+static void want_tiled(plan *p, const char *what, int64_t value, int64_t highest)
+{
+    if (value > highest) {
+        plan_refuse_as(p, ACLNN_ERR_INNER_TILING_ERROR,
+                       "%s is %" PRId64 ", but in 3-D a 910B takes at most %" PRId64, what, value,
+                       highest);
+    }
+}
+
+void want_loadable_windows(plan *p, const sliding *slide, dtype type)
+{
+    for (int at = 1; at < SLIDING_AXES; at++) {
+        want_tiled(p, "the stride along the height or width", slide->stride[at], 63);
+        want_tiled(p, "the padding along the height or width", slide->before[at], 255);
+        want_tiled(p, "the dilation along the height or width", slide->dilation[at], 255);
+        want_tiled(p, "the kernel's height or width", slide->kernel[at], 511);
+    }
+    if (!refused(p)) {
+        want_tiled(p, "the kernel's height times its width", slide->kernel[1] * slide->kernel[2],
+                   UINT16_MAX / (32 / dtype_size(type)));
+    }
+}
+
+void want_spreadable_windows(plan *p, const sliding *slide)
+{
+    for (int at = 0; at < SLIDING_AXES; at++) {
+        want_tiled(p, "a dilation", slide->dilation[at], 255);
+        if (at > 0)
+            want_tiled(p, "the kernel's height or width", slide->kernel[at], 511);
+    }
+}

@@ -10,4 +10,10 @@
 sliding want_sliding(plan *p, int axes, const int64_t *input, const int64_t *kernel,
                      const convolution_settings *settings);
 
+/* The limits of a 910B's tiling for a plain 3-D convolution, whose operands have this dtype. */
+void want_loadable_windows(plan *p, const sliding *slide, dtype type);
+
+/* Those for a transposed one, which is also the gradient of a plain one's input. */
+void want_spreadable_windows(plan *p, const sliding *slide);
+
 #endif

@@ -253,6 +253,8 @@ void op_triangular_solve(plan *p, const view *self, const view *a, bool upper, b
     int rank = want_product_shape(p, a, self, shape);
     want_shape(p, x, rank, shape);
     a_copy = want_result(p, a_copy, x, 2, size_at(a, -1), size_at(a, -1));
+    if (unit_diagonal && is_given(x) && a->dtype != DT_F32)
+        plan_refuse(p, "with unitriangular, %s must be float32", describe(p, a));
     factoring job = {.upper = upper, .transposes = transposes, .unit_diagonal = unit_diagonal};
     each_matrix(p, solve_triangle, job, 2,
                 (const view *[MAX_OPERANDS]){view_expand(p, self, rank, shape), a, x});

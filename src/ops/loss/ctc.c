@@ -123,6 +123,11 @@ static int64_t want_forward_results(plan *p, const ctc_problem *problem, const v
 
 void op_ctc_loss(plan *p, ctc_problem problem, const view *losses, const view *log_alpha)
 {
+    if (problem.log_probabilities->rank == 2) {
+        want_shape(p, losses, 0, NULL);
+        losses = view_unsqueeze(p, losses, 0);
+        problem.log_probabilities = view_unsqueeze(p, problem.log_probabilities, 1);
+    }
     int64_t steps = size_at(problem.log_probabilities, 0);
     int64_t batch = size_at(problem.log_probabilities, 1);
     int64_t padded_states = round_up(want_problem(p, &problem), 8);

@@ -11,6 +11,8 @@ enum {
     /* The logits of this many tokens are held at a time. */
     TOKEN_BLOCK = 256,
     FEWEST_WORDS_WITH_SOFTMAX = 128,
+    MOST_WORDS_WITH_SOFTMAX = 65280,
+    MOST_TOKENS_WITH_SOFTMAX = 65536,
 };
 
 /* Some tokens' part of a tensor, where a vector becomes a column. */
@@ -124,6 +126,13 @@ static void want_saved_results(plan *p, const vocabulary_arguments *call, const 
         want_range(p, "with a softmax, the number of words", shape[1], FEWEST_WORDS_WITH_SOFTMAX,
                    INT64_MAX);
         want_shape(p, call->softmax, 2, shape);
+        if (is_given(call->input) &&
+            (shape[0] > MOST_TOKENS_WITH_SOFTMAX || shape[1] > MOST_WORDS_WITH_SOFTMAX)) {
+            plan_refuse_as(p, ACLNN_ERR_INNER_TILING_ERROR,
+                           "%s is given, but a 910B takes one of at most %d tokens and %d words",
+                           describe(p, call->softmax), MOST_TOKENS_WITH_SOFTMAX,
+                           MOST_WORDS_WITH_SOFTMAX);
+        }
         leave_untouched(p, call->logits_max);
         leave_untouched(p, call->sum_exp_logits);
     } else {

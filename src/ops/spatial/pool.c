@@ -41,13 +41,55 @@ void op_average_pool(plan *p, const view *x, windows pool, bool counts_padding, 
     average(p, x, &pool, counts_padding, divisor, false, out);
 }
 
+/* Elsewhere a 910B pools on its vector units, and takes no notice of cubeMathType. */
+static bool suits_the_cube(const average_pool_arguments *call, const windows *pool)
+{
+    const window_axis *high = &pool->along[0];
+    const window_axis *wide = &pool->along[1];
+    bool is_small =
+        high->kernel * wide->kernel <= 255 || (high->kernel <= 20 && wide->kernel <= 20);
+    bool is_strip = high->input >= 2 * wide->input || wide->input >= 2 * high->input;
+    return is_small && !is_strip && !call->ceil_mode && call->divisor_override >= -255 &&
+           call->divisor_override <= 255 && size_at(call->self, -3) <= UINT16_MAX;
+}
+
+static windows want_planar_windows(plan *p, const average_pool_arguments *call)
+{
+    return want_windows(p, call->self, 2, call->kernel_size, call->strides, call->paddings, NULL,
+                        call->ceil_mode);
+}
+
 void op_average_pool_2d(plan *p, const average_pool_arguments *call)
 {
-    bool in_half = want_cube_math(p, call->cube_math_type) && call->self->dtype == DT_F32;
-    windows pool = want_windows(p, call->self, 2, call->kernel_size, call->strides, call->paddings,
-                                NULL, call->ceil_mode);
+    bool in_half = want_cube_math(p, call->cube_math_type);
+    windows pool = want_planar_windows(p, call);
+    bool is_global = true;
+    for (int i = 0; i < 2; i++)
+        is_global &= pool.along[i].kernel == pool.along[i].input && pool.along[i].before == 0;
+    bool heeds_math = is_given(call->self) && call->self->dtype == DT_F32 &&
+                      (is_global || suits_the_cube(call, &pool));
+    if (heeds_math && !in_half && call->cube_math_type != 0) {
+        plan_refuse(p, "cubeMathType is %" PRId64 ", but for this float32 pool a 910B takes 0 or 2",
+                    call->cube_math_type);
+    }
+    in_half &= heeds_math;
     op_average_pool(p, in_half_if(p, call->self, in_half), pool, call->count_include_pad,
                     call->divisor_override, call->out);
+    round_to_half_if(p, call->out, in_half);
+}
+
+void op_average_pool_2d_backward(plan *p, const average_pool_arguments *call)
+{
+    windows pool = want_planar_windows(p, call);
+    bool is_global = call->divisor_override == 0;
+    for (int i = 0; i < 2; i++) {
+        const window_axis *axis = &pool.along[i];
+        is_global &= axis->kernel == axis->input && axis->input >= 10 && axis->output == 1;
+    }
+    bool in_half = (call->cube_math_type == 1 || call->cube_math_type == 2) &&
+                   (is_global || (call->count_include_pad && suits_the_cube(call, &pool)));
+    op_average_pool_backward(p, in_half_if(p, call->grad_output, in_half), call->self, pool,
+                             call->count_include_pad, call->divisor_override, call->out);
     round_to_half_if(p, call->out, in_half);
 }
 

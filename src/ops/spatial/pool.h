@@ -16,8 +16,9 @@ void op_average_pool_backward(plan *p, const view *grad, const view *x, windows 
 void op_average_pool_3d(plan *p, const view *x, windows pool, bool counts_padding, int64_t divisor,
                         const view *out);
 
-/* On the cube, so it may round to float16. */
+/* Some run on the cube, and may then round to float16. */
 void op_average_pool_2d(plan *p, const average_pool_arguments *call);
+void op_average_pool_2d_backward(plan *p, const average_pool_arguments *call);
 
 /* Either output may be null. */
 void op_max_pool(plan *p, const view *x, windows pool, const view *out, const view *indices);

@@ -48,6 +48,12 @@ both_ways((2, 3, 37), (6, 1, 4), [1], [3], [2], groups=3)
 case("Convolution", convolve, T(2, 3, 9), T(2, 3, 4), None, [1], [3, 0], [2], False, [0], 1, 0)
 both_ways((1, 2, 4, 5, 6), (7, 2, 2, 3, 1), [1, 2, 1], [1, 0, 2], [2, 1, 1])
 both_ways((2, 4, 5, 6), (4, 3, 3, 2), [2, 3], [1, 0], [1, 2], extra=[1, 2], groups=2)
+case(
+    "ConvolutionBackward",
+    lambda *given: backward(*given[:8], [1, 0], *given[9:]),
+    *(T(1, 2, 7, 6), T(1, 3, 3, 3), T(3, 2, 2, 2), None, [2, 2], [0, 0], [1, 1], True),
+    *(vary([0, 1, 0, 0], Refused([0, 1, 0, -1])), 1, [True] * 3, 0),
+)
 both_ways((ROWS, 5, 9), (5, 2, 3), [3], [2], [1], extra=[0])
 both_ways((3, 40, 20, 21), (16, 40, 3, 3), [1, 1], [1, 1], [1, 1], large=True)
 case(

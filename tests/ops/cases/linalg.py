@@ -23,8 +23,15 @@ case(
     vary(dominant(5, 5), dominant(3, 5, 5), T(2, 5, 5, low=0.5, high=1)),
     vary(True, False),
     vary(False, True, True),
-    vary(False, False, False, True),
+    False,
 )
+for dtype, unit in (("float32", True), ("float64", vary(False, Refused(True)))):
+    case(
+        "TriangularSolve",
+        lambda b, a, *flags: tuple(torch.triangular_solve(b, a, *flags)),
+        *(T(5, 1), dominant(5, 5), vary(True, False), False, unit),
+        dtypes=(dtype,),
+    )
 case("Inverse", torch.linalg.inv, vary(dominant(2, 6, 6), dominant(1, 1)))
 case("Inverse", torch.linalg.inv, dominant(40, 48, 48), large=True)
 case("Inverse", all_nan, T(values=[[1, 2], [2, 4]]))

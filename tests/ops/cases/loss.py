@@ -218,6 +218,19 @@ LENGTHS = (vary([8, 6, 7], [8, 1, 8]), vary([3, 2, 0], [1, 3, 2]))
 BLANKS = (vary(0, 4), vary(False, True))
 case("CtcLoss", ctc_forward, SCORES, TARGETS, *LENGTHS, *BLANKS)
 case(
+    "CtcLoss",
+    lambda x, targets, *rest: (
+        ctc(x[:, None], targets, *rest)[0],
+        Out(
+            torch.zeros(1, 8, 8),
+            check=lambda alpha: torch.testing.assert_close(alpha[0, 0, 0], x[0, 0]),
+        ),
+    ),
+    T(values=torch.arange(40.0).view(8, 5).sin().log_softmax(1)),
+    vary(T(1, 3, low=1, high=3, dtype="int64"), T(3, low=1, high=3, dtype="int64")),
+    *([7], [3], 0, False),
+)
+case(
     "CtcLossBackward",
     torch.ops.aten._ctc_loss_backward,
     T(3),

@@ -58,7 +58,7 @@ for axes, image in (
         return pool(x, kernel, stride, padding, ceil, counts_padding, divisor or None)
 
     attributes = (kernel, stride, padding, CEIL, vary(True, True, False), vary(0, 0, 0, 0, 5))
-    attributes += (vary(0, 1),) if axes == 2 else ()
+    attributes += (vary(0, 1, 2),) if axes == 2 else ()
     case(f"AvgPool{axes}d", average, image, *attributes)
     backward(f"AvgPool{axes}dBackward", average, image, *attributes)
 

@@ -47,7 +47,8 @@ case(
     "aclRfft1D",
     rfft,
     T(3, 21, 2),
-    vary(-1, 16, 1, 43, 6, 32, 400, 34, Refused(0)),
+    vary(-1, 16, 1, 43, 6, 32, 400, 34, 2, 38, 27, Refused(0)),
     vary(1, -2, 2, 1, 0, 1, 1, 1),
     vary(1, 2, 3),
 )
+case("aclRfft1D", rfft, T(203, 512), vary(-1, 514), 1, 1, large=True)
