@@ -29,6 +29,13 @@ def volume(stride=1, padding=0, dilation=1, kernel=(1, 1), transposed=False):
     return ops.convolution(x, x, None, *lists, transposed, [0, 0, 0], 1)
 
 
+def volume_gradient(mask, padding=0, dilation=1):
+    x = ones(1, 1, 1, 1, 1)
+    settings = [1] * 3, [0, 0, padding], [dilation, 1, 1], False, [0] * 3, 1
+    grad, outputs = ones(1, 1, 1, 1, 1 + 2 * padding), (ones(*x.shape), ones(*x.shape))
+    return ops.convolution_backward(grad, x, x, None, *settings, mask, 0, *outputs)
+
+
 def with_softmax(words):
     x, weight = ones(1, 1, dtype=np.float16), ones(words, 1, dtype=np.float16)
     targets = ones(1, dtype=np.uint8), ones(1, dtype=np.int32)
@@ -63,6 +70,18 @@ EDGES = {
     "3-D kernel": (lambda size: volume(kernel=(1, size)), 511, 512, "at most 511"),
     "3-D kernel area": (lambda size: volume(kernel=(64, size)), 127, 128, "at most 8191"),
     "3-D transposed": (lambda size: volume(dilation=size, transposed=True), 255, 256, "dilation"),
+    "3-D input gradient": (
+        lambda size: volume_gradient([True, False, False], dilation=size),
+        255,
+        256,
+        "dilation",
+    ),
+    "3-D weight gradient": (
+        lambda size: volume_gradient([False, True, False], padding=size),
+        255,
+        256,
+        "padding",
+    ),
     "words with a softmax": (with_softmax, 65280, 65281, "65280 words"),
     "reduced precision in a pool": (
         lambda math: ops.avg_pool2d(ones(1, 1, 4, 4), [2], [2], [0], False, True, 0, math),

@@ -212,6 +212,8 @@ void op_convolution_backward(plan *p, const view *grad_output, const view *input
         want_grouped_3d_gradient(p, &terms, settings.in_half, grad_weight);
     if (input->rank == 5 && is_given(grad_input) && is_given(weight) && !settings.transposed)
         want_spreadable_windows(p, &terms.slide);
+    if (input->rank == 5 && is_given(grad_weight) && is_given(input) && !settings.transposed)
+        want_correlatable_windows(p, &terms.slide);
     if (refused(p))
         return;
     if (!grad_input)

@@ -91,3 +91,12 @@ void want_spreadable_windows(plan *p, const sliding *slide)
             want_tiled(p, "the kernel's height or width", slide->kernel[at], 511);
     }
 }
+
+void want_correlatable_windows(plan *p, const sliding *slide)
+{
+    for (int at = 0; at < SLIDING_AXES; at++) {
+        want_tiled(p, "a dilation", slide->dilation[at], 255);
+        if (at > 0)
+            want_tiled(p, "the padding along the height or width", slide->before[at], 255);
+    }
+}

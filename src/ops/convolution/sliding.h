@@ -16,4 +16,7 @@ void want_loadable_windows(plan *p, const sliding *slide, dtype type);
 /* Those for a transposed one, which is also the gradient of a plain one's input. */
 void want_spreadable_windows(plan *p, const sliding *slide);
 
+/* Those for the gradient of a plain one's weight. */
+void want_correlatable_windows(plan *p, const sliding *slide);
+
 #endif

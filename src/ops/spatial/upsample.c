@@ -132,6 +132,7 @@ static void settle_scales(plan *p, const view *original, const int64_t *sizes, r
         bool may_misfit = ignored && rules & ALL_OR_NONE;
         want_scale(p, how->scales[i], may_misfit ? rules & ~MUST_NEARLY_FIT : rules, input[i],
                    sizes[i]);
+        ignored |= rules & ONLY_TO_50 && how->scales[i] < 1.0 / 50;
         ignored |= rules & ONLY_FITTING && !scale_fits(how->scales[i], 0, input[i], sizes[i]);
     }
     bool doubles_exactly =

@@ -28,6 +28,7 @@ enum {
     GROWS_50 = 512,        /* nor grow */
     GROWS_500 = 1024,
     DOUBLES_LAST = 2048, /* float64 needs its channels last */
+    ONLY_TO_50 = 4096,   /* they are ignored if one shrinks its axis more than 50 times */
 };
 
 typedef struct resizing {

@@ -129,6 +129,7 @@ scaled_case(
     from_sizes("bilinear"),
     *(SQUARE, [9, 12], False, vary(1.0, 1.4, Refused(-1.0)), vary(1.0, 3.0)),
 )
+scaled_case("UpsampleBilinear2d", from_sizes("bilinear"), T(1, 1, 2, 250), [2, 2], False, 1.0, 0.01)
 scaled_case(
     "UpsampleBilinear2dBackwardV2",
     gradient_from_sizes("bilinear"),
