@@ -97,7 +97,7 @@ void op_add_lora(plan *p, const lora_arguments *call)
     }
     op_fill(p, 0, view_narrow(p, sums, 0, 0, at.start));
     const view *added = gathered(p, sums, inverted(p, order, rows));
-    op_copy(p, call->y, call->out);
-    const view *columns = view_narrow(p, call->out, 1, call->y_offset, b[2]);
+    /* The kernel adds into y, where torch-npu reads the result, and never writes out. */
+    const view *columns = view_narrow(p, call->y, 1, call->y_offset, b[2]);
     map_as(p, &formula_add_scaled, DT_F32, columns, columns, added, constant(p, call->scale));
 }

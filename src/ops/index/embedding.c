@@ -170,6 +170,9 @@ void op_embedding_bag(plan *p, const embedding_bags *in, const view *out, const 
         fill_bag(&job, bag, start[bag], bag + 1 < limits ? start[bag + 1] : count);
     op_copy(p, totals, out);
     copy_reshaped(p, owners, is_given(bag_of_index) ? bag_of_index : NULL);
+    /* As in PyTorch, a sum reports no sizes, and the sizes stand in for indices of no maximum. */
+    if (in->mode == BAG_SUM)
+        op_fill(p, 0, sizes);
     op_copy(p, sizes, bag_sizes);
-    op_copy(p, winners, max_indices);
+    copy_reshaped(p, takes_maximum(in) ? winners : sizes, max_indices);
 }

@@ -123,7 +123,8 @@ void op_permute_tokens_backward(plan *p, const unpermutation_arguments *call)
     const view *table = sum_choices(p, call, NULL, call->num_topk);
     if (probs && !refused(p)) {
         want_same_dtype(p, out, probs);
-        want_shape(p, out, 2, (int64_t[]){call->out->shape[0], call->num_topk});
+        infer_shape(p, out, 2, (int64_t[]){call->out->shape[0], call->num_topk});
+        want_elements(p, out, element_count(call->sorted_indices));
         copy_reshaped(p, gathered(p, probs, table), out);
     } else {
         leave_untouched(p, out);

@@ -83,6 +83,10 @@ void op_flat_quantise(plan *p, const flat_quant_arguments *call)
     const view *both = temporary_like(p, DT_F32, x);
     op_multiply(p, x, call->kronecker_p2, right);
     op_multiply(p, call->kronecker_p1, right, both);
+    /* The kernel keeps this product in float16 even for bfloat16, so it overflows past 65504. */
+    const view *kept = temporary_like(p, DT_F16, x);
+    op_copy(p, both, kept);
+    op_copy(p, kept, both);
     op_fill(p, 0, view_narrow(p, both, 0, used, x->shape[0] - used));
     const view *scale = largest_magnitudes(p, both, AXIS(1) | AXIS(2));
     op_map(p, &formula_multiply, scale, scale, constant(p, call->clip_ratio / HIGHEST_INT4));

@@ -310,9 +310,10 @@ void op_dequantised_rope_cache(plan *p, const dequantised_rope_cache_arguments *
         if (i > 0 && !a->kv_output) {
             leave_untouched(p, outs[i]);
         } else if (want_given(p, outs[i], i == 1 ? "kOut" : "vOut")) {
-            want_shape(p, outs[i], rank + 1,
-                       rank == 3 ? (int64_t[]){batch, length, heads, size}
-                                 : (int64_t[]){batch, heads, size});
+            infer_shape(p, outs[i], rank + 1,
+                        rank == 3 ? (int64_t[]){batch, length, heads, size}
+                                  : (int64_t[]){batch, heads, size});
+            want_elements(p, outs[i], batch * length * heads * size);
             copy_reshaped(p, tokens, outs[i]);
         }
         const view *cache = targets[i].cache;

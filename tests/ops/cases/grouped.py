@@ -420,7 +420,7 @@ case("GroupedBiasAddGrad", group_sums, vary(T(9, 18), T(2, 4, 18)), vary(group_l
 case("GroupedBiasAddGradV2", group_sums, T(9, 18), GROUPS, vary(0, 1))
 
 
-def add_lora(y, x, b, adapters, a, layer, scale, start, _size):
+def add_lora(y, x, b, adapters, a, layer, scale, start, _size, _out):
     inner = x if a is None else torch.einsum("mk,mrk->mr", x, a[adapters, layer]).half().double()
     added = torch.einsum("mr,mnr->mn", inner, b[adapters, layer]) * (adapters >= 0)[:, None]
     return y + scale * F.pad(added, (start, y.shape[1] - start - b.shape[2]))
@@ -436,4 +436,5 @@ case(
         T(values=[2, 0, -1, 2, 0], dtype="int32"),
     ),
     *(vary(T(3, 2, 16, 32), None), vary(0, 1), vary(1.0, 0.25), vary(0, 16), vary(32, 16)),
+    T(5, 48),
 )

@@ -280,8 +280,8 @@ def embedding_bag(weight, indices, offsets, _scale, mode, _sparse, weights, last
         None if padding < 0 else padding,
     )
     bags = torch.bucketize(torch.arange(len(indices)), offsets, right=True) - 1
-    sizes = torch.bincount(bags[indices != padding], minlength=len(out))
-    return out, bags, sizes, winners if mode >= 2 else torch.zeros_like(sizes)
+    sizes = torch.bincount(bags[indices != padding], minlength=len(out)) * (mode != 0)
+    return out, bags, sizes, winners if mode >= 2 else sizes
 
 
 case("Embedding", lambda weight, indices: weight[indices], T(9, 5), below(9, ROWS, 4))

@@ -139,7 +139,7 @@ case(
 
 
 def flat(x, left, right, groups, clip, _largest=0.0, kind=0):
-    y = left @ x @ right
+    y = (left @ x @ right).half().double()
     scale = y.abs().amax((1, 2)) * clip / 7
     y = y / scale[:, None, None]
     if groups is not None:
