@@ -1,4 +1,5 @@
-# libatb and libatb_train, in both string ABIs. Only src/atb/string_abi is compiled twice.
+# libatb and libatb_train, in both string ABIs. Only src/atb/string_abi and libatb_train's entry
+# points are compiled twice.
 
 set(out "${PROJECT_BINARY_DIR}/atb")
 
@@ -22,7 +23,6 @@ file(GLOB common_sources CONFIGURE_DEPENDS src/atb/*.cpp src/atb/attention/*.cpp
     src/atb/operations/*.cpp)
 file(GLOB string_sources CONFIGURE_DEPENDS src/atb/string_abi/*.cpp)
 atb_objects(atb_common ${common_sources} "${out}/atb_entries.cpp" "${out}/variants.cpp")
-atb_objects(atb_train_entries "${out}/atb_train_entries.cpp")
 
 # Whatever libatb uses of the core's internals crosses over as aclshim_NAME, so that no program's
 # own names clash. The core gets an alias for each, and libatb's references are renamed.
@@ -47,6 +47,8 @@ foreach(abi 0 1)
 
     atb_objects(atb_strings_${abi} ${string_sources})
     target_compile_definitions(atb_strings_${abi} PRIVATE _GLIBCXX_USE_CXX11_ABI=${abi})
+    atb_objects(atb_train_entries_${abi} "${out}/atb_train_entries.cpp")
+    target_compile_definitions(atb_train_entries_${abi} PRIVATE _GLIBCXX_USE_CXX11_ABI=${abi})
     set(objects $<TARGET_OBJECTS:atb_common> $<TARGET_OBJECTS:atb_strings_${abi}>)
     set(renamed "${out}/renamed_${abi}.o")
     add_custom_command(OUTPUT "${renamed}"
@@ -57,7 +59,7 @@ foreach(abi 0 1)
     set_target_properties(atb_${abi} PROPERTIES LINKER_LANGUAGE CXX)
     target_link_libraries(atb_${abi} PRIVATE aclshim)
     add_library(atb_train_${abi} SHARED)
-    target_link_libraries(atb_train_${abi} PRIVATE atb_train_entries atb_${abi} aclshim)
+    target_link_libraries(atb_train_${abi} PRIVATE atb_train_entries_${abi} atb_${abi} aclshim)
 
     foreach(library atb atb_train)
         set_target_properties(${library}_${abi} PROPERTIES

@@ -4,7 +4,7 @@ import struct
 from typing import Any, ClassVar
 
 from aclshim._dtypes import as_dtype, to_acl
-from aclshim._library import address_of
+from aclshim._library import address_of, ffi
 
 _CODES = {
     "bool": "?",
@@ -12,6 +12,7 @@ _CODES = {
     "double": "d",
     "int8_t": "b",
     "uint8_t": "B",
+    "uint16_t": "H",
     "int": "i",
     "int32_t": "i",
     "uint32_t": "I",
@@ -21,7 +22,19 @@ _CODES = {
 _INLINE_CAPACITY = 64  # of an SVector
 
 
-def _pack(c_type: str, value: Any) -> bytes:
+def _lend(data: bytes, lent: dict[bytes, bytes]) -> int:
+    """The address of these bytes, which stays valid for as long as `lent` lives."""
+    return address_of(ffi.from_buffer(lent.setdefault(data, data)))
+
+
+def _pack(c_type: str, value: Any, lent: dict[bytes, bytes]) -> bytes:
+    if c_type == "std::string":
+        text = value.encode()
+        return struct.pack("PQ", _lend(text, lent), len(text))
+    if c_type.startswith("std::vector<"):
+        items = struct.pack(f"{len(value)}{_CODES[c_type[12:-1]]}", *value)
+        start = _lend(items, lent)
+        return struct.pack("PPP", start, start + len(items), start + len(items))
     if c_type == "struct":
         return bytes(value)
     if c_type == "aclDataType":
@@ -39,7 +52,7 @@ def _pack(c_type: str, value: Any) -> bytes:
 
 
 class Struct:
-    """A C++ struct. `bytes()` of it has the C++ layout."""
+    """A C++ struct. `bytes()` of it has the C++ layout, and may point into the struct."""
 
     _c_name: ClassVar[str]
     _size: ClassVar[int]
@@ -52,7 +65,7 @@ class Struct:
             try:
                 if c_type == "struct" and type(value) is not type(getattr(type(self)(), name)):
                     raise TypeError("it is of another class")
-                packed = _pack(c_type, value)
+                packed = _pack(c_type, value, vars(self).setdefault("_lent", {}))
             except (struct.error, AttributeError, OverflowError, TypeError, ValueError) as error:
                 where = f"{type(self).__qualname__}.{name}"
                 raise TypeError(f"{where} cannot be {value!r}: {error}.") from None

@@ -33,6 +33,9 @@ ANNOTATIONS = {
     "SVector<float>": "Sequence[float]",
     "SVector<int32_t>": "Sequence[int]",
     "SVector<int64_t>": "Sequence[int]",
+    "std::vector<int32_t>": "Sequence[int]",
+    "std::vector<uint32_t>": "Sequence[int]",
+    "std::string": "str",
     "aclDataType": "DTypeLike | None",
     "aclrtEvent": "Event | None",
 }

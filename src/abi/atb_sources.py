@@ -140,8 +140,8 @@ def reserved_arrays(struct: Struct, path: str) -> list[str]:
 
 
 def entry_points(struct: Struct) -> str:
-    """The structs that hold a std::string are all unimplemented, and so are never read. That is
-    why one compilation serves both string ABIs."""
+    """libatb's structs that hold a std::string are all unimplemented, and so are never read. That
+    is why one compilation of its entry points serves both string ABIs."""
     reserved, assign = "true", "nullptr"
     if atb_tables.is_implemented(struct):
         arrays = reserved_arrays(struct, "param")

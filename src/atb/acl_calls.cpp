@@ -91,11 +91,6 @@ Status phase_two(const char *function, const void *caller, void *workspace, uint
     return refuse(&call, PARAM, "op did not come from %sGetWorkspaceSize", function);
 }
 
-Status refuse_missing(const api_call &call)
-{
-    return refuse(&call, UNIMPLEMENTED, "this function is not implemented in aclshim");
-}
-
 MultiLatentAttentionParam latent_param(int32_t headNum, float qkScale, int32_t kvHeadNum,
                                        int maskType, int calcType, uint8_t cacheMode)
 {
@@ -308,21 +303,69 @@ atb::Status AtbSelfAttentionPrefixEncoder(void *workspace, uint64_t workspaceSiz
     return phase_two(__func__, __builtin_return_address(0), workspace, workspaceSize, op, context);
 }
 
-// NOLINTBEGIN(readability-named-parameter)
 atb::Status AtbMLAPreprocessGetWorkspaceSize(
-    const aclTensor *, const aclTensor *, const aclTensor *, const aclTensor *, const aclTensor *,
-    const aclTensor *, const aclTensor *, const aclTensor *, const aclTensor *, const aclTensor *,
-    const aclTensor *, const aclTensor *, const aclTensor *, const aclTensor *, const aclTensor *,
-    const aclTensor *, const aclTensor *, const aclTensor *, const aclTensor *, const aclTensor *,
-    const aclTensor *, const aclTensor *, const aclTensor *, const aclTensor *, uint32_t, uint32_t,
-    uint32_t, float, uint32_t, uint32_t, bool, bool, bool, uint8_t, uint16_t, aclTensor *,
-    aclTensor *, aclTensor *, aclTensor *, uint64_t *, atb::Operation **, atb::Context *)
+    const aclTensor *input, const aclTensor *gamma0, const aclTensor *beta0,
+    const aclTensor *quantScale0, const aclTensor *quantOffset0, const aclTensor *wdqkv,
+    const aclTensor *deScale0, const aclTensor *bias0, const aclTensor *gamma1,
+    const aclTensor *beta1, const aclTensor *quantScale1, const aclTensor *quantOffset1,
+    const aclTensor *wuq, const aclTensor *deScale1, const aclTensor *bias1,
+    const aclTensor *gamma2, const aclTensor *cos, const aclTensor *sin, const aclTensor *wuk,
+    const aclTensor *kvCache, const aclTensor *kvCacheRope, const aclTensor *slotmapping,
+    const aclTensor *ctkvScale, const aclTensor *qNopeScale, uint32_t wdqDim, uint32_t qRopeDim,
+    uint32_t kRopeDim, float epsilon, uint32_t qRotaryCoeff, uint32_t kRotaryCoeff,
+    bool transposeWdq, bool transposeWuq, bool transposeWuk, uint8_t cacheMode, uint16_t quantMode,
+    aclTensor *qOut0, aclTensor *kvCacheOut0, aclTensor *qOut1, aclTensor *kvCacheOut1,
+    uint64_t *workspaceSize, atb::Operation **op, atb::Context *context)
 {
-    return refuse_missing(THIS_CALL);
+    const PhaseOne phase = {__func__, __builtin_return_address(0), workspaceSize, op, context};
+    using Param = MlaPreprocessParam;
+    Param param;
+    param.wdqDim = wdqDim;
+    param.qRopeDim = qRopeDim;
+    param.kRopeDim = kRopeDim;
+    param.epsilon = epsilon;
+    param.transposeWdq = transposeWdq;
+    param.transposeWuq = transposeWuq;
+    param.transposeWuk = transposeWuk;
+    param.qRotaryCoeff = static_cast<int32_t>(qRotaryCoeff);
+    param.kRotaryCoeff = static_cast<int32_t>(kRotaryCoeff);
+    param.cacheMode = Param::CacheMode(cacheMode);
+    param.quantMode = Param::QuantMode(quantMode);
+    const bool is_static = param.quantMode == Param::QuantMode::PER_TENSOR_QUANT_ASYMM;
+    const bool is_split = param.cacheMode != Param::CacheMode::KVCACHE;
+    const bool is_int8 = param.cacheMode == Param::CacheMode::INT8_NZCACHE;
+    const std::vector<Given> in = {{"input", input},
+                                   {"gamma0", gamma0},
+                                   {"beta0", beta0},
+                                   {"quantScale0", is_static ? quantScale0 : nullptr},
+                                   {"quantOffset0", is_static ? quantOffset0 : nullptr},
+                                   {"wdqkv", wdqkv},
+                                   {"deScale0", deScale0},
+                                   {"bias0", is_static ? bias0 : nullptr},
+                                   {"gamma1", gamma1},
+                                   {"beta1", beta1},
+                                   {"quantScale1", is_static ? quantScale1 : nullptr},
+                                   {"quantOffset1", is_static ? quantOffset1 : nullptr},
+                                   {"wuq", wuq},
+                                   {"deScale1", deScale1},
+                                   {"bias1", is_static ? bias1 : nullptr},
+                                   {"gamma2", gamma2},
+                                   {"cos", cos},
+                                   {"sin", sin},
+                                   {"wuk", wuk},
+                                   {"kvCache", kvCache},
+                                   {"kvCacheRope", is_split ? kvCacheRope : nullptr},
+                                   {"slotmapping", slotmapping},
+                                   {"ctkvScale", is_int8 ? ctkvScale : nullptr},
+                                   {"qNopeScale", is_int8 ? qNopeScale : nullptr}};
+    std::vector<Given> out = {{"qOut0", qOut0}, {"kvCacheOut0", kvCacheOut0}};
+    if (is_split)
+        out.insert(out.end(), {{"qOut1", qOut1}, {"kvCacheOut1", kvCacheOut1}});
+    return phase.run("MlaPreprocess", param, in, out);
 }
 
-atb::Status AtbMLAPreprocess(void *, uint64_t, atb::Operation *, atb::Context *)
+atb::Status AtbMLAPreprocess(void *workspace, uint64_t workspaceSize, atb::Operation *op,
+                             atb::Context *context)
 {
-    return refuse_missing(THIS_CALL);
+    return phase_two(__func__, __builtin_return_address(0), workspace, workspaceSize, op, context);
 }
-// NOLINTEND(readability-named-parameter)

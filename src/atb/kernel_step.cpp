@@ -137,6 +137,8 @@ public:
         }
         for (int i = 0; i < job.out.size(); i++) {
             const Argument &output = job.out[i];
+            if (output.is_empty())
+                continue;
             const int position = job.in.size() + i;
             bind(position, output, output.shape, use_of(job.rules->output_access(), true));
             const uint64_t bytes = atb::Utils::GetTensorSize(output.desc());

@@ -111,8 +111,10 @@ void LifeCycle::check_pack(const Request &request) const
         if (!is_absent(request.in[i]) || !runner_->may_be_empty(i))
             runner_->check_extent(i, request.in[i].desc);
     }
-    for (size_t i = 0; i < request.out.size(); i++)
-        runner_->check_extent(inputs + i, request.out[i].desc);
+    for (size_t i = 0; i < request.out.size(); i++) {
+        if (!is_absent(request.out[i]) || !runner_->is_optional_output(i))
+            runner_->check_extent(inputs + i, request.out[i].desc);
+    }
 }
 
 void LifeCycle::check_frozen_shapes(const Descs &descs) const

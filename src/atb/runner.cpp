@@ -59,6 +59,11 @@ bool Runner::may_be_empty(size_t /*input*/) const
     return false;
 }
 
+bool Runner::is_optional_output(size_t /*output*/) const
+{
+    return false;
+}
+
 const char *Runner::tensor_name(size_t position) const
 {
     const size_t inputs = input_count();

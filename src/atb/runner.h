@@ -72,6 +72,7 @@ public:
     virtual size_t input_count() const = 0;
     virtual size_t output_count() const = 0;
     virtual bool may_be_empty(size_t input) const;
+    virtual bool is_optional_output(size_t output) const;
     virtual const char *tensor_name(size_t position) const;
 
     /* Makes every check of InferShape. */

@@ -126,6 +126,11 @@ public:
         return input < input_count() && variant_->slots[input].may_be_empty;
     }
 
+    bool is_optional_output(size_t output) const override
+    {
+        return output_slots()[output].may_be_empty;
+    }
+
     const char *tensor_name(size_t position) const override
     {
         return position < input_count() + output_count() ? variant_->slots[position].name
@@ -156,8 +161,10 @@ public:
             check_table(*variant_, joined(in, given), INI_MATCH);
             rules_->setup(in, given, out);
         }
-        for (int i = 0; i < out.size(); i++)
-            check_extent(in.size() + i, out[i].desc());
+        for (int i = 0; i < out.size(); i++) {
+            if (!out[i].is_empty() || !is_optional_output(i))
+                check_extent(in.size() + i, out[i].desc());
+        }
         return make_kernel_step(shared_from_this(), rules_, request, in, out);
     }
 

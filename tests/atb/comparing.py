@@ -76,3 +76,11 @@ def assert_quantised(got, exact):
 
 def assert_equal(got, expected):
     torch.testing.assert_close(got, expected, rtol=0, atol=0)
+
+
+def updated(param, *inputs, position=0):
+    """An input after an operation has changed it. It is also the output, if there is one."""
+    operation = atb.Operation(param)
+    tensors = [upload(value) for value in inputs]
+    operation(*tensors, out=[tensors[position]] * operation.output_count)
+    return download(tensors[position])

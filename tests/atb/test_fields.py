@@ -14,16 +14,52 @@ from aclshim import AclError, atb, synchronize
 from atb import (
     test_attention,
     test_caches,
+    test_experts,
+    test_fused_norms,
     test_latent_attention,
     test_linear,
     test_norms,
+    test_picking,
     test_simple_operations,
+    test_training,
 )
 from atb.comparing import draw, run
 from atb_tables import is_implemented, structs
 
 IGNORED_BY_A_CARD = {
     "LayerNorm.normParam.beginParamsAxis": "gamma and beta span the axes from beginNormAxis",
+    "LayerNormWithStride.normParam.beginParamsAxis": "as in LayerNorm",
+    "NormRopeReshape.precisionMode": "the kernel never uses it",
+    "RmsNormWithStride.normParam.precisionMode": "it only permits an earlier rounding",
+    **{
+        f"LayerNormWithStride.{layer}NormParam.{name}": "only LAYER_NORM_NORM is accepted"
+        for layer in ("pre", "post")
+        for name in ("quantType", "epsilon", "opMode", "zoomScaleValue")
+    },
+    **{
+        f"RmsNormWithStride.{layer}NormParam.{name}": "only RMS_NORM_NORM is accepted"
+        for layer in ("pre", "post")
+        for name in ("quantType", "hasBias")
+    },
+    **{
+        f"{operation}.{name}": "it is reserved"
+        for operation in ("LaserAttention", "LaserAttentionGrad")
+        for name in ("keepProb", "nextTokens", "sparseMode")
+    },
+    **{
+        f"MlaPreprocess.{name}": "it does not reach the kernel"
+        for name in (
+            "wdqDim",
+            "qRopeDim",
+            "kRopeDim",
+            "epsilon",
+            "qRotaryCoeff",
+            "kRotaryCoeff",
+            "transposeWdq",
+            "transposeWuq",
+            "transposeWuk",
+        )
+    },
 }
 LAYER_NORM = atb.LayerNormParam
 
@@ -44,6 +80,30 @@ REFUSALS = [
     (atb.RingMLAParam(headNum=1), "inputLayout", 1),
     (atb.RingMLAParam(headNum=1), "kernelType", 0),
     (atb.RmsNormParam(layerType=1), "normParam.layerNormEps", 0),
+    (atb.GmmDeqSwigluQuantGmmDeqParam(), "groupListType", 1),
+    (atb.GroupedMatmulInplaceAddParam(), "transposeB", True),
+    (atb.LaserAttentionParam(headNum=1, preTokens=256), "innerPrecise", 0),
+    (atb.LaserAttentionGradParam(headNum=1, preTokens=256), "innerPrecise", 0),
+    (atb.LayerNormWithStrideParam(layerType=1), "normParam.quantType", 2),
+    (atb.LayerNormWithStrideParam(layerType=1), "normParam.dynamicQuantType", 2),
+    (atb.ScatterElementsV2Param(), "axis", 0),
+    (atb.SwigluQuantParam(), "quantType", 1),
+    *(
+        (kind(), *change)
+        for kind in (atb.GmmDeqSwigluQuantGmmDeqParam, atb.MmDeqSwigluQuantMmDeqParam)
+        for change in (("outputType", 1), ("transposeWeightUp", 1), ("transposeWeightDown", 0))
+    ),
+    *(
+        (atb.RmsNormWithStrideParam(layerType=1), *change)
+        for change in (
+            ("normParam.quantType", 2),
+            ("normParam.layerNormEps", 0),
+            ("normParam.rstd", True),
+            ("normParam.dynamicQuantType", 1),
+            ("preNormParam.epsilon", 0),
+            ("postNormParam.epsilon", 0),
+        )
+    ),
 ]
 
 
@@ -92,6 +152,10 @@ def cases():
         test_caches,
         test_attention,
         test_latent_attention,
+        test_experts,
+        test_fused_norms,
+        test_picking,
+        test_training,
     ):
         for name, test in vars(module).items():
             if not name.startswith("test_") or "monkeypatch" in test.__code__.co_varnames:

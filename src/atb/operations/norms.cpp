@@ -1,10 +1,9 @@
 /* LayerNorm, RmsNorm and RmsNormBackward. */
-#include <atb/train_op_params.h>
-#include <cmath>
-
+#include "atb/operations/norms.h"
 #include "atb/operations/quantising.h"
 #include "atb/rules.h"
 #include "atb/work.h"
+#include <atb/train_op_params.h>
 
 extern "C" {
 #include "formulas/arithmetic.h"
@@ -28,12 +27,6 @@ enum Layer {
     PRENORM = 2,
     POSTNORM = 3
 };
-
-void check_epsilon(const char *field, double epsilon)
-{
-    require(std::fabs(epsilon) >= 2e-38, PARAM, "{} is {}, but must be at least 2e-38 in size",
-            field, epsilon);
-}
 
 /* What the two norms' parameters have in common. */
 template <class Param>
@@ -260,12 +253,6 @@ private:
         for (int axis = -std::min(in["gamma"].rank(), shape.rank()); axis < 0; axis++)
             shape[axis] = 1;
         return shape;
-    }
-
-    static void want_row(const Argument &weight, const Argument &x)
-    {
-        require(weight[-1] == x[-1] && weight.shape.elements() == x[-1], DIM,
-                "{} must be [1, ..., 1, {}], to match {}", weight, x[-1], x);
     }
 
     void check_shapes(const Arguments &in) const
