@@ -95,7 +95,7 @@ public:
 
     Access access(std::string_view input) const override
     {
-        return is_one_of(input, {"attenMask", "softmaxIn"}) ? Access::unused : Access::dense;
+        return input == "softmaxIn" ? Access::unused : Access::dense;
     }
 
     void compute(Work &work) const override
@@ -121,7 +121,9 @@ public:
             one.key = heads(work.in["key"], key_size).narrow(2, 0, size);
             one.value = heads(work.in["value"], VALUE_SIZE);
             one.scale = settings_.scale;
-            one.banded = !work.described["attenMask"].is_empty();
+            one.bias = work.in["attenMask"];
+            one.bias_factor = -65536;
+            one.banded = one.bias != nullptr;
             one.band_low = -settings_.window;
             one.out =
                 heads(saved[settings_.is_backward ? "attentionIn" : "attentionOut"], VALUE_SIZE);

@@ -207,6 +207,19 @@ private:
 
 const Registered<Linear> linear_kind("Linear");
 
+struct RefusedLinearSparse {
+    RefusedLinearSparse() noexcept
+    {
+        add_kind(
+            {"LinearSparse", [](const void * /*param*/) -> RulesPtr {
+                 fail(PARAM,
+                      "the LinearSparse operation is not implemented for a 910B, only for a 310P");
+             }});
+    }
+};
+
+const RefusedLinearSparse linear_sparse_kind;
+
 } // namespace
 
 } // namespace aclshim

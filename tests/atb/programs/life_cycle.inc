@@ -195,6 +195,22 @@ SCENARIO(clone_and_update)
     OK(DestroyOperation(fill));
 }
 
+SCENARIO(parameters_with_a_string)
+{
+    train::LaserAttentionParam param;
+    param.headNum = 3;
+    param.inputLayout = "SBH";
+    param.preTokens = 512;
+    Operation *laser = create(param);
+    train::LaserAttentionParam copy;
+    OK(CloneOperationParam(laser, copy));
+    EXPECT(copy.inputLayout == "SBH" && copy.preTokens == 512);
+    copy.inputLayout = "BSH";
+    REFUSED(UpdateOperationParam(laser, copy), ERROR_INVALID_PARAM, "BNSD or SBH");
+    OK(DestroyOperation(laser));
+    REFUSED(CreateOperation(infer::LinearSparseParam(), &laser), ERROR_INVALID_PARAM, "310P");
+}
+
 /* A captured task runs long after Execute, so it must not depend on the operation. */
 SCENARIO(work_outlives_its_operation)
 {
