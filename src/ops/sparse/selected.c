@@ -189,16 +189,19 @@ static selection want_sparse(plan *p, const sparse_attention_arguments *call,
                        .causal =
                            call->sparse_mode == SPARSE_CAUSAL_FROM_END ? CAUSAL_FROM_END : SEES_ALL,
                        .scale = call->scale_value,
-                       .out = tokens_out(p, call->out, 3)};
+                       .out = (call->out_gradient ? tokens_in : tokens_out)(p, call->out, 3)};
 }
 
 /* [B, 1, S, N] or [1, T, N], as [T, N]. */
-static const view *want_statistic(plan *p, const view *v, const view *query)
+static const view *want_statistic(plan *p, const view *v, const sparse_attention_arguments *call)
 {
+    const view *query = call->query;
     const int64_t shape[] = {query->shape[0], 1, size_at(query, -3), size_at(query, -2)};
     want_shape(p, v, query->rank, shape + 4 - query->rank);
     int64_t tokens = shape[2] * (query->rank == 4 ? shape[0] : 1);
-    return refused(p) ? v : reshaped_output(p, v, 2, (int64_t[]){tokens, shape[3]});
+    return refused(p) ? v
+                      : (call->out_gradient ? reshaped_input : reshaped_output)(
+                            p, v, 2, (int64_t[]){tokens, shape[3]});
 }
 
 void op_sparse_attention(plan *p, const sparse_attention_arguments *call)
@@ -226,8 +229,8 @@ void op_sparse_attention(plan *p, const sparse_attention_arguments *call)
     if (call->block_size > WIDEST_MERGED_BLOCK)
         job.value = view_with_rank(p, call->value, 4);
     if (call->return_softmax_lse) {
-        job.largest = want_statistic(p, call->softmax_max, call->query);
-        job.total = want_statistic(p, call->softmax_sum, call->query);
+        job.largest = want_statistic(p, call->softmax_max, call);
+        job.total = want_statistic(p, call->softmax_sum, call);
     } else {
         infer_shape(p, call->softmax_max, 1, (int64_t[]){0});
         infer_shape(p, call->softmax_sum, 1, (int64_t[]){0});
@@ -238,6 +241,57 @@ void op_sparse_attention(plan *p, const sparse_attention_arguments *call)
         copy_reshaped(p, job.largest, call->softmax_max);
         copy_reshaped(p, job.total, call->softmax_sum);
     }
+}
+
+void op_sparse_attention_backward(plan *p, const sparse_attention_arguments *given)
+{
+    sparse_attention_arguments call = *given;
+    call.layout_kv = call.layout_query;
+    call.value = if_given(call.value);
+    call.query_rope = if_given(call.query_rope);
+    call.key_rope = if_given(call.key_rope);
+    call.query_lengths = if_given(call.query_lengths);
+    call.key_lengths = if_given(call.key_lengths);
+    sequence_layout layout;
+    selection job = want_sparse(p, &call, &layout);
+    if (!call.query_rope != !call.key_rope)
+        plan_refuse(p, "the rope parts of the query and the key must be given together");
+    if (refused(p))
+        return;
+    want_same_shape(p, call.out_gradient, call.query);
+    want_same_shape(p, call.query_gradient, call.query);
+    want_same_shape(p, call.key_gradient, call.key);
+    const view *parts[] = {call.value, call.query_rope, call.key_rope};
+    const view *gradients[] = {call.value_gradient, call.query_rope_gradient,
+                               call.key_rope_gradient};
+    for (int i = 0; i < 3; i++) {
+        if (!parts[i])
+            infer_shape(p, gradients[i], 1, (int64_t[]){0});
+        else if (want_given(p, gradients[i], plan_text(p, "the gradient of %s", parts[i]->name)))
+            want_same_shape(p, gradients[i], parts[i]);
+    }
+    want_same_shape(p, call.value, call.key);
+    if (call.query_rope) {
+        want_resized(p, call.query_rope, call.query, call.query->rank - 1, ROPE_WIDTH);
+        want_resized(p, call.key_rope, call.key, call.key->rank - 1, ROPE_WIDTH);
+    }
+    job.largest = want_statistic(p, call.softmax_max, &call);
+    job.total = want_statistic(p, call.softmax_sum, &call);
+    if (!computing(p))
+        return;
+    job.value = view_with_rank(p, call.value, 4);
+    job.query_rope = tokens_in(p, call.query_rope, 3);
+    job.key_rope = view_with_rank(p, call.key_rope, 4);
+    job.out_gradient = tokens_in(p, call.out_gradient, 3);
+    job.query_gradient = tokens_out(p, call.query_gradient, 3);
+    job.key_gradient = call.key_gradient;
+    job.value_gradient = call.value ? call.value_gradient : NULL;
+    job.query_rope_gradient = call.query_rope ? tokens_out(p, call.query_rope_gradient, 3) : NULL;
+    job.key_rope_gradient = call.key_rope ? call.key_rope_gradient : NULL;
+    op_selection(p, &job, &layout);
+    copy_reshaped(p, job.query_gradient, call.query_gradient);
+    if (call.query_rope)
+        copy_reshaped(p, job.query_rope_gradient, call.query_rope_gradient);
 }
 
 /* `count` elements of another type, from byte `first` of each contiguous row of int8. */

@@ -24,6 +24,7 @@ typedef struct gathering {
     const view *key_rope;
     const view *value;
     const view *key_gradient;
+    const view *key_rope_gradient;
     const view *value_gradient;
     query_group groups[MOST_SLOTS];
     int64_t filled;
@@ -132,14 +133,18 @@ static const view *of_slot(plan *p, const gathering *job, const view *slots, int
 
 static void scatter_gradients(const gathering *job, const view *slots, const view *sums)
 {
-    int64_t width = sums->shape[2];
+    if (!sums)
+        return;
+    const int64_t *shape = job->call->key->shape;
+    int64_t width = slots->shape[2];
     for (int64_t slot = 0; slot < job->filled; slot++) {
         const query_group *group = &job->groups[slot];
         const int64_t *positions = (const int64_t *)slot_row(job->positions, slot, 0);
         for (int64_t row = 0; row < group->keys; row++) {
             float *from = (float *)slot_row(slots, slot, row);
-            float *to =
-                (float *)slot_row(sums, group->own->keys.start + positions[row], group->head);
+            int64_t token =
+                group->own->keys.batch * shape[1] + group->own->keys.start + positions[row];
+            float *to = (float *)sums->data + (token * shape[2] + group->head) * width;
 #pragma omp simd
             for (int64_t i = 0; i < width; i++) {
                 to[i] += from[i];
@@ -171,11 +176,15 @@ static void attend_slots(plan *p, gathering *job)
                               .out_gradient = of_group(p, job, call->out_gradient, i),
                               .query_gradient = of_group(p, job, call->query_gradient, i),
                               .key_gradient = of_slot(p, job, job->key_gradient, i),
-                              .value_gradient = of_slot(p, job, job->value_gradient, i)};
+                              .query_rope_gradient = of_group(p, job, call->query_rope_gradient, i),
+                              .key_rope_gradient = of_slot(p, job, job->key_rope_gradient, i),
+                              .value_gradient = of_slot(
+                                  p, job, job->value ? job->value_gradient : job->key_gradient, i)};
     }
     if (call->out_gradient) {
         op_attention_backward(p, job->filled, each);
         scatter_gradients(job, job->key_gradient, call->key_gradient);
+        scatter_gradients(job, job->key_rope_gradient, call->key_rope_gradient);
         scatter_gradients(job, job->value_gradient, call->value_gradient);
     } else {
         op_attention(p, job->filled, each);
@@ -193,6 +202,13 @@ static void clear(plan *p, const view *v)
 {
     if (v)
         op_fill(p, 0, v);
+}
+
+static const view *sums_for(plan *p, const view *gradient)
+{
+    const view *sums = gradient ? temporary_like(p, DT_F32, gradient) : NULL;
+    clear(p, sums);
+    return sums;
 }
 
 static int64_t longest_list(const selection *call, const sequence *all, int64_t count)
@@ -220,8 +236,11 @@ static void attend_all(plan *p, const selection *call, const sequence *all, int6
                      .key_rope = slots_for(p, call->key_rope, type, slots, longest),
                      .value = slots_for(p, call->value, type, slots, longest),
                      .key_gradient = slots_for(p, call->key_gradient, DT_F32, slots, longest),
+                     .key_rope_gradient =
+                         slots_for(p, call->key_rope_gradient, DT_F32, slots, longest),
                      .value_gradient = slots_for(p, call->value_gradient, DT_F32, slots, longest)};
     clear(p, job.key_gradient);
+    clear(p, job.key_rope_gradient);
     clear(p, job.value_gradient);
     for (const sequence *own = all; own < all + count; own++) {
         for (int64_t i = 0; i < own->queries * call->key->shape[2] && computing(p); i++) {
@@ -245,11 +264,11 @@ void op_selection(plan *p, const selection *given, const sequence_layout *layout
     for (int64_t i = 0; i < layout->count && computing(p); i++)
         want_blocks(p, &call, &all[i], given->indices);
     if (call.out_gradient) {
-        call.key_gradient = temporary_like(p, DT_F32, given->key_gradient);
-        call.value_gradient = temporary_like(p, DT_F32, given->value_gradient);
+        call.key_gradient = sums_for(p, given->key_gradient);
+        call.key_rope_gradient = sums_for(p, given->key_rope_gradient);
+        call.value_gradient = sums_for(p, given->value_gradient);
         clear(p, call.query_gradient);
-        clear(p, call.key_gradient);
-        clear(p, call.value_gradient);
+        clear(p, call.query_rope_gradient);
     } else {
         clear(p, call.out);
         clear(p, call.largest);
@@ -259,6 +278,7 @@ void op_selection(plan *p, const selection *given, const sequence_layout *layout
         attend_all(p, &call, all, layout->count);
     if (call.out_gradient) {
         op_copy(p, call.key_gradient, given->key_gradient);
+        op_copy(p, call.key_rope_gradient, given->key_rope_gradient);
         op_copy(p, call.value_gradient, given->value_gradient);
     }
 }

@@ -39,10 +39,12 @@ typedef struct selection {
     const view *largest; /* [T, N], or null */
     const view *total;
 
-    /* With these, the three above are read. The keys must then be packed. */
+    /* With these, the three above are read. The keys must then not be paged. */
     const view *out_gradient;
     const view *query_gradient;
-    const view *key_gradient; /* [Tk, Nk, D] */
+    const view *query_rope_gradient;
+    const view *key_gradient; /* includes the values' share, if the keys are the values */
+    const view *key_rope_gradient;
     const view *value_gradient;
 } selection;
 

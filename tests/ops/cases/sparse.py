@@ -4,10 +4,11 @@ import itertools
 
 import torch
 
-from ops.case import Out, T, case, gradients, vary
+from ops.case import Out, Refused, T, case, gradients, vary
 from ops.cases.paged_cache import ints
 
 UNLIMITED = 2**63 - 1
+EVERY_KEY = vary(*[UNLIMITED] * 3, Refused(0), UNLIMITED), vary(*[UNLIMITED] * 4, Refused(0))
 LOWEST = torch.finfo(torch.float32).min
 
 
@@ -380,7 +381,7 @@ def caches(*tail, **options):
 LENGTHS = vary(ints(3, 2), ints(3, 5), ints(1, 5)), vary(None, ints(2, 22), ints(20, 9))
 TABLE = vary(None, None, ints([2, 0], [1, -1]))
 LAYOUTS = vary("BSND", "TND", "TND"), vary("BSND", "TND", "PA_BSND")
-RANKING = *LAYOUTS, vary(6, 4, 12), vary(0, 3, 3), UNLIMITED, UNLIMITED
+RANKING = *LAYOUTS, vary(6, 4, 12), vary(0, 3, 3), *EVERY_KEY
 case(
     "LightningIndexer",
     indexer,
@@ -467,7 +468,7 @@ SPARSE = (
     caches(1, 64),
 )
 SCALES = vary(0.04, 0.1)
-SPARSITY = vary(2, 1, 8), *LAYOUTS, vary(0, 3, 3), UNLIMITED, UNLIMITED, 2
+SPARSITY = vary(2, 1, 8), *LAYOUTS, vary(0, 3, 3), *EVERY_KEY, 2
 case("SparseFlashAttention", sparse, *SPARSE, SCALES, *SPARSITY, vary(True, True, False))
 case("SparseFlashAttentionV2", sparse, *SPARSE, None, SCALES, *SPARSITY, vary(True, True, False))
 PACKED_KEYS = vary(*map(quantised_keys, ((2, 20), (22,), (3, 16))))
@@ -489,4 +490,187 @@ case(
     1,
     128,
     64,
+)
+
+
+def as_if_stored(out, stored, lse):
+    """Has the gradient that follows from a rounded result, which shifts the softmax's mean."""
+    return out - (stored - out.detach()) * lse
+
+
+def sparse_again(arguments):
+    q, k, v, indices, *_, q_lengths, k_lengths, q_rope, k_rope, scale, block, _, mode = arguments[
+        :16
+    ]
+    joined = (q, k) if q_rope is None else (torch.cat([q, q_rope], -1), torch.cat([k, k_rope], -1))
+    lengths = None, q_lengths, k_lengths
+    out, *both = attend_sparsely(
+        *joined, k if v is None else v, indices, *lengths, scale, block, mode
+    )
+    return out, *[x.view(q.shape[:-1]).unsqueeze(-3) for x in both]
+
+
+def sparse_backward(*arguments):
+    places = [i for i in (0, 1, 2, 10, 11) if arguments[i] is not None]
+
+    def forward(*leaves):
+        changed = dict(zip(places, leaves, strict=True))
+        out, largest, total = sparse_again([changed.get(i, x) for i, x in enumerate(arguments)])
+        lse = (largest + total.clamp(min=0.5).log()).squeeze(-3)[..., None]
+        return as_if_stored(out, arguments[5], lse)
+
+    found = iter(gradients(forward, arguments[4], *[arguments[i] for i in places]))
+    return tuple(next(found) if i in places else None for i in (0, 1, 2, 10, 11))
+
+
+def unpaged(choices):
+    return vary(*choices[:2])
+
+
+case(
+    "SparseFlashAttentionGrad",
+    sparse_backward,
+    *map(unpaged, SPARSE[:2]),
+    vary(SPARSE[2][0], None),
+    unpaged(PICKS),
+    unpaged(SPARSE[0]),
+    *[T(of=lambda a, i=i: sparse_again(a)[i]) for i in range(3)],
+    *map(unpaged, LENGTHS),
+    *[vary(None, rope[1]) for rope in SPARSE[-2:]],
+    SCALES,
+    vary(8, 1),
+    vary("BSND", "TND"),
+    vary(0, 3),
+    UNLIMITED,
+    UNLIMITED,
+    False,
+    broadcasts=False,
+)
+
+
+def indexer_backward(q, k, grad, indices, weights, q_lengths, k_lengths, heads, layout, mode, *_):
+    def scores(q, k, weights):
+        found = []
+        for rows, keys_of in sequences(q, q_lengths, k, k_lengths, None):
+            keys, picked = keys_of(k)[:, 0], indices.flatten(0, -2)[rows]
+            products = (q.flatten(0, -3)[rows] @ keys.T).relu()
+            every = torch.einsum("tn,tnj->tj", weights.flatten(0, -2)[rows], products)
+            counted = picked >= 0
+            if mode == 3:
+                counted &= torch.ones_like(counted).tril(len(keys) - len(picked))
+            found.append(every.gather(1, picked.clamp(min=0)) * counted)
+        return torch.cat(found).view(indices.shape)
+
+    return gradients(scores, grad, q, k, weights)
+
+
+case(
+    "LightningIndexerGrad",
+    indexer_backward,
+    *map(unpaged, (queries(4, 128), caches(1, 128), queries(3))),
+    vary(
+        ints(*[[[4, 0, 19], [2, 1, -1], [0, 7, 1]]] * 2),
+        ints(*[[1, 0, 1]] * 3, [9, 3, 1], [0, 19, 4]),
+    ),
+    unpaged(queries(4)),
+    vary(None, ints(3, 5)),
+    vary(None, ints(2, 22)),
+    4,
+    vary("BSND", "TND"),
+    vary(0, 3),
+    UNLIMITED,
+    UNLIMITED,
+    False,
+)
+
+
+# ---- Masks of blocks ----
+
+
+def attend_blocks(q, k, v, mask, shape, q_lengths, k_lengths, layout, scale):
+    def each(x, lengths):
+        if layout == "TND":
+            return x.split(lengths)
+        return x.transpose(1, 2) if layout == "BNSD" else x
+
+    found = []
+    for shown, *parts in zip(
+        mask, each(q, q_lengths), each(k, k_lengths), each(v, k_lengths), strict=True
+    ):
+        rows, columns = (
+            torch.arange(len(x)) // size
+            for x, size in zip(parts, shape or [128, 128], strict=False)
+        )
+        out, _, largest, total = weigh(*parts, scale, shown[:, rows][:, :, columns] == 0)
+        found.append((out, (largest + total.log()).T[..., None]))
+    joined = [(torch.cat if layout == "TND" else torch.stack)(x) for x in zip(*found, strict=True)]
+    return [x.transpose(1, 2) if layout == "BNSD" else x for x in joined]
+
+
+def block_sparse(q, k, v, mask, _, shape, q_lengths, k_lengths, table, layout, *attributes):
+    out, lse = attend_blocks(q, k, v, mask, shape, q_lengths, k_lengths, layout, attributes[3])
+    return out, Out(lse, dtype="float32") if attributes[-1] else None
+
+
+def blocks_again(arguments):
+    return attend_blocks(*arguments[1:4], arguments[6], *arguments[8:12], arguments[15])
+
+
+def block_sparse_backward(grad, *others):
+    def forward(*leaves):
+        out, lse = blocks_again([grad, *leaves, *others[3:]])
+        return as_if_stored(out, others[3], lse)
+
+    return gradients(forward, grad, *others[:3])
+
+
+SHOWN = ints([[[1, 0], [1, 1]], [[1, 1], [1, 0]]], [[[0, 1], [1, 1]], [[1, 0], [0, 1]]])
+BLOCK_LENGTHS = vary([3, 128], None), vary([4, 5], None), vary([20, 140], None)
+BLOCK_LAYOUTS, NO_BAND = vary("TND", "BNSD", "BSND"), (2**31 - 1, 2**31 - 1)
+case(
+    "BlockSparseAttention",
+    block_sparse,
+    vary(small(9, 2, 64), small(2, 2, 3, 64), small(2, 3, 2, 64)),
+    *[vary(small(160, 1, 64), small(2, 2, 130, 64), small(2, 130, 1, 64))] * 2,
+    SHOWN,
+    None,
+    BLOCK_LENGTHS[0],
+    *[vary(lengths[0], None, None) for lengths in BLOCK_LENGTHS[1:]],
+    None,
+    BLOCK_LAYOUTS,
+    BLOCK_LAYOUTS,
+    vary(1, 2),
+    0,
+    SCALES,
+    0,
+    0,
+    *NO_BAND,
+    vary(1, 1, 0),
+)
+HALF_PRECISION = *[small(2, 2, 130, 64)] * 3, SHOWN, *[None] * 5, "BNSD", "BNSD", 2, 0, 0.1, 1
+case(
+    "BlockSparseAttention",
+    block_sparse,
+    *HALF_PRECISION,
+    0,
+    *NO_BAND,
+    0,
+    dtypes=("float16",),
+    large=True,
+)
+case(
+    "BlockSparseAttentionGrad",
+    block_sparse_backward,
+    *[vary(small(9, 2, 128), small(2, 1, 3, 128))] * 2,
+    *[vary(small(160, 2, 128), small(2, 1, 130, 128))] * 2,
+    *[T(of=lambda a, i=i: blocks_again(a)[i]) for i in range(2)],
+    vary(SHOWN, ints([[[1, 0]]], [[[1, 1]]])),
+    None,
+    *BLOCK_LENGTHS,
+    *[unpaged(BLOCK_LAYOUTS)] * 2,
+    vary(2, 1),
+    0,
+    SCALES,
+    *NO_BAND,
+    broadcasts=False,
 )
