@@ -70,7 +70,7 @@ FLAGS = {
 }
 # What an operator was checked against, in one of the vendor's public repositories.
 EVIDENCE = {
-    "source": "the source and page in",
+    "source": "the source in",
     "page": "only the page in",
     "client": "only its caller",
 }

@@ -6,6 +6,7 @@ import pytest
 
 import contracts
 import tables
+from operator_rows import rows
 
 
 @pytest.fixture
@@ -65,3 +66,12 @@ def test_spaces_comments_and_line_ends_change_nothing(read):
 def test_a_mistake_is_named(read, text, complaint):
     with pytest.raises(SystemExit, match=rf"contracts\.txt:.* {complaint}"):
         read(text)
+
+
+def test_each_operator_says_what_it_was_checked_against_or_why_it_is_missing():
+    silent = [
+        name
+        for name, contract in contracts.contracts().items()
+        if not (contract.checked_against if name in rows() else contract.reason)
+    ]
+    assert silent == []

@@ -39,7 +39,7 @@ def cells(rows, *columns):
 def test_table_is_the_union_of_the_releases(newest, table, key, columns):
     theirs = [row for row in newest(table, key) if row.get("kind") != "marker macro"]
     ours = [row for row in tables.rows(table) if row.get("header") != ""]
-    if table == "operators":  # Clients also call some that only the vendor's source has.
+    if table in ("operators", "functions"):  # Clients also call some that only the source has.
         theirs = [row for row in theirs if row[key] not in SUPERSEDED]
         released = {row[key] for row in theirs}
         ours = [row for row in ours if row[key] in released]

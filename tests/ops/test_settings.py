@@ -9,6 +9,8 @@ import pytest
 
 from toolchain import REPOSITORY
 
+INSTRUCTION_SETS = {"baseline": "", "avx2": "avx2", "avx512": "avx512vl"}
+
 
 def run_module(*words, **settings):
     path = f"{os.environ['PYTHONPATH']}:{REPOSITORY / 'tests'}"
@@ -21,12 +23,13 @@ def run_module(*words, **settings):
 
 
 @pytest.mark.unsanitized  # That build has the baseline alone, which test_values.py then covers.
-@pytest.mark.parametrize(
-    ("isa", "flag"), [("baseline", ""), ("avx2", "avx2"), ("avx512", "avx512vl")]
-)
-def test_each_instruction_set_is_right(isa, flag):
-    if flag not in Path("/proc/cpuinfo").read_text():
-        pytest.skip(f"this processor has no {flag}")
+@pytest.mark.parametrize("isa", INSTRUCTION_SETS)
+def test_each_instruction_set_is_right(isa):
+    flags = Path("/proc/cpuinfo").read_text()
+    if INSTRUCTION_SETS[isa] not in flags:
+        pytest.skip(f"this processor has no {isa}")
+    if isa == [name for name, flag in INSTRUCTION_SETS.items() if flag in flags][-1]:
+        pytest.skip("it is this processor's best, on which test_values.py runs the same cases")
     assert len(run_module("ops.digests", "small", ACLSHIM_ISA=isa)) > 1000
 
 
