@@ -19,23 +19,26 @@ HOST_NUMBERS = {*FLOATS, *SIGNED, "uint8", "bool"}
 LACKING = {
     "float32": """
         AdaLayerNormQuant AddLora AddRmsNormCast AddRmsNormDynamicQuant AddRmsNormDynamicQuantV2
-        AddRmsNormQuant AddRmsNormQuantV2 BatchMatMulWeightNz BatchMatmulQuant DequantSituQuant
-        DequantSwigluQuant DequantSwigluQuantV2 DynamicBlockQuant DynamicBlockQuantV2 DynamicQuant
-        DynamicQuantV2 FFN FFNV2 FFNV3 FlatQuant FlatQuantV3
-        FusedFloydAttention FusedFloydAttentionGrad
-        FusedInferAttentionScore
+        AddRmsNormQuant AddRmsNormQuantV2 BatchMatMulWeightNz BatchMatmulQuant
+        DequantRopeQuantKvcache DequantSituQuant DequantSwigluQuant DequantSwigluQuantV2
+        DynamicBlockQuant DynamicBlockQuantV2 DynamicQuant DynamicQuantV2 FFN FFNV2 FFNV3 FlatQuant
+        FlatQuantV3 FusedFloydAttention FusedFloydAttentionGrad FusedInferAttentionScore
         FusedInferAttentionScoreV2 FusedInferAttentionScoreV3 FusedInferAttentionScoreV4
-        FusedLinearCrossEntropyLossGrad FusedLinearOnlineMaxSum FusedMatmulGelu GroupNormSiluQuant
-        GroupedMatmul GroupedMatmulAdd GroupedMatmulAddV2 IncreFlashAttention IncreFlashAttentionV2
-        IncreFlashAttentionV3 IncreFlashAttentionV4 InplaceQuantScatter LayerNormQuant MoeReRouting
-        PromptFlashAttention PromptFlashAttentionV2 PromptFlashAttentionV3 RmsNormDynamicQuant
-        RmsNormQuant RotateQuant TopKTopPSample TransposeBatchMatMulWeightNz WeightQuantBatchMatmul
-        WeightQuantBatchMatmulV2 WeightQuantBatchMatmulV3
+        FusedLinearCrossEntropyLossGrad FusedLinearOnlineMaxSum FusedMatmulGelu GatherPaKvCache
+        GroupNormSiluQuant GroupedMatmul GroupedMatmulAdd GroupedMatmulAddV2 IncreFlashAttention
+        IncreFlashAttentionV2 IncreFlashAttentionV3 IncreFlashAttentionV4 InplaceQuantScatter
+        InterleaveRope KvRmsNormRopeCache KvRmsNormRopeCacheV2 LayerNormQuant MlaPreprocess
+        MlaPreprocessV2 MlaProlog MlaPrologV2WeightNz MlaPrologV3WeightNz MoeReRouting
+        PromptFlashAttention PromptFlashAttentionV2 PromptFlashAttentionV3 QkvRmsNormRopeCache
+        RmsNormDynamicQuant RmsNormQuant RotateQuant ScatterPaKvCache TopKTopPSample
+        TransposeBatchMatMulWeightNz WeightQuantBatchMatmul WeightQuantBatchMatmulV2
+        WeightQuantBatchMatmulV3
     """,
     "float16": """
         FusedCrossEntropyLossWithMaxSum InplaceScatterReduce Logdet MaxPool2dWithIndicesBackward
-        Polar Rasterizer RoiAlignV2Backward ScatterReduce Slogdet Svd TransQuantParamV2
-        TransQuantParamV3 TriangularSolve aclRfft1D aclStft
+        MlaProlog MlaPrologV2WeightNz MlaPrologV3WeightNz Polar Rasterizer RoiAlignV2Backward
+        ScatterReduce Slogdet Svd TransQuantParamV2 TransQuantParamV3 TriangularSolve aclRfft1D
+        aclStft
     """,
     "bfloat16": """
         AddLora AsinWithAgent AsinhWithAgent BatchMatmulQuant BatchNormStats ChamferDistanceBackward
