@@ -23,7 +23,8 @@ static void settle_arguments(plan *p, training_attention_arguments *call)
     call->atten_mask = if_given(call->atten_mask);
     if (call->softmax_layout && *call->softmax_layout)
         want_choice(p, "the softmax layout", call->softmax_layout, "same_as_input");
-    call->sink = if_given(call->sink);
+    /* The tiling reads a sink of rank 0 as none. */
+    call->sink = call->sink && call->sink->rank > 0 ? if_given(call->sink) : NULL;
     call->query_rope = if_given(call->query_rope);
     call->key_rope = if_given(call->key_rope);
     leave_untouched(p, call->padding_mask);

@@ -86,7 +86,7 @@ def attend(a, batch, query, key, value, shift_factor, kept=1):
     if a.get("pseShift") is not None:
         scores = scores + shift_factor * shift_of(a, batch, *scores.shape)
     scores = scores.masked_fill(hidden_keys(a, batch, queries, keys), -math.inf)
-    if (sink := a.get("learnableSink", a.get("sink"))) is not None:
+    if (sink := a.get("learnableSink", a.get("sink"))) is not None and sink.dim() > 0:
         scores = torch.cat([scores, sink.view(-1, 1, 1).expand(-1, queries, 1)], -1)
     blind = (scores == -math.inf).all(-1, keepdim=True)
     weights = scores.masked_fill(blind, 0).softmax(-1) * ~blind
@@ -483,6 +483,7 @@ SLOPES = {"pseType": vary(2, 3), "qStartIdx": vary([3], None), "kvStartIdx": var
 batched(SINGLE, **tensors((2, 4, 5, 8), (2, 2, 5, 8)), **SLOPES, pseShift=small(2, 4))
 packed(SINGLE, **PACKED, **SLOPES, pseShift=T(4, low=-1, high=1, dtype="float32"))
 batched(FLOAT, **BATCH, **DROPOUT, sink=small(4))
+cases_of("FlashAttentionScore", dtypes=HALVES)(**BATCH, sink=small())
 packed(FLOAT, **PACKED, sink=small(4), softmaxOutLayout=vary("same_as_input", ""))
 batched(SINGLE, **BATCH, attenMask=band_mask(2, 1, 5, 7), sparseMode=5, prefix=[2, 3])
 HALF_OPEN = (torch.arange(2048) >= 1024).expand(1024, -1)
