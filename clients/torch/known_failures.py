@@ -29,6 +29,9 @@ MAX_POOLS = "nn.functional.max_pool2d nn.functional.max_pool3d max_pool2d_with_i
 MAX_UNPOOLS = "nn.functional.max_unpool2d nn.functional.max_unpool2d.grad"
 INT32_INDICES = "nn.functional.adaptive_max_pool3d nn.functional.max_pool3d"
 MASK_INDICES = "nn.functional.max_pool1d nn.functional.max_pool2d"
+GROUP_NORMS = "native_group_norm nn.functional.group_norm"
+CONSTANT_PADS = "constant_pad_nd nn.functional.pad.constant"
+CONV_TRANSPOSE_3D = "nn.functional.conv_transpose3d"
 BCE_WITH_LOGITS = "nn.functional.binary_cross_entropy_with_logits"
 
 CAUSES = [
@@ -47,8 +50,14 @@ CAUSES = [
     Cause("native_dropout_backward", "mask is bool, but here a 910B"),
     Cause("linalg.eig", "aclnnMatmul.* is complex64, but here a 910B", GRADIENTS),
     Cause(SOFTMAXES, "SoftmaxBackward.* is float64, but here a 910B", GRADIENTS),
-    # A 910B refuses the attribute.
-    Cause(MAX_POOLS, r"dilation is \d, but must be 1"),
+    # A 910B refuses the attribute or shape.
+    Cause(MAX_POOLS, r"dilation\[\d\] is \d, but must be 1"),
+    Cause(GROUP_NORMS, r"epsilon is -0\.5, but must be above 0"),
+    Cause(CONSTANT_PADS, "pad adds elements, but leaves a padded axis .* empty"),
+    Cause("nn.functional.adaptive_avg_pool3d", r"self \[0, .* must not be empty"),
+    Cause(CONV_TRANSPOSE_3D, "dilation - padding is -1, .* in 3-D not negative"),
+    Cause(CONV_TRANSPOSE_3D, "in 3-D, an item of outputPadding is 3", GRADIENTS),
+    Cause("gather", r"ScatterAdd.* index \[1\] has rank 1, but its rank must be 0", GRADIENTS),
     # torch-npu gives a result another dtype or shape.
     Cause("to double float_power", "torch.float32 != torch.float64", FORWARD),
     Cause(INT32_INDICES, "result 1: .* torch.int32 != torch.int64", FORWARD),
