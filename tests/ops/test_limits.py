@@ -90,6 +90,6 @@ def test_each_limit_refuses_with_its_numbers(name):
 
 
 def test_a_multiple_is_exact_in_a_large_integer():
-    target = Descriptor((2,), 0)
-    with Call("aclnnInplaceBernoulli", [target, 0.5, 0, 2**62 + 1]) as call:
-        assert "offset is 4611686018427387905, but must be a multiple of 4" in call.message
+    x, weight, out = (Descriptor(shape, 1) for shape in [(16, 1, 16), (16, 1), (1, 1, 16)])
+    with Call("aclnnNsaCompress", [x, weight, [16], None, 2**62 + 1, 16, 0, out]) as call:
+        assert "is 4611686018427387905, but must be a multiple of 16" in call.message

@@ -136,7 +136,7 @@ case(
 )
 CHANCE = vary(0.3, 1.0, 0.0, Refused(1.5))
 case("Bernoulli InplaceBernoulli", bernoulli, T(*SHAPE), CHANCE, *HOST_SEED)
-case("InplaceBernoulli", bernoulli, T(4), 1.0, 1, vary(4, Refused(6)), dtypes=("float32",))
+case("InplaceBernoulli", bernoulli, T(4), 1.0, 1, vary(4, 6), dtypes=("float32",))
 CHANCES = T(values=[0, 0.25, 0.875, 1] * 25, dtype="float32")
 case("BernoulliTensor InplaceBernoulliTensor", bernoulli, T(*SHAPE), CHANCES, *HOST_SEED)
 case("Randperm", permutation, vary(100, 0, 1), *HOST_SEED)
