@@ -36,7 +36,7 @@ TOLERANCES = {
     "complex128": 1e-11,
 }
 LAYOUTS = ("dense", "transposed", "gapped", "offset", "broadcast", "in place")
-INVALID_ARGUMENT = (161002, 561002, 561103)
+INVALID_ARGUMENT = (161002, 561002, 561103, -1)  # the last is GRAPH_FAILED
 
 
 def takes_value(name, position, parameter):

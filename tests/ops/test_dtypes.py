@@ -22,13 +22,15 @@ LACKING = {
         AddRmsNormQuant AddRmsNormQuantV2 BatchMatMulWeightNz BatchMatmulQuant
         DequantRopeQuantKvcache DequantSituQuant DequantSwigluQuant DequantSwigluQuantV2
         DynamicBlockQuant DynamicBlockQuantV2 DynamicQuant DynamicQuantV2 FFN FFNV2 FFNV3 FlatQuant
-        FlatQuantV3 FusedFloydAttention FusedFloydAttentionGrad FusedInferAttentionScore
+        FlatQuantV2 FlatQuantV3 FusedFloydAttention
+        FusedFloydAttentionGrad FusedInferAttentionScore
         FusedInferAttentionScoreV2 FusedInferAttentionScoreV3 FusedInferAttentionScoreV4
         FusedLinearCrossEntropyLossGrad FusedLinearOnlineMaxSum FusedMatmulGelu GatherPaKvCache
         GroupNormSiluQuant GroupedMatmul GroupedMatmulAdd GroupedMatmulAddV2 IncreFlashAttention
         IncreFlashAttentionV2 IncreFlashAttentionV3 IncreFlashAttentionV4 InplaceQuantScatter
         InterleaveRope KvRmsNormRopeCache KvRmsNormRopeCacheV2 LayerNormQuant MlaPreprocess
-        MlaPreprocessV2 MlaProlog MlaPrologV2WeightNz MlaPrologV3WeightNz MoeReRouting
+        MlaPreprocessV2 MlaProlog MlaPrologV2WeightNz MlaPrologV3WeightNz MlaPrologV4WeightNz
+        MoeReRouting
         PromptFlashAttention PromptFlashAttentionV2 PromptFlashAttentionV3 QkvRmsNormRopeCache
         RmsNormDynamicQuant RmsNormQuant RotateQuant ScatterPaKvCache TopKTopPSample
         TransposeBatchMatMulWeightNz WeightQuantBatchMatmul WeightQuantBatchMatmulV2
@@ -36,7 +38,8 @@ LACKING = {
     """,
     "float16": """
         FusedCrossEntropyLossWithMaxSum InplaceScatterReduce Logdet MaxPool2dWithIndicesBackward
-        MlaProlog MlaPrologV2WeightNz MlaPrologV3WeightNz Polar Rasterizer RoiAlignV2Backward
+        MlaProlog MlaPrologV2WeightNz MlaPrologV3WeightNz MlaPrologV4WeightNz Polar Rasterizer
+        RoiAlignV2Backward
         ScatterReduce Slogdet Svd TransQuantParamV2 TransQuantParamV3 TriangularSolve aclRfft1D
         aclStft
     """,

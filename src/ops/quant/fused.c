@@ -76,13 +76,18 @@ void op_smooth_quantise(plan *p, const view *x, const view *smoothing, const vie
     op_dynamic_quantise(p, x, smoothing, (row_groups){.sizes = totals}, type, out, scales, offsets);
 }
 
+/* A gamma of [1, width] still covers the last axis alone. */
+static const view *row_of(plan *p, const view *gamma)
+{
+    while (gamma->rank > 1 && gamma->shape[0] == 1 && !refused(p))
+        gamma = view_select(p, gamma, 0, 0);
+    return gamma;
+}
+
 const view *rms_normalised(plan *p, const view *x, const view *gamma, const view *beta,
                            double epsilon)
 {
-    /* A gamma of [1, width] still covers the last axis alone. */
-    const view *row = gamma;
-    while (row->rank > 1 && row->shape[0] == 1 && !refused(p))
-        row = view_select(p, row, 0, 0);
+    const view *row = row_of(p, gamma);
     const view *norm = temporary_like(p, DT_F32, x);
     axis_set axes = axes_of_gamma(p, x, row);
     beta = is_given(beta) ? reshaped_input(p, beta, row->rank, row->shape) : NULL;
@@ -107,13 +112,28 @@ static const view *norm_of_sum(plan *p, const add_norm_quant_arguments *call)
     return rms_normalised(p, sum, call->gamma, call->beta, call->epsilon);
 }
 
+/* With a scale for each column, a 910B works in float16 up to beta, and every step rounds. */
+static const view *float16_norm_of_sum(plan *p, const add_norm_quant_arguments *call)
+{
+    const view *sum =
+        dense_input(p, residual_sum(p, call->x1, call->x2, NULL, call->x_out), DT_F16);
+    const view *row = row_of(p, call->gamma);
+    const view *norm = temporary_like(p, DT_F16, sum);
+    op_normalise(p, sum, axes_of_gamma(p, sum, row), NULL, NULL, call->epsilon, false, norm,
+                 (norm_statistics){0});
+    op_map(p, &formula_multiply, norm, norm, row);
+    if (!is_given(call->beta))
+        return dense_input(p, norm, DT_F32);
+    return combined(p, &formula_add, norm, reshaped_input(p, call->beta, row->rank, row->shape));
+}
+
 void warn_if_skipped(plan *p, const view *x, const view *spare)
 {
     if (is_given(x) && spare && !is_given(spare))
         warn_ignored(p, plan_text(p, "%s is empty, so a 910B computes nothing", spare->name));
 }
 
-static void quantise_norm_of_sum(plan *p, const add_norm_quant_arguments *call)
+static void quantise_norm_of_sum(plan *p, const add_norm_quant_arguments *call, bool is_per_tensor)
 {
     infer_shape_of(p, call->y2_out, call->x1);
     warn_if_skipped(p, call->x1, call->y2_out);
@@ -122,7 +142,8 @@ static void quantise_norm_of_sum(plan *p, const add_norm_quant_arguments *call)
     for (int i = 0; i < 2; i++)
         want_dtype(p, if_given(zeros[i]), is_bfloat ? ONLY(DT_BF16) : ONLY(DT_I32) | ONLY(DT_I8));
     want_dtype(p, call->scales1, is_bfloat ? ONLY(DT_BF16) : ONLY(DT_F32) | ONLY(DT_F16));
-    const view *norm = norm_of_sum(p, call);
+    const view *norm =
+        is_bfloat || is_per_tensor ? norm_of_sum(p, call) : float16_norm_of_sum(p, call);
     if (call->rms_norm_out)
         copy_same_shape(p, norm, call->rms_norm_out);
     op_quantise_norm(p, norm, call->scales1, call->zero_points1, call->div_mode, call->y1_out);
@@ -133,7 +154,7 @@ void op_add_norm_quantise(plan *p, const add_norm_quant_arguments *call)
 {
     const view *factors[] = {call->scales1, call->scales2, call->zero_points1, call->zero_points2};
     int64_t width = element_count(call->gamma);
-    quantise_norm_of_sum(p, call);
+    quantise_norm_of_sum(p, call, false);
     for (int i = 0; i < 4; i++) {
         if (is_given(factors[i]) && element_count(factors[i]) < width) {
             warn_ignored(p, plan_text(p,
@@ -151,7 +172,8 @@ void op_add_norm_quantise_v2(plan *p, const add_norm_quant_arguments *call)
                          element_count(call->zero_points1) == 1;
     bool keeps_sum = call->beta && call->x_out && !call->rms_norm_out;
     bool keeps_norm = !call->beta && !call->x_out && call->rms_norm_out;
-    if (!has_one_scale || !(keeps_sum || keeps_norm)) {
+    bool is_per_tensor = has_one_scale && (keeps_sum || keeps_norm);
+    if (!is_per_tensor) {
         if (!call->x_out || call->rms_norm_out) {
             plan_refuse_as(p, ACLNN_ERR_PARAM_NULLPTR,
                            "xOut must be given and rmsNormOut null, unless "
@@ -163,7 +185,7 @@ void op_add_norm_quantise_v2(plan *p, const add_norm_quant_arguments *call)
             want_same_shape(p, alike[i], call->gamma);
         want_trailing(p, call->x1, call->gamma, NULL);
     }
-    quantise_norm_of_sum(p, call);
+    quantise_norm_of_sum(p, call, is_per_tensor);
 }
 
 static void quantise_rows_if(plan *p, bool is_wanted, const view *norm, const view *smoothing,

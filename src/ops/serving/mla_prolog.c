@@ -40,6 +40,7 @@ enum {
     BLOCK_MULTIPLE = 16,
     LARGEST_BLOCK = 1024,
     LARGEST_BATCH = 65536,
+    GRAPH_FAILED = -1, /* the graph engine's status, which version 4 returns as its own */
 };
 
 typedef struct prolog {
@@ -107,7 +108,7 @@ static void want_quantisation(plan *p, const prolog *job)
     bool has_int8 = job->weights != NO_WEIGHTS;
     bool per_tensor = job->scales == PER_TENSOR;
     bool per_channel = job->scales == PER_CHANNEL;
-    bool has_one_scale = per_tensor && job->version == 3;
+    bool has_one_scale = per_tensor && job->version >= 3;
     want_int8_if(p, a->token_x, is_full);
     want_int8_if(p, a->weight_dq, is_full);
     want_int8_if(p, a->weight_dkv_kr, is_full);
@@ -146,6 +147,13 @@ static void write_by_token(plan *p, const prolog *job, const view *values, const
     copy_reshaped(p, values, out);
 }
 
+static void want_angles_if(plan *p, bool do_rope, const view *table, const char *name)
+{
+    if (is_given(table) != do_rope)
+        plan_refuse_as(p, GRAPH_FAILED, "doRope is %s, so %s must %sbe null or empty",
+                       do_rope ? "true" : "false", name, do_rope ? "not " : "");
+}
+
 /* As [tokens, 1, ROPE_WIDTH]. */
 static const view *angles(plan *p, const prolog *job, const view *table)
 {
@@ -157,6 +165,8 @@ static const view *angles(plan *p, const prolog *job, const view *table)
 static const view *turned(plan *p, const prolog *job, const view *heads)
 {
     const view *part = view_narrow(p, heads, 2, size_at(heads, 2) - ROPE_WIDTH, ROPE_WIDTH);
+    if (job->version >= 3 && !is_given(job->a->rope_sin) && !is_given(job->a->rope_cos))
+        return part;
     op_rope_into_halves(p, part, angles(p, job, job->a->rope_cos), angles(p, job, job->a->rope_sin),
                         part);
     return part;
@@ -179,7 +189,7 @@ static const view *corrected(plan *p, const prolog *job, const view *gamma, doub
     return job->version < 3 ? wide : mapped(p, &formula_multiply, wide, constant(p, factor));
 }
 
-/* The normalised low-rank queries, which version 3 may also give out. */
+/* The normalised low-rank queries, which versions 3 and 4 may also give out. */
 static activations low_rank_queries(plan *p, const prolog *job, activations x)
 {
     const mla_prolog_arguments *a = job->a;
@@ -361,6 +371,10 @@ void op_mla_prolog(plan *p, const mla_prolog_arguments *a, int version)
 {
     p->refusal_status = ACLNN_ERR_INNER_TILING_ERROR;
     const view *x = a->token_x;
+    if (version >= 4) {
+        want_angles_if(p, a->do_rope, a->rope_sin, "ropeSin");
+        want_angles_if(p, a->do_rope, a->rope_cos, "ropeCos");
+    }
     /* The contract's limits pass over a call with no tokens. */
     want_rank(p, x, 2, 3);
     want_range(p, "the last size of tokenX", size_at(x, -1), 1, INT64_MAX);

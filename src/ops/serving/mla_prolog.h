@@ -5,7 +5,7 @@
 #include "arguments/serving_mla_prolog.h"
 #include "ops/operator.h"
 
-/* Version 3 names its quantisation, which the dtypes of the others imply. */
+/* From version 3, the quantisation is named, not implied by dtypes, and empty angles skip RoPE. */
 void op_mla_prolog(plan *p, const mla_prolog_arguments *a, int version);
 
 #endif

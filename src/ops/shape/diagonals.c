@@ -97,6 +97,8 @@ void op_diag(plan *p, const view *self, int64_t diagonal, const view *out)
 void op_fill_diagonal(plan *p, const view *self, const view *value, bool wrap)
 {
     want_scalar_fits(p, value, self->dtype);
+    /* The vendor's kernel gets the value as a float32 attribute, whatever the dtypes. */
+    value = constant(p, (float)scalar_real(value));
     for (int axis = 1; self->rank > 2 && axis < self->rank; axis++)
         want_size(p, self, axis, self->shape[0]);
     int64_t rows = size_at(self, 0);

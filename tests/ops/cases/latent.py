@@ -39,21 +39,27 @@ def prolog_v3(x, w_dq, w_uq, w_uk, w_dkv, q_gamma, kv_gamma, sin, cos, kv_cache,
         :10
     ]
     q_epsilon, kv_epsilon, mode, *_, q_factor, kv_factor = rest[10:]
-    lead, rows, cos, sin = x.shape[:-1], x.flatten(0, -2), cos.view(-1, 64), sin.view(-1, 64)
+    lead, rows = x.shape[:-1], x.flatten(0, -2)
+
+    def turned(heads):
+        if cos is None or not cos.numel():
+            return heads
+        return rope_into_halves(heads, cos.view(-1, 1, 64), sin.view(-1, 1, 64))
+
     low = rms_norm(project(rows, w_dq, x_scale, dq_scale), q_gamma, q_epsilon) * q_factor
     low, low_scale = (
         (low, None) if uq_scale is None else dynamic(low * (1 if smooth is None else smooth))
     )
     heads = project(low, w_uq, low_scale, uq_scale).view(len(rows), len(w_uk), -1)
     query, query_scale = torch.einsum("tnd,ndc->tnc", heads[..., :-64], w_uk), None
-    query_rope = rope_into_halves(heads[..., -64:], cos[:, None], sin[:, None])
+    query_rope = turned(heads[..., -64:])
     if x_scale is not None and kv_scale is not None:
         kv_scale = kv_scale.flatten()[0]
         query, query_scale = dynamic(query)
         query_rope = query_rope * kv_scale / query_scale
     down = project(rows, w_dkv, x_scale, dkv_scale)
     latents = rms_norm(down[:, :512], kv_gamma, kv_epsilon) * kv_factor
-    key_rope = rope_into_halves(down[:, 512:], cos, sin)
+    key_rope = turned(down[:, None, 512:])[:, 0]
     if alpha is not None:
         caches = tiled(kv_cache, latents, key_rope, alpha), kr_cache
     else:
@@ -146,6 +152,11 @@ PACKED = *FULL, *caches("int8"), ints(1, 2), *FULL_FACTORS, T(values=[20.0]), No
 case(*V3, *PACKED, None, 0.5, 0.7, "PA_BLK_NZ", 2, 1, 1, 0, 0, 128, 2.0, 0.5, **ONCE)
 TILES = *PARTIAL, T(4, 1, 656, dtype="int8"), T(0), None, *PARTIAL_FACTORS, *[None] * 4
 case(*V3, *TILES, T(values=[0.8]), 1e-5, 1e-5, "TND", 1, 3, 0, 1, 1, 128, 1.0, 1.0, **ONCE)
+V4 = "MlaPrologV4WeightNz", lambda *given: prolog_v3(*given[:-1])
+UNQUANTISED = *BY_BLOCK[9:], 1e-5, 1e-5, "PA_BLK_BSND", 0, 0, 0, 0, 0, 128, 1.0, 1.0
+case(*V3, *PLAIN[:7], T(0), T(0), *UNQUANTISED, **ONCE)
+case(*V4, *PLAIN, *UNQUANTISED, vary(True, Refused(False)), lead=3)
+case(*V4, *PLAIN[:7], None, None, *UNQUANTISED, vary(False, Refused(True)), **ONCE)
 
 
 def preprocess(x, *rest):

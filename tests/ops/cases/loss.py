@@ -197,6 +197,7 @@ def ctc_forward(x, targets, input_lengths, target_lengths, blank, zero_infinity)
         for i, (steps, length) in enumerate(zip(input_lengths, target_lengths, strict=True)):
             used = (i, slice(steps), slice(2 * length + 1))
             torch.testing.assert_close(got[used], alpha[used], rtol=2**-7, atol=0)
+            assert got[i, :steps, 2 * length + 1 :].isneginf().all()
 
     losses = ctc(x, targets, input_lengths, target_lengths, blank, zero_infinity)
     return losses, Out(torch.zeros(3, 8, 8), check=agrees_where_defined)
@@ -204,7 +205,7 @@ def ctc_forward(x, targets, input_lengths, target_lengths, blank, zero_infinity)
 
 def forward_result(which):
     def make(given):
-        losses, alpha = torch._ctc_loss(*given[1:5], given[7])
+        losses, alpha = torch._ctc_loss(given[1], given[2].long(), *given[3:5], given[7])
         for i, (steps, length) in enumerate(zip(*given[3:5], strict=True)):
             alpha[i, steps:] = alpha[i, :, 2 * length + 1 :] = -torch.inf
         return (losses, alpha)[which]
@@ -241,3 +242,20 @@ case(
     forward_result(1),
     *BLANKS,
 )
+
+
+def with_whole_targets(reference, at):
+    return lambda *given: reference(*given[:at], given[at].long(), *given[at + 1 :])
+
+
+LABELS = [[1.0, 2.0, 2.0], [3.0, 1.0, 2.0], [2.0, 3.0, 1.0]]
+FLOATING = vary(T(values=LABELS, dtype="float32"), T(values=LABELS, dtype="float16"))
+for name, reference, arguments in (
+    ("CtcLoss", with_whole_targets(ctc_forward, 1), (SCORES, FLOATING, *LENGTHS)),
+    (
+        "CtcLossBackward",
+        with_whole_targets(torch.ops.aten._ctc_loss_backward, 2),
+        (T(3), SCORES, FLOATING, *LENGTHS, forward_result(0), forward_result(1)),
+    ),
+):
+    case(name, reference, *arguments, *BLANKS, dtypes=("float32",))

@@ -364,6 +364,13 @@ case(
     permute_backward,
     *(ROWS, PLACES, vary(T(6), T(10), None), vary(2, 5), WINDOWS, False),
 )
+case(
+    "MoeTokenPermuteWithEpGrad",
+    lambda *given: (permute_backward(*given)[0], permute_backward(*given)[1].flatten()),
+    *(ROWS[0], PLACES, T(6), 2, WINDOWS[0], False),
+    dtypes=("float32",),
+    inferred=False,
+)
 case("MoeTokenUnpermute", lambda *a: unpermute(*a[:3]), ROWS, PLACES, PROBS, False, None)
 case(
     "MoeTokenUnpermute",
@@ -468,6 +475,17 @@ case(
     permute_by_map_backward,
     *(MAP_ROWS, vary(T(10), T(8), None, None), vary(MAP_PLACES, MAP_TOKENS), MAP),
     *(vary(4, 4, 7, 4), vary(5, 5, 5, 6), PADS),
+)
+# With no probabilities, their gradient may be any placeholder.
+case(
+    "MoeTokenPermuteWithRoutingMapGrad",
+    lambda *given: (
+        permute_by_map_backward(*given)[0],
+        Out(torch.zeros(1), "int64", check=lambda _: None),
+    ),
+    *(T(10, 18), None, MAP_PLACES, MAP, 4, 5, False),
+    dtypes=("float32",),
+    inferred=False,
 )
 case(
     "MoeTokenUnpermuteWithRoutingMap",

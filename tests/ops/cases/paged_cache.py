@@ -265,3 +265,19 @@ case(
     *(T(80), T(3), vary(T(80, dtype="int32"), T(80)), [16, 32, 32], None, None, False, "page"),
     lead=1,
 )
+
+
+def with_merged_heads(*given):
+    k_cache, v_cache, *parts = dequantised_rope_cache(*given)
+    return k_cache, v_cache, *(part.flatten(-2) for part in parts)
+
+
+case(
+    "DequantRopeQuantKvcache",
+    with_merged_heads,
+    *(T(2, 3, 112), T(2, 3, 1, 16), T(2, 3, 1, 16), *INT8_CACHES, ints(2, 0), *FACTORS),
+    *(None, None, None, [48, 32, 32], "static", "BSND", True, "contiguous"),
+    lead=1,
+    dtypes=("float16",),
+    inferred=False,
+)

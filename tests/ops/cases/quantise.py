@@ -53,8 +53,12 @@ def rms(x, gamma, epsilon):
     return F.rms_norm(x, gamma.shape, gamma, epsilon)
 
 
-def add_rms(x1, x2, gamma, scale1, scale2, zero1, zero2, axis, epsilon, divides):
-    norm = rms(x1 + x2, gamma, epsilon)
+def rms_in_float16(x, gamma, epsilon):
+    return (F.rms_norm(x.half().double(), gamma.shape, eps=epsilon).half() * gamma.half()).double()
+
+
+def add_rms(x1, x2, gamma, scale1, scale2, zero1, zero2, axis, epsilon, divides, tested):
+    norm = (rms_in_float16 if tested == "float16" else rms)(x1 + x2, gamma, epsilon)
     power = -1 if divides else 1
     return rounded(norm * scale1**power + zero1), rounded(norm * scale2**power + zero2), x1 + x2
 
@@ -163,6 +167,23 @@ case(
 for dtype, zero in (("float16", T(16, dtype="int32")), ("bfloat16", ROW)):
     settings = vary(-1, 0), EPSILON, vary(True, False)
     case("AddRmsNormQuant", add_rms, X, X, ROW, STEP, ROW, zero, zero, *settings, dtypes=(dtype,))
+
+
+def add_rms_in_float16(x1, x2, gamma, scale, *_):
+    norm = rms_in_float16(x1 + x2, gamma, 1e-6)
+    return Out((norm * scale).round().long(), "int8"), None, x1 + x2
+
+
+# Steps of 2**-6 show float16's rounding; no integer may be off by one.
+case(
+    "AddRmsNormQuant",
+    add_rms_in_float16,
+    *(T(values=torch.arange(256.0).view(16, 16).mul(k).sin().half()) for k in (1, 3)),
+    T(values=torch.linspace(0.7, 0.95, 16).half()),
+    *(T(values=[64.0] * 16, dtype="float32"), None, None, None, -1, 1e-6, False),
+    dtypes=("float16",),
+    inferred=False,
+)
 case(
     "AddRmsNormDynamicQuant",
     lambda *given: add_rms_rows(*given[:5], 0, given[5]),

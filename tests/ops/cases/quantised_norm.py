@@ -152,6 +152,7 @@ FLAT = T(5, 3, 8), T(3, 3), T(8, 8)
 CLIP = vary(1.0, 0.5, 0.9, Refused(0.0))
 GROUPS = vary(T(values=[1, 3]), T(values=[1, 3]), T(values=[[7, 1], [0, 1]]))
 case("FlatQuant", lambda x, left, right, clip: flat(x, left, right, None, clip), *FLAT, CLIP)
+case("FlatQuantV2", lambda *given: flat(*given[:3], None, *given[3:]), *FLAT, CLIP, vary(0.0, 6.0))
 case("FlatQuantV3", flat, *FLAT, GROUPS, CLIP, vary(0.0, 6.0), vary(0, 1, 2))
 
 

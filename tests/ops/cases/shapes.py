@@ -141,4 +141,10 @@ case(
     VALUE,
     vary(False, True),
 )
+case(
+    "InplaceFillDiagonal",
+    lambda x, *_: x.clone().fill_diagonal_(2**24),
+    *(T(3, 3), 2**24 + 1, False),
+    dtypes=("int64", "float64"),
+)
 case("Eye", torch.eye, vary(3, 5, 0), vary(4, 2))
