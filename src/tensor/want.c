@@ -366,6 +366,8 @@ void want_same_but_along(plan *p, const view *v, const view *model, int axis)
 
 void want_resized(plan *p, const view *v, const view *model, int axis, int64_t size)
 {
+    if (!v)
+        return;
     infer_resized(p, v, model, axis, size);
     want_same_but_along(p, v, model, axis);
     want_size(p, v, axis, size);

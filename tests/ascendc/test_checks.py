@@ -460,7 +460,7 @@ warning(
 fault(
     "trap in assembly",
     "kernel-trap",
-    "Trap",
+    "stopped itself",
     'if (core == «1|2») asm("trap");',
     severity="warning",
     **TWO,

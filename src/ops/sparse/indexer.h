@@ -5,6 +5,5 @@
 #include "arguments/sparse_indexer.h"
 
 void op_lightning_indexer(plan *p, const indexer_arguments *call);
-void op_lightning_indexer_backward(plan *p, const indexer_arguments *call);
 
 #endif

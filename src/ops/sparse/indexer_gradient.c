@@ -1,4 +1,4 @@
-#include "ops/sparse/indexer.h"
+#include "ops/sparse/indexer_gradient.h"
 
 #include <string.h>
 
