@@ -135,7 +135,12 @@ static void want_factor_for(plan *p, const view *scalar, dtype type)
 void op_addr(plan *p, const view *self, const view *vec1, const view *vec2, const view *beta,
              const view *alpha, const view *out)
 {
-    want_shape(p, out, 2, (int64_t[]){size_at(vec1, 0), size_at(vec2, 0)});
+    const int64_t shape[] = {size_at(vec1, 0), size_at(vec2, 0)};
+    if ((shape[0] == 0 || shape[1] == 0) && !is_open(p, out)) {
+        leave_untouched(p, out);
+        return;
+    }
+    want_shape(p, out, 2, shape);
     want_expandable(p, self, out);
     dtype type = want_promotion(p, 3, (const view *[]){self, vec1, vec2}, out->dtype);
     want_castable(p, type, out);

@@ -170,6 +170,11 @@ void op_topk(plan *p, const view *self, int64_t k, int64_t dim, bool largest, co
     want_range(p, "k", k, 0, size_at(self, axis));
     infer_resized(p, values, self, axis, k);
     infer_resized(p, indices, self, axis, k);
+    if (k == 0) {
+        leave_untouched(p, values);
+        leave_untouched(p, indices);
+        return;
+    }
     self = view_with_rank(p, self, 1);
     values = view_with_rank(p, values, 1);
     indices = view_with_rank(p, indices, 1);

@@ -46,7 +46,19 @@ loss("MseLoss", "MseLossBackward", plain(F.mse_loss), X, X)
 case("MseLossOut", lambda x, target, _: (x - target).square(), X, X, 0)
 case("MseLossOut", lambda x, target, _: (x - target).square().mean(0), X, X, 1)
 case("MseLossOut", lambda x, target, _: (x - target).square().sum(0), X, X, 2)
-loss("SoftMarginLoss", "SoftMarginLossBackward", plain(F.soft_margin_loss), X, X)
+loss("SoftMarginLoss", "", plain(F.soft_margin_loss), X, X, reduction=vary(0, 1, 2))
+loss("", "SoftMarginLossBackward", plain(F.soft_margin_loss), X, X)
+# A 910B takes an unknown reduction for a sum here, and for none in KlDivTargetBackward.
+case("SoftMarginLoss", lambda x, y, _: F.soft_margin_loss(x, y, reduction="sum"), X, X, 5)
+case(
+    "KlDivTargetBackward",
+    lambda g, x, y, *_: g * (y.log() + 1 - x),
+    X,
+    X,
+    PROBABILITY,
+    6,
+    False,
+)
 loss(
     "SmoothL1Loss",
     "SmoothL1LossBackward",
