@@ -59,6 +59,14 @@ def test_floats_out_of_range_saturate_to_int64():
     assert cast(values, np.int64).tolist() == [0, highest, lowest, highest, -2, 2]
 
 
+@pytest.mark.parametrize("source", [np.float32, np.float64])
+def test_floats_out_of_range_saturate_to_int32(source):
+    """As the vendor's page of the Cast instruction says."""
+    values = np.array([np.nan, np.inf, -np.inf, 3e9, -2.9, 2.9], source)
+    highest, lowest = 2**31 - 1, -(2**31)
+    assert cast(values, np.int32).tolist() == [0, highest, lowest, highest, -2, 2]
+
+
 def test_a_copy_keeps_the_payload_of_nan():
     bits = np.array([[0x7F800001, 0xFFC12345], [1, 0x80000000]], np.uint32)
     out = aclshim.empty((2, 2), np.float32)

@@ -12,6 +12,13 @@ static inline int64_t saturate(double value)
     return value > -0x1p63 && value < 0x1p63 ? (int64_t)value : extreme;
 }
 
+/* A 910B has an instruction for this, which saturates. */
+static inline int32_t saturate_int32(double value)
+{
+    int32_t extreme = value > 0 ? INT32_MAX : value < 0 ? INT32_MIN : 0;
+    return value > -0x1p31 && value < 0x1p31 ? (int32_t)value : extreme;
+}
+
 static inline uint64_t saturate_unsigned(double value)
 {
     uint64_t large = value < 0x1p64 && value >= 0x1p63 ? (uint64_t)value : UINT64_MAX;
@@ -27,7 +34,7 @@ static inline uint64_t saturate_unsigned(double value)
     ROW(bf16, DT_BF16, uint16_t, widen_bf16(x), narrow_bf16((float)x), narrow_bf16((float)x))      \
     ROW(i8, DT_I8, int8_t, x, saturate(x), x)                                                      \
     ROW(i16, DT_I16, int16_t, x, saturate(x), x)                                                   \
-    ROW(i32, DT_I32, int32_t, x, saturate(x), x)                                                   \
+    ROW(i32, DT_I32, int32_t, x, saturate_int32(x), x)                                             \
     ROW(i64, DT_I64, int64_t, x, saturate(x), x)                                                   \
     ROW(u8, DT_U8, uint8_t, x, saturate(x), x)                                                     \
     ROW(u16, DT_U16, uint16_t, x, saturate(x), x)                                                  \
