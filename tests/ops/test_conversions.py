@@ -61,7 +61,7 @@ def test_floats_out_of_range_saturate_to_int64():
 
 @pytest.mark.parametrize("source", [np.float32, np.float64])
 def test_floats_out_of_range_saturate_to_int32(source):
-    """As the vendor's page of the Cast instruction says."""
+    """As a 910B's Cast instruction does."""
     values = np.array([np.nan, np.inf, -np.inf, 3e9, -2.9, 2.9], source)
     highest, lowest = 2**31 - 1, -(2**31)
     assert cast(values, np.int32).tolist() == [0, highest, lowest, highest, -2, 2]
