@@ -156,6 +156,9 @@ V4 = "MlaPrologV4WeightNz", lambda *given: prolog_v3(*given[:-1])
 UNQUANTISED = *BY_BLOCK[9:], 1e-5, 1e-5, "PA_BLK_BSND", 0, 0, 0, 0, 0, 128, 1.0, 1.0
 case(*V3, *PLAIN[:7], T(0), T(0), *UNQUANTISED, **ONCE)
 case(*V4, *PLAIN, *UNQUANTISED, vary(True, Refused(False)), lead=3)
+case(*V4, *PACKED, None, 0.5, 0.7, "PA_BLK_NZ", 2, 1, 1, 0, 0, 128, 2.0, 0.5, True, **ONCE)
+BY_TILE = T(values=[0.8]), 1e-5, 1e-5, "TND", 1, 3, 0, 1, 1, vary(128, Refused(64)), 1.0, 1.0
+case(*V4, *TILES, *BY_TILE, True, **ONCE)
 case(*V4, *PLAIN[:7], None, None, *UNQUANTISED, vary(False, Refused(True)), **ONCE)
 
 
