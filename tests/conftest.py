@@ -39,6 +39,11 @@ def pytest_addoption(parser):
         action="store_true",
         help="compile each operator header alone, not just one of each kind",
     )
+    parser.addoption(
+        "--every-isa",
+        action="store_true",
+        help="also run the operator cases on the lesser instruction sets",
+    )
 
 
 def pytest_configure(config):
