@@ -112,12 +112,12 @@ def test_another_mask_than_the_triangle_faults(mode, row, column):
 
 @pytest.mark.parametrize("shape", [(2, 1, 1, 4), (1, 2, 4, 4), (2, 4, 4), (5, 4), (4, 8)])
 def test_training_broadcasts_no_other_mask(shape):
-    with pytest.raises(AclError, match="161001"):
+    with pytest.raises(AclError, match="561103"):
         train(np.zeros(shape, bool))
 
 
 def test_training_takes_a_triangle_of_rank_2_and_a_band_that_is_not_empty():
-    with pytest.raises(AclError, match="161001"):
+    with pytest.raises(AclError, match="561103"):
         train(TRIANGLE[None, None], 2)
     with pytest.raises(AclError, match="leave no key"):
         train(TRIANGLE, 4, after=-(2**31))

@@ -171,8 +171,8 @@ static void arrange_inputs(plan *p, training_attention_arguments *call, arranged
         return;
     whole->scale = call->scale_value;
     whole->sinks = call->sink;
-    /* As a failure in the vendor's tiling comes out. */
-    p->refusal_status = ACLNN_ERR_PARAM_NULLPTR;
+    /* As a failed tiling comes out in logs from cards. The newest source has 161001. */
+    p->refusal_status = ACLNN_ERR_INNER_NULLPTR;
     want_shape(p, call->sink, 1, &call->head_num);
     count_sequences(p, call, all);
     if (!refused(p))
