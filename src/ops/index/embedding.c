@@ -99,13 +99,6 @@ static void fill_bag(const bag_job *job, int64_t bag, int64_t begin, int64_t end
         out[column] /= (float)size;
 }
 
-static const view *zeros_like(plan *p, dtype type, const view *model)
-{
-    const view *zeros = temporary_like(p, type, model);
-    op_fill(p, 0, zeros);
-    return zeros;
-}
-
 static const view *checked_bag_starts(plan *p, const view *offsets, int64_t indices)
 {
     const view *starts = checked_indices(p, offsets, indices + 1, NEGATIVE_REFUSED);

@@ -65,6 +65,13 @@ void op_fill(plan *p, double value, const view *to)
     op_copy(p, constant(p, value), to);
 }
 
+const view *zeros_like(plan *p, dtype type, const view *model)
+{
+    const view *zeros = temporary_like(p, type, model);
+    op_fill(p, 0, zeros);
+    return zeros;
+}
+
 const view *dense_output(plan *p, const view *v, dtype type)
 {
     if (is_open(p, v))

@@ -13,6 +13,9 @@ void copy_same_shape(plan *p, const view *from, const view *to);
 
 void op_fill(plan *p, double value, const view *to);
 
+/* A temporary to sum into. */
+const view *zeros_like(plan *p, dtype type, const view *model);
+
 /* `v` itself if it is contiguous and of this type, or else a temporary copy. NULL for NULL. */
 const view *dense_input(plan *p, const view *v, dtype type);
 

@@ -94,13 +94,6 @@ static void differentiate_sequence(plan *p, const indexer_arguments *call,
     }
 }
 
-static const view *zeros_like(plan *p, const view *v)
-{
-    const view *zeros = temporary_like(p, DT_F32, v);
-    op_fill(p, 0, zeros);
-    return zeros;
-}
-
 void op_lightning_indexer_backward(plan *p, const indexer_arguments *call)
 {
     p->refusal_status = ACLNN_ERR_INNER_TILING_ERROR;
@@ -132,11 +125,11 @@ void op_lightning_indexer_backward(plan *p, const indexer_arguments *call)
         .weights = tokens_in(p, dense_input(p, call->weights, DT_F32), 2),
         .indices = reshaped_input(p, dense_input(p, call->indices, DT_I32), 2, lists),
         .score_gradient = reshaped_input(p, dy, 2, lists),
-        .key_gradient = zeros_like(p, call->key),
+        .key_gradient = zeros_like(p, DT_F32, call->key),
         .keys = temporary(p, DT_F32, 2, (int64_t[]){lists[1], size_at(query, -1)}),
         .products = temporary(p, DT_F32, 2, (int64_t[]){size_at(query, -2), lists[1]})};
-    job.query_gradient = zeros_like(p, job.query);
-    job.weight_gradient = zeros_like(p, job.weights);
+    job.query_gradient = zeros_like(p, DT_F32, job.query);
+    job.weight_gradient = zeros_like(p, DT_F32, job.weights);
     for (int64_t i = 0; i < layout.count && computing(p); i++)
         differentiate_sequence(p, call, &job, &all[i]);
     copy_reshaped(p, job.query_gradient, call->d_query);

@@ -235,13 +235,6 @@ static attending want_attending(plan *p, const deformable_attention_arguments *c
     return job;
 }
 
-static const view *zeros_like(plan *p, const view *model)
-{
-    const view *zeros = temporary_like(p, DT_F32, model);
-    op_fill(p, 0, zeros);
-    return zeros;
-}
-
 static void attend_with_all_heads(plan *p, attending *job, int64_t batch)
 {
     int64_t cost = job->queries * job->levels * job->points * job->channels;
@@ -252,7 +245,7 @@ static void attend_with_all_heads(plan *p, attending *job, int64_t batch)
 void op_deformable_attention(plan *p, const deformable_attention_arguments *call)
 {
     attending job = want_attending(p, call, call->output);
-    const view *output = zeros_like(p, call->output);
+    const view *output = zeros_like(p, DT_F32, call->output);
     job.output = (float *)output->data;
     attend_with_all_heads(p, &job, size_at(output, 0));
     op_copy(p, output, call->output);
@@ -261,9 +254,9 @@ void op_deformable_attention(plan *p, const deformable_attention_arguments *call
 void op_deformable_attention_backward(plan *p, const deformable_attention_arguments *call)
 {
     attending job = want_attending(p, call, call->grad_output);
-    const view *grad_value = zeros_like(p, call->value);
-    const view *grad_location = zeros_like(p, call->location);
-    const view *grad_weight = zeros_like(p, call->attn_weight);
+    const view *grad_value = zeros_like(p, DT_F32, call->value);
+    const view *grad_location = zeros_like(p, DT_F32, call->location);
+    const view *grad_weight = zeros_like(p, DT_F32, call->attn_weight);
     job.output = (float *)dense_input(p, call->grad_output, DT_F32)->data;
     job.grad_value = (float *)grad_value->data;
     job.grad_location = (float *)grad_location->data;
