@@ -1,31 +1,14 @@
-// The high-level library. The vendor composes these from vector instructions and scratch space;
-// here each is computed directly, and what the scratch space held is then spoiled.
-#ifndef ACLSHIM_ASCENDC_LIBRARY_H
-#define ACLSHIM_ASCENDC_LIBRARY_H
+// The high-level functions that work element by element.
+#ifndef ACLSHIM_ASCENDC_LIBRARY_MATHS_H
+#define ACLSHIM_ASCENDC_LIBRARY_MATHS_H
 
-#include "mask.h"
+#include "scratch.h"
 
 namespace AscendC
 {
 
-struct SumParams {
-    uint32_t outter = 1;
-    uint32_t inner = 0;
-    uint32_t n = 0;
-};
-
 namespace Shim
 {
-
-struct Scratch {
-    Scratch() = default;
-
-    Scratch(const LocalTensor<uint8_t> &tensor) : handle(tensor.handle)
-    {
-    }
-
-    aclshimLocal handle = {};
-};
 
 // A function's two template flags mean different things: for Gelu, highPrecision and
 // highPerformance; for Sin and Cos, the first allows the source to be overwritten.
@@ -60,20 +43,6 @@ void composed(const aclshimSite *site, const Scratch &scratch, int64_t count,
         aclshimCoreSpoil(&scratch.handle, &dst.tensor, bytes);
     if (first && sizeof(PrimT<T>) == 4 && (opcode == ACLSHIM_OP_SIN || opcode == ACLSHIM_OP_COS))
         aclshimCoreSpoil(&a.tensor, &dst.tensor, bytes);
-}
-
-template <typename T, int32_t dim, int32_t axis>
-void broadcast(const aclshimSite *site, const LocalTensor<T> &dst, const LocalTensor<T> &src,
-               const uint32_t *dst_shape, const uint32_t *src_shape)
-{
-    static_assert(dim == 1 || dim == 2, "Broadcast takes rank 1 or 2");
-    static_assert(axis == 0 || axis == 1, "Broadcast takes axis 0 or 1");
-    const uint32_t to[] = {dim == 2 ? dst_shape[0] : 1, dst_shape[dim - 1]};
-    const uint32_t from[] = {dim == 2 ? src_shape[0] : 1, src_shape[dim - 1]};
-    aclshimInstruction work =
-        instruction(site, ACLSHIM_OP_COPY, counted(0), operand(dst), operand(src));
-    work.mode = dim == 2 ? axis : 1;
-    aclshimCoreBroadcast(&work, to, from);
 }
 
 } // namespace Shim
@@ -136,51 +105,6 @@ ACLSHIM_FUNCTION(SwiGLU, ACLSHIM_OP_SWIGLU, src0,
 #undef ACLSHIM_FUNCTION
 #undef ACLSHIM_FORM
 #undef ACLSHIM_LIST
-
-template <typename T>
-void ArithProgression(const LocalTensor<T> &dst, PrimT<T> first, PrimT<T> step, int32_t count,
-                      Shim::Site site = Shim::Site())
-{
-    Shim::ramp(site.of("ArithProgression"), Shim::counted(count), Shim::operand(dst), first, step,
-               true);
-}
-
-template <typename T>
-void Arange(const LocalTensor<T> &dst, PrimT<T> first, PrimT<T> step, int32_t count,
-            Shim::Site site = Shim::Site())
-{
-    Shim::ramp(site.of("Arange"), Shim::counted(count), Shim::operand(dst), first, step, true);
-}
-
-#define ACLSHIM_BROADCAST(Name, ...)                                                               \
-    template <typename T, int32_t dim, int32_t axis, bool isReuseSource = false>                   \
-    void Name(const LocalTensor<T> &dst, const LocalTensor<T> &src, const uint32_t *dstShape,      \
-              __VA_ARGS__, Shim::Site site = Shim::Site())                                         \
-    {                                                                                              \
-        Shim::broadcast<T, dim, axis>(site.of(#Name), dst, src, dstShape, srcShape);               \
-    }
-
-ACLSHIM_BROADCAST(Broadcast, const uint32_t *srcShape)
-ACLSHIM_BROADCAST(Broadcast, const uint32_t *srcShape, Shim::Scratch)
-ACLSHIM_BROADCAST(BroadCast, const uint32_t *srcShape)
-ACLSHIM_BROADCAST(BroadCast, const uint32_t *srcShape, Shim::Scratch)
-#undef ACLSHIM_BROADCAST
-
-template <typename T, int32_t reduceDim = -1, bool isReuseSource = false, bool isBasicBlock = false>
-void Sum(const LocalTensor<T> &dst, const LocalTensor<T> &src, const SumParams &params,
-         Shim::Site site = Shim::Site())
-{
-    const aclshimInstruction work = Shim::instruction(
-        site.of("Sum"), ACLSHIM_OP_ADD, Shim::counted(0), Shim::operand(dst), Shim::operand(src));
-    aclshimCoreSumRows(&work, params.outter, params.inner, params.n);
-}
-
-template <typename T, int32_t reduceDim = -1, bool isReuseSource = false, bool isBasicBlock = false>
-void Sum(const LocalTensor<T> &dst, const LocalTensor<T> &src, Shim::Scratch,
-         const SumParams &params, Shim::Site site = Shim::Site())
-{
-    Sum(dst, src, params, site);
-}
 
 } // namespace AscendC
 #endif
