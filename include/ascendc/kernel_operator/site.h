@@ -40,6 +40,15 @@ private:
     aclshimSite site_;
 };
 
+// Kernels also pass instructions as function pointers, whose types have no room for a Site. So each
+// has a twin with the vendor's exact parameters, declared `template <..., typename Void> Void`.
+// Only taking its address can deduce `Void`, so no direct call picks it. It passes this as its
+// site.
+constexpr Site through_pointer()
+{
+    return Site("", 0);
+}
+
 template <typename T>
 using IfInteger = std::enable_if_t<std::is_convertible_v<T, uint64_t>, int>;
 

@@ -58,30 +58,51 @@ constexpr bool counts_outside(aclshimOpcode opcode)
             (opcode >= ACLSHIM_OP_SHIFT_LEFT && opcode <= ACLSHIM_OP_LEAKY_RELU));
 }
 
+// The type of the count in the vendor's declaration.
+template <aclshimOpcode opcode>
+using Count = std::conditional_t<opcode == ACLSHIM_OP_CAST || opcode == ACLSHIM_OP_COMPARE ||
+                                     opcode == ACLSHIM_OP_SELECT,
+                                 uint32_t, const int32_t &>;
+
 } // namespace Shim
 
-// Defines an instruction's count form and its mask form. The three lists are in parentheses:
-// template parameters, function parameters, and the operands made from them. T sets the mask's
-// width. A 910B takes isSetMask = false by count only with a scalar operand, and Select
-// sets the mask whatever it is told. Exp<T, 0> by count is the high-level Exp, with no series.
+// Defines an instruction's count form and its mask form, and their twins for function pointers.
+// The three lists are in parentheses: template parameters, function parameters, and the operands
+// made from them. T sets the mask's width. A 910B takes isSetMask = false by count only with a
+// scalar operand, and Select sets the mask whatever it is told. Exp<T, 0> by count is the
+// high-level Exp, with no series.
 #define ACLSHIM_LIST(...) __VA_ARGS__
+#define ACLSHIM_BY_COUNT(Name, opcode, mode, Params, operands, site)                               \
+    constexpr bool sets_mask = isSetMask || opcode == ACLSHIM_OP_EXP;                              \
+    static_assert(sets_mask || Shim::counts_outside<Params>(opcode),                               \
+                  "by count, " #Name " always sets the mask");                                     \
+    const Shim::Extent extent(Shim::counted(count, sets_mask));                                    \
+    Shim::elementwise(extent.on(site.of(#Name), opcode, ACLSHIM_LIST operands), mode)
+#define ACLSHIM_BY_MASK(Name, opcode, mode, operands, site)                                        \
+    constexpr bool sets_mask = isSetMask || opcode == ACLSHIM_OP_SELECT;                           \
+    const Shim::Extent extent(Shim::Mask(mask).times<T>(repeat, sets_mask), params);               \
+    Shim::elementwise(extent.on(site.of(#Name), opcode, ACLSHIM_LIST operands), mode)
 #define ACLSHIM_INSTRUCTION(Name, opcode, mode, Params, types, parameters, operands)               \
     template <ACLSHIM_LIST types, bool isSetMask = true>                                           \
     void Name(ACLSHIM_LIST parameters, int32_t count, Shim::Site site = Shim::Site())              \
     {                                                                                              \
-        constexpr bool sets_mask = isSetMask || opcode == ACLSHIM_OP_EXP;                          \
-        static_assert(sets_mask || Shim::counts_outside<Params>(opcode),                           \
-                      "by count, " #Name " always sets the mask");                                 \
-        const Shim::Extent extent(Shim::counted(count, sets_mask));                                \
-        Shim::elementwise(extent.on(site.of(#Name), opcode, ACLSHIM_LIST operands), mode);         \
+        ACLSHIM_BY_COUNT(Name, opcode, mode, Params, operands, site);                              \
     }                                                                                              \
     template <ACLSHIM_LIST types, bool isSetMask = true>                                           \
     void Name(ACLSHIM_LIST parameters, Shim::Mask mask, int64_t repeat, const Params &params,      \
               Shim::Site site = Shim::Site())                                                      \
     {                                                                                              \
-        const Shim::Extent extent(mask.times<T>(repeat, isSetMask || opcode == ACLSHIM_OP_SELECT), \
-                                  params);                                                         \
-        Shim::elementwise(extent.on(site.of(#Name), opcode, ACLSHIM_LIST operands), mode);         \
+        ACLSHIM_BY_MASK(Name, opcode, mode, operands, site);                                       \
+    }                                                                                              \
+    template <ACLSHIM_LIST types, bool isSetMask = true, typename Void>                            \
+    Void Name(ACLSHIM_LIST parameters, Shim::Count<opcode> count)                                  \
+    {                                                                                              \
+        ACLSHIM_BY_COUNT(Name, opcode, mode, Params, operands, Shim::through_pointer());           \
+    }                                                                                              \
+    template <ACLSHIM_LIST types, bool isSetMask = true, typename Void, typename Lanes>            \
+    Void Name(ACLSHIM_LIST parameters, Lanes mask, uint8_t repeat, const Params &params)           \
+    {                                                                                              \
+        ACLSHIM_BY_MASK(Name, opcode, mode, operands, Shim::through_pointer());                    \
     }
 
 #define ACLSHIM_UNARY(Name, opcode)                                                                \
@@ -96,9 +117,10 @@ constexpr bool counts_outside(aclshimOpcode opcode)
         (Shim::operand(dst), Shim::operand(src0), Shim::operand(src1)))
 
 #define ACLSHIM_WITH_SCALAR(Name, opcode)                                                          \
-    ACLSHIM_INSTRUCTION(Name, opcode, 0, UnaryRepeatParams, (typename T),                          \
-                        (const LocalTensor<T> &dst, const LocalTensor<T> &src, PrimT<T> scalar),   \
-                        (Shim::operand(dst), Shim::operand(src), Shim::scalar(scalar)))
+    ACLSHIM_INSTRUCTION(                                                                           \
+        Name, opcode, 0, UnaryRepeatParams, (typename T),                                          \
+        (const LocalTensor<T> &dst, const LocalTensor<T> &src, const PrimT<T> &scalar),            \
+        (Shim::operand(dst), Shim::operand(src), Shim::scalar(scalar)))
 
 #define ACLSHIM_COMPARE_SCALAR(Name)                                                               \
     ACLSHIM_INSTRUCTION(                                                                           \
@@ -143,11 +165,11 @@ ACLSHIM_INSTRUCTION(MulAddDst, ACLSHIM_OP_MUL_ADD_DST, 0, BinaryRepeatParams,
                     (Shim::operand(dst), Shim::operand(src0), Shim::operand(src1)))
 
 ACLSHIM_INSTRUCTION(Axpy, ACLSHIM_OP_MUL_ADD_DST, 0, UnaryRepeatParams, (typename T, typename U),
-                    (const LocalTensor<T> &dst, const LocalTensor<U> &src, PrimT<U> scalar),
+                    (const LocalTensor<T> &dst, const LocalTensor<U> &src, const PrimT<U> &scalar),
                     (Shim::operand(dst), Shim::operand(src), Shim::scalar(scalar)))
 
 ACLSHIM_INSTRUCTION(Cast, ACLSHIM_OP_CAST, mode, UnaryRepeatParams, (typename T, typename U),
-                    (const LocalTensor<T> &dst, const LocalTensor<U> &src, RoundMode mode),
+                    (const LocalTensor<T> &dst, const LocalTensor<U> &src, const RoundMode &mode),
                     (Shim::operand(dst), Shim::operand(src)))
 
 ACLSHIM_INSTRUCTION(Compare, ACLSHIM_OP_COMPARE, mode, BinaryRepeatParams, (typename T, typename U),
@@ -172,6 +194,8 @@ ACLSHIM_INSTRUCTION(Select, ACLSHIM_OP_SELECT, mode, BinaryRepeatParams, (typena
 #undef ACLSHIM_BINARY
 #undef ACLSHIM_UNARY
 #undef ACLSHIM_INSTRUCTION
+#undef ACLSHIM_BY_MASK
+#undef ACLSHIM_BY_COUNT
 #undef ACLSHIM_LIST
 
 template <typename T>
