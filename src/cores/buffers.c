@@ -7,19 +7,6 @@
 #include "cores/report.h"
 #include "cores/scheduler.h"
 
-static const struct {
-    const char *name;
-    uint32_t capacity;
-} memories[CHIP_MEMORIES] = {
-    {"UB", UB_BYTES},
-    {"L1", ACLSHIM_L1_BYTES},
-    {"L0A", ACLSHIM_L0A_BYTES},
-    {"L0B", ACLSHIM_L0B_BYTES},
-    {"L0C", ACLSHIM_L0C_BYTES},
-    {"the bias table", ACLSHIM_BIAS_BYTES},
-    {"the Fixpipe buffer", ACLSHIM_FIXPIPE_BYTES},
-};
-
 /* In the order of TPosition. */
 static const struct {
     const char *name;
@@ -56,24 +43,6 @@ chip_memory memory_of(int position)
 const char *position_name(int position)
 {
     return positions[least(position, LAST_POSITION)].name;
-}
-
-const char *memory_name(chip_memory memory)
-{
-    return memories[memory].name;
-}
-
-uint32_t memory_capacity(chip_memory memory)
-{
-    return memories[memory].capacity;
-}
-
-size_t chip_offset(chip_memory memory)
-{
-    size_t offset = 0;
-    for (chip_memory below = 0; below < memory; below++)
-        offset += memories[below].capacity;
-    return offset;
 }
 
 void reset_buffers(core *self)

@@ -1,8 +1,8 @@
-/* The on-chip memories, and TPipe's buffers in them. */
+/* TPipe's buffers in the on-chip memories. */
 #ifndef ACLSHIM_CORES_BUFFERS_H
 #define ACLSHIM_CORES_BUFFERS_H
 
-#include "cores/core.h"
+#include "cores/memories.h"
 
 enum {
     POSITION_GM = 0
@@ -10,11 +10,6 @@ enum {
 
 chip_memory memory_of(int position);
 const char *position_name(int position);
-const char *memory_name(chip_memory memory);
-uint32_t memory_capacity(chip_memory memory);
-
-/* Where a memory starts in the core's `memory`. UB is first; CHIP_MEMORIES gives the total. */
-size_t chip_offset(chip_memory memory);
 
 void reset_buffers(core *self);
 

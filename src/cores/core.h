@@ -21,7 +21,10 @@ enum {
     REPEAT_BYTES = 256,
     BLOCKS_PER_REPEAT = REPEAT_BYTES / BLOCK_BYTES,
     UB_BYTES = ACLSHIM_UB_BYTES,
-    UB_BLOCKS = UB_BYTES / BLOCK_BYTES,
+    /* A core's memories lie end to end, UB first. An address among them all is called flat. */
+    CHIP_BYTES = UB_BYTES + ACLSHIM_L1_BYTES + ACLSHIM_L0A_BYTES + ACLSHIM_L0B_BYTES +
+                 ACLSHIM_L0C_BYTES + ACLSHIM_BIAS_BYTES + ACLSHIM_FIXPIPE_BYTES,
+    CHIP_BLOCKS = CHIP_BYTES / BLOCK_BYTES,
     MAX_BUFFERS = 64,
     MAX_REPEATS = 255,
     EVENT_IDS = 8,
@@ -133,18 +136,25 @@ typedef struct raised_flag {
 /* ---- What the checks remember ---- */
 
 enum {
-    UB_PIPES = 4,
-    UB_ORIGINS = 256,
+    MEMORY_PIPES = 4, /* the most that reach one memory */
+    TAINT_ORIGINS = 256,
     PADDED_LOADS = 8,
     RECENT_READS = 16
 };
 
-/* The last instruction of one pipe to read, or to write, each block of UB. */
+/* The last instruction of one pipe to read, or to write, each block. Only the pages that a kernel
+ * uses are ever touched. */
 typedef struct block_marks {
-    tick latest;
-    tick ticks[UB_BLOCKS];
-    uint32_t details[UB_BLOCKS];
+    tick latest[CHIP_MEMORIES];
+    tick ticks[CHIP_BLOCKS];
+    uint32_t details[CHIP_BLOCKS];
 } block_marks;
+
+/* An instruction that computed on unwritten bytes, and where they were. */
+typedef struct taint_origin {
+    uint16_t site;
+    uint8_t memory;
+} taint_origin;
 
 /* Several runs that DataCopyPad spread out to whole blocks. */
 typedef struct padded_load {
@@ -178,10 +188,11 @@ typedef struct lent_element {
 } lent_element;
 
 typedef struct core_history {
-    block_marks marks[UB_PIPES][2];
-    uint8_t taint[UB_BYTES]; /* see taint.h */
+    block_marks marks[MEMORY_PIPES][2];
+    uint8_t taint[CHIP_BYTES];        /* see taint.h */
+    uint32_t prepared[CHIP_MEMORIES]; /* the bytes of each that no earlier kernel shows through */
     uint8_t overlap_scratch[UB_BYTES];
-    uint16_t origins[UB_ORIGINS];
+    taint_origin origins[TAINT_ORIGINS];
     int origin_count;
     padded_load padded[PADDED_LOADS];
     unsigned padded_count;
@@ -194,6 +205,29 @@ typedef struct core_history {
     uint64_t loaded;
     bool flushed_cache;
 } core_history;
+
+/* ---- The cube core ---- */
+
+enum {
+    CUBE_REGISTERS = 12,
+    UNIT_BYTES = 512,
+    L0C_UNITS = ACLSHIM_L0C_BYTES / UNIT_BYTES
+};
+
+/* What unitFlag hands between Mmad and Fixpipe, for one unit of L0C. */
+typedef struct unit_flag {
+    bool is_full;
+    bool awaits_last; /* Mmad has summed here with 2, and not yet with 3 */
+    uint16_t site;
+    tick flipped;
+} unit_flag;
+
+typedef struct cube_state {
+    bool is_started;                    /* until then the rest is stale */
+    uint64_t registers[CUBE_REGISTERS]; /* by aclshimCubeRegister */
+    unit_flag units[L0C_UNITS];
+    uint8_t sparse_index[ACLSHIM_L0B_BYTES / 4];
+} cube_state;
 
 /* ---- Reading ahead and polling ---- */
 
@@ -308,6 +342,7 @@ typedef struct core {
     uint32_t states[KEPT_STATES]; /* digests of those that the timer found it in */
     allocator allocator;
     core_history history;
+    cube_state cube;
     _Alignas(512) char memory[];
 } core;
 

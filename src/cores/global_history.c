@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "cores/global_memory.h"
+#include "cores/memories.h"
 #include "cores/pipes.h"
 #include "cores/polling.h"
 #include "cores/report.h"
@@ -150,11 +151,6 @@ static void remember_read(launch *owner, uintptr_t begin, uintptr_t end)
         kept ? kept : insert_span(&owner->reads, (global_span){.begin = begin, .end = end});
 }
 
-static byte_runs joined(byte_runs runs)
-{
-    return runs.step == runs.length ? (byte_runs){1, runs.count * runs.length, 0} : runs;
-}
-
 void gm_note_read(core *self, const char *bytes, byte_runs runs)
 {
     core_has_read(self, bytes);
@@ -162,7 +158,7 @@ void gm_note_read(core *self, const char *bytes, byte_runs runs)
         return;
     settle_lent_element(self);
     launch *owner = self->launch;
-    runs = joined(runs);
+    runs = joined_runs(runs);
     for (uint64_t run = 0; run < runs.count; run++) {
         const uintptr_t begin = (uintptr_t)bytes + run * runs.step;
         const uintptr_t end = begin + runs.length;
@@ -308,7 +304,7 @@ void gm_note_write(core *self, const char *bytes, byte_runs runs, bool atomic,
     if (!self->checking)
         return;
     settle_lent_element(self);
-    runs = joined(runs);
+    runs = joined_runs(runs);
     global_span write = {
         .time = ++self->launch->time,
         .core = self->number,

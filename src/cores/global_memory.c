@@ -132,7 +132,7 @@ static _Noreturn void fail_outside(core *self, const char *name, const global_re
                                    const char *bytes, uint64_t extent)
 {
     const long offset = (long)((uintptr_t)bytes - (uintptr_t)region->bytes);
-    core_fail(self, FINDING_OUT_OF_BOUNDS, ACL_ERROR_RT_VECTOR_CORE_EXCEPTION,
+    core_fail(self, FINDING_OUT_OF_BOUNDS, fault_code(self),
               "%s covers bytes [%ld, %ld) of the allocation at %p, which has %zu with its padding",
               name, offset, (long)(offset + extent),
               region->address ? region->address : region->bytes, region->size);
@@ -168,10 +168,10 @@ char *gm_admit(core *self, const char *name, const aclshimGlobal *tensor, uint64
     }
 
     if (tensor->origin == NULL)
-        core_fail(self, FINDING_OUT_OF_BOUNDS, ACL_ERROR_RT_VECTOR_CORE_EXCEPTION,
+        core_fail(self, FINDING_OUT_OF_BOUNDS, fault_code(self),
                   "%s is null: SetGlobalBuffer was not called, or was given a null pointer", name);
     if (memory_resolve(tensor->origin).kind == MEMORY_INVALID)
-        core_fail(self, FINDING_OUT_OF_BOUNDS, ACL_ERROR_RT_VECTOR_CORE_EXCEPTION,
+        core_fail(self, FINDING_OUT_OF_BOUNDS, fault_code(self),
                   "%s, at %p, is in no live allocation: it was freed, or lies between two", name,
                   bytes);
     if (owner->has_host_memory)
@@ -179,6 +179,6 @@ char *gm_admit(core *self, const char *name, const aclshimGlobal *tensor, uint64
     region = nearest_region(owner, bytes);
     if (region)
         fail_outside(self, name, region, bytes, extent);
-    core_fail(self, FINDING_OUT_OF_BOUNDS, ACL_ERROR_RT_VECTOR_CORE_EXCEPTION,
-              "%s, at %p, is not device memory", name, bytes);
+    core_fail(self, FINDING_OUT_OF_BOUNDS, fault_code(self), "%s, at %p, is not device memory",
+              name, bytes);
 }

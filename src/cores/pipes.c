@@ -30,19 +30,20 @@ core *core_at(const aclshimSite *site)
     return self;
 }
 
-core *begin_instruction(const aclshimSite *site, pipe_id pipe)
+void issue_on(core *self, pipe_id pipe)
 {
-    core *self = core_at(site);
-    if (self->is_cube && pipe != PIPE_S) {
-        if (self->launch->mix != ACLSHIM_MIX_CUBE)
-            return NULL;
-        core_fail(self, FINDING_KERNEL_TRAP, ACL_ERROR_RT_AICORE_EXCEPTION,
-                  "the kernel is declared cube-only, and the cube core is not implemented");
-    }
     self->pipe = pipe;
     self->now++;
     /* S issues every instruction, so what it has waited for precedes them all. */
     join(&self->clocks[pipe], &self->clocks[PIPE_S]);
+}
+
+core *begin_instruction(const aclshimSite *site, pipe_id pipe)
+{
+    core *self = core_at(site);
+    if (self->is_cube && pipe != PIPE_S)
+        return NULL;
+    issue_on(self, pipe);
     return self;
 }
 
@@ -127,9 +128,21 @@ static raised_flag *require_flag(core *self, aclshimEvent event, int32_t id)
     return &self->raised[known_pipe(event.from)][known_pipe(event.to)][id];
 }
 
+/* Each kind of core passes over the flags of pipes that only the other has. */
+static bool is_dropped(const core *self, aclshimEvent event)
+{
+    const unsigned pipes = 1U << known_pipe(event.from) | 1U << known_pipe(event.to);
+    if (self->is_cube)
+        return pipes & 1U << PIPE_V;
+    return pipes == (1U << PIPE_MTE2 | 1U << PIPE_MTE1) ||
+           pipes == (1U << PIPE_MTE1 | 1U << PIPE_M) || pipes == (1U << PIPE_M | 1U << PIPE_FIX);
+}
+
 void aclshimCoreSetFlag(aclshimEvent event, int32_t id, const aclshimSite *site)
 {
     core *self = core_at(site);
+    if (is_dropped(self, event))
+        return;
     raised_flag *flag = require_flag(self, event, id);
     if (flags_of(self, event)->set & 1U << id)
         core_fail(self, FINDING_FLAG_MISMATCH, ACL_ERROR_RT_AICORE_TIMEOUT,
@@ -142,6 +155,8 @@ void aclshimCoreSetFlag(aclshimEvent event, int32_t id, const aclshimSite *site)
 void aclshimCoreWaitFlag(aclshimEvent event, int32_t id, const aclshimSite *site)
 {
     core *self = core_at(site);
+    if (is_dropped(self, event))
+        return;
     const raised_flag *flag = require_flag(self, event, id);
     if (!(flags_of(self, event)->set & 1U << id))
         core_fail(self, FINDING_FLAG_MISMATCH, ACL_ERROR_RT_AICORE_TIMEOUT,

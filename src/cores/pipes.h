@@ -7,8 +7,10 @@
 /* The current core, with `site` as what its reports blame. */
 core *core_at(const aclshimSite *site);
 
-/* The same, and gives the next instruction to `pipe`. NULL on the cube core of a mixed kernel,
- * which skips the vector core's instructions. */
+/* Gives the next instruction to `pipe`, on either kind of core. */
+void issue_on(core *self, pipe_id pipe);
+
+/* Both. NULL on a cube core, which skips the vector core's instructions. */
 core *begin_instruction(const aclshimSite *site, pipe_id pipe);
 
 /* Everything that is known to be done once `pipe` has finished its work so far. */

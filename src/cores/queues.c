@@ -16,7 +16,7 @@ static chip_queue *require_queue(core *self, uint32_t id)
     const int index = (int)(id & UINT8_MAX) - 1;
     allocator *pool = &self->allocator;
     if (index < 0 || index >= pool->queue_count || id != queue_id(pool, index))
-        core_fail(self, FINDING_QUEUE_MISUSE, ACL_ERROR_RT_VECTOR_CORE_EXCEPTION,
+        core_fail(self, FINDING_QUEUE_MISUSE, fault_code(self),
                   "the queue has no buffers: the current TPipe has not called InitBuffer for it");
     return &pool->queues[index];
 }
@@ -76,7 +76,7 @@ static chip_buffer *returned_buffer(core *self, const chip_queue *queue, const a
 {
     chip_buffer *buffer = buffer_of(self, tensor);
     if (!buffer)
-        core_fail(self, FINDING_QUEUE_MISUSE, ACL_ERROR_RT_VECTOR_CORE_EXCEPTION,
+        core_fail(self, FINDING_QUEUE_MISUSE, fault_code(self),
                   "the tensor came from no buffer, and was given to %s",
                   describe(self, queue).text);
     if (buffer->queue != queue - self->allocator.queues)
@@ -147,7 +147,7 @@ void aclshimCoreEnQue(uint32_t id, const aclshimLocal *tensor, aclshimEvent even
         core_error(self, FINDING_QUEUE_MISUSE, "this makes %d tensors in %s", queue->length + 1,
                    describe(self, queue).text);
     if (queue->length == MAX_BUFFERS)
-        core_fail(self, FINDING_QUEUE_MISUSE, ACL_ERROR_RT_VECTOR_CORE_EXCEPTION,
+        core_fail(self, FINDING_QUEUE_MISUSE, fault_code(self),
                   "%d tensors are queued and none is dequeued", MAX_BUFFERS);
     queue->waiting[queue->length++] = buffer - self->allocator.buffers;
     set_flag(self, buffer, event);

@@ -153,6 +153,11 @@ void core_error(core *self, finding_kind kind, const char *format, ...)
     deliver(self, kind, SEVERITY_ERROR, NULL, message);
 }
 
+int32_t fault_code(const core *self)
+{
+    return self->is_cube ? ACL_ERROR_RT_AICORE_EXCEPTION : ACL_ERROR_RT_VECTOR_CORE_EXCEPTION;
+}
+
 _Noreturn void core_fail(core *self, finding_kind kind, int32_t code, const char *format, ...)
 {
     launch *owner = self->launch;
@@ -196,14 +201,14 @@ void require_type(core *self, const aclshimOperand *operand, dtype_set accepted)
         if (dtype_in(type, accepted))
             length += snprintf(names + length, sizeof names - length, "%s%s", length ? ", " : "",
                                dtype_name(type));
-    core_fail(self, FINDING_UNSUPPORTED_DTYPE, ACL_ERROR_RT_VECTOR_CORE_EXCEPTION,
+    core_fail(self, FINDING_UNSUPPORTED_DTYPE, fault_code(self),
               "the elements are %s, but on a 910B it takes %s", dtype_name(operand->type), names);
 }
 
 void require_movable(core *self, const aclshimOperand *operand)
 {
     if (operand->bits != 16 && operand->bits != 32)
-        core_fail(self, FINDING_UNSUPPORTED_DTYPE, ACL_ERROR_RT_VECTOR_CORE_EXCEPTION,
+        core_fail(self, FINDING_UNSUPPORTED_DTYPE, fault_code(self),
                   "the elements are %s, of %d bits, but on a 910B it takes 16 or 32",
                   dtype_name(operand->type), operand->bits);
 }

@@ -30,6 +30,9 @@ void core_error(core *self, finding_kind kind, const char *format, ...) REPORTS(
 void core_advise(core *self, finding_kind kind, const char *fix, const char *format, ...)
     REPORTS(4);
 
+/* The code of a fault in an instruction, which tells the kind of core. */
+int32_t fault_code(const core *self);
+
 /* Reports an error and stops the core. The host gets `code` at its next synchronisation. */
 _Noreturn void core_fail(core *self, finding_kind kind, int32_t code, const char *format, ...)
     REPORTS(4);

@@ -78,8 +78,7 @@ static void place_core(core *self, aclshimIdentity *place)
     const launch *owner = self->launch;
     const int64_t member = self->number % block_cores(owner);
     self->is_cube = member == block_vector_cores(owner);
-    /* Cube cores run only scalar code, which the kernel's author has seldom meant them to. */
-    self->checking = owner->checking && !self->is_cube;
+    self->checking = owner->checking;
     place->block = self->number / block_cores(owner);
     place->blocks = owner->blocks;
     place->subBlock = self->is_cube ? 0 : member;

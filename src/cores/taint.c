@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "cores/memories.h"
 #include "cores/report.h"
 
 enum {
@@ -11,7 +12,7 @@ enum {
 void taint_reset(core *self)
 {
     self->history.origin_count = FIRST_ORIGIN;
-    taint_spoil(self, 0, UB_BYTES);
+    reset_memories(self);
 }
 
 void taint_set(core *self, uint32_t address, uint32_t bytes, uint8_t taint)
@@ -33,15 +34,20 @@ uint8_t taint_worst(const uint8_t *taints, size_t bytes)
 
 uint8_t taint_derived(core *self, uint8_t input)
 {
+    return taint_derived_in(self, input, CHIP_UB);
+}
+
+uint8_t taint_derived_in(core *self, uint8_t input, chip_memory memory)
+{
     if (input != TAINT_UNWRITTEN)
         return input;
     core_history *history = &self->history;
     const uint16_t site = current_site_id(self);
     for (int origin = history->origin_count - 1; origin >= FIRST_ORIGIN; origin--)
-        if (history->origins[origin] == site)
+        if (history->origins[origin].site == site && history->origins[origin].memory == memory)
             return origin;
-    if (history->origin_count < UB_ORIGINS)
-        history->origins[history->origin_count++] = site;
+    if (history->origin_count < TAINT_ORIGINS)
+        history->origins[history->origin_count++] = (taint_origin){site, memory};
     return history->origin_count - 1;
 }
 
@@ -49,10 +55,13 @@ uint8_t taint_derived(core *self, uint8_t input)
 static void report_derived(core *self, uint32_t address, const char *fate)
 {
     const aclshimSite *consumer = self->site;
-    self->site = site_by_id(self, self->history.origins[self->history.taint[address]]);
+    const taint_origin origin = self->history.origins[self->history.taint[address]];
+    const chip_memory memory = memory_at(address);
+    self->site = site_by_id(self, origin.site);
     core_warn(self, FINDING_UNINIT_READ,
-              "it reads UB that was never written, and the result, at UB byte %u, %s %s", address,
-              fate, site_text(consumer).text);
+              "it reads %s that was never written, and the result, at %s byte %u, %s %s",
+              memory_name(origin.memory), memory_name(memory), address - chip_offset(memory), fate,
+              site_text(consumer).text);
     self->site = consumer;
 }
 
@@ -94,9 +103,10 @@ void taint_check_stored(core *self, uint32_t address, byte_runs runs, bool round
     /* Moving unwritten bytes along with good ones is common, and harmless. */
     if (!any_written)
         core_warn(self, FINDING_UNINIT_READ,
-                  "it stores %lu bytes from UB byte %u to device memory, and none of them was ever "
+                  "it stores %lu bytes from %s byte %u to device memory, and none of them was ever "
                   "written",
-                  (unsigned long)(runs.count * runs.length), address);
+                  (unsigned long)(runs.count * runs.length), memory_name(memory_at(address)),
+                  address - chip_offset(memory_at(address)));
 }
 
 void taint_spoil(core *self, uint32_t address, uint32_t bytes)

@@ -1,8 +1,9 @@
-/* Following unwritten UB to where it matters.
+/* Following unwritten on-chip memory to where it matters.
  *
  * Kernels compute on padding and throw it away, so reading unwritten bytes is not yet a mistake.
- * Each byte of UB has a taint: clean, unwritten, or the number of the instruction that first
- * computed on unwritten bytes to make it. It is reported when it leaves UB. */
+ * Each byte has a taint: clean, unwritten, or the number of the instruction that first
+ * computed on unwritten bytes to make it. It is reported when it leaves the chip. Addresses are
+ * flat. */
 #ifndef ACLSHIM_CORES_TAINT_H
 #define ACLSHIM_CORES_TAINT_H
 
@@ -13,7 +14,7 @@ enum {
     TAINT_UNWRITTEN
 };
 
-/* Fills UB with NaNs, for want of another kernel's leftovers. */
+/* Fills the memories with NaNs, for want of another kernel's leftovers. */
 void taint_reset(core *self);
 
 void taint_set(core *self, uint32_t address, uint32_t bytes, uint8_t taint);
@@ -21,8 +22,10 @@ void taint_set(core *self, uint32_t address, uint32_t bytes, uint8_t taint);
 void taint_spoil(core *self, uint32_t address, uint32_t bytes);
 uint8_t taint_worst(const uint8_t *taints, size_t bytes);
 
-/* The taint of what the current instruction computes from an input with this one. */
+/* The taint of what the current instruction computes from an input with this one, in UB or in
+ * another memory. */
 uint8_t taint_derived(core *self, uint8_t input);
+uint8_t taint_derived_in(core *self, uint8_t input, chip_memory memory);
 
 /* The scalar unit is reading these bytes. */
 void taint_check_value(core *self, uint32_t address, uint32_t bytes);

@@ -1,4 +1,4 @@
-/* Every access to UB passes through here: alignment, bounds, freed buffers and races. */
+/* The vector core's way into UB: the checks of memories.h, and those that only UB needs. */
 #ifndef ACLSHIM_CORES_UB_H
 #define ACLSHIM_CORES_UB_H
 

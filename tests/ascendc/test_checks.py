@@ -543,11 +543,6 @@ BY_CORE_TYPE, _ = USUAL.add_kernel(
     if constexpr (g_coreType == AIC) memory[0] += 1;
     else if constexpr (ASCEND_IS_AIV) memory[1] += 1;""",
 )
-LOADS_L1, _ = USUAL.add_kernel(
-    "__gm__ float *memory",
-    """KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIC_1_2); SET_UP
-    if ASCEND_IS_AIC DataCopy(LocalTensor<float>(TPosition::A1, 0, 64), g, 64);""",
-)
 WRITES_HALF, _ = USUAL.add_kernel("__gm__ float *memory, int at", "SET_UP DataCopy(g[at], x, 256);")
 
 
@@ -585,11 +580,6 @@ def test_a_long_scalar_loop_is_not_polling(findings):
 
 def test_if_constexpr_tells_the_kinds_of_core_apart():
     assert list(run(BY_CORE_TYPE, 3)[1].numpy()[:2]) == [3, 6]
-
-
-def test_a_cube_cores_own_copy_is_refused(findings):
-    assert run(LOADS_L1, 1)[0] == CORE_FAULT
-    assert ["cube core is not implemented" in f.message for f in findings()] == [True]
 
 
 @pytest.mark.parametrize(("offset", "kinds"), [(128, ["cross-stream-race"]), (256, [])])

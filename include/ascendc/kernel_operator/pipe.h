@@ -30,6 +30,8 @@ constexpr aclshimEvent handover(TPosition from, TPosition to)
         return {PIPE_V, PIPE_MTE3};
     if (from == TPosition::CO1)
         return {PIPE_M, PIPE_FIX};
+    if (to == TPosition::C2PIPE2GM)
+        return {PIPE_MTE1, PIPE_FIX};
     return {PIPE_MTE1, PIPE_M};
 }
 
@@ -46,6 +48,7 @@ constexpr TPosition source_of(TPosition position)
     case TPosition::B2:
         return TPosition::B1;
     case TPosition::C2:
+    case TPosition::C2PIPE2GM:
         return TPosition::C1;
     default:
         return position;

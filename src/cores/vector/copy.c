@@ -1,4 +1,6 @@
 /* DataCopy, DataCopyPad and fills. */
+#include "cores/vector/copy.h"
+
 #include <string.h>
 
 #include "cores/global_history.h"
@@ -25,7 +27,7 @@ static const dtype_set atomic_types =
     HALVES | ONLY(DT_F32) | ONLY(DT_I8) | ONLY(DT_I16) | ONLY(DT_I32);
 
 /* The bytes in each run. */
-static uint64_t run_length(core *self, aclshimRuns runs, int bits)
+uint64_t run_length(core *self, aclshimRuns runs, int bits)
 {
     if (runs.count > MAX_RUNS)
         core_fail(self, FINDING_OUT_OF_BOUNDS, ACL_ERROR_RT_VECTOR_CORE_EXCEPTION,
@@ -163,8 +165,7 @@ void aclshimCoreLoad(const aclshimOperand *dst, const aclshimGlobal *src, aclshi
         ub_remember_padded(self, dst->tensor.address, (byte_runs){runs.count, length, to.step});
 }
 
-static void combine_run(const aclshimRegisters *registers, char *to, const char *from,
-                        uint64_t bytes)
+void combine_run(const aclshimRegisters *registers, char *to, const char *from, uint64_t bytes)
 {
     _Alignas(BLOCK_BYTES) char present[CHUNK_LANES];
     const dtype type = registers->atomicType;
@@ -177,7 +178,7 @@ static void combine_run(const aclshimRegisters *registers, char *to, const char 
     }
 }
 
-static bool stores_atomically(core *self)
+bool stores_atomically(core *self)
 {
     const bool atomic = self->registers.atomicOpcode != ACLSHIM_OP_NONE;
     if (atomic)
