@@ -22,6 +22,14 @@ execute_process(
         "${ACLSHIM_GENERATED}"
     COMMAND_ERROR_IS_FATAL ANY)
 
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${ACLSHIM_ABI}/ascendc.py"
+    "${ACLSHIM_ABI}/ascendc/tilings.tsv" "${ACLSHIM_ABI}/ascendc/forwards.tsv"
+    include/ascendc/kernel_operator/type_names.h)
+execute_process(
+    COMMAND "${Python_EXECUTABLE}" "${ACLSHIM_ABI}/ascendc.py" "${ACLSHIM_TOOLKIT}/include"
+        "${ACLSHIM_GENERATED}"
+    COMMAND_ERROR_IS_FATAL ANY)
+
 add_custom_command(OUTPUT "${out}/stubs.c"
     COMMAND Python::Interpreter "${ACLSHIM_ABI}/stubs.py" "${out}/stubs.c"
     DEPENDS ${tables} "${ACLSHIM_ABI}/stubs.py" VERBATIM)

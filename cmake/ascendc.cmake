@@ -15,10 +15,3 @@ foreach(place compiler/ tools/ ${CMAKE_SYSTEM_PROCESSOR}-linux/ "")
 endforeach()
 aclshim_forward(tools/tikicpulib/lib/cmake/tikicpulib-config.cmake
     share/cmake/tikicpulib/tikicpulib-config.cmake)
-
-# Kernels also include the vendor's inner headers by name.
-foreach(name kernel_common kernel_event kernel_log kernel_operator_intf kernel_tensor
-        kernel_tensor_impl kernel_tpipe kernel_type kernel_utils)
-    file(CONFIGURE OUTPUT "${ACLSHIM_TOOLKIT}/include/ascendc/${name}.h"
-        CONTENT "#include \"kernel_operator.h\"\n")
-endforeach()

@@ -24,6 +24,7 @@
 #include "kernel_operator/reduce.h"
 #include "kernel_operator/unsupported.h"
 #include "kernel_operator/vector.h"
+#include "kernel_tiling/kernel_tiling.h"
 
 #ifdef ASCENDC_CPU_DEBUG
 #include "tikicpulib.h"

@@ -15,7 +15,16 @@ LAUNCH_PARAMS = (
     "aclrtStream stream",
 )
 # Programs link to these, but call nothing in them that the tables have.
-EMPTY_LIBRARIES = ("acl_rt_impl", "ascendalog", "ge_runner", "graph", "register", "tiling_api")
+EMPTY_LIBRARIES = (
+    "acl_rt_impl",
+    "ascendalog",
+    "ge_runner",
+    "graph",
+    "graph_base",
+    "register",
+    "tiling_api",
+    "unified_dlog",
+)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@
 #include "../kernel_operator.h"
 
 using AscendC::CubeFormat;
-using AscendC::TCubeTiling;
 
 namespace matmul
 {

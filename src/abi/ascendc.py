@@ -1,0 +1,141 @@
+"""Writes the headers of Ascend C that are lists: tiling structs, type names and forwarding paths.
+
+Usage: ascendc.py TOOLKIT_INCLUDE GENERATED
+"""
+
+import csv
+import itertools
+import os
+import re
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from output import write_if_changed
+
+HERE = Path(__file__).parent
+TYPE_NAMES = HERE.parents[1] / "include/ascendc/kernel_operator/type_names.h"
+
+Fields = list[tuple[str, str]]  # type and name
+
+KERNEL_TILING = """\
+/* The tilings of the high-level functions, as a kernel receives them. */
+#ifndef ACLSHIM_ASCENDC_KERNEL_TILING_H
+#define ACLSHIM_ASCENDC_KERNEL_TILING_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+namespace AscendC {{
+namespace tiling {{
+{cpp}}} // namespace tiling
+}} // namespace AscendC
+
+{using}#else
+{c}#endif
+
+#endif
+"""
+TILING_DATA = """\
+// The tilings of the high-level functions, as an operator's host code declares them.
+#ifndef ACLSHIM_ASCENDC_TILING_DATA_H
+#define ACLSHIM_ASCENDC_TILING_DATA_H
+
+#include "../../register/tilingdata_base.h"
+
+namespace optiling {{
+{classes}}} // namespace optiling
+
+#endif
+"""
+GRAPH_TYPES = """\
+// The element types and formats of the vendor's graph engine.
+#ifndef ACLSHIM_GRAPH_TYPES_H
+#define ACLSHIM_GRAPH_TYPES_H
+
+// A kernel knows these names as macros, which would break host code in the same file.
+#ifndef ACLSHIM_NO_TYPE_NAMES
+#define ACLSHIM_NO_TYPE_NAMES
+#endif
+{undefine}
+namespace ge {{
+enum DataType {{
+{types}}};
+enum Format {{
+{formats}}};
+}} // namespace ge
+
+#endif
+"""
+PYTHON = """\
+import ctypes
+
+
+class TCubeTiling(ctypes.Structure):
+    _fields_ = (
+{fields}    )
+"""
+
+
+def read(name: str) -> list[dict[str, str]]:
+    with (HERE / "ascendc" / name).open(encoding="utf-8") as table:
+        return list(csv.DictReader(table, delimiter="\t"))
+
+
+def lines(form: str, rows: Iterable[tuple[str, ...]]) -> str:
+    return "".join(form.format(*row) + "\n" for row in rows)
+
+
+def write_tilings(include: Path, generated: Path) -> None:
+    structs: dict[str, Fields] = {}
+    for row in read("tilings.tsv"):
+        fields = [(row["type"], name) for name in row["fields"].split()]
+        structs.setdefault(row["struct"], []).extend(fields)
+
+    def each(form: str, field: str) -> str:
+        return lines(form, ((name, lines(field, fields)) for name, fields in structs.items()))
+
+    plain = KERNEL_TILING.format(
+        cpp=each("struct {0} {{\n{1}}};", "    {} {} = 0;"),
+        using=each("using AscendC::tiling::{0};", ""),
+        c=each("typedef struct {0} {{\n{1}}} {0};", "    {} {};"),
+    )
+    classes = each(
+        "BEGIN_TILING_DATA_DEF({0})\n{1}END_TILING_DATA_DEF", "TILING_DATA_FIELD_DEF({}, {})"
+    )
+    python = lines('        ("{1}", ctypes.c_int32),', structs["TCubeTiling"])
+    write_if_changed(include / "ascendc/kernel_tiling/kernel_tiling.h", plain)
+    write_if_changed(include / "ascendc/tiling/tiling_data.h", TILING_DATA.format(classes=classes))
+    write_if_changed(generated / "tilings.py", PYTHON.format(fields=python))
+
+
+def write_graph_types(include: Path) -> None:
+    names = re.findall(r"#define (\w+) (\d+)", TYPE_NAMES.read_text(encoding="utf-8"))
+    text = GRAPH_TYPES.format(
+        undefine=lines("#undef {0}", names),
+        types=lines("    {} = {},", (pair for pair in names if pair[0].startswith("DT_"))),
+        formats=lines("    {} = {},", (pair for pair in names if pair[0].startswith("FORMAT_"))),
+    )
+    write_if_changed(include / "graph/types.h", text)
+
+
+def expand(pattern: str) -> Iterable[str]:
+    """Expands braces as a shell does; they do not nest."""
+    choices = (part.split(",") for part in re.split(r"[{}]", pattern))
+    return map("".join, itertools.product(*choices))
+
+
+def write_forwards(ascendc: Path) -> None:
+    for row in read("forwards.tsv"):
+        for name in expand(row["paths"]):
+            path = Path(os.path.normpath(ascendc / name))
+            target = os.path.relpath(ascendc / row["target"], path.parent)
+            write_if_changed(path, f'#include "{target}"\n')
+
+
+if __name__ == "__main__":
+    include_directory, generated_directory = map(Path, sys.argv[1:])
+    write_tilings(include_directory, generated_directory)
+    write_graph_types(include_directory)
+    write_forwards(include_directory / "ascendc")
