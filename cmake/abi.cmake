@@ -22,11 +22,11 @@ execute_process(
         "${ACLSHIM_GENERATED}"
     COMMAND_ERROR_IS_FATAL ANY)
 
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${ACLSHIM_ABI}/ascendc.py"
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${ACLSHIM_ABI}/ascendc_headers.py"
     "${ACLSHIM_ABI}/ascendc/tilings.tsv" "${ACLSHIM_ABI}/ascendc/forwards.tsv"
     include/ascendc/kernel_operator/type_names.h)
 execute_process(
-    COMMAND "${Python_EXECUTABLE}" "${ACLSHIM_ABI}/ascendc.py" "${ACLSHIM_TOOLKIT}/include"
+    COMMAND "${Python_EXECUTABLE}" "${ACLSHIM_ABI}/ascendc_headers.py" "${ACLSHIM_TOOLKIT}/include"
         "${ACLSHIM_GENERATED}"
     COMMAND_ERROR_IS_FATAL ANY)
 

@@ -1,6 +1,6 @@
 """Writes the headers of Ascend C that are lists: tiling structs, type names and forwarding paths.
 
-Usage: ascendc.py TOOLKIT_INCLUDE GENERATED
+Usage: ascendc_headers.py TOOLKIT_INCLUDE GENERATED
 """
 
 import csv
