@@ -30,14 +30,6 @@ def values(dtype, count=2048, seed=0):
     return random.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, count, dtype)
 
 
-def sigmoid(x):
-    return 1 / (1 + np.exp(-x))
-
-
-def gelu(x):
-    return 0.5 * x * (1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3)))
-
-
 FORMULAS = [
     ("Add(d, a, b, N)", NUMBERS, lambda d, a, b: a + b),
     ("Sub(d, a, b, N)", NUMBERS, lambda d, a, b: a - b),
@@ -67,27 +59,6 @@ FORMULAS = [
     ("Relu(d, a, N)", ["float16", "int32"], lambda d, a, b: np.maximum(a, 0)),
     ("Duplicate(d, 7, N)", ["float16", "uint32"], lambda d, a, b: np.full_like(a, 7)),
     ("CreateVecIndex(d, 5, N)", NUMBERS, lambda d, a, b: 5 + np.arange(a.size)),
-    ("Sigmoid(d, a, N)", ["float32"], lambda d, a, b: sigmoid(a)),
-    ("Tanh(d, a, b.ReinterpretCast<uint8_t>(), N)", ["float32"], lambda d, a, b: np.tanh(a)),
-    ("a.SetSize(N); Log(d, a)", ["float32"], lambda d, a, b: np.log(a)),
-    ("Sin(d, a, N)", ["float32"], lambda d, a, b: np.sin(a)),
-    ("Cos(d, a, N)", ["float32"], lambda d, a, b: np.cos(a)),
-    ("Tan(d, a, N)", ["float32"], lambda d, a, b: np.tan(a)),
-    ("Atan(d, a, N)", ["float32"], lambda d, a, b: np.arctan(a)),
-    ("Erf(d, a, N)", ["float32"], lambda d, a, b: np.vectorize(math.erf)(a)),
-    ("Floor(d, a, N)", ["float16"], lambda d, a, b: np.floor(a)),
-    ("Ceil(d, a, N)", ["float16"], lambda d, a, b: np.ceil(a)),
-    ("Round(d, a, N)", ["float16"], lambda d, a, b: np.rint(a)),
-    ("Sign(d, a, N)", ["float32"], lambda d, a, b: np.sign(a)),
-    ("Silu(d, a, N)", ["float32"], lambda d, a, b: a * sigmoid(a)),
-    ("Gelu(d, a, N)", ["float32"], lambda d, a, b: gelu(a)),
-    ("Gelu<half, true>(d, a, N)", ["float16"], lambda d, a, b: gelu(a)),
-    ("Power(d, a, b, N)", ["float32"], lambda d, a, b: a**b),
-    ("Power(d, a, 3.0f, N)", ["float32"], lambda d, a, b: a**3),
-    ("Power(d, 2.0f, b, N)", ["float32"], lambda d, a, b: 2**b),
-    ("ClampMin(d, a, 0.5f, N)", ["float32"], lambda d, a, b: np.maximum(a, 0.5)),
-    ("ClampMax(d, a, 0.5f, N)", ["float16"], lambda d, a, b: np.minimum(a, 0.5)),
-    ("SwiGLU(d, a, b, 1.5f, N)", REALS, lambda d, a, b: a * b * sigmoid(1.5 * b)),
 ]
 
 

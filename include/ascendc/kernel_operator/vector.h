@@ -69,8 +69,8 @@ using Count = std::conditional_t<opcode == ACLSHIM_OP_CAST || opcode == ACLSHIM_
 // Defines an instruction's count form and its mask form, and their twins for function pointers.
 // The three lists are in parentheses: template parameters, function parameters, and the operands
 // made from them. T sets the mask's width. A 910B takes isSetMask = false by count only with a
-// scalar operand, and Select sets the mask whatever it is told. Exp<T, 0> by count is the
-// high-level Exp, with no series.
+// scalar operand, and Select sets the mask whatever it is told. By count, Exp's second argument is
+// the number of terms of the high-level Exp, and only 0 is this one.
 #define ACLSHIM_LIST(...) __VA_ARGS__
 #define ACLSHIM_BY_COUNT(Name, opcode, mode, Params, operands, site)                               \
     constexpr bool sets_mask = isSetMask || opcode == ACLSHIM_OP_EXP;                              \
@@ -83,8 +83,9 @@ using Count = std::conditional_t<opcode == ACLSHIM_OP_CAST || opcode == ACLSHIM_
     const Shim::Extent extent(Shim::Mask(mask).times<T>(repeat, sets_mask), params);               \
     Shim::elementwise(extent.on(site.of(#Name), opcode, ACLSHIM_LIST operands), mode)
 #define ACLSHIM_INSTRUCTION(Name, opcode, mode, Params, types, parameters, operands)               \
-    template <ACLSHIM_LIST types, bool isSetMask = true>                                           \
-    void Name(ACLSHIM_LIST parameters, int32_t count, Shim::Site site = Shim::Site())              \
+    template <ACLSHIM_LIST types, bool isSetMask = opcode != ACLSHIM_OP_EXP>                       \
+    std::enable_if_t<!isSetMask || opcode != ACLSHIM_OP_EXP> Name(                                 \
+        ACLSHIM_LIST parameters, int32_t count, Shim::Site site = Shim::Site())                    \
     {                                                                                              \
         ACLSHIM_BY_COUNT(Name, opcode, mode, Params, operands, site);                              \
     }                                                                                              \

@@ -15,8 +15,7 @@ enum {
     COMPARE_NE
 };
 
-/* The input as `wide` elements: itself if it already is, and else converted into `spare`. */
-static const void *widened(lane_input input, dtype wide, void *spare, int64_t count)
+const void *widened(lane_input input, dtype wide, void *spare, int64_t count)
 {
     if (!input.bytes || input.type == wide)
         return input.bytes;
@@ -27,12 +26,12 @@ static const void *widened(lane_input input, dtype wide, void *spare, int64_t co
 static void compute_floats(int opcode, void *out, dtype type, const lane_input inputs[3],
                            int64_t count)
 {
-    _Alignas(64) float spare[3][CHUNK_LANES];
-    const float *wide[3];
-    for (int i = 0; i < 3; i++)
+    _Alignas(64) float spare[2][CHUNK_LANES];
+    const float *wide[2];
+    for (int i = 0; i < 2; i++)
         wide[i] = widened(inputs[i], DT_F32, spare[i], count);
     float *result = type == DT_F32 ? out : spare[0];
-    (*ISA_PICK(float_formula))(opcode, result, wide[0], wide[1], wide[2], (int)count);
+    (*ISA_PICK(float_formula))(opcode, result, wide[0], wide[1], (int)count);
     if (result != out)
         convert_dense(out, type, result, DT_F32, count);
 }

@@ -29,6 +29,9 @@ typedef struct lane_input {
     const char *upcoming; /* as many bytes to prefetch meanwhile, or NULL; see read_ahead.h */
 } lane_input;
 
+/* The input as `wide` elements: itself if it already is, and else converted into `spare`. */
+const void *widened(lane_input input, dtype wide, void *spare, int64_t count);
+
 /* Whether compute_lanes heeds `upcoming`. Only a loop that can spread the fetches out gains. */
 bool prefetches(int opcode, dtype type);
 

@@ -1,12 +1,12 @@
 /* The instructions that work lane by lane: arithmetic, copies, casts, Compare and Select. */
-#include <math.h>
+#include "cores/vector/elementwise.h"
+
 #include <string.h>
 
 #include "cores/pipes.h"
 #include "cores/report.h"
 #include "cores/taint.h"
 #include "cores/ub.h"
-#include "cores/vector/arithmetic.h"
 #include "cores/vector/cast.h"
 #include "cores/vector/lanes.h"
 #include "cores/vector/read_ahead.h"
@@ -16,7 +16,6 @@
 
 enum {
     INPUTS = 3,
-    MAX_ANGLE = 65504,
     COMPARE_EQUAL = 2,
     SELECT_REUSES_BITS = 0,
     SELECT_WITH_SCALAR = 1,
@@ -40,7 +39,6 @@ static dtype_set accepted_types(const aclshimInstruction *work)
     case ACLSHIM_OP_SHIFT_RIGHT:
         return SHORTS | ONLY(DT_I32) | ONLY(DT_U32);
     case ACLSHIM_OP_RELU:
-    case ACLSHIM_OP_POWER:
         return REALS | ONLY(DT_I32);
     case ACLSHIM_OP_COMPARE:
         return work->mode == COMPARE_EQUAL ? REALS | ONLY(DT_I32) : REALS;
@@ -98,6 +96,8 @@ typedef struct execution {
     bool reads_dst; /* as the last input */
     const void *scalars[INPUTS];
     const char *upcoming[INPUTS];
+    lane_formula *formula; /* in place of an opcode */
+    const void *context;
 } execution;
 
 /* Some lanes of an operand, packed. */
@@ -165,6 +165,9 @@ static void compute(const execution *run, lane_data out, const lane_data in[INPU
         spread_taint(run, out.taint, in, count);
 
     switch (work->opcode) {
+    case ACLSHIM_OPCODES:
+        run->formula(run->context, out.bytes, inputs, count);
+        break;
     case ACLSHIM_OP_COPY:
         memmove(out.bytes, in[0].bytes, count * size);
         break;
@@ -292,23 +295,6 @@ static void lay_out_operands(execution *run)
     }
 }
 
-/* The vendor's versions of these work in dst, and read the source again afterwards. */
-static bool rereads_source(const aclshimInstruction *work, int input)
-{
-    switch (work->opcode) {
-    case ACLSHIM_OP_SILU:
-    case ACLSHIM_OP_HALF_SILU:
-    case ACLSHIM_OP_SIGN:
-        return true;
-    case ACLSHIM_OP_SWIGLU:
-        return work->dst.type == DT_F32;
-    case ACLSHIM_OP_POWER:
-        return work->dst.type == DT_F32 || (work->dst.type == DT_I32 && input == 0);
-    default:
-        return false;
-    }
-}
-
 static void check_operands(const execution *run)
 {
     core *self = run->self;
@@ -329,11 +315,6 @@ static void check_operands(const execution *run)
                                  src->repeat_step == 0 && run->dst.repeat_step == 0;
         if (self->checking)
             check_overlap(self, &run->plan, &run->dst, src, accumulates);
-        if (src->tensor.address == run->dst.tensor.address && rereads_source(work, i))
-            core_error(
-                self, FINDING_UB_OVERLAP,
-                "dst is also %s, which a 910B would overwrite before it has finished with it",
-                src->name);
     }
 
     const uint32_t spare = UB_BYTES - self->allocator.used[CHIP_UB];
@@ -345,26 +326,13 @@ static void check_operands(const execution *run)
             SELECT_SCRATCH_BYTES, spare);
 }
 
-static void check_angles(const execution *run)
-{
-    const float *angles = (const float *)(run->self->memory + run->src[0].tensor.address);
-    bool any_too_large = false;
-    for (int64_t i = 0; i < run->plan.limit; i++)
-        any_too_large |= fabsf(angles[i]) > MAX_ANGLE;
-    if (any_too_large)
-        core_advise(run->self, FINDING_OUT_OF_BOUNDS, "reduce the angles first",
-                    "src holds an angle beyond %d, the most that a 910B takes", MAX_ANGLE);
-}
-
 /* Values for which the vendor promises no result. */
 static void check_values(const execution *run)
 {
     const aclshimInstruction *work = run->work;
     const int opcode = work->opcode;
-    if (opcode >= ACLSHIM_OP_SIN && opcode <= ACLSHIM_OP_TAN && work->dst.type == DT_F32)
-        check_angles(run);
-    else if ((opcode == ACLSHIM_OP_SHIFT_LEFT || opcode == ACLSHIM_OP_SHIFT_RIGHT) &&
-             work->src[1].scalar > (uint64_t)work->dst.bits)
+    if ((opcode == ACLSHIM_OP_SHIFT_LEFT || opcode == ACLSHIM_OP_SHIFT_RIGHT) &&
+        work->src[1].scalar > (uint64_t)work->dst.bits)
         core_advise(run->self, FINDING_OUT_OF_BOUNDS, "limit the distance",
                     "the distance must be 0 to %d", work->dst.bits);
     else if (opcode == ACLSHIM_OP_CAST && work->src[0].type == DT_I32 && work->dst.type == DT_F16 &&
@@ -398,6 +366,14 @@ static void execute(execution *run)
         run_packed(run);
     else
         run_by_repeat(run);
+}
+
+void apply_by_count(core *self, const aclshimInstruction *work, lane_formula *formula,
+                    const void *context)
+{
+    execution run = {.self = self, .work = work, .formula = formula, .context = context};
+    if (plan_lanes(self, &work->lanes, work->dst.bits, MAX_REPEATS, &run.plan))
+        execute(&run);
 }
 
 /* In counter mode, Copy alone takes the count for each repeat. The blocks of one such repeat

@@ -1,4 +1,5 @@
 /* Roots, exponentials, logarithms, trigonometry and special functions. */
+#include "kernels/gamma.h"
 #include "kernels/real_math.h"
 
 static inline real real_sqrt(real x)
@@ -280,8 +281,12 @@ static inline real real_logit_backward(real x, real grad, real eps)
 
 static inline real real_lgamma(real x)
 {
-    int sign;
-    return (real)lgamma_r(x, &sign);
+    return log_gamma(x);
+}
+
+static inline real real_digamma(real x)
+{
+    return digamma(x);
 }
 
 /* Winitzki's estimate, and then Halley's method. */
@@ -298,22 +303,4 @@ static inline real real_erfinv(real x)
         root -= miss / (M_2_SQRTPI * exp(-root * root) + root * miss);
     }
     return copysign((real)root, x);
-}
-
-/* Reflection, recurrence, and the asymptotic series. */
-static inline real real_digamma(real x)
-{
-    double z = x;
-    double sum = 0;
-    if (z == 0)
-        return copysign((real)INFINITY, -x);
-    if (z < 0) {
-        sum = z == trunc(z) ? NAN : -M_PI / tan(M_PI * (z - trunc(z)));
-        z = 1 - z;
-    }
-    while (z < 20)
-        sum -= 1 / z++;
-    double w = 1 / (z * z);
-    double series = w * (1 - w * (1 - w * (10 - w * (10.5 - w * 210 / 11)) / 21) / 10) / 12;
-    return (real)(sum + log(z) - 0.5 / z - series);
 }

@@ -2,7 +2,8 @@
 #ifndef ACLSHIM_ASCENDC_LIBRARY_MATHS_H
 #define ACLSHIM_ASCENDC_LIBRARY_MATHS_H
 
-#include "scratch.h"
+#include "../mask.h"
+#include "maths_abi.h"
 
 namespace AscendC
 {
@@ -10,101 +11,154 @@ namespace AscendC
 namespace Shim
 {
 
-// A function's two template flags mean different things: for Gelu, highPrecision and
-// highPerformance; for Sin and Cos, the first allows the source to be overwritten.
-template <typename T>
-constexpr aclshimOpcode variant(aclshimOpcode opcode, bool first, bool second)
+inline void apply(Site site, const char *name, aclshimFunction function,
+                  const aclshimLocal *scratch, uint32_t count, const aclshimOperand &dst,
+                  const aclshimOperand &a, const aclshimOperand &b = {},
+                  const aclshimOperand &c = {})
 {
-    constexpr bool is_half = std::is_same_v<PrimT<T>, half>;
-    if (opcode == ACLSHIM_OP_GELU && is_half && !first)
-        return second ? ACLSHIM_OP_HALF_GELU_ESTIMATE : ACLSHIM_OP_HALF_GELU;
-    if (opcode == ACLSHIM_OP_GELU && second)
-        return ACLSHIM_OP_GELU_ESTIMATE;
-    if (opcode == ACLSHIM_OP_SIGMOID && is_half)
-        return ACLSHIM_OP_HALF_SIGMOID;
-    return opcode == ACLSHIM_OP_SILU && is_half ? ACLSHIM_OP_HALF_SILU : opcode;
-}
-
-// The others need none for float, or none at all.
-constexpr bool uses_scratch(aclshimOpcode opcode)
-{
-    return (opcode >= ACLSHIM_OP_SIGMOID && opcode <= ACLSHIM_OP_ERF) ||
-           opcode == ACLSHIM_OP_SIGN || opcode == ACLSHIM_OP_GELU || opcode == ACLSHIM_OP_POWER;
-}
-
-template <typename T, aclshimOpcode opcode, bool first, bool second>
-void composed(const aclshimSite *site, const Scratch &scratch, int64_t count,
-              const aclshimOperand &dst, const aclshimOperand &a, const aclshimOperand &b = {},
-              const aclshimOperand &c = {})
-{
-    elementwise(instruction(site, variant<T>(opcode, first, second), counted(count), dst, a, b, c));
-    const uint64_t bytes = bytes_of<T>(static_cast<uint64_t>(count));
-    if (uses_scratch(opcode))
-        aclshimCoreSpoil(&scratch.handle, &dst.tensor, bytes);
-    if (first && sizeof(PrimT<T>) == 4 && (opcode == ACLSHIM_OP_SIN || opcode == ACLSHIM_OP_COS))
-        aclshimCoreSpoil(&a.tensor, &dst.tensor, bytes);
+    const aclshimInstruction work =
+        instruction(site.of(name), ACLSHIM_OPCODES, counted(count), dst, a, b, c);
+    aclshimCoreFunction(&work, function, scratch);
 }
 
 } // namespace Shim
 
-// Defines the four forms of a function: with and without scratch, with and without a count.
-// `whole` is the tensor whose size is the default count. The two lists are in parentheses.
+// Defines one overload, and its twin for function pointers. `operands` is a list in parentheses.
+// The parameters that follow dst come last.
 #define ACLSHIM_LIST(...) __VA_ARGS__
-#define ACLSHIM_FORM(Name, opcode, scratch, count, operands, ...)                                  \
+#define ACLSHIM_FORM(Name, NAME, scratch, count, operands, ...)                                    \
     template <typename T, bool first = false, bool second = false>                                 \
     void Name(const LocalTensor<T> &dst, __VA_ARGS__, Shim::Site site = Shim::Site())              \
     {                                                                                              \
-        Shim::composed<T, opcode, first, second>(site.of(#Name), scratch, count,                   \
-                                                 Shim::operand(dst), ACLSHIM_LIST operands);       \
+        Shim::apply(site, #Name, {ACLSHIM_FN_##NAME, first, second, 0}, scratch, count,            \
+                    Shim::operand(dst), ACLSHIM_LIST operands);                                    \
+    }                                                                                              \
+    template <typename T, bool first = false, bool second = false, typename Void>                  \
+    Void Name(const LocalTensor<T> &dst, __VA_ARGS__)                                              \
+    {                                                                                              \
+        Shim::apply(Shim::through_pointer(), #Name, {ACLSHIM_FN_##NAME, first, second, 0},         \
+                    scratch, count, Shim::operand(dst), ACLSHIM_LIST operands);                    \
     }
-#define ACLSHIM_FUNCTION(Name, opcode, whole, parameters, operands)                                \
-    ACLSHIM_FORM(Name, opcode, {}, whole.GetSize(), operands, ACLSHIM_LIST parameters)             \
-    ACLSHIM_FORM(Name, opcode, scratch, whole.GetSize(), operands, ACLSHIM_LIST parameters,        \
-                 Shim::Scratch scratch)                                                            \
-    ACLSHIM_FORM(Name, opcode, {}, count, operands, ACLSHIM_LIST parameters, uint32_t count)       \
-    ACLSHIM_FORM(Name, opcode, scratch, count, operands, ACLSHIM_LIST parameters,                  \
-                 Shim::Scratch scratch, uint32_t count)
-#define ACLSHIM_UNARY(Name, opcode)                                                                \
-    ACLSHIM_FUNCTION(Name, opcode, src, (const LocalTensor<T> &src), (Shim::operand(src)))
-#define ACLSHIM_CLAMP(Name, opcode)                                                                \
-    ACLSHIM_FORM(Name, opcode, {}, count, (Shim::operand(src), Shim::scalar(limit)),               \
+
+// With and without scratch space. ACLSHIM_FUNCTION adds the two that take the size of `whole`.
+#define ACLSHIM_COUNTED(Name, NAME, operands, ...)                                                 \
+    ACLSHIM_FORM(Name, NAME, nullptr, count, operands, __VA_ARGS__, uint32_t count)                \
+    ACLSHIM_FORM(Name, NAME, &scratch.handle, count, operands, __VA_ARGS__,                        \
+                 const LocalTensor<uint8_t> &scratch, uint32_t count)
+#define ACLSHIM_FUNCTION(Name, NAME, whole, operands, ...)                                         \
+    ACLSHIM_COUNTED(Name, NAME, operands, __VA_ARGS__)                                             \
+    ACLSHIM_FORM(Name, NAME, nullptr, whole.GetSize(), operands, __VA_ARGS__)                      \
+    ACLSHIM_FORM(Name, NAME, &scratch.handle, whole.GetSize(), operands, __VA_ARGS__,              \
+                 const LocalTensor<uint8_t> &scratch)
+
+#define ACLSHIM_UNARY(Name, NAME)                                                                  \
+    ACLSHIM_FUNCTION(Name, NAME, src, (Shim::operand(src)), const LocalTensor<T> &src)
+#define ACLSHIM_UNARY_COUNTED(Name, NAME)                                                          \
+    ACLSHIM_COUNTED(Name, NAME, (Shim::operand(src)), const LocalTensor<T> &src)
+#define ACLSHIM_LOGARITHM(Name, NAME)                                                              \
+    ACLSHIM_FORM(Name, NAME, nullptr, src.GetSize(), (Shim::operand(src)),                         \
+                 const LocalTensor<T> &src)                                                        \
+    ACLSHIM_FORM(Name, NAME, nullptr, count, (Shim::operand(src)), const LocalTensor<T> &src,      \
+                 uint32_t count)
+#define ACLSHIM_BINARY(Name, NAME)                                                                 \
+    ACLSHIM_FUNCTION(Name, NAME, src0, (Shim::operand(src0), Shim::operand(src1)),                 \
+                     const LocalTensor<T> &src0, const LocalTensor<T> &src1)
+#define ACLSHIM_CLAMP(Name, NAME)                                                                  \
+    ACLSHIM_FORM(Name, NAME, nullptr, count, (Shim::operand(src), Shim::scalar(limit)),            \
                  const LocalTensor<T> &src, PrimT<T> limit, uint32_t count)                        \
-    ACLSHIM_FORM(Name, opcode, {}, count, (Shim::operand(src), Shim::scalar(limit)),               \
-                 const LocalTensor<T> &src, Shim::Scratch, PrimT<T> limit, uint32_t count)
+    ACLSHIM_FORM(Name, NAME, &scratch.handle, count, (Shim::operand(src), Shim::scalar(limit)),    \
+                 const LocalTensor<T> &src, const LocalTensor<uint8_t> &scratch, PrimT<T> limit,   \
+                 uint32_t count)
 
-ACLSHIM_UNARY(Sigmoid, ACLSHIM_OP_SIGMOID)
-ACLSHIM_UNARY(Tanh, ACLSHIM_OP_TANH)
-ACLSHIM_UNARY(Log, ACLSHIM_OP_LN)
-ACLSHIM_UNARY(Sin, ACLSHIM_OP_SIN)
-ACLSHIM_UNARY(Cos, ACLSHIM_OP_COS)
-ACLSHIM_UNARY(Tan, ACLSHIM_OP_TAN)
-ACLSHIM_UNARY(Atan, ACLSHIM_OP_ATAN)
-ACLSHIM_UNARY(Erf, ACLSHIM_OP_ERF)
-ACLSHIM_UNARY(Floor, ACLSHIM_OP_FLOOR)
-ACLSHIM_UNARY(Ceil, ACLSHIM_OP_CEIL)
-ACLSHIM_UNARY(Round, ACLSHIM_OP_ROUND)
-ACLSHIM_UNARY(Sign, ACLSHIM_OP_SIGN)
-ACLSHIM_UNARY(Silu, ACLSHIM_OP_SILU)
-ACLSHIM_UNARY(Gelu, ACLSHIM_OP_GELU)
-ACLSHIM_CLAMP(ClampMin, ACLSHIM_OP_MAX)
-ACLSHIM_CLAMP(ClampMax, ACLSHIM_OP_MIN)
+ACLSHIM_UNARY(Sin, SIN)
+ACLSHIM_UNARY(Cos, COS)
+ACLSHIM_UNARY(Tan, TAN)
+ACLSHIM_UNARY(Asin, ASIN)
+ACLSHIM_UNARY(Acos, ACOS)
+ACLSHIM_UNARY(Atan, ATAN)
+ACLSHIM_UNARY(Sinh, SINH)
+ACLSHIM_UNARY(Cosh, COSH)
+ACLSHIM_UNARY(Tanh, TANH)
+ACLSHIM_UNARY(Asinh, ASINH)
+ACLSHIM_UNARY(Acosh, ACOSH)
+ACLSHIM_UNARY(Atanh, ATANH)
+ACLSHIM_UNARY(Log2, LOG2)
+ACLSHIM_UNARY(Erf, ERF)
+ACLSHIM_UNARY(Erfc, ERFC)
+ACLSHIM_UNARY(Trunc, TRUNC)
+ACLSHIM_UNARY(Frac, FRAC)
+ACLSHIM_UNARY(Sign, SIGN)
+ACLSHIM_UNARY(Sigmoid, SIGMOID)
 
-ACLSHIM_FUNCTION(Power, ACLSHIM_OP_POWER, base,
-                 (const LocalTensor<T> &base, const LocalTensor<T> &exponent),
-                 (Shim::operand(base), Shim::operand(exponent)))
-ACLSHIM_FUNCTION(Power, ACLSHIM_OP_POWER, base, (const LocalTensor<T> &base, PrimT<T> exponent),
-                 (Shim::operand(base), Shim::scalar(exponent)))
-ACLSHIM_FUNCTION(Power, ACLSHIM_OP_POWER, exponent, (PrimT<T> base, const LocalTensor<T> &exponent),
-                 (Shim::scalar(base), Shim::operand(exponent)))
-ACLSHIM_FUNCTION(SwiGLU, ACLSHIM_OP_SWIGLU, src0,
-                 (const LocalTensor<T> &src0, const LocalTensor<T> &src1, float beta),
-                 (Shim::operand(src0), Shim::operand(src1), Shim::scalar(beta)))
+ACLSHIM_UNARY_COUNTED(Lgamma, LGAMMA)
+ACLSHIM_UNARY_COUNTED(Digamma, DIGAMMA)
+ACLSHIM_UNARY_COUNTED(Floor, FLOOR)
+ACLSHIM_UNARY_COUNTED(Ceil, CEIL)
+ACLSHIM_UNARY_COUNTED(Round, ROUND)
+ACLSHIM_UNARY_COUNTED(Gelu, GELU)
+ACLSHIM_UNARY_COUNTED(FasterGelu, FASTER_GELU)
+ACLSHIM_UNARY_COUNTED(FasterGeluV2, FASTER_GELU_V2)
+
+ACLSHIM_LOGARITHM(Log, LOG)
+ACLSHIM_LOGARITHM(Log10, LOG10)
+ACLSHIM_CLAMP(ClampMin, CLAMP_MIN)
+ACLSHIM_CLAMP(ClampMax, CLAMP_MAX)
+
+ACLSHIM_BINARY(Power, POWER)
+ACLSHIM_BINARY(Fmod, FMOD)
+ACLSHIM_BINARY(Xor, XOR)
+ACLSHIM_BINARY(GeGLU, GEGLU)
+
+ACLSHIM_FUNCTION(Power, POWER, base, (Shim::operand(base), Shim::scalar(exponent)),
+                 const LocalTensor<T> &base, const PrimT<T> &exponent)
+ACLSHIM_FUNCTION(Power, POWER, exponent, (Shim::scalar(base), Shim::operand(exponent)),
+                 const PrimT<T> &base, const LocalTensor<T> &exponent)
+ACLSHIM_FUNCTION(SwiGLU, SWIGLU, src0,
+                 (Shim::operand(src0), Shim::operand(src1), Shim::scalar(beta)),
+                 const LocalTensor<T> &src0, const LocalTensor<T> &src1, const float &beta)
+ACLSHIM_COUNTED(ReGlu, REGLU, (Shim::operand(src0), Shim::operand(src1)),
+                const LocalTensor<T> &src0, const LocalTensor<T> &src1)
+ACLSHIM_FORM(Silu, SILU, nullptr, count, (Shim::operand(src)), const LocalTensor<T> &src,
+             uint32_t count)
+ACLSHIM_FORM(Swish, SWISH, nullptr, count, (Shim::operand(src), Shim::scalar(beta)),
+             const LocalTensor<T> &src, uint32_t count, PrimT<T> beta)
 
 #undef ACLSHIM_CLAMP
+#undef ACLSHIM_BINARY
+#undef ACLSHIM_LOGARITHM
+#undef ACLSHIM_UNARY_COUNTED
 #undef ACLSHIM_UNARY
 #undef ACLSHIM_FUNCTION
+#undef ACLSHIM_COUNTED
 #undef ACLSHIM_FORM
 #undef ACLSHIM_LIST
+
+template <typename T, uint8_t terms, bool isReuseSource = false>
+void Exp(const LocalTensor<T> &dst, const LocalTensor<T> &src, const LocalTensor<uint8_t> &scratch,
+         uint32_t count, Shim::Site site = Shim::Site())
+{
+    Shim::apply(site, "Exp", {ACLSHIM_FN_EXP, isReuseSource, false, terms}, &scratch.handle, count,
+                Shim::operand(dst), Shim::operand(src));
+}
+
+// Exp<T, 0> is left to the instruction, which does the same.
+template <typename T, uint8_t terms, bool... isReuseSource>
+std::enable_if_t<terms != 0 || sizeof...(isReuseSource) != 0>
+Exp(const LocalTensor<T> &dst, const LocalTensor<T> &src, uint32_t count,
+    Shim::Site site = Shim::Site())
+{
+    Shim::apply(site, "Exp", {ACLSHIM_FN_EXP, (isReuseSource || ...), false, terms}, nullptr, count,
+                Shim::operand(dst), Shim::operand(src));
+}
+
+template <typename T, typename U, bool isReuseSource = false>
+void Axpy(const LocalTensor<T> &dst, const LocalTensor<U> &src, PrimT<U> scalar,
+          const LocalTensor<uint8_t> &scratch, uint32_t count, Shim::Site site = Shim::Site())
+{
+    static_assert(sizeof(PrimT<T>) >= sizeof(PrimT<U>), "Axpy cannot add float to half");
+    Shim::apply(site, "Axpy", {ACLSHIM_FN_AXPY, false, false, 0}, &scratch.handle, count,
+                Shim::operand(dst), Shim::operand(src), Shim::scalar(scalar), Shim::operand(dst));
+}
 
 } // namespace AscendC
 #endif

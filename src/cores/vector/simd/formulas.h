@@ -7,8 +7,7 @@
 
 #include "kernels/isa.h"
 
-void ISA_NAME(float_formula)(int opcode, float *out, const float *a, const float *b, const float *c,
-                             int count);
+void ISA_NAME(float_formula)(int opcode, float *out, const float *a, const float *b, int count);
 ISA_VARIANTS(float_formula);
 
 /* Leaves the sum of each `group` values, a power of two, at the front. */

@@ -1,0 +1,25 @@
+/* Steps that the formulas of instructions and of high-level functions share. */
+#ifndef ACLSHIM_CORES_VECTOR_SIMD_STEPS_H
+#define ACLSHIM_CORES_VECTOR_SIMD_STEPS_H
+
+#include <stdbool.h>
+
+#include "cores/vector/precision.h"
+#define REAL_IS_FLOAT
+#include "kernels/real_math.h"
+
+/* For the loops to vectorise. */
+#define INLINED __attribute__((always_inline)) static inline
+
+INLINED float step(float x, bool in_half)
+{
+    return in_half ? as_half(x) : x;
+}
+
+/* Unlike in C, -0 is less than +0. */
+INLINED float maximum(float a, float b)
+{
+    return a == 0 && b == 0 ? a + b : larger(a, b);
+}
+
+#endif
