@@ -12,7 +12,7 @@ from aclshim.paths import LIBRARY, TOOLKIT
 Language = Literal["c", "c++"]
 
 COMPILERS = {"c": ("CC", "cc"), "c++": ("CXX", "c++")}
-STOPS_BEFORE_LINKING = {"-c", "-S", "-E", "-M", "-MM", "-fsyntax-only"}
+STOPS_BEFORE_LINKING = {"-c", "-dc", "-S", "-E", "-M", "-MM", "-fsyntax-only"}
 PREFERRED_LIBRARIES = ["ascendcl", "nnopbase", "opapi"]
 
 

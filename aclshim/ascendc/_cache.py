@@ -19,7 +19,7 @@ from pathlib import Path
 
 from aclshim import compiler
 from aclshim.ascendc import _inputs
-from aclshim.ascendc.toolchain import driver, kernels, lexing
+from aclshim.ascendc.toolchain import command, driver
 
 # -Bsymbolic lets a kernel be called `select` or `index` without meeting the C library's.
 FLAGS = ["-O2", "-g", "-shared", "-fPIC", "-fvisibility=hidden", "-Wl,-Bsymbolic", "-Wl,-z,defs"]
@@ -140,11 +140,11 @@ class _Job:
 
         self._result, self.key = self._preprocess()
         text = re.sub(rb"\n#include.*", b"\n", self._result.stdout)  # Echoed by -dI.
-        words = (group[0] for group in driver.parse(options).groups)
+        words = (group[0] for group in command.parse(options).groups)
         self.is_cacheable = not (
             any(map(_OPTION_READS_MORE.match, words)) or _CODE_READS_MORE.search(text)
         )
-        self.found = list(kernels.find_kernels(text.decode(lexing.ENCODING)))
+        self.found = self._compilation.find_kernels(self._unit)
         plain = {k.name: f"::{k.qualified_name}" for k in self.found if not k.is_template}
         self.expressions = {**plain, **instances}
 
@@ -163,7 +163,7 @@ class _Job:
 
     def compile(self) -> bytes:
         self._compilation.endings[self._unit] = _exports(self.expressions)
-        self._compilation.compile(capture=True).check_returncode()
+        self._compilation.compile(capture=True)
         return self._output.read_bytes()
 
     def has_changed(self) -> bool:
@@ -254,5 +254,5 @@ def build(source: Path | str, options: Sequence[str], instances: Mapping[str, st
             return built
     except subprocess.CalledProcessError as error:
         raise CompileError(os.fsdecode(error.stderr)) from None
-    except driver.UsageError as error:
+    except command.UsageError as error:
         raise CompileError(str(error)) from None

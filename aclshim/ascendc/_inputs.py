@@ -11,6 +11,7 @@ from pathlib import Path
 
 from aclshim import compiler
 from aclshim.ascendc.toolchain import driver, lexing, sources
+from aclshim.ascendc.toolchain.command import INCLUDE_OPTIONS, parse
 
 # The coarsest tick of a file system's clock. Within one, a second edit may leave no trace.
 TICK_NS = 2 * 10**9
@@ -88,7 +89,7 @@ def of(
 ) -> set[str]:
     """`result` is from preprocessing `unit` with -v and -dI."""
     output, log = result.stdout.decode(lexing.ENCODING), result.stderr.decode(lexing.ENCODING)
-    command = driver.parse(options)
+    command = parse(options)
     searched = _SEARCH_LIST.search(log)
     is_plain = all(_PLAIN_OPTION.match(group[0]) for group in command.groups)
     if not searched or not is_plain or _UNSEEN.search(" ".join(options)) or _is_wrapped():
@@ -109,7 +110,7 @@ def of(
 
     listed = [*re.findall(r"^ (.*)", searched[1], re.M), *_LEFT_OUT.findall(log)]
     directories = {*map(lexing.as_path, listed), *(path.parent for path in files)}
-    directories.update(Path(value) for o in driver.INCLUDE_OPTIONS for value in command.values(o))
+    directories.update(Path(value) for o in INCLUDE_OPTIONS for value in command.values(o))
     installed = (lexing.as_path("".join(found)) for found in _INSTALLED.findall(log))
     ours = driver.HEADERS.glob("kernel_operator/*.h")  # The driver reads these itself.
     return set(map(str, [*files, *_candidates(directories, names), *installed, *ours]))

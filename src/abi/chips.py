@@ -77,9 +77,12 @@ def compiler_macros(chip: Chip) -> dict[str, str]:
 
 
 def header(chip: Chip) -> str:
-    macros = compiler_macros(chip).items()
+    macros = ""
+    for name, value in compiler_macros(chip).items():
+        unless = " && !defined(__DAV_CUBE__)" if name.endswith("_VEC__") else ""
+        macros += f"#if !defined({name}){unless}\n#define {name} {value}\n#endif\n"
     return HEADER.format(
-        macros="".join(f"#ifndef {name}\n#define {name} {to}\n#endif\n" for name, to in macros),
+        macros=macros,
         sizes="".join(f"    {name} = {size},\n" for name, size in kernel_sizes(chip).items()),
     )
 

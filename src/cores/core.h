@@ -278,7 +278,9 @@ typedef struct launch {
     uint64_t tiling_key;
     bool has_key; /* and not just the default of 0 */
     int32_t mix;
-    bool mix_is_keyed;
+    int32_t mix_basis;
+    bool lacks_flags;
+    void (*cube_function)(void);
     bool checking;
 
     int32_t fault;

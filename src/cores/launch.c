@@ -8,6 +8,7 @@
 #include "cores/global_memory.h"
 #include "cores/report.h"
 #include "cores/scheduler.h"
+#include "cores/twins.h"
 #include "runtime/start.h"
 #include "runtime/stream/overflow.h"
 #include "runtime/stream/submit.h"
@@ -18,6 +19,7 @@ enum {
 };
 
 static _Atomic int32_t debug_mix = ACLSHIM_MIX_VECTOR;
+static _Atomic int32_t debug_mix_basis = ACLSHIM_TYPE_ASSUMED;
 static _Atomic uint64_t debug_tiling_key;
 static _Atomic bool has_debug_key;
 
@@ -29,6 +31,7 @@ typedef struct kernel_task {
     uint64_t tiling_key;
     bool has_key;
     int32_t mix;
+    int32_t mix_basis;
     bool on_stream;
     size_t argument_bytes;
     char name[128];
@@ -69,6 +72,8 @@ static void run_task(task *work)
         .tiling_key = self->tiling_key,
         .has_key = self->has_key,
         .mix = self->mix,
+        .mix_basis = self->mix_basis,
+        .cube_function = cube_twin(self->kernel.function),
         .checking = checks_enabled(),
     };
     /* A captured task runs again, so the copy that it keeps is never altered. */
@@ -206,6 +211,7 @@ void aclshimCoreRunNow(const aclshimLaunch *request)
         exit(EXIT_FAILURE);
     }
     self->mix = debug_mix;
+    self->mix_basis = debug_mix_basis;
     run_task(&self->work);
     release_task(&self->work);
 }
@@ -213,6 +219,7 @@ void aclshimCoreRunNow(const aclshimLaunch *request)
 void aclshimCoreSetMix(int32_t mix)
 {
     debug_mix = mix;
+    debug_mix_basis = ACLSHIM_TYPE_OF_DEBUGGER;
 }
 
 void aclshimCoreSetTilingKey(uint64_t key)

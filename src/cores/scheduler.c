@@ -131,7 +131,8 @@ static void check_tiling_key(core *self)
 static void run_kernel(void)
 {
     const launch *owner = running->launch;
-    owner->kernel->enter(owner->kernel->function, owner->arguments);
+    owner->kernel->enter(running->is_cube ? owner->cube_function : owner->kernel->function,
+                         owner->arguments);
     check_tiling_key(running);
     core_stop(running);
 }
@@ -271,17 +272,30 @@ int64_t aclshimCoreCycle(void)
     return ++current_core()->now;
 }
 
-void aclshimCoreDeclareMix(int32_t mix, bool forThisKey, const aclshimSite *site)
+void aclshimCoreDeclareMix(aclshimKernelType type, int32_t build, const aclshimSite *site)
 {
     core *self = current_core();
     launch *owner = self->launch;
     self->site = site;
-    if (self == lone || self->number != 0 || (owner->mix_is_keyed && !forThisKey))
+    if (self == lone)
         return;
-    if (mix != owner->mix && (owner->started > 1 || owner->signals))
+    if (self->is_cube && build == VECTOR_CORE)
+        core_fail(self, FINDING_KERNEL_TRAP, ACL_ERROR_RT_AICORE_EXCEPTION,
+                  "the launch cannot find the kernel's cube build; launch it from the source that "
+                  "defines it, or by a name that stands for one function");
+    if (self->number != 0 || type.basis <= owner->mix_basis)
+        return;
+    if (type.mix != owner->mix && (owner->started > 1 || owner->signals))
         core_fail(self, FINDING_FLAG_MISMATCH, ACL_ERROR_RT_AICORE_EXCEPTION,
                   "the kernel's type must be declared before it waits for or signals another core");
-    owner->mix = mix;
-    owner->mix_is_keyed = forThisKey;
+    const bool was_cube = self->is_cube;
+    owner->mix = type.mix;
+    owner->mix_basis = type.basis;
+    owner->lacks_flags = !type.hasFlags;
     place_core(self, &identity);
+    /* It set out in the other kind's build, so the launch begins again. */
+    if (self->is_cube != was_cube && owner->cube_function != owner->kernel->function) {
+        owner->started = 0;
+        core_stop(self);
+    }
 }

@@ -541,7 +541,7 @@ BY_CORE_TYPE, _ = USUAL.add_kernel(
     "float *memory",
     """KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIC_1_2);
     if constexpr (g_coreType == AIC) memory[0] += 1;
-    else if constexpr (ASCEND_IS_AIV) memory[1] += 1;""",
+    else if ASCEND_IS_AIV memory[1] += 1;""",
 )
 WRITES_HALF, _ = USUAL.add_kernel("__gm__ float *memory, int at", "SET_UP DataCopy(g[at], x, 256);")
 

@@ -50,22 +50,6 @@ def test_a_workspace_arrives_past_the_systems_part(options, megabytes):
     assert offsets == [count << 20 for count in megabytes]
 
 
-def test_sections_for_one_kind_of_core(capsys):
-    source = """
-    #include "kernel_operator.h"
-    __global__ __aicore__ void run(__gm__ int64_t *out)
-    {
-    #ifdef __DAV_C220_CUBE__
-        out[0] = 1;
-    #elif defined(__DAV_VEC__)
-        out[0] = 2;
-    #endif
-    }
-    """
-    assert results(source, [])[0] == 2
-    assert "only for the cube core is left out" in capsys.readouterr().err
-
-
 def test_template_arguments_that_a_910b_lacks():
     source = """
     #include "kernel_operator.h"

@@ -1,90 +1,36 @@
-"""Runs a C++ compiler's command line, giving it Ascend C as C++.
-
-Beside the vendor's own options, it takes:
-
-  --aclrtlaunch-dir=DIR   write aclrtlaunch_NAME.h there, and define each aclrtlaunch_NAME
-  --aclrtlaunch-only      stop once the headers are written
-"""
+"""Runs a C++ compiler's command line, giving it Ascend C as C++."""
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from pathlib import Path
 
-from aclshim._generated.kernel_target import ARCHITECTURE, TARGET_MACROS
-from aclshim.ascendc.toolchain import definitions, kernels, lexing
+from aclshim._generated.kernel_target import TARGET_MACROS
+from aclshim.ascendc.toolchain import definitions, kernels, lexing, survey, twins
+from aclshim.ascendc.toolchain.command import (
+    INCLUDE_OPTIONS,
+    KERNEL_SUFFIXES,
+    Command,
+    UsageError,
+    parse,
+)
 from aclshim.ascendc.toolchain.sources import Source, SourceTree
+from aclshim.compiler import STOPS_BEFORE_LINKING
 from aclshim.paths import TOOLKIT
 
 HEADERS = TOOLKIT / "include" / "ascendc"
 
-KERNEL_SUFFIXES = {".asc", ".cce"}
-SOURCE_SUFFIXES = {".cpp", ".cc", ".cxx", ".c++", *KERNEL_SUFFIXES}
-OUTPUT_OPTIONS = {"-o", "-MF", "-MT", "-MQ"}
-INCLUDE_OPTIONS = ("-I", "-iquote")
-OPTIONS_WITH_VALUES = {*OUTPUT_OPTIONS, *INCLUDE_OPTIONS, "-include", "-isystem", "-x", "-mllvm"}
+VECTOR_BUILD = ["-DACLSHIM_CORE_TYPE=AIV"]
+CUBE_MACROS = ["-U__DAV_C220_VEC__", "-U__DAV_VEC__", "-D__DAV_C220_CUBE__=1", "-D__DAV_CUBE__=1"]
+CUBE_BUILD = [*CUBE_MACROS, "-UACLSHIM_CORE_TYPE", "-DACLSHIM_CORE_TYPE=AIC"]
 
 USES_HEADERS = r"#\s*include\s*[<\"].*\b(kernel_operator|tikicpulib|cpu_debug_launch)\.h"
 USES_ASCENDC = rf"{USES_HEADERS}|__aicore__|GM_ADDR"
-CUBE_SECTION = r"(?m)^\s*#\s*(el)?if(def\s+|\b.*(?<!!)defined[\s(]*)__DAV_(C220_)?CUBE__"
 USES_GENERATED_LAUNCH = r"\baclrtlaunch_|\bACLRT_LAUNCH_KERNEL\b"
-
-
-class UsageError(Exception):
-    pass
-
-
-@dataclass
-class Command:
-    """A command line, as options with their values, less those that only the vendor knows."""
-
-    groups: list[list[str]] = field(default_factory=list)
-    launch_directory: Path | None = None
-    headers_only: bool = False
-    all_kernels: bool = False
-    names_chip: bool = False
-
-    def values(self, option: str) -> Iterator[str]:
-        for group in self.groups:
-            if group[0].startswith(option):
-                yield "".join(group).removeprefix(option)
-
-    def sources(self) -> list[list[str]]:
-        alone = (group for group in self.groups if len(group) == 1 and group[0][:1] != "-")
-        named = (group for group in alone if Path(group[0]).suffix.lower() in SOURCE_SUFFIXES)
-        return [group for group in named if os.path.isfile(group[0])]
-
-    def words(self) -> list[str]:
-        return [word for group in self.groups for word in group]
-
-
-def parse(line: Sequence[str]) -> Command:
-    command = Command()
-    words = iter(line)
-    for word in words:
-        group = [word, next(words, "")] if word in OPTIONS_WITH_VALUES else [word]
-        name, _, value = word.partition("=")
-        if name == "--npu-arch" and value != ARCHITECTURE:
-            raise UsageError(f"{word}: only {ARCHITECTURE}, the 910B, is simulated")
-        command.names_chip |= name == "--npu-arch"
-        if name == "--aclrtlaunch-dir":
-            command.launch_directory = Path(value)
-        elif name == "--aclrtlaunch-only":
-            command.headers_only = True
-        elif name == "--cce-auto-sync":
-            setting = int(value.lower() not in ("off", "false"))
-            command.groups += [["-UACLSHIM_AUTO_SYNC"], [f"-DACLSHIM_AUTO_SYNC={setting}"]]
-        elif word == "--run-mode=cpu":
-            command.groups.append(["-DASCENDC_CPU_DEBUG=1"])
-        elif "".join(group) in ("-xasc", "-xcce"):
-            command.all_kernels = True
-        elif not "".join(group).startswith(("--npu-arch", "--run-mode", "--cce-", "-mllvm-cce")):
-            command.groups.append(group)
-    return command
 
 
 def language_flags(command: Command) -> list[str]:
@@ -135,6 +81,8 @@ class Compilation:
         self._tree = SourceTree([d for d in directories if not d.is_relative_to(TOOLKIT)], scratch)
         self._sources = [(group, self._tree.load(Path(group[0]))) for group in command.sources()]
         self.endings: dict[Source, str] = {}
+        self._preprocessed: dict[Source, list[str]] = {}
+        self._surveys: dict[Source, survey.Survey] = {}
 
         sources = self.kernel_sources()
         # Kernels need our assert.h to come before the C library's.
@@ -165,20 +113,24 @@ class Compilation:
         return self._tree.translation_unit(source, prelude, ending)
 
     def preprocess(self, source: Source, *flags: str) -> subprocess.CompletedProcess[bytes]:
-        """With kernels marked. Raises CalledProcessError, with the compiler's message."""
-        others = self._command.sources()
-        line = [
-            word
-            for group in self._command.groups
-            if group not in others and not group[0].startswith(("-M", "-o")) and group != ["-c"]
-            for word in group
-        ]
-        line += ["-E", "-w", *flags, kernels.MARKER_FLAG, str(self._path_for(source))]
-        return subprocess.run(line, capture_output=True, check=True)
+        """Both builds, one after the other, if they may differ. Raises CalledProcessError."""
+        line = self._command.for_one_source()
+        rest = ["-E", "-w", *flags, *survey.FLAGS, str(self._path_for(source))]
+        result = subprocess.run([*line, *rest], capture_output=True, check=True)
+        texts = self._preprocessed[source] = [result.stdout.decode(lexing.ENCODING)]
+        if survey.tests_build_macros(texts[0]):
+            cube = subprocess.run([*line, *CUBE_MACROS, *rest], capture_output=True, check=True)
+            texts.append(cube.stdout.decode(lexing.ENCODING))
+            result.stdout += cube.stdout
+        return result
+
+    def _texts(self, source: Source) -> list[str]:
+        if source not in self._preprocessed:
+            self.preprocess(source)
+        return self._preprocessed[source]
 
     def find_kernels(self, source: Source) -> list[kernels.KernelDefinition]:
-        text = self.preprocess(source).stdout
-        return list(kernels.find_kernels(text.decode(lexing.ENCODING)))
+        return list(kernels.find_kernels(self._texts(source)[0]))
 
     def add_launch_functions(self) -> None:
         """If the command asks for them, or one of its sources calls one."""
@@ -209,29 +161,77 @@ class Compilation:
                 )
         self._command.groups.pop()
 
-    def compile(self, capture: bool = False) -> subprocess.CompletedProcess[bytes]:
-        if self._command.headers_only:
-            return subprocess.CompletedProcess([], 0)
-        for source in self.kernel_sources():
-            if source.mentions(CUBE_SECTION):
-                print(
-                    f"aclshim: warning: {source.path.name}: the code that is only for the cube "
-                    "core is left out, as that core is not implemented",
-                    file=sys.stderr,
-                )
+    def compile(self, capture: bool = False) -> None:
+        """Raises CalledProcessError, which holds the compiler's message if that was captured."""
+        command = self._command
+        if command.headers_only:
+            return
+        mixed = self._choose_builds()
+        paths = {source: self._path_for(source) for _, source in self._sources}
+        links = not command.has(*STOPS_BEFORE_LINKING)
         for group, source in self._sources:
-            group[0] = str(self._path_for(source))
-        result = subprocess.run(self._command.words(), capture_output=capture)
+            group[0] = str(paths[source])
+            if links and source in mixed:
+                vector = self._build(paths[source], [], capture)
+                group[0] = str(self._add_cube_build(source, paths[source], vector, capture))
+        if mixed:
+            command.groups.append(["-fno-lto"])
+        subprocess.run(command.words(), capture_output=capture, check=True)
+
+        for source in mixed:
+            if command.has("-fsyntax-only"):
+                self._build(paths[source], CUBE_BUILD, capture)
+            elif command.has("-c") and not command.has("-S", "-E", "-M", "-MM"):
+                output = self._output_of(source)
+                vector = shutil.move(output, Path(tempfile.mkdtemp(dir=self._scratch), "build.o"))
+                shutil.move(
+                    self._add_cube_build(source, paths[source], Path(vector), capture), output
+                )
         self._mend_dependencies()
-        return result
+
+    def _choose_builds(self) -> list[Source]:
+        """The sources that need a second build. In the others, any core runs the only one."""
+        sources = self.kernel_sources()
+        self._surveys = {source: survey.Survey(self._texts(source)) for source in sources}
+        for source, found in self._surveys.items():
+            if types := found.inferred_types():
+                self._tree.give_types(source, types)
+        if any(found.tests_core_type for found in self._surveys.values()):
+            self._command.groups.append(VECTOR_BUILD)
+        return [
+            source
+            for source, found in self._surveys.items()
+            if self._command.is_separable or (found.builds_differ and found.may_use_cube)
+        ]
+
+    def _build(self, path: Path, flags: Sequence[str], capture: bool) -> Path:
+        output = Path(tempfile.mkdtemp(dir=self._scratch), "build.o")
+        line = [*self._command.for_one_source(), *flags, "-fno-lto", "-c", str(path)]
+        subprocess.run([*line, "-o", str(output)], capture_output=capture, check=True)
+        return output
+
+    def _add_cube_build(self, source: Source, path: Path, vector: Path, capture: bool) -> Path:
+        rules = vector.with_suffix(".d")
+        flags = [*CUBE_BUILD, "-MMD", "-MF", str(rules), "-MQ", str(self._output_of(source))]
+        cube = self._build(path, flags, capture)
+        if self._command.has("-c") and self._command.has("-MD", "-MMD"):
+            listed = self._dependencies_of(source)
+            listed.write_bytes(listed.read_bytes() + rules.read_bytes())
+        names = {kernel.name for kernel in self.find_kernels(source)}
+        imports = self._surveys[source].device_functions() if self._command.is_separable else ()
+        return twins.join(self._command.compiler(), vector, cube, names, imports)
+
+    def _output_of(self, source: Source) -> Path:
+        return Path([f"{source.path.stem}.o", *self._command.values("-o")][-1])
+
+    def _dependencies_of(self, source: Source) -> Path:
+        return Path([self._output_of(source).with_suffix(".d"), *self._command.values("-MF")][-1])
 
     def _mend_dependencies(self) -> None:
         """Makes a file written by -MD name the originals, since the copies are about to go."""
-        outputs = list(self._command.values("-o")) or [s.path.name for _, s in self._sources]
-        usual = [Path(output).with_suffix(".d") for output in outputs]
         if not any(self._command.values("-M")) or not self._tree.originals:
             return
-        for path in filter(Path.is_file, [*map(Path, self._command.values("-MF"))] or usual):
+        for path in filter(Path.is_file, {self._dependencies_of(s) for _, s in self._sources}):
             text = path.read_bytes()
             for copy, original in self._tree.originals.items():
                 text = text.replace(_for_make(copy), _for_make(original))
@@ -248,9 +248,10 @@ def run(line: Sequence[str]) -> int:
         with tempfile.TemporaryDirectory(prefix="aclshim-") as scratch:
             compilation = Compilation(line, Path(scratch))
             compilation.add_launch_functions()
-            return compilation.compile().returncode
+            compilation.compile()
+            return 0
     except subprocess.CalledProcessError as error:
-        sys.stderr.buffer.write(error.stderr)
+        sys.stderr.buffer.write(error.stderr or b"")
         return error.returncode
     except (UsageError, OSError) as error:
         print(f"aclshim: {error}", file=sys.stderr)

@@ -51,7 +51,7 @@ def _user_code(preprocessed: str) -> str:
             depth_is_system.pop()
         if not depth_is_system[-1]:
             kept.append(text)
-    return lexing.code_only("".join(kept))
+    return lexing.code_only(re.sub(r"(?m)^#.*", "", "".join(kept)))
 
 
 def _host_type(written: str, code: str) -> str | None:

@@ -1,7 +1,7 @@
 """Turns the pieces of Ascend C that macros cannot express into C++. No line moves."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from aclshim.ascendc.toolchain.lexing import partner
@@ -16,7 +16,7 @@ class Edit(NamedTuple):
 _OPENING = re.compile(r"<<[ \t]*<")
 _CLOSING_OR_NESTING = re.compile(r">>[ \t]*>(?=\s*\()|[(;]")
 _CORE_MIX = re.compile(r"\b__mix__\s*\(\s*(\d)\s*,\s*(\d)\s*\)|\b__cube__\b")
-_CONSTANT_IF = re.compile(r"\bif\s+(constexpr)\s*\(")
+_PLACES = re.compile(r"(?:inline|__)[ \t]*(\[[ \t]*(?:host[ \t]*,[ \t]*)?aicore[ \t]*\])")
 _TRAP = re.compile(r'\b_*asm_*[ \t]*(_*volatile_*[ \t]*)?\([ \t]*"trap"[ \t]*\)')
 _KERNEL_TYPES = {
     (None, None): "AIC_ONLY",
@@ -89,12 +89,19 @@ def kernel_type_edits(code: str) -> Iterator[Edit]:
             yield Edit(body.end(), body.end(), f" KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_{kind});")
 
 
-def core_type_edits(code: str) -> Iterator[Edit]:
-    """One compilation serves both kinds of core, so `if constexpr` on the kind becomes `if`."""
-    for found in _CONSTANT_IF.finditer(code):
-        condition = code[found.end() : partner(code, found.end() - 1) or 0]
-        if re.search(r"\b(g_coreType|ASCEND_IS_(NOT_)?AI[CV])\b", condition):
-            yield Edit(*found.span(1), " " * len(found[1]))
+def inferred_type_edits(code: str, types: Mapping[str, str]) -> Iterator[Edit]:
+    """Each kernel begins by giving its type. A macro may name it, so it goes by `__func__`."""
+    statement = "".join(f" ACLSHIM_INFER_TYPE({name}, {kind});" for name, kind in types.items())
+    heads = re.finditer(rf"(?:\b__global__\b[^;{{}}#]*|\bvoid\s+(?:{'|'.join(types)})\s*)\(", code)
+    for head in heads:
+        if body := re.compile(r"[^;{}]*{").match(code, head.end()):
+            yield Edit(body.end(), body.end(), statement)
+
+
+def attribute_edits(code: str) -> Iterator[Edit]:
+    """CATLASS says where a function runs with `__forceinline__ [host, aicore]`."""
+    for found in _PLACES.finditer(code):
+        yield Edit(*found.span(1), " ")
 
 
 def trap_edits(text: str, code: str) -> Iterator[Edit]:

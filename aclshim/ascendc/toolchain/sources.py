@@ -6,7 +6,7 @@ Only a file that needs rewriting, or includes one that does, is copied. Each cop
 
 import contextlib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -18,7 +18,7 @@ INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*("[^"\n]+"|<[^>\n]+>)', re.MUL
 _LOOKS_NEARBY = re.compile(
     r'__has_include\s*\((?!\s*<)|^[ \t]*#[ \t]*include\b(?![ \t]*["<])', re.MULTILINE
 )
-_MAY_NEED_EDITS = re.compile(r'<<[ \t]*<|__mix__|__cube__|g_coreType|ASCEND_IS_|"trap"')
+_MAY_NEED_EDITS = re.compile(r'<<[ \t]*<|__mix__|__cube__|aicore[ \t]*\]|"trap"')
 
 
 @dataclass(eq=False)
@@ -70,8 +70,13 @@ class SourceTree:
             code = lexing.code_only(text)
             yield from rewriting.launch_edits(code)
             yield from rewriting.kernel_type_edits(code)
-            yield from rewriting.core_type_edits(code)
+            yield from rewriting.attribute_edits(code)
             yield from rewriting.trap_edits(text, code)
+
+    def give_types(self, source: Source, types: Mapping[str, str]) -> None:
+        for part in source.closure():
+            part.edits += rewriting.inferred_type_edits(lexing.code_only(part.text), types)
+        self._copies.clear()
 
     def translation_unit(self, source: Source, before: str, after: str) -> Path:
         """A C++ file of the same stem, so that the compiler names its output as usual."""

@@ -28,6 +28,21 @@ enum aclshimCoreMix {
     ACLSHIM_MIX_1_2,
 };
 
+/* What a kernel's type rests on. Each outranks those before it. */
+enum aclshimTypeBasis {
+    ACLSHIM_TYPE_ASSUMED,
+    ACLSHIM_TYPE_INFERRED,
+    ACLSHIM_TYPE_OF_DEBUGGER,
+    ACLSHIM_TYPE_STATED,
+    ACLSHIM_TYPE_KEYED,
+};
+
+typedef struct aclshimKernelType {
+    int32_t mix;
+    int32_t basis;
+    bool hasFlags; /* between cores; the _ONLY types have none */
+} aclshimKernelType;
+
 typedef struct aclshimParameter {
     uint32_t size;
     int32_t type; /* the aclDataType of the value, or of what it points to; -1 if it has none */
@@ -53,6 +68,9 @@ typedef struct aclshimLaunch {
 
 int32_t aclshimCoreLaunch(const aclshimLaunch *request, void *stream);
 void aclshimCoreRunNow(const aclshimLaunch *request);
+/* Each pair is a function of a source's vector build, and the same of its cube build. */
+void aclshimCoreAddTwins(void (*const *pairs)(void), size_t count);
+void aclshimCoreRemoveTwins(void (*const *pairs)(void));
 void aclshimCoreSetMix(int32_t mix);
 void aclshimCoreSetTilingKey(uint64_t key);
 void *aclshimCoreGmAlloc(size_t size, const aclshimSite *site);
@@ -71,7 +89,8 @@ typedef struct aclshimIdentity {
 } aclshimIdentity;
 
 aclshimIdentity *aclshimCoreIdentity(void);
-void aclshimCoreDeclareMix(int32_t mix, bool forThisKey, const aclshimSite *site);
+/* `build` is the kind of core that the caller was compiled for, or 0 for any. */
+void aclshimCoreDeclareMix(aclshimKernelType type, int32_t build, const aclshimSite *site);
 bool aclshimCoreKeyIs(uint64_t key, const aclshimSite *site);
 int64_t aclshimCoreCycle(void);
 

@@ -16,11 +16,25 @@
 #pragma GCC diagnostic ignored "-Wnarrowing"
 #endif
 
-// The tools that look for kernels define this one as a marker.
+// The tools that look for kernels preprocess with some of these as markers.
 #ifndef __global__
 #define __global__
 #endif
+#ifdef ACLSHIM_SURVEY
+#define __aicore__ aclshim_device_marker
+#define __vector__ aclshim_vector_marker
+#define __cube__ aclshim_cube_marker
+#define __mix__(aic, aiv) ACLSHIM_MARKER_##aic
+#define ACLSHIM_MARKER_0 __vector__
+#define ACLSHIM_MARKER_1 __cube__
+#else
 #define __aicore__
+#define __vector__
+#define __cube__
+#define __mix__(aic, aiv)
+#endif
+#define __schedmode__(mode)
+#define __kfc_workspace__
 #define __host_aicore__
 #define __gm__
 #define __ubuf__
@@ -28,9 +42,6 @@
 #define __ca__
 #define __cb__
 #define __cc__
-#define __vector__
-#define __cube__
-#define __mix__(aic, aiv)
 #define __inout_pipe__(...)
 #ifndef __forceinline__
 #define __forceinline__ inline
@@ -59,13 +70,30 @@
 // Variables and not macros, because kernels reuse the names.
 [[maybe_unused]] static thread_local const int64_t &block_idx = aclshimCoreIdentity()->block;
 [[maybe_unused]] static thread_local const int64_t &block_num = aclshimCoreIdentity()->blocks;
-[[maybe_unused]] static thread_local const int32_t &g_coreType = aclshimCoreIdentity()->coreType;
 
-// One compilation serves both kinds of core, so these are decided at run time.
-#define ASCEND_IS_AIV (g_coreType == AscendC::AIV)
-#define ASCEND_IS_AIC (g_coreType == AscendC::AIC)
-#define ASCEND_IS_NOT_AIV (g_coreType != AscendC::AIV)
-#define ASCEND_IS_NOT_AIC (g_coreType != AscendC::AIC)
+namespace AscendC
+{
+constexpr int32_t MIX = 0;
+constexpr int32_t AIC = 1;
+constexpr int32_t AIV = 2;
+} // namespace AscendC
+
+// `aclshim c++` builds a source that asks for the kind of core once for each kind. Any other build
+// serves both, so our own headers ask Shim::on_cube() and never these.
+#ifdef ACLSHIM_CORE_TYPE
+constexpr int32_t g_coreType = AscendC::ACLSHIM_CORE_TYPE;
+#else
+[[maybe_unused]] static thread_local const int32_t &g_coreType = aclshimCoreIdentity()->coreType;
+#endif
+#if defined(ACLSHIM_CORE_TYPE) && !defined(ASCENDC_CPU_DEBUG)
+#define ACLSHIM_IF_CORE(condition) constexpr(condition)
+#else
+#define ACLSHIM_IF_CORE(condition) (condition)
+#endif
+#define ASCEND_IS_AIV ACLSHIM_IF_CORE(g_coreType == AscendC::AIV)
+#define ASCEND_IS_AIC ACLSHIM_IF_CORE(g_coreType == AscendC::AIC)
+#define ASCEND_IS_NOT_AIV ACLSHIM_IF_CORE(g_coreType != AscendC::AIV)
+#define ASCEND_IS_NOT_AIC ACLSHIM_IF_CORE(g_coreType != AscendC::AIC)
 
 inline int64_t get_block_idx()
 {
@@ -103,10 +131,6 @@ enum KernelMetaType : uint8_t {
 
 namespace AscendC
 {
-
-constexpr int32_t MIX = 0;
-constexpr int32_t AIC = 1;
-constexpr int32_t AIV = 2;
 
 constexpr uint16_t ONE_BLK_SIZE = 32;
 constexpr uint16_t ONE_REPEAT_BYTE_SIZE = 256;
@@ -206,19 +230,21 @@ struct IsSameType : std::is_same<A, B> {
 namespace Shim
 {
 
+inline bool on_cube()
+{
+    return aclshimCoreIdentity()->coreType == AIC;
+}
+
 // The vendor's build reads the kernel's type from its source. Here the first core to reach the
 // statement tells the launch, which then starts the cores that the type asks for.
-inline void declare_type(KernelMetaType type, bool for_this_key, Site site = Site())
+inline void declare_type(KernelMetaType type, bool applies, int32_t basis, int32_t build,
+                         Site site = Site())
 {
     constexpr int32_t mixes[] = {ACLSHIM_MIX_VECTOR, ACLSHIM_MIX_CUBE, ACLSHIM_MIX_VECTOR,
                                  ACLSHIM_MIX_CUBE,   ACLSHIM_MIX_1_1,  ACLSHIM_MIX_1_2};
-    aclshimCoreDeclareMix(mixes[type], for_this_key, site.of("KERNEL_TASK_TYPE"));
-}
-
-inline void declare_keyed_type(bool key_matches, KernelMetaType type, Site site = Site())
-{
-    if (key_matches)
-        declare_type(type, true, site);
+    if (applies)
+        aclshimCoreDeclareMix({mixes[type], basis, type > KERNEL_TYPE_AIC_ONLY}, build,
+                              site.of("KERNEL_TASK_TYPE"));
 }
 
 inline bool key_is(uint64_t key, Site site = Site())
@@ -240,9 +266,18 @@ void read_tiling(T &tiling, const void *address, size_t offset, Site site = Site
 } // namespace Shim
 } // namespace AscendC
 
-#define KERNEL_TASK_TYPE_DEFAULT(type) ::AscendC::Shim::declare_type(type, false)
+#ifdef ACLSHIM_CORE_TYPE
+#define ACLSHIM_BUILD ::AscendC::ACLSHIM_CORE_TYPE
+#else
+#define ACLSHIM_BUILD ::AscendC::MIX
+#endif
+#define KERNEL_TASK_TYPE_DEFAULT(type)                                                             \
+    ::AscendC::Shim::declare_type(type, true, ACLSHIM_TYPE_STATED, ACLSHIM_BUILD)
 #define KERNEL_TASK_TYPE(key, type)                                                                \
-    ::AscendC::Shim::declare_keyed_type(ACLSHIM_KEY_EQUALS(key), type)
+    ::AscendC::Shim::declare_type(type, ACLSHIM_KEY_EQUALS(key), ACLSHIM_TYPE_KEYED, ACLSHIM_BUILD)
+#define ACLSHIM_INFER_TYPE(kernel, type)                                                           \
+    ::AscendC::Shim::declare_type(KERNEL_TYPE_##type, __builtin_strcmp(__func__, #kernel) == 0,    \
+                                  ACLSHIM_TYPE_INFERRED, ACLSHIM_BUILD)
 
 #define ACLSHIM_KEY_EQUALS(key)                                                                    \
     (static_cast<uint64_t>(TILING_KEY_VAR) == static_cast<uint64_t>(key))
