@@ -8,6 +8,8 @@
 #include <type_traits>
 #include <utility>
 
+#include "options.h"
+
 namespace AscendC
 {
 
@@ -44,14 +46,6 @@ enum class Hardware : uint8_t {
     BIAS,
     FIXBUF,
     MAX
-};
-
-enum class DataFormat : uint8_t {
-    ND,
-    NZ,
-    NCHW,
-    NC1HWC0,
-    NHWC
 };
 
 constexpr int32_t K_MAX_SHAPE_DIM = 8;
