@@ -43,9 +43,18 @@ TILING_DATA = """\
 #define ACLSHIM_ASCENDC_TILING_DATA_H
 
 #include "../../register/tilingdata_base.h"
+#include "../kernel_tiling/kernel_tiling.h"
 
 namespace optiling {{
 {classes}}} // namespace optiling
+
+// A tiling call fills a plain struct, and stores it in whichever of the two it was given.
+namespace AscendC {{
+namespace Host {{
+template <typename Plain>
+void Store(const Plain &from, Plain &to) {{ to = from; }}
+{stores}}} // namespace Host
+}} // namespace AscendC
 
 #endif
 """
@@ -104,9 +113,14 @@ def write_tilings(include: Path, generated: Path) -> None:
     classes = each(
         "BEGIN_TILING_DATA_DEF({0})\n{1}END_TILING_DATA_DEF", "TILING_DATA_FIELD_DEF({}, {})"
     )
+    stores = each(
+        "inline void Store(const tiling::{0} &from, optiling::{0} &to) {{\n{1}}}",
+        "    to.set_{1}(from.{1});",
+    )
+    declared = TILING_DATA.format(classes=classes, stores=stores)
     python = lines('        ("{1}", ctypes.c_int32),', structs["TCubeTiling"])
     write_if_changed(include / "ascendc/kernel_tiling/kernel_tiling.h", plain)
-    write_if_changed(include / "ascendc/tiling/tiling_data.h", TILING_DATA.format(classes=classes))
+    write_if_changed(include / "ascendc/tiling/tiling_data.h", declared)
     write_if_changed(generated / "tilings.py", PYTHON.format(fields=python))
 
 

@@ -2,9 +2,12 @@
 #ifndef ACLSHIM_ASCENDC_TILING_API_H
 #define ACLSHIM_ASCENDC_TILING_API_H
 
-#include "../../graph/tensor.h"
-#include "../kernel_tiling/kernel_tiling.h"
-#include "platform/platform_ascendc.h"
-#include "tiling_data.h"
+#include "elementwise.h"
+#include "matmul.h"
+#include "normalization.h"
+#include "quantization.h"
+#include "rearrange.h"
+#include "reduce.h"
+#include "softmax.h"
 
 #endif
