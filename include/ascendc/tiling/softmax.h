@@ -148,7 +148,7 @@ inline uint32_t GetSoftMaxMinTmpSize(const ge::Shape &shape, uint32_t typeSize, 
 template <typename Tiling>
 void SoftMaxTilingFunc(const ge::Shape &shape, uint32_t typeSize, uint32_t bytes, Tiling &out)
 {
-    Host::SoftmaxRows(__func__, shape, typeSize).Fill<tiling::SoftMaxTiling>(bytes, out);
+    Host::SoftmaxRows(__func__, shape, typeSize).template Fill<tiling::SoftMaxTiling>(bytes, out);
 }
 
 constexpr auto *GetLogSoftMaxMaxTmpSize = GetSoftMaxMaxTmpSize;
@@ -157,7 +157,8 @@ constexpr auto *GetLogSoftMaxMinTmpSize = GetSoftMaxMinTmpSize;
 template <typename Tiling>
 void LogSoftMaxTilingFunc(const ge::Shape &shape, uint32_t typeSize, uint32_t bytes, Tiling &out)
 {
-    Host::SoftmaxRows(__func__, shape, typeSize).Fill<tiling::LogSoftMaxTiling>(bytes, out);
+    Host::SoftmaxRows(__func__, shape, typeSize)
+        .template Fill<tiling::LogSoftMaxTiling>(bytes, out);
 }
 
 inline uint32_t GetSoftMaxFlashMaxTmpSize(const ge::Shape &shape, uint32_t typeSize, bool update,
@@ -176,7 +177,8 @@ template <typename Tiling>
 void SoftMaxFlashTilingFunc(const ge::Shape &shape, uint32_t typeSize, uint32_t bytes, Tiling &out,
                             bool update = false)
 {
-    Host::FlashRows(__func__, shape, typeSize, update).Fill<tiling::SoftMaxTiling>(bytes, out);
+    Host::FlashRows(__func__, shape, typeSize, update)
+        .template Fill<tiling::SoftMaxTiling>(bytes, out);
 }
 
 inline uint32_t GetSoftMaxGradMaxTmpSize(const ge::Shape &shape, uint32_t typeSize, bool front,
@@ -195,7 +197,8 @@ template <typename Tiling>
 void SoftMaxGradTilingFunc(const ge::Shape &shape, uint32_t typeSize, uint32_t bytes, Tiling &out,
                            bool front = false)
 {
-    Host::GradRows(__func__, shape, typeSize, front).Fill<tiling::SoftMaxTiling>(bytes, out);
+    Host::GradRows(__func__, shape, typeSize, front)
+        .template Fill<tiling::SoftMaxTiling>(bytes, out);
 }
 
 inline uint32_t GetSoftMaxFlashV2MaxTmpSize(const ge::Shape &shape, uint32_t typeSize,
@@ -223,7 +226,7 @@ void SoftMaxFlashV2TilingFunc(const ge::Shape &shape, uint32_t typeSize, uint32_
 {
     Host::SoftmaxRows rows = Host::FlashV2Rows(__func__, shape, typeSize, sumSize, basic);
     rows.group = broadcast && typeSize == 2 ? 16 : 8;
-    rows.Fill<tiling::SoftMaxTiling>(bytes, out);
+    rows.template Fill<tiling::SoftMaxTiling>(bytes, out);
 }
 
 inline void GetSoftMaxFlashV3MaxMinTmpSize(const ge::Shape &shape, uint32_t /*typeSize*/,
@@ -239,7 +242,7 @@ template <typename Tiling>
 void SoftMaxFlashV3TilingFunc(const ge::Shape &shape, uint32_t /*typeSize*/, uint32_t sumSize,
                               uint32_t bytes, Tiling &out, bool /*update*/, bool /*basic*/ = false)
 {
-    Host::FlashV3Rows(__func__, shape, sumSize).Fill<tiling::SoftMaxTiling>(bytes, out);
+    Host::FlashV3Rows(__func__, shape, sumSize).template Fill<tiling::SoftMaxTiling>(bytes, out);
 }
 
 inline bool IsBasicBlockInSoftMax(const tiling::SoftMaxTiling &t, uint32_t typeSize = 2)
