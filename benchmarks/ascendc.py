@@ -56,11 +56,11 @@ def measure() -> Iterator[Result]:
     with tempfile.TemporaryDirectory() as cache:
         unchecked, peer, _ = _in_child("0", cache)
         checked, _, loading = _in_child("1", cache)
-    yield ratio("double-buffered add, 16M fp16, checks off", unchecked, peer, "torch", at_most=3)
-    yield ratio("the same, checks on", checked, unchecked, "checks off", at_most=3)
+    yield ratio("double-buffered add, 16M fp16, checks off", unchecked, peer, "torch", at_most=1.5)
+    yield ratio("the same, checks on", checked, unchecked, "checks off", at_most=1.5)
     yield Result("loading a cached kernel", 1e3 * loading, "ms", at_most=50)
 
     header, empty = best_times(
         lambda: _compile("#include <ascendc/kernel_operator.h>"), lambda: _compile(""), rounds=3
     )
-    yield Result("including kernel_operator.h", header - empty, "s", at_most=2)
+    yield Result("including kernel_operator.h", header - empty, "s", at_most=1.5)

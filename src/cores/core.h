@@ -24,7 +24,10 @@ enum {
     /* A core's memories lie end to end, UB first. An address among them all is called flat. */
     CHIP_BYTES = UB_BYTES + ACLSHIM_L1_BYTES + ACLSHIM_L0A_BYTES + ACLSHIM_L0B_BYTES +
                  ACLSHIM_L0C_BYTES + ACLSHIM_BIAS_BYTES + ACLSHIM_FIXPIPE_BYTES,
-    CHIP_BLOCKS = CHIP_BYTES / BLOCK_BYTES,
+    /* The checks summarise each page, so that they need not visit every block of a long tile. */
+    PAGE_BYTES = 1024,
+    BLOCKS_PER_PAGE = PAGE_BYTES / BLOCK_BYTES,
+    CHIP_PAGES = (CHIP_BYTES + PAGE_BYTES - 1) / PAGE_BYTES,
     MAX_BUFFERS = 64,
     MAX_REPEATS = 255,
     EVENT_IDS = 8,
@@ -146,8 +149,10 @@ enum {
  * uses are ever touched. */
 typedef struct block_marks {
     tick latest[CHIP_MEMORIES];
-    tick ticks[CHIP_BLOCKS];
-    uint32_t details[CHIP_BLOCKS];
+    tick page_latest[CHIP_PAGES];
+    uint32_t page_details[CHIP_PAGES]; /* if not 0, the page's mark stands for all its blocks' */
+    tick ticks[CHIP_PAGES * BLOCKS_PER_PAGE];
+    uint32_t details[CHIP_PAGES * BLOCKS_PER_PAGE];
 } block_marks;
 
 /* An instruction that computed on unwritten bytes, and where they were. */
@@ -189,7 +194,8 @@ typedef struct lent_element {
 
 typedef struct core_history {
     block_marks marks[MEMORY_PIPES][2];
-    uint8_t taint[CHIP_BYTES];        /* see taint.h */
+    uint8_t taint[CHIP_BYTES]; /* see taint.h */
+    bool known_clean[CHIP_PAGES];
     uint32_t prepared[CHIP_MEMORIES]; /* the bytes of each that no earlier kernel shows through */
     uint8_t overlap_scratch[UB_BYTES];
     taint_origin origins[TAINT_ORIGINS];
@@ -312,6 +318,8 @@ typedef struct launch {
     uint64_t time;
     void *writes; /* trees; see global_history.c */
     void *reads;
+    uintptr_t written_begin; /* all the writes lie within these */
+    uintptr_t written_end;
     struct global_span *last_read;
     aclshimSite *sites;
 } launch;

@@ -51,6 +51,12 @@ static global_span *first_span(void **tree, uintptr_t begin, uintptr_t end)
     return first;
 }
 
+static global_span *first_write(launch *owner, uintptr_t begin, uintptr_t end)
+{
+    const bool is_outside = end <= owner->written_begin || begin >= owner->written_end;
+    return is_outside ? NULL : first_span(&owner->writes, begin, end);
+}
+
 /* Without memory the span is forgotten, which can only hide a finding. */
 static global_span *insert_span(void **tree, global_span span)
 {
@@ -162,8 +168,8 @@ void gm_note_read(core *self, const char *bytes, byte_runs runs)
     for (uint64_t run = 0; run < runs.count; run++) {
         const uintptr_t begin = (uintptr_t)bytes + run * runs.step;
         const uintptr_t end = begin + runs.length;
-        for (const global_span *write = first_span(&owner->writes, begin, end); write;
-             write = first_span(&owner->writes, write->end, end))
+        for (const global_span *write = first_write(owner, begin, end); write;
+             write = first_write(owner, write->end, end))
             meet_write(self, write, begin, end);
         if (owner->work)
             remember_read(owner, begin, end);
@@ -276,8 +282,8 @@ static void record_write(core *self, pending_write pending)
     const uintptr_t end = round_up_bytes(write->end, unit);
     global_span *before = NULL;
     bool overlaps = false;
-    for (global_span *old = first_span(&owner->writes, begin, end); old;
-         old = first_span(&owner->writes, old->end, end)) {
+    for (global_span *old = first_write(owner, begin, end); old;
+         old = first_write(owner, old->end, end)) {
         check_earlier_write(self, old, &pending);
         overlaps = overlaps || compare_spans(old, write) == 0;
         before = old->end == write->begin ? old : before;
@@ -285,6 +291,11 @@ static void record_write(core *self, pending_write pending)
     check_recent_reads(self, write->begin, write->end);
     if (overlaps)
         erase_range(&owner->writes, write->begin, write->end);
+
+    if (owner->written_end == 0 || write->begin < owner->written_begin)
+        owner->written_begin = write->begin;
+    if (write->end > owner->written_end)
+        owner->written_end = write->end;
 
     /* A loop of scalar stores makes one span a line, not one an element. */
     if (before && before->pipe == PIPE_S && before->core == write->core &&

@@ -126,6 +126,28 @@ static uint32_t detail_of(uint16_t site, uint32_t first, uint32_t end)
     return (uint32_t)site << 16 | first << 8 | end;
 }
 
+static bool any_later(const tick *ticks, uint32_t first, uint32_t last, tick after)
+{
+    int found = 0;
+    for (size_t i = first; i <= last; i++)
+        found |= ticks[i] > after;
+    return found;
+}
+
+/* Gives each block of the page its own copy of the page's mark. */
+static void split_page(block_marks *marks, size_t page)
+{
+    const uint32_t detail = marks->page_details[page];
+    const tick when = marks->page_latest[page];
+    if (detail == 0)
+        return;
+    for (size_t i = 0; i < BLOCKS_PER_PAGE; i++) {
+        marks->ticks[page * BLOCKS_PER_PAGE + i] = when;
+        marks->details[page * BLOCKS_PER_PAGE + i] = detail;
+    }
+    marks->page_details[page] = 0;
+}
+
 /* Whether a tick lies in (after, now): one comparison, so the loop vectorises. */
 static bool any_unordered(const tick *ticks, uint32_t count, tick after, tick now)
 {
@@ -139,12 +161,16 @@ static void check_marks(core *self, const char *name, uint32_t begin, uint32_t e
                         chip_memory memory, int slot, bool other_writes)
 {
     const pipe_id pipe = memories[memory].pipes[slot];
-    const block_marks *marks = &self->history.marks[slot][other_writes];
+    block_marks *marks = &self->history.marks[slot][other_writes];
+    const tick after = self->clocks[self->pipe].done[pipe];
+    if (marks->latest[memory] <= after ||
+        !any_later(marks->page_latest, begin / PAGE_BYTES, (end - 1) / PAGE_BYTES, after))
+        return;
+    for (uint32_t page = begin / PAGE_BYTES; page * PAGE_BYTES < end; page++)
+        split_page(marks, page);
     const uint32_t first = begin / BLOCK_BYTES;
     const uint32_t count = pieces_of(end, BLOCK_BYTES) - first;
-    if (comes_after(self, pipe, marks->latest[memory]) ||
-        !any_unordered(marks->ticks + first, count, self->clocks[self->pipe].done[pipe],
-                       self->now) ||
+    if (!any_unordered(marks->ticks + first, count, after, self->now) ||
         compiler_orders(self, pipe))
         return;
 
@@ -174,20 +200,35 @@ static void check_marks(core *self, const char *name, uint32_t begin, uint32_t e
     report_race(self, place.text, writes, pipe, site, other_writes);
 }
 
-static void leave_marks(core *self, block_marks *marks, uint32_t begin, uint32_t end)
+/* The bytes lie in one page. */
+static void mark_blocks(block_marks *marks, uint32_t begin, uint32_t end, tick now, uint16_t site)
 {
     const uint32_t first = begin / BLOCK_BYTES;
     const uint32_t last = (end - 1) / BLOCK_BYTES;
-    const uint16_t site = current_site_id(self);
-    const tick now = self->now;
-    tick *ticks = marks->ticks + first;
-    uint32_t *details = marks->details + first;
-    for (size_t i = 0; i <= last - first; i++) {
-        ticks[i] = now;
-        details[i] = detail_of(site, 0, BLOCK_BYTES);
+    split_page(marks, begin / PAGE_BYTES);
+    marks->page_latest[begin / PAGE_BYTES] = now;
+    for (size_t block = first; block <= last; block++) {
+        marks->ticks[block] = now;
+        marks->details[block] = detail_of(site, 0, BLOCK_BYTES);
     }
     marks->details[last] = detail_of(site, 0, end - last * BLOCK_BYTES);
     marks->details[first] |= detail_of(0, begin % BLOCK_BYTES, 0);
+}
+
+static void leave_marks(core *self, block_marks *marks, uint32_t begin, uint32_t end)
+{
+    const uint16_t site = current_site_id(self);
+    const tick now = self->now;
+    const uint32_t head_end = least(round_up(begin, PAGE_BYTES), end);
+    const uint32_t tail = end / PAGE_BYTES * PAGE_BYTES;
+    if (begin < head_end)
+        mark_blocks(marks, begin, head_end, now, site);
+    for (size_t page = pieces_of(begin, PAGE_BYTES); page < end / PAGE_BYTES; page++) {
+        marks->page_latest[page] = now;
+        marks->page_details[page] = detail_of(site, 0, BLOCK_BYTES);
+    }
+    if (tail >= head_end && tail < end)
+        mark_blocks(marks, tail, end, now, site);
 }
 
 void chip_note(core *self, const char *name, uint32_t flat, uint32_t bytes, bool writes)
@@ -196,6 +237,8 @@ void chip_note(core *self, const char *name, uint32_t flat, uint32_t bytes, bool
         return;
     const bool strict = self->site->strict;
     const chip_memory memory = memory_at(flat);
+    if (writes)
+        taint_may_change(self, flat, bytes);
     block_marks *own = NULL;
     for (int slot = 0; slot < memories[memory].pipe_count; slot++) {
         const pipe_id pipe = memories[memory].pipes[slot];

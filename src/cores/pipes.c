@@ -51,9 +51,10 @@ pipe_clock pipe_finished(const core *self, int pipe)
 {
     pipe_clock clock = self->clocks[known_pipe(pipe)];
     join(&clock, &self->clocks[PIPE_S]);
-    for (pipe_id other = 0; other < PIPES; other++)
-        if (other == known_pipe(pipe) || pipe == PIPE_ALL)
-            clock.done[other] = self->now;
+    const int finished = known_pipe(pipe);
+    const tick now = self->now;
+    for (int other = 0; other < PIPES; other++)
+        clock.done[other] = (other == finished) | (pipe == PIPE_ALL) ? now : clock.done[other];
     return clock;
 }
 

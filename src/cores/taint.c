@@ -17,8 +17,44 @@ void taint_reset(core *self)
 
 void taint_set(core *self, uint32_t address, uint32_t bytes, uint8_t taint)
 {
-    if (self->checking)
-        memset(self->history.taint + address, taint, bytes);
+    if (!self->checking || bytes == 0)
+        return;
+    memset(self->history.taint + address, taint, bytes);
+    if (taint != TAINT_CLEAN)
+        taint_may_change(self, address, bytes);
+}
+
+void taint_may_change(core *self, uint32_t address, uint32_t bytes)
+{
+    const uint32_t first = address / PAGE_BYTES;
+    memset(self->history.known_clean + first, false,
+           pieces_of(address + bytes, PAGE_BYTES) - first);
+}
+
+void taint_stayed_clean(core *self, uint32_t address, uint32_t bytes)
+{
+    const uint32_t first = pieces_of(address, PAGE_BYTES);
+    const uint32_t end = (address + bytes) / PAGE_BYTES;
+    if (first < end)
+        memset(self->history.known_clean + first, true, end - first);
+}
+
+bool taint_is_clean(core *self, uint32_t address, uint64_t bytes)
+{
+    const core_history *history = &self->history;
+    if (!self->checking || address + bytes > CHIP_BYTES)
+        return false;
+    const uint32_t end = address + bytes;
+    for (uint32_t page = address / PAGE_BYTES; page * PAGE_BYTES < end; page++) {
+        if (history->known_clean[page])
+            continue;
+        const uint32_t from = page * PAGE_BYTES > address ? page * PAGE_BYTES : address;
+        const uint32_t length = least((int64_t)(page + 1) * PAGE_BYTES, end) - from;
+        if (taint_worst(history->taint + from, length) != TAINT_CLEAN)
+            return false;
+        taint_stayed_clean(self, from, length);
+    }
+    return true;
 }
 
 uint8_t taint_worst(const uint8_t *taints, size_t bytes)
@@ -82,7 +118,7 @@ void taint_check_value(core *self, uint32_t address, uint32_t bytes)
 
 void taint_check_stored(core *self, uint32_t address, byte_runs runs, bool rounded)
 {
-    if (!self->checking)
+    if (!self->checking || (runs.count == 1 && taint_is_clean(self, address, runs.length)))
         return;
     const uint8_t *taint = self->history.taint;
     bool any_written = false;

@@ -421,6 +421,22 @@ warning(
 warning(
     "work space", "uninit-read", "never written", "Reduce«Max|Sum»(u, x, y, 256); y.GetValue(0);"
 )
+for name, spoils in [
+    ("move", "DataCopy(y, «u|x», 8)"),
+    ("scratch", "Tanh(x, x, «y|u».ReinterpretCast<uint8_t>(), 8)"),
+]:
+    warning(
+        f"clean page, then a {name}",
+        "uninit-read",
+        "never written",
+        f"Abs(y, y, 256); {spoils}; Abs(x, y, 256); x.GetValue(0);",
+    )
+case(
+    "rest of a page",
+    "pipe-race",
+    "MTE2_V",
+    "DataCopy(u, g, 256); «|Sync<HardEvent::MTE2_V>();» DataCopy(x, g, 8); Abs(y, u[248], 8);",
+)
 warning(
     "scratch space",
     "uninit-read",

@@ -148,6 +148,8 @@ void aclshimCoreLoad(const aclshimOperand *dst, const aclshimGlobal *src, aclshi
         local_runs(runs, whole_blocks((int64_t)(left + length + right)), runs.dstGap);
     const byte_runs from = global_runs(runs, length, runs.srcGap);
     const char *source = gm_admit(self, "src", src, extent_of(from));
+    const bool stays_clean =
+        runs.count == 1 && to.length == length && taint_is_clean(self, dst->tensor.address, length);
     claim_runs(self, "dst", &dst->tensor, to, true);
     gm_note_read(self, source, from);
     const bool streams = is_streamed(self, source, length);
@@ -159,7 +161,10 @@ void aclshimCoreLoad(const aclshimOperand *dst, const aclshimGlobal *src, aclshi
             memcpy(self->memory + slot + left, source + run * from.step, length);
         if (to.length != length)
             pad_run(self, slot, to.length, left, length, size, padding);
-        taint_set(self, slot + left, length, TAINT_CLEAN);
+        if (stays_clean)
+            taint_stayed_clean(self, slot, length);
+        else
+            taint_set(self, slot + left, length, TAINT_CLEAN);
     }
     if (left == 0)
         ub_remember_padded(self, dst->tensor.address, (byte_runs){runs.count, length, to.step});

@@ -10,6 +10,7 @@
 #include "cores/vector/cast.h"
 #include "cores/vector/lanes.h"
 #include "cores/vector/read_ahead.h"
+#include "cores/vector/simd/shortcuts.h"
 
 #define WHOLES (ONLY(DT_I16) | ONLY(DT_I32))
 #define SHORTS (ONLY(DT_I16) | ONLY(DT_U16))
@@ -93,7 +94,8 @@ typedef struct execution {
     lane_operand dst;
     lane_operand src[INPUTS]; /* `bits` is 0 for a scalar or an absent input */
     dtype types[INPUTS];
-    bool reads_dst; /* as the last input */
+    bool stays_clean; /* so there are no taints to spread */
+    bool reads_dst;   /* as the last input */
     const void *scalars[INPUTS];
     const char *upcoming[INPUTS];
     lane_formula *formula; /* in place of an opcode */
@@ -161,7 +163,7 @@ static void compute(const execution *run, lane_data out, const lane_data in[INPU
     for (int i = 0; i < INPUTS; i++)
         inputs[i] = (lane_input){in[i].bytes, run->types[i],
                                  run->upcoming[i] ? run->upcoming[i] + first * size : NULL};
-    if (run->self->checking)
+    if (run->self->checking && !run->stays_clean)
         spread_taint(run, out.taint, in, count);
 
     switch (work->opcode) {
@@ -194,8 +196,22 @@ static lane_data in_ub(const execution *run, const lane_operand *operand, int64_
     return (lane_data){run->self->memory + address, run->self->history.taint + address};
 }
 
+/* The commonest instructions need no chunks, unless they have taints to spread. */
+static bool run_at_once(const execution *run)
+{
+    if (!prefetches(run->work->opcode, run->work->dst.type) || !run->src[0].bits ||
+        !run->src[1].bits || (run->self->checking && !run->stays_clean))
+        return false;
+    const lane_input inputs[2] = {{in_ub(run, &run->src[0], 0).bytes, DT_F16, run->upcoming[0]},
+                                  {in_ub(run, &run->src[1], 0).bytes, DT_F16, run->upcoming[1]}};
+    return (*ISA_PICK(combine_halves))(
+        run->work->opcode, (uint16_t *)in_ub(run, &run->dst, 0).bytes, inputs, run->plan.limit);
+}
+
 static void run_packed(const execution *run)
 {
+    if (run_at_once(run))
+        return;
     for (int64_t first = 0; first < run->plan.limit; first += CHUNK_LANES) {
         lane_data in[INPUTS];
         for (int i = 0; i < INPUTS; i++)
@@ -261,7 +277,8 @@ static bool plan_compare(core *self, const aclshimInstruction *work, lane_plan *
     return plan->repeats > 0;
 }
 
-static lane_operand lay_out(const execution *run, const char *name, const aclshimOperand *operand)
+static inline lane_operand lay_out(const execution *run, const char *name,
+                                   const aclshimOperand *operand)
 {
     if (operand->isScalar || operand->bits == 0)
         return (lane_operand){0};
@@ -341,16 +358,35 @@ static void check_values(const execution *run)
                     "a cast from int32 to float16 is scaled, but SetDeqScale was not called");
 }
 
+static uint64_t packed_bytes(const execution *run, const lane_operand *operand)
+{
+    return pieces_of(run->plan.limit * operand->bits, 8);
+}
+
+static bool all_are_clean(const execution *run)
+{
+    for (int i = 0; i <= INPUTS; i++) {
+        const lane_operand *operand = i < INPUTS ? &run->src[i] : &run->dst;
+        if (operand->bits &&
+            !taint_is_clean(run->self, operand->tensor.address, packed_bytes(run, operand)))
+            return false;
+    }
+    return true;
+}
+
 static void execute(execution *run)
 {
     core *self = run->self;
     const aclshimInstruction *work = run->work;
     lay_out_operands(run);
+    const bool is_packed = can_run_packed(run);
+    run->stays_clean = is_packed && all_are_clean(run);
     check_operands(run);
+    if (run->stays_clean)
+        taint_stayed_clean(self, run->dst.tensor.address, packed_bytes(run, &run->dst));
     if (self->checking)
         check_values(run);
 
-    const bool is_packed = can_run_packed(run);
     const bool reads_ahead = is_packed && prefetches(work->opcode, work->dst.type);
     _Alignas(64) uint32_t filled[INPUTS][CHUNK_LANES];
     for (int i = 0; i < INPUTS; i++) {

@@ -12,19 +12,6 @@ int64_t lane_address(const lane_operand *operand, int64_t repeat, int64_t lane)
            byte / BLOCK_BYTES * operand->block_step + byte % BLOCK_BYTES;
 }
 
-lane_operand strided_operand(const char *name, const aclshimOperand *operand)
-{
-    return (lane_operand){name, operand->tensor, operand->bits,
-                          (int64_t)operand->blockStride * BLOCK_BYTES,
-                          (int64_t)operand->repeatStride * BLOCK_BYTES};
-}
-
-lane_operand packed_operand(const char *name, const aclshimLocal *tensor, int64_t bits,
-                            const lane_plan *plan)
-{
-    return (lane_operand){name, *tensor, bits, BLOCK_BYTES, plan->width * bits / 8};
-}
-
 /* ---- Masks ---- */
 
 void plan_whole(lane_plan *plan, int64_t width, int64_t repeats)
@@ -173,6 +160,8 @@ bool lanes_are_packed(const lane_plan *plan, const lane_operand *operand)
 
 int64_t lanes_extent(const lane_plan *plan, const lane_operand *operand)
 {
+    if (lanes_are_packed(plan, operand))
+        return pieces_of(plan->limit * operand->bits, 8);
     /* Steps are never negative, but the last repeat may be the shorter. */
     int64_t end = operand->tensor.address;
     for (int64_t repeat = plan->repeats > 1 ? plan->repeats - 2 : 0; repeat < plan->repeats;

@@ -67,9 +67,18 @@ void plan_whole(lane_plan *plan, int64_t width, int64_t repeats);
 /* Reports a number of repeats that does not fit its field, and gives what hardware would see. */
 int64_t checked_repeats(core *self, int64_t repeats, int64_t limit);
 
-lane_operand strided_operand(const char *name, const aclshimOperand *operand);
-lane_operand packed_operand(const char *name, const aclshimLocal *tensor, int64_t bits,
-                            const lane_plan *plan);
+static inline lane_operand strided_operand(const char *name, const aclshimOperand *operand)
+{
+    return (lane_operand){name, operand->tensor, operand->bits,
+                          (int64_t)operand->blockStride * BLOCK_BYTES,
+                          (int64_t)operand->repeatStride * BLOCK_BYTES};
+}
+
+static inline lane_operand packed_operand(const char *name, const aclshimLocal *tensor,
+                                          int64_t bits, const lane_plan *plan)
+{
+    return (lane_operand){name, *tensor, bits, BLOCK_BYTES, plan->width * bits / 8};
+}
 
 int64_t lane_address(const lane_operand *operand, int64_t repeat, int64_t lane);
 lane_walk walk_lanes(const lane_plan *plan, const lane_operand *operand, int64_t repeat);
