@@ -67,7 +67,7 @@ def lookup_flags(sources: Sequence[Source]) -> list[str]:
     text = "".join(part.text for source in unqualified for part in source.closure())
     called = set(re.findall(r"(?<![\w:.>])([A-Z]\w+)<", text))
     called -= set(re.findall(r"\b(?:class|struct|using|constexpr\s+\w+)\s+(\w+)", text))
-    ours = "".join(map(Path.read_text, HEADERS.glob("kernel_operator/*.h"))) if called else ""
+    ours = "".join(map(Path.read_text, HEADERS.glob("kernel_operator/**/*.h"))) if called else ""
     names = called.intersection(re.findall(r"^(?:void |ACLSHIM_(?!MISSING)\w+\()(\w+)", ours, re.M))
     listed = "".join(f"ACLSHIM_IN_SCOPE({name})" for name in sorted(names))
     return [f"-DACLSHIM_UNQUALIFIED={listed}"] if names else []
