@@ -289,13 +289,13 @@ def test_what_is_missing_fails_to_compile_by_name():
         __global__ void k(GM_ADDR) {
             LocalTensor<half> t;
             Mmad(t, t, t, MmadParams{});
-            SoftMax<half, true>(t, t);
+            Conv3dApi::Conv3D<half, half, half> convolution;
             matmul::Matmul<matmul::MatmulType<TPosition::GM, CubeFormat::ND, half>> product;
             TBufPool<TPosition::VECCALC> pool;
             Add(t, t, LocalTensor<TensorTrait<half>>(), 16);
         }"""
     with pytest.raises(ascendc.CompileError) as raised:
         ascendc.compile(source)
-    for name in ("Mmad", "MmadParams", "SoftMax", "Matmul", "TBufPool"):
+    for name in ("Mmad", "MmadParams", "Conv3D", "Matmul", "TBufPool"):
         assert f"{name} is not implemented in aclshim: " in str(raised.value)
     assert "kernel.asc:10:" in str(raised.value)

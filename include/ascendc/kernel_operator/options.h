@@ -23,6 +23,12 @@ struct TransDataConfig {
     DataFormat dstFormat;
 };
 
+// A for an axis that stays, R for one that is reduced.
+enum class ReducePattern : uint32_t {
+    AR,
+    RA
+};
+
 enum class TopKMode {
     TOPK_NORMAL,
     TOPK_NSMALL

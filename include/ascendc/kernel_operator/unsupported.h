@@ -39,7 +39,7 @@ constexpr bool implemented = false;
     };
 
 #define ACLSHIM_CUBE "the cube core is not simulated"
-#define ACLSHIM_TILED "it needs the vendor's host tiling library"
+#define ACLSHIM_GROUPS "groups of cube cores are not simulated"
 #define ACLSHIM_OTHER "it is outside the simulated part of Ascend C"
 
 namespace AscendC
@@ -67,30 +67,29 @@ enum class CubeFormat {
 template <auto position, auto format, typename T, auto... options>
 struct MatmulType;
 
-ACLSHIM_MISSING_FUNCTION(SoftMax, ACLSHIM_TILED)
-ACLSHIM_MISSING_FUNCTION(SimpleSoftMax, ACLSHIM_TILED)
-ACLSHIM_MISSING_FUNCTION(SoftmaxFlashV2, ACLSHIM_TILED)
-ACLSHIM_MISSING_FUNCTION(LogSoftMax, ACLSHIM_TILED)
-ACLSHIM_MISSING_FUNCTION(LayerNorm, ACLSHIM_TILED)
-ACLSHIM_MISSING_FUNCTION(RmsNorm, ACLSHIM_TILED)
-ACLSHIM_MISSING_FUNCTION(BatchNorm, ACLSHIM_TILED)
-ACLSHIM_MISSING_FUNCTION(GroupNorm, ACLSHIM_TILED)
-ACLSHIM_MISSING_FUNCTION(DeepNorm, ACLSHIM_TILED)
-ACLSHIM_MISSING_FUNCTION(TopK, ACLSHIM_TILED)
-ACLSHIM_MISSING_FUNCTION(AscendQuant, ACLSHIM_TILED)
-ACLSHIM_MISSING_FUNCTION(AscendDequant, ACLSHIM_TILED)
-ACLSHIM_MISSING_FUNCTION(AscendAntiQuant, ACLSHIM_TILED)
-
-ACLSHIM_MISSING_FUNCTION(Sort, ACLSHIM_OTHER)
 ACLSHIM_MISSING_FUNCTION(TransDataTo5HD, ACLSHIM_OTHER)
 ACLSHIM_MISSING_TYPE(ListTensorDesc, ACLSHIM_OTHER)
 ACLSHIM_MISSING_TEMPLATE(TBufPool, ACLSHIM_OTHER, auto position, auto buffers = 4)
 ACLSHIM_MISSING_TEMPLATE(Hccl, "collectives are not simulated", auto server = 0)
+ACLSHIM_MISSING_TYPE(KfcWorkspace, ACLSHIM_GROUPS)
+ACLSHIM_MISSING_TEMPLATE(CubeResGroupHandle, ACLSHIM_GROUPS, typename Message)
+ACLSHIM_MISSING_TEMPLATE(GroupBarrier, ACLSHIM_GROUPS, auto mode)
 
 } // namespace AscendC
 
+namespace Conv3dApi
+{
+ACLSHIM_MISSING_TEMPLATE(Conv3D, ACLSHIM_OTHER, typename Input)
+} // namespace Conv3dApi
+
+namespace ConvBackpropApi
+{
+ACLSHIM_MISSING_TEMPLATE(Conv3DBackpropInput, ACLSHIM_OTHER, typename Weight)
+ACLSHIM_MISSING_TEMPLATE(Conv3DBackpropFilter, ACLSHIM_OTHER, typename Input)
+} // namespace ConvBackpropApi
+
 #undef ACLSHIM_OTHER
-#undef ACLSHIM_TILED
+#undef ACLSHIM_GROUPS
 #undef ACLSHIM_CUBE
 #undef ACLSHIM_MISSING_TEMPLATE
 #undef ACLSHIM_MISSING_TYPE

@@ -8,12 +8,6 @@
 namespace AscendC
 {
 
-// A for an axis that stays, R for one that is reduced.
-enum class ReducePattern : uint32_t {
-    AR,
-    RA
-};
-
 enum class SortType {
     RADIX_SORT,
     MERGE_SORT
