@@ -12,6 +12,11 @@
 #endif
 
 #include "kernel_operator/copy.h"
+#include "kernel_operator/cube/copy.h"
+#include "kernel_operator/cube/fixpipe.h"
+#include "kernel_operator/cube/intrinsics.h"
+#include "kernel_operator/cube/load.h"
+#include "kernel_operator/cube/mmad.h"
 #include "kernel_operator/language.h"
 #include "kernel_operator/launch.h"
 #include "kernel_operator/library/arange.h"

@@ -42,3 +42,12 @@ def test_tensor_trait() -> None:
     kernel = aclshim.ascendc.compile(HERE / "tensor_trait.cpp").add_bias
     kernel(aclshim.tensor(x), aclshim.tensor(bias), y, blocks=3)
     np.testing.assert_array_equal(y.numpy(), x + bias)
+
+
+def test_tiled_product() -> None:
+    kernel = aclshim.ascendc.compile(HERE / "tiled_product.cpp").tiled_product
+    for m, n, k in [(129, 300, 150), (250, 17, 65), (5, 3, 1)]:
+        a, b = (random.normal(size=shape).astype("float16") for shape in [(m, k), (k, n)])
+        c = aclshim.empty((m, n), "float32")
+        kernel(aclshim.tensor(a), aclshim.tensor(b), c, m, n, k, blocks=3)
+        np.testing.assert_allclose(c.numpy(), a.astype(float) @ b.astype(float), atol=1e-4)

@@ -112,7 +112,12 @@ chip_buffer *buffer_of(core *self, const aclshimLocal *tensor)
 
 void aclshimCoreResetBuffers(void)
 {
-    reset_buffers(current_core());
+    core *self = current_core();
+    reset_buffers(self);
+    /* A cube core's TPipe takes and sets three ids for Matmul, and waits for them in Destroy. */
+    event_flags *flags = &self->events[PIPE_M][PIPE_MTE1];
+    if (self->is_cube)
+        flags->held = flags->preset = 7;
 }
 
 aclshimLocal aclshimCoreInitBuffer(uint8_t position, int64_t bytes, const aclshimSite *site)

@@ -5,7 +5,10 @@
 #include "cores/memories.h"
 
 enum {
-    POSITION_GM = 0
+    POSITION_GM = 0,
+    POSITION_BIAS = 6,
+    POSITION_TSCM = 13,
+    POSITION_SCALES = 14,
 };
 
 chip_memory memory_of(int position);

@@ -127,8 +127,9 @@ typedef struct allocator {
 /* ---- Ordering ---- */
 
 typedef struct event_flags {
-    uint8_t set;  /* a bit for each id */
-    uint8_t held; /* by AllocEventID or a queue */
+    uint8_t set;    /* a bit for each id */
+    uint8_t held;   /* by AllocEventID or a queue */
+    uint8_t preset; /* by TPipe, and not waited for since */
 } event_flags;
 
 typedef struct raised_flag {

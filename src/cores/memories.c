@@ -27,7 +27,7 @@ static const struct {
     {"L1", L1_AT, 4, {PIPE_MTE1, PIPE_MTE2, PIPE_MTE3, PIPE_FIX}},
     {"L0A", L0A_AT, 3, {PIPE_M, PIPE_MTE1, PIPE_MTE2}},
     {"L0B", L0B_AT, 3, {PIPE_M, PIPE_MTE1, PIPE_MTE2}},
-    {"L0C", L0C_AT, 3, {PIPE_M, PIPE_MTE1, PIPE_FIX}},
+    {"L0C", L0C_AT, 2, {PIPE_M, PIPE_FIX}},
     {"the bias table", BIAS_AT, 2, {PIPE_M, PIPE_MTE1}},
     {"the Fixpipe buffer", FIXPIPE_AT, 1, {PIPE_FIX}},
     {.offset = CHIP_BYTES},

@@ -159,7 +159,12 @@ void aclshimCoreWaitFlag(aclshimEvent event, int32_t id, const aclshimSite *site
     if (is_dropped(self, event))
         return;
     const raised_flag *flag = require_flag(self, event, id);
-    if (!(flags_of(self, event)->set & 1U << id))
+    event_flags *flags = flags_of(self, event);
+    if (flags->preset & ~flags->set & 1U << id && aclshimCoreIdentity()->pipe) {
+        flags->preset &= ~(1U << id);
+        return;
+    }
+    if (!(flags->set & 1U << id))
         core_fail(self, FINDING_FLAG_MISMATCH, ACL_ERROR_RT_AICORE_TIMEOUT,
                   "deadlock: %s id %d is not set, so pipe %s would wait for ever",
                   event_text(event).text, id, pipe_name(event.to));

@@ -11,6 +11,7 @@
 #include "cores/polling.h"
 #include "cores/report.h"
 #include "cores/taint.h"
+#include "cores/unit_flags.h"
 #include "runtime/start.h"
 
 enum {
@@ -134,6 +135,7 @@ static void run_kernel(void)
     owner->kernel->enter(running->is_cube ? owner->cube_function : owner->kernel->function,
                          owner->arguments);
     check_tiling_key(running);
+    check_units_drained(running);
     core_stop(running);
 }
 

@@ -104,7 +104,8 @@ static void report_derived(core *self, uint32_t address, const char *fate)
 void taint_check_value(core *self, uint32_t address, uint32_t bytes)
 {
     const uint8_t *taint = self->history.taint;
-    for (uint32_t at = address; self->checking && at < address + bytes; at++) {
+    /* A cube core has no UB, and skips the copies that would have filled it. */
+    for (uint32_t at = address; self->checking && !self->is_cube && at < address + bytes; at++) {
         if (taint[at] == TAINT_CLEAN)
             continue;
         if (taint[at] == TAINT_UNWRITTEN)

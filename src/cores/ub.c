@@ -5,11 +5,6 @@
 #include "cores/scheduler.h"
 #include "cores/taint.h"
 
-void ub_require_position(core *self, const char *name, const aclshimLocal *tensor)
-{
-    require_memory(self, name, tensor, CHIP_UB);
-}
-
 void ub_admit(core *self, const char *name, const aclshimLocal *tensor, uint64_t extent,
               uint32_t alignment)
 {

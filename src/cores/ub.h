@@ -4,9 +4,6 @@
 
 #include "cores/core.h"
 
-/* Stops the core if the tensor lies in another of the chip's memories. */
-void ub_require_position(core *self, const char *name, const aclshimLocal *tensor);
-
 /* Fails unless the tensor is aligned and its first `extent` bytes lie in UB. Warns if they
  * leave its buffer. `name` is the parameter's. */
 void ub_admit(core *self, const char *name, const aclshimLocal *tensor, uint64_t extent,

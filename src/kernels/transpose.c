@@ -39,7 +39,7 @@ static inline void interleave(vector out[2], vector a, vector b, int64_t size)
 
 /* Interleaving the two halves of n lines, log2(n) times over, transposes them. */
 __attribute__((always_inline)) static inline void transpose_block(char *to, const char *from,
-                                                                  int64_t size)
+                                                                  int64_t line, int64_t size)
 {
     const int64_t count = VECTOR_BYTES / size;
     const int passes = __builtin_ctzll((uint64_t)count);
@@ -47,7 +47,7 @@ __attribute__((always_inline)) static inline void transpose_block(char *to, cons
     vector mixed[VECTOR_BYTES];
 #pragma GCC unroll 16
     for (int64_t i = 0; i < count; i++)
-        memcpy(&lines[i], from + i * TRANSPOSE_LINE_BYTES, VECTOR_BYTES);
+        memcpy(&lines[i], from + i * line, VECTOR_BYTES);
 #pragma GCC unroll 4
     for (int pass = 0; pass < passes; pass++) {
 #pragma GCC unroll 8
@@ -59,16 +59,17 @@ __attribute__((always_inline)) static inline void transpose_block(char *to, cons
     }
 #pragma GCC unroll 16
     for (int64_t i = 0; i < count; i++)
-        memcpy(to + i * TRANSPOSE_LINE_BYTES, &lines[i], VECTOR_BYTES);
+        memcpy(to + i * line, &lines[i], VECTOR_BYTES);
 }
 
-__attribute__((always_inline)) static inline void
-transpose_sized(char *to, const char *from, int64_t rows, int64_t columns, int64_t size)
+__attribute__((always_inline)) static inline void transpose_sized(char *to, const char *from,
+                                                                  int64_t rows, int64_t columns,
+                                                                  int64_t line, int64_t size)
 {
     for (int64_t row = 0; row < rows; row += VECTOR_BYTES / size) {
         for (int64_t column = 0; column < columns; column += VECTOR_BYTES / size) {
-            transpose_block(to + row * TRANSPOSE_LINE_BYTES + column * size,
-                            from + column * TRANSPOSE_LINE_BYTES + row * size, size);
+            transpose_block(to + row * line + column * size, from + column * line + row * size,
+                            line, size);
         }
     }
 }
@@ -76,11 +77,22 @@ transpose_sized(char *to, const char *from, int64_t rows, int64_t columns, int64
 void transpose_tile(char *to, const char *from, int64_t rows, int64_t columns, int size)
 {
     if (size == 1)
-        transpose_sized(to, from, rows, columns, 1);
+        transpose_sized(to, from, rows, columns, TRANSPOSE_LINE_BYTES, 1);
     else if (size == 2)
-        transpose_sized(to, from, rows, columns, 2);
+        transpose_sized(to, from, rows, columns, TRANSPOSE_LINE_BYTES, 2);
     else if (size == 4)
-        transpose_sized(to, from, rows, columns, 4);
+        transpose_sized(to, from, rows, columns, TRANSPOSE_LINE_BYTES, 4);
     else
-        transpose_sized(to, from, rows, columns, 8);
+        transpose_sized(to, from, rows, columns, TRANSPOSE_LINE_BYTES, 8);
+}
+
+void transpose_short_lines(char *to, const char *from, int size)
+{
+    const int64_t line = TRANSPOSE_SHORT_LINE_BYTES;
+    if (size == 1)
+        transpose_sized(to, from, line, line, line, 1);
+    else if (size == 2)
+        transpose_sized(to, from, line / 2, line / 2, line, 2);
+    else
+        transpose_sized(to, from, line / 4, line / 4, line, 4);
 }

@@ -288,7 +288,7 @@ def test_what_is_missing_fails_to_compile_by_name():
         using namespace AscendC;
         __global__ void k(GM_ADDR) {
             LocalTensor<half> t;
-            Mmad(t, t, t, MmadParams{});
+            Gemm(t, t, t);
             Conv3dApi::Conv3D<half, half, half> convolution;
             matmul::Matmul<matmul::MatmulType<TPosition::GM, CubeFormat::ND, half>> product;
             TBufPool<TPosition::VECCALC> pool;
@@ -296,6 +296,6 @@ def test_what_is_missing_fails_to_compile_by_name():
         }"""
     with pytest.raises(ascendc.CompileError) as raised:
         ascendc.compile(source)
-    for name in ("Mmad", "MmadParams", "Conv3D", "Matmul", "TBufPool"):
+    for name in ("Gemm", "Conv3D", "Matmul", "TBufPool"):
         assert f"{name} is not implemented in aclshim: " in str(raised.value)
     assert "kernel.asc:10:" in str(raised.value)

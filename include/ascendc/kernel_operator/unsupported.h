@@ -45,18 +45,6 @@ constexpr bool implemented = false;
 namespace AscendC
 {
 
-ACLSHIM_MISSING_FUNCTION(Mmad, ACLSHIM_CUBE)
-ACLSHIM_MISSING_FUNCTION(LoadData, ACLSHIM_CUBE)
-ACLSHIM_MISSING_FUNCTION(LoadDataWithTranspose, ACLSHIM_CUBE)
-ACLSHIM_MISSING_FUNCTION(InitConstValue, ACLSHIM_CUBE)
-ACLSHIM_MISSING_FUNCTION(Fixpipe, ACLSHIM_CUBE)
-ACLSHIM_MISSING_FUNCTION(Gemm, ACLSHIM_CUBE)
-ACLSHIM_MISSING_FUNCTION(Conv2D, ACLSHIM_CUBE)
-ACLSHIM_MISSING_TYPE(MmadParams, ACLSHIM_CUBE)
-ACLSHIM_MISSING_TYPE(LoadData2DParams, ACLSHIM_CUBE)
-ACLSHIM_MISSING_TYPE(FixpipeParamsV220, ACLSHIM_CUBE)
-ACLSHIM_MISSING_TYPE(Nd2NzParams, ACLSHIM_CUBE)
-ACLSHIM_MISSING_TYPE(Nz2NdParamsFull, ACLSHIM_CUBE)
 ACLSHIM_MISSING_TEMPLATE(Matmul, ACLSHIM_CUBE, typename A)
 
 // Declared so that a kernel gets as far as the error about Matmul itself.
@@ -74,6 +62,10 @@ ACLSHIM_MISSING_TEMPLATE(Hccl, "collectives are not simulated", auto server = 0)
 ACLSHIM_MISSING_TYPE(KfcWorkspace, ACLSHIM_GROUPS)
 ACLSHIM_MISSING_TEMPLATE(CubeResGroupHandle, ACLSHIM_GROUPS, typename Message)
 ACLSHIM_MISSING_TEMPLATE(GroupBarrier, ACLSHIM_GROUPS, auto mode)
+ACLSHIM_MISSING_FUNCTION(Gemm, "a 910B lacks it; use Matmul or Mmad")
+ACLSHIM_MISSING_FUNCTION(Conv2D, "a 910B lacks it; use LoadData and Mmad")
+ACLSHIM_MISSING_FUNCTION(LoadImageToLocal, "image preprocessing (AIPP) is not simulated")
+ACLSHIM_MISSING_FUNCTION(SetAippFunctions, "image preprocessing (AIPP) is not simulated")
 
 } // namespace AscendC
 

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "ascendc/kernel_operator/cube/abi.h"
+#include "cores/buffers.h"
 #include "cores/global_history.h"
 #include "cores/global_memory.h"
 #include "cores/pipes.h"
@@ -61,11 +63,6 @@ static byte_runs global_runs(aclshimRuns runs, uint64_t length, uint64_t gap)
                        length + gap * (runs.unit == ACLSHIM_COPY_BYTES ? 1 : BLOCK_BYTES)};
 }
 
-static uint64_t extent_of(byte_runs runs)
-{
-    return (runs.count - 1) * runs.step + runs.length;
-}
-
 static bool is_streamed(const core *self, const char *bytes, uint64_t length)
 {
     const global_region *region =
@@ -73,14 +70,15 @@ static bool is_streamed(const core *self, const char *bytes, uint64_t length)
     return region && region->size >= STREAMED_ALLOCATION;
 }
 
-/* A cube core passes over the vector core's copies, but not over those of its own memories. */
-static core *begin_copy(const aclshimSite *site, pipe_id pipe, const char *name,
-                        const aclshimOperand *local)
+static bool is_in_ub(const aclshimOperand *local)
+{
+    return memory_of(local->tensor.position) == CHIP_UB;
+}
+
+static core *begin_copy(const aclshimSite *site, pipe_id pipe)
 {
     core *self = begin_instruction(site, pipe);
-    if (!self)
-        ub_require_position(current_core(), name, &local->tensor);
-    else if (!self->checking && !inside_kernel())
+    if (self && !self->checking && !inside_kernel())
         core_advise(self, FINDING_PIPE_RACE, "run it with ICPU_RUN_KF or <<<...>>>",
                     "the kernel was called as a plain function, so races and unwritten UB are not "
                     "looked for");
@@ -90,7 +88,7 @@ static core *begin_copy(const aclshimSite *site, pipe_id pipe, const char *name,
 static void claim_runs(core *self, const char *name, const aclshimLocal *tensor, byte_runs runs,
                        bool writes)
 {
-    ub_admit(self, name, tensor, extent_of(runs), BLOCK_BYTES);
+    ub_admit(self, name, tensor, runs_extent(runs), BLOCK_BYTES);
     for (uint64_t run = 0; self->checking && run < runs.count; run++)
         ub_note(self, name, tensor->address + run * runs.step, runs.length, writes);
 }
@@ -126,7 +124,11 @@ static void pad_run(core *self, uint32_t slot, uint64_t slot_bytes, uint64_t lef
 void aclshimCoreLoad(const aclshimOperand *dst, const aclshimGlobal *src, aclshimRuns runs,
                      aclshimPadding padding, const aclshimSite *site)
 {
-    core *self = begin_copy(site, PIPE_MTE2, "dst", dst);
+    if (!is_in_ub(dst)) {
+        aclshimCoreLoadL1(dst, src, runs, site);
+        return;
+    }
+    core *self = begin_copy(site, PIPE_MTE2);
     if (self && padding.hasValue)
         self->registers.padValue = padding.value;
     /* Kernels that work on hardware load half a block of int4b_t, so that count rounds up. */
@@ -147,7 +149,7 @@ void aclshimCoreLoad(const aclshimOperand *dst, const aclshimGlobal *src, aclshi
     const byte_runs to =
         local_runs(runs, whole_blocks((int64_t)(left + length + right)), runs.dstGap);
     const byte_runs from = global_runs(runs, length, runs.srcGap);
-    const char *source = gm_admit(self, "src", src, extent_of(from));
+    const char *source = gm_admit(self, "src", src, runs_extent(from));
     const bool stays_clean =
         runs.count == 1 && to.length == length && taint_is_clean(self, dst->tensor.address, length);
     claim_runs(self, "dst", &dst->tensor, to, true);
@@ -194,7 +196,11 @@ bool stores_atomically(core *self)
 void aclshimCoreStore(const aclshimGlobal *dst, const aclshimOperand *src, aclshimRuns runs,
                       const aclshimSite *site)
 {
-    core *self = begin_copy(site, PIPE_MTE3, "src", src);
+    if (!is_in_ub(src)) {
+        aclshimCoreStoreL1(dst, src, runs, site);
+        return;
+    }
+    core *self = begin_copy(site, PIPE_MTE3);
     const uint64_t length = self ? run_length(self, runs, src->bits) : 0;
     if (length == 0 || runs.count == 0)
         return;
@@ -202,7 +208,7 @@ void aclshimCoreStore(const aclshimGlobal *dst, const aclshimOperand *src, aclsh
     const uint32_t address = src->tensor.address;
     const byte_runs from = local_runs(runs, length, runs.srcGap);
     const byte_runs to = global_runs(runs, length, runs.dstGap);
-    char *target = gm_admit(self, "dst", dst, extent_of(to));
+    char *target = gm_admit(self, "dst", dst, runs_extent(to));
     claim_runs(self, "src", &src->tensor, from, false);
     if (runs.count == 1)
         ub_check_packed_read(self, address, length);
@@ -223,7 +229,11 @@ void aclshimCoreStore(const aclshimGlobal *dst, const aclshimOperand *src, aclsh
 void aclshimCoreMove(const aclshimOperand *dst, const aclshimOperand *src, aclshimRuns runs,
                      const aclshimSite *site)
 {
-    core *self = begin_copy(site, PIPE_V, "dst", dst);
+    if (!is_in_ub(dst) || !is_in_ub(src)) {
+        aclshimCoreMoveL1(dst, src, runs, site);
+        return;
+    }
+    core *self = begin_copy(site, PIPE_V);
     const uint64_t length = self ? run_length(self, runs, src->bits) : 0;
     if (length == 0 || runs.count == 0)
         return;
