@@ -154,7 +154,7 @@ static int64_t c_bytes(const plan *p)
 /* How many tiles along an axis are loaded into L1 at once. */
 static int64_t step_of(const plan *p, int d)
 {
-    return p->request->threeByThree ? least(pieces_of(p->single[d], p->tile[d]), 3) : 1;
+    return p->request->threeByThree ? pieces_of(p->single[d], p->tile[d]) : 1;
 }
 
 static int64_t l1_bytes(const plan *p)
@@ -234,6 +234,10 @@ static const char *cut_into_tiles(plan *p)
         p->tile[d] = greatest(smallest[d], least(usual[d], least(whole, largest)));
         if (limits->fixed > 0)
             p->tile[d] = smallest[d] = limits->fixed;
+        if (p->request->threeByThree && d != N && p->single[d] > 3 * p->tile[d])
+            return refusal(
+                "N_BUFFER_33 allows 3 tiles along %c, but a core's share of %ld needs more of %ld",
+                "MNK"[d], p -> single[d], p -> tile[d]);
     }
     return fit_memories(p, smallest);
 }

@@ -34,14 +34,16 @@ inline uint32_t PowerCopies(bool bothTensors, bool isInteger, uint32_t typeSize)
         copies = typeSize == Host::floatSize ? (ofFloat) : (ofHalf);                               \
         extra = 0;                                                                                 \
     }
-#define ACLSHIM_COPIES(Name, ofHalf, ofFloat, ofReusedFloat)                                       \
+#define ACLSHIM_SIZES(Name, ofHalf, ofFloat, ofReusedFloat)                                        \
     inline void Get##Name##MaxMinTmpSize(const ge::Shape &shape, uint32_t typeSize, bool reuse,    \
                                          uint32_t &maxValue, uint32_t &minValue)                   \
     {                                                                                              \
         const uint32_t copies[] = {ofHalf, ofFloat, ofReusedFloat};                                \
         const int column = typeSize != Host::floatSize ? 0 : reuse ? 2 : 1;                        \
         Host::Copies(__func__, shape, typeSize, copies[column]).Give(maxValue, minValue);          \
-    }                                                                                              \
+    }
+#define ACLSHIM_COPIES(Name, ofHalf, ofFloat, ofReusedFloat)                                       \
+    ACLSHIM_SIZES(Name, ofHalf, ofFloat, ofReusedFloat)                                            \
     ACLSHIM_FACTORS(Name, ofHalf, ofFloat)
 
 // NOLINTBEGIN(bugprone-branch-clone,misc-redundant-expression): some rows repeat a number
@@ -51,7 +53,6 @@ ACLSHIM_COPIES(Asin, 6, 2, 2)
 ACLSHIM_COPIES(Asinh, 3, 3, 3)
 ACLSHIM_COPIES(Atan, 12, 5, 5)
 ACLSHIM_COPIES(Atanh, 4, 1, 1)
-ACLSHIM_COPIES(Axpy, 4, 0, 0)
 ACLSHIM_COPIES(Ceil, 2, 1, 1)
 ACLSHIM_COPIES(Cos, 8, 3, 2)
 ACLSHIM_COPIES(Cosh, 6, 2, 2)
@@ -62,7 +63,6 @@ ACLSHIM_COPIES(Floor, 2, 0, 0)
 ACLSHIM_COPIES(Fmod, 8, 1, 1)
 ACLSHIM_COPIES(Frac, 4, 0, 0)
 ACLSHIM_COPIES(GeGLU, 4, 0, 0)
-ACLSHIM_COPIES(Lgamma, 26, 8, 7)
 ACLSHIM_COPIES(Log, 0, 0, 0)
 ACLSHIM_COPIES(Log10, 0, 0, 0)
 ACLSHIM_COPIES(Sigmoid, 1, 1, 1)
@@ -73,6 +73,12 @@ ACLSHIM_COPIES(Tan, 10, 4, 4)
 ACLSHIM_COPIES(Tanh, 4, 1, 1)
 ACLSHIM_COPIES(Trunc, 2, 1, 1)
 ACLSHIM_COPIES(Xor, 1, 1, 1)
+// The vendor's two answers disagree for these.
+ACLSHIM_SIZES(Axpy, 4, 0, 0)
+ACLSHIM_FACTORS(Axpy, 4, 1)
+ACLSHIM_SIZES(Lgamma, 26, 8, 7)
+ACLSHIM_FACTORS(Lgamma, 13, 8)
+// The sizes of these follow other rules.
 ACLSHIM_FACTORS(Clamp, 1, 1)
 ACLSHIM_FACTORS(Exp, 8, 3)
 ACLSHIM_FACTORS(Log2, 2, 0)
@@ -80,6 +86,7 @@ ACLSHIM_FACTORS(Mean, 1, 1)
 ACLSHIM_FACTORS(SwiGLU, 6, 0)
 // NOLINTEND(bugprone-branch-clone,misc-redundant-expression)
 #undef ACLSHIM_COPIES
+#undef ACLSHIM_SIZES
 #undef ACLSHIM_FACTORS
 
 inline void GetClampMaxMinTmpSize(const ge::Shape &shape, uint32_t typeSize, bool /*reuse*/,

@@ -52,7 +52,11 @@ inline void GetAscendDequantMaxMinTmpSize(const ge::Shape &shape, uint32_t typeS
 inline void GetAscendDequantTmpBufferFactorSize(const ge::Shape &shape, uint32_t &copies,
                                                 uint32_t &extra)
 {
-    copies = shape.GetDimNum() == 1 ? 2 : 1;
+    const size_t rank = shape.GetDimNum();
+    copies = extra = 0;
+    if (!Host::Require(rank == 1 || rank == 2, __func__, "the shape must have 1 or 2 dimensions"))
+        return;
+    copies = rank == 1 ? 2 : 1;
     extra = Host::Narrow(Host::Dim(shape, 1) + 72);
 }
 

@@ -19,7 +19,8 @@ struct SoftmaxRows {
 
     SoftmaxRows(const char *function, const ge::Shape &shape, uint32_t typeSize)
     {
-        if (!IsUsable(function, shape, typeSize))
+        if (!IsUsable(function, shape, typeSize) ||
+            !Require(typeSize == 2 || typeSize == 4, function, "the type must be half or float"))
             return;
         k = LastDim(shape);
         m = Count(shape) / k;
