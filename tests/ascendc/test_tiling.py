@@ -16,7 +16,7 @@ KIB = 1024
 def host(toolkit):
     """Runs a scenario, and returns its lines as (name, numbers) and its complaints."""
     source = (Path(__file__).parent / "programs" / "host_tiling.cpp").read_text()
-    flags = ["-std=c++11", "-O0", "-D_GLIBCXX_USE_CXX11_ABI=0"]
+    flags = ["-std=c++11", "-O0", "-g0", "-D_GLIBCXX_USE_CXX11_ABI=0"]
     program = toolkit.compile(source, *flags, language="c++", libraries=["tiling_api", "aclshim"])
 
     def run(scenario):
