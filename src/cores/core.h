@@ -183,6 +183,7 @@ typedef struct global_read {
     byte_runs runs;
     tick when;
     uint16_t site;
+    uint8_t pipe;
 } global_read;
 
 /* An element that operator() handed out. It was a store if it has changed by the next access. */
@@ -301,6 +302,7 @@ typedef struct launch {
     uint64_t met_at; /* times, as in core_history */
     uint64_t signalled_at[SIGNAL_IDS];
     signal_counts *signals;
+    const struct aclshimMatmulKind *served_matmuls[4]; /* as the cube's build has them */
 
     bool polled;
     uint64_t idle_polls;
@@ -354,6 +356,8 @@ typedef struct core {
     allocator allocator;
     core_history history;
     cube_state cube;
+    struct aclshimMatmul *matmuls;
+    int matmul_flags; /* the cross-core ids below this are a client's */
     _Alignas(512) char memory[];
 } core;
 

@@ -175,9 +175,9 @@ void gm_note_read(core *self, const char *bytes, byte_runs runs)
             remember_read(owner, begin, end);
     }
     core_history *history = &self->history;
-    if (self->pipe == PIPE_MTE2)
+    if (self->pipe == PIPE_MTE2 || self->pipe == PIPE_FIX)
         history->reads[history->read_count++ % RECENT_READS] =
-            (global_read){bytes, runs, self->now, current_site_id(self)};
+            (global_read){bytes, runs, self->now, current_site_id(self), self->pipe};
 }
 
 /* ---- Writes ---- */
@@ -189,15 +189,15 @@ static void check_recent_reads(core *self, uintptr_t begin, uintptr_t end)
         const global_read *read = &history->reads[i];
         const uintptr_t first = (uintptr_t)read->bytes;
         /* The last run that starts below `end` is the only one that need be looked at. */
-        if (end <= first || comes_after(self, PIPE_MTE2, read->when))
+        if (end <= first || comes_after(self, read->pipe, read->when))
             continue;
         const uint64_t run = read->runs.step ? least((int64_t)((end - 1 - first) / read->runs.step),
                                                      (int64_t)read->runs.count - 1)
                                              : 0;
         const global_span span = {.begin = first + run * read->runs.step,
                                   .end = first + run * read->runs.step + read->runs.length};
-        if (span.end > begin && is_unordered(self, PIPE_MTE2, read->when))
-            report_race(self, shared_text(self, &span, begin, end).text, true, PIPE_MTE2,
+        if (span.end > begin && is_unordered(self, read->pipe, read->when))
+            report_race(self, shared_text(self, &span, begin, end).text, true, read->pipe,
                         read->site, false);
     }
 }

@@ -93,6 +93,10 @@ static signal_counts *require_signals(core *self, int32_t id)
     if (id >= SIGNAL_IDS)
         core_fail(self, FINDING_FLAG_MISMATCH, ACL_ERROR_RT_AICORE_TIMEOUT,
                   "the id is %d, but cross-core flags have ids 0 to %d", id, SIGNAL_IDS - 1);
+    if (id < self->matmul_flags)
+        core_error(self, FINDING_FLAG_MISMATCH,
+                   "the id is %d, but the objects of REGIST_MATMUL_OBJ use ids 0 to %d", id,
+                   self->matmul_flags - 1);
     if (!owner->signals)
         owner->signals = calloc(all_cores(owner), sizeof *owner->signals);
     if (!owner->signals)

@@ -53,8 +53,12 @@ pipe_clock pipe_finished(const core *self, int pipe)
     join(&clock, &self->clocks[PIPE_S]);
     const int finished = known_pipe(pipe);
     const tick now = self->now;
+    const tick served = clock.done[PIPE_FIX];
     for (int other = 0; other < PIPES; other++)
         clock.done[other] = (other == finished) | (pipe == PIPE_ALL) ? now : clock.done[other];
+    /* On a vector core FIX stands for the cube that serves its Matmul, which no barrier awaits. */
+    if (pipe == PIPE_ALL && !self->is_cube)
+        clock.done[PIPE_FIX] = served;
     return clock;
 }
 
@@ -72,7 +76,9 @@ void order_pipes(core *self, pipe_id first, pipe_id second)
 bool compiler_orders(core *self, pipe_id pipe)
 {
     const bool within_vector = pipe == PIPE_V && self->pipe == PIPE_V;
-    if (self->site->strict || !(within_vector || pipe == PIPE_S || self->pipe == PIPE_S))
+    const bool is_served = pipe == PIPE_FIX && !self->is_cube;
+    if (self->site->strict || is_served ||
+        !(within_vector || pipe == PIPE_S || self->pipe == PIPE_S))
         return false;
     order_pipes(self, pipe, self->pipe);
     return true;
@@ -83,7 +89,12 @@ void report_race(core *self, const char *place, bool writes, pipe_id other_pipe,
 {
     const short_text event = event_text((aclshimEvent){other_pipe, self->pipe});
     char missing[2 * sizeof event];
-    if (other_pipe == self->pipe)
+    if (other_pipe == PIPE_FIX && !self->is_cube)
+        snprintf(missing, sizeof missing, "WaitIterateAll or other wait for the cube");
+    else if (self->pipe == PIPE_FIX && !self->is_cube)
+        snprintf(missing, sizeof missing, "%s_MTE3 flag, which Matmul's messages would follow,",
+                 pipe_name(other_pipe));
+    else if (other_pipe == self->pipe)
         snprintf(missing, sizeof missing, "PipeBarrier<PIPE_%s>", pipe_name(self->pipe));
     else
         snprintf(missing, sizeof missing, "%s flag", event.text);

@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 
 #include "cores/buffers.h"
+#include "cores/cube/matmul.h"
 #include "cores/global_history.h"
 #include "cores/polling.h"
 #include "cores/report.h"
@@ -165,6 +166,7 @@ static bool give_turn(core *self)
     self->launch->changes++;
     self->launch->idle_polls = 0;
     self->launch->quiet_since = 0;
+    release_matmuls(self);
     retire_core(self);
     return false;
 }

@@ -38,22 +38,11 @@ constexpr bool implemented = false;
         ACLSHIM_REFUSE(Name, why);                                                                 \
     };
 
-#define ACLSHIM_CUBE "the cube core is not simulated"
 #define ACLSHIM_GROUPS "groups of cube cores are not simulated"
 #define ACLSHIM_OTHER "it is outside the simulated part of Ascend C"
 
 namespace AscendC
 {
-
-ACLSHIM_MISSING_TEMPLATE(Matmul, ACLSHIM_CUBE, typename A)
-
-// Declared so that a kernel gets as far as the error about Matmul itself.
-enum class CubeFormat {
-    ND,
-    NZ
-};
-template <auto position, auto format, typename T, auto... options>
-struct MatmulType;
 
 ACLSHIM_MISSING_FUNCTION(TransDataTo5HD, ACLSHIM_OTHER)
 ACLSHIM_MISSING_TYPE(ListTensorDesc, ACLSHIM_OTHER)
@@ -82,7 +71,6 @@ ACLSHIM_MISSING_TEMPLATE(Conv3DBackpropFilter, ACLSHIM_OTHER, typename Input)
 
 #undef ACLSHIM_OTHER
 #undef ACLSHIM_GROUPS
-#undef ACLSHIM_CUBE
 #undef ACLSHIM_MISSING_TEMPLATE
 #undef ACLSHIM_MISSING_TYPE
 #undef ACLSHIM_MISSING_FUNCTION

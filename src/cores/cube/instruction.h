@@ -26,6 +26,9 @@ uint32_t wrapped_field(core *self, const char *name, uint32_t value, uint32_t hi
 void check_distinct(core *self, const char *fields, uint64_t count, uint64_t step,
                     uint64_t other_count, uint64_t other_step);
 
+/* Shortens floats in place, with the tie rule that is in force. */
+void round_to_hf32(const core *self, void *values, int64_t count);
+
 /* Stops the core if the host has no memory. */
 void *cube_scratch(core *self, scratch_buffer *buffer, int64_t bytes);
 

@@ -115,7 +115,7 @@ static uint32_t b_block(const mmad_plan *plan, int64_t column, int64_t block)
     return plan->b + zn_position(column, block, plan->columns, 1) * BLOCK_BYTES;
 }
 
-static void round_to_hf32(const core *self, void *values, int64_t count)
+void round_to_hf32(const core *self, void *values, int64_t count)
 {
     const bool to_even = !self->cube.registers[ACLSHIM_CUBE_HF32_TIES_TO_ZERO];
     const uint32_t dropped = (1U << HF32_DROPPED_BITS) - 1;
