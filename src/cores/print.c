@@ -153,6 +153,7 @@ static const char *visible_bytes(core *self, const aclshimLocal *tensor, uint64_
                   "the tensor covers bytes [%u, %lu), but %s ends at %u", tensor->address,
                   (unsigned long)(tensor->address + bytes), memory_name(memory),
                   memory_capacity(memory));
+    chip_prepare(self, memory, tensor->address + bytes);
     return self->memory + chip_offset(memory) + tensor->address;
 }
 

@@ -50,6 +50,7 @@ uint8_t *aclshimCoreLocalPointer(const aclshimLocal *tensor)
 {
     core *self = current_core();
     const chip_memory memory = memory_of(tensor->position);
+    chip_prepare(self, memory, (uint64_t)tensor->address + tensor->length);
     /* What the kernel does with a raw pointer cannot be seen, so it may have written it all. */
     if (memory == CHIP_UB && tensor->address < UB_BYTES)
         taint_set(self, tensor->address, least(tensor->length, UB_BYTES - tensor->address),

@@ -39,12 +39,19 @@ static core *begin_load(const aclshimOperand *dst, const aclshimSite *site)
     return self ? self : begin_cube_instruction(site, PIPE_MTE2);
 }
 
+static void note_written(core *self, uint32_t flat, byte_runs runs)
+{
+    if (self->is_cube || memory_at(flat) == CHIP_UB)
+        chip_note_runs(self, "dst", flat, runs, true);
+    else
+        taint_may_change(self, flat, runs_extent(runs));
+}
+
 static uint32_t claim_l1(core *self, const aclshimOperand *dst, byte_runs runs)
 {
     const uint32_t flat =
         chip_admit(self, "dst", &dst->tensor, CHIP_L1, runs_extent(runs), BLOCK_BYTES);
-    if (self->is_cube)
-        chip_note_runs(self, "dst", flat, runs, true);
+    note_written(self, flat, runs);
     return flat;
 }
 
@@ -246,8 +253,7 @@ static void write_nz(core *self, const aclshimOperand *dst, chip_memory memory, 
         scatter(plan, self->memory + flat, source + i * plan->src_matrix_step);
         for (uint64_t column = 0; self->checking && column < plan->panels; column++) {
             const uint32_t at = flat + column * plan->dst_panel_step;
-            if (self->is_cube || memory == CHIP_UB)
-                chip_note_runs(self, "dst", at, panel, true);
+            note_written(self, at, panel);
             for (uint64_t run = 0; run < panel.count; run++)
                 taint_set(self, at + run * panel.step, panel.length, TAINT_CLEAN);
         }
