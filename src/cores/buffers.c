@@ -49,7 +49,7 @@ void reset_buffers(core *self)
 {
     allocator *pool = &self->allocator;
     pool->generation++;
-    pool->buffer_count = pool->queue_count = pool->tag_count = 0;
+    pool->buffer_count = pool->tag_count = 0;
     memset(pool->used, 0, sizeof pool->used);
     for (int from = 0; from < PIPES; from++)
         for (int to = 0; to < PIPES; to++)

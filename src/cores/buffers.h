@@ -7,6 +7,7 @@
 enum {
     POSITION_GM = 0,
     POSITION_BIAS = 6,
+    POSITION_VECCALC = 11,
     POSITION_TSCM = 13,
     POSITION_SCALES = 14,
 };

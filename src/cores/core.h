@@ -93,6 +93,7 @@ typedef struct chip_buffer {
     aclshimLocal whole;
     buffer_state state;
     int queue;
+    bool is_retired; /* its TBufPool was reset, so another queue may have its place in the list */
     queue_flag flag;
     aclshimSite changed; /* what gave it its state */
 } chip_buffer;
@@ -117,10 +118,9 @@ typedef struct allocator {
     uint32_t generation; /* in each queue's id, so that one from before a Reset is noticed */
     uint32_t used[CHIP_MEMORIES];
     int buffer_count;
-    int queue_count;
     int tag_count;
     chip_buffer buffers[MAX_BUFFERS];
-    chip_queue queues[MAX_BUFFERS];
+    chip_queue queues[MAX_BUFFERS]; /* each at the index of its first buffer */
     buffer_tag tags[4 * MAX_BUFFERS];
 } allocator;
 

@@ -15,7 +15,8 @@ static chip_queue *require_queue(core *self, uint32_t id)
 {
     const int index = (int)(id & UINT8_MAX) - 1;
     allocator *pool = &self->allocator;
-    if (index < 0 || index >= pool->queue_count || id != queue_id(pool, index))
+    if (index < 0 || index >= pool->buffer_count || pool->buffers[index].queue != index ||
+        id != queue_id(pool, index))
         core_fail(self, FINDING_QUEUE_MISUSE, fault_code(self),
                   "the queue has no buffers: the current TPipe has not called InitBuffer for it");
     return &pool->queues[index];
@@ -88,17 +89,14 @@ static chip_buffer *returned_buffer(core *self, const chip_queue *queue, const a
     return buffer;
 }
 
-uint32_t aclshimCoreInitQueue(aclshimQueueShape shape, int64_t buffers, int64_t bytes,
-                              const aclshimSite *site)
+static uint32_t make_queue(core *self, aclshimQueueShape shape, chip_buffer *first, int64_t buffers)
 {
-    core *self = core_at(site);
     allocator *pool = &self->allocator;
-    chip_buffer *first = add_buffers(self, shape.position, buffers, bytes);
-    const int index = pool->queue_count++;
+    const int index = (int)(first - pool->buffers);
     pool->queues[index] = (chip_queue){
         .shape = shape,
-        .created = *site,
-        .first_buffer = (int)(first - pool->buffers),
+        .created = *self->site,
+        .first_buffer = index,
         .buffer_count = (int)buffers,
     };
     for (int i = 0; i < buffers; i++) {
@@ -106,6 +104,87 @@ uint32_t aclshimCoreInitQueue(aclshimQueueShape shape, int64_t buffers, int64_t 
         first[i].queue = index;
     }
     return queue_id(pool, index);
+}
+
+uint32_t aclshimCoreInitQueue(aclshimQueueShape shape, int64_t buffers, int64_t bytes,
+                              const aclshimSite *site)
+{
+    core *self = core_at(site);
+    return make_queue(self, shape, add_buffers(self, shape.position, buffers, bytes), buffers);
+}
+
+/* So many retired buffers in a row, emptied, or NULL. */
+static chip_buffer *revive_buffers(core *self, uint8_t position, int64_t count)
+{
+    allocator *pool = &self->allocator;
+    for (int end = 0, run = 0; end < pool->buffer_count; end++) {
+        run = pool->buffers[end].is_retired ? run + 1 : 0;
+        if (run < count)
+            continue;
+        for (int i = end + 1 - run; i <= end; i++)
+            pool->buffers[i] = (chip_buffer){.whole = {.buffer = i + 1, .position = position},
+                                             .changed = *self->site};
+        return &pool->buffers[end + 1 - run];
+    }
+    return NULL;
+}
+
+uint32_t aclshimCoreInitUnplacedQueue(aclshimQueueShape shape, int64_t buffers,
+                                      const aclshimSite *site)
+{
+    core *self = core_at(site);
+    const bool is_full = buffers > MAX_BUFFERS - self->allocator.buffer_count;
+    chip_buffer *first = is_full ? revive_buffers(self, shape.position, buffers) : NULL;
+    return make_queue(self, shape, first ? first : add_buffers(self, shape.position, buffers, 0),
+                      buffers);
+}
+
+void aclshimCoreCheckPooled(const aclshimPool *pool, const aclshimLocal *part, bool isBuffer,
+                            const aclshimSite *site)
+{
+    core *self = core_at(site);
+    const uint64_t end = (uint64_t)part->address + part->length;
+    if (part->address < pool->begin || end > pool->end)
+        core_error(self, FINDING_UB_OVERFLOW,
+                   "it takes bytes [%u, %lu), but the pool is [%u, %u)%s", part->address,
+                   (unsigned long)end, pool->begin, pool->end,
+                   pool->end ? "" : ": InitBufPool must come first, and again after Reset");
+    else if (isBuffer && pool->buffers >= pool->mostBuffers)
+        core_error(self, FINDING_UB_OVERFLOW,
+                   "this makes %u buffers, but the pool was declared for %u", pool->buffers + 1,
+                   pool->mostBuffers);
+}
+
+void aclshimCorePlaceBuffer(uint32_t id, uint32_t index, uint32_t address, uint32_t bytes,
+                            aclshimPool *pool, const aclshimSite *site)
+{
+    core *self = core_at(site);
+    const chip_queue *queue = require_queue(self, id);
+    if (index >= (uint32_t)queue->buffer_count)
+        core_fail(self, FINDING_QUEUE_MISUSE, fault_code(self), "there is no buffer %u in %s",
+                  index, describe(self, queue).text);
+    aclshimLocal *whole = &self->allocator.buffers[queue->first_buffer + index].whole;
+    *whole =
+        (aclshimLocal){address, bytes, address, address + bytes, whole->buffer, whole->position};
+    aclshimCoreReserve(whole, site);
+    if (!pool)
+        return;
+    aclshimCoreCheckPooled(pool, whole, true, site);
+    if (pool->generation != self->allocator.generation)
+        pool->slots = 0;
+    pool->generation = self->allocator.generation;
+    pool->slots |= (uint64_t)1 << (whole->buffer - 1);
+}
+
+void aclshimCoreRetirePool(const aclshimPool *pool, const aclshimSite *site)
+{
+    core *self = core_at(site);
+    for (uint64_t left = pool->generation == self->allocator.generation ? pool->slots : 0;
+         left != 0; left &= left - 1) {
+        chip_buffer *buffer = &self->allocator.buffers[__builtin_ctzll(left)];
+        await_flag(self, buffer);
+        buffer->is_retired = true;
+    }
 }
 
 aclshimLocal aclshimCoreAllocTensor(uint32_t id, const aclshimSite *site)

@@ -1,9 +1,13 @@
 /* The scalar unit's accesses: GetValue, SetValue, operator() and raw addresses. */
+#include <stdio.h>
+#include <string.h>
+
 #include "cores/buffers.h"
 #include "cores/global_history.h"
 #include "cores/global_memory.h"
 #include "cores/pipes.h"
 #include "cores/polling.h"
+#include "cores/report.h"
 #include "cores/scheduler.h"
 #include "cores/taint.h"
 #include "cores/ub.h"
@@ -56,6 +60,44 @@ uint8_t *aclshimCoreLocalPointer(const aclshimLocal *tensor)
         taint_set(self, tensor->address, least(tensor->length, UB_BYTES - tensor->address),
                   TAINT_CLEAN);
     return (uint8_t *)self->memory + chip_offset(memory) + tensor->address;
+}
+
+aclshimLocal aclshimCoreLocalAt(uint64_t address, const aclshimSite *site)
+{
+    const uintptr_t base = (uintptr_t)current_core()->memory;
+    uint64_t offset = address > UINT32_MAX ? address - base : (uint32_t)(address - base);
+    if (address < UB_BYTES || offset > UB_BYTES)
+        offset = address;
+    if (offset > UB_BYTES)
+        aclshimCoreRefuse(site, "the address %#lx is not in UB", (unsigned long)address);
+    return (aclshimLocal){offset, UB_BYTES - offset, 0, UB_BYTES, 0, POSITION_VECCALC};
+}
+
+aclshimLocal aclshimCoreListedLocal(const aclshimLocal *list, uint32_t index,
+                                    const aclshimSite *site)
+{
+    core *self = begin_instruction(site, PIPE_V);
+    uint64_t address = 0;
+    if (self) {
+        aclshimLocal entry = *list;
+        entry.address += index * sizeof address;
+        memcpy(&address,
+               ub_claim(self, "an address", &entry, sizeof address, sizeof address, false),
+               sizeof address);
+        taint_check_value(self, entry.address, sizeof address);
+    }
+    return aclshimCoreLocalAt(address, site);
+}
+
+void aclshimCoreRefuse(const aclshimSite *site, const char *format, ...)
+{
+    core *self = core_at(site);
+    short_text message;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message.text, sizeof message.text, format, arguments);
+    va_end(arguments);
+    core_fail(self, FINDING_OUT_OF_BOUNDS, fault_code(self), "%s", message.text);
 }
 
 void aclshimCoreFlushCache(const aclshimSite *site)

@@ -291,11 +291,11 @@ def test_what_is_missing_fails_to_compile_by_name():
             Gemm(t, t, t);
             Conv3dApi::Conv3D<half, half, half> convolution;
             matmul::Matmul<matmul::MatmulType<TPosition::GM, CubeFormat::ND, half>> product;
-            TBufPool<TPosition::VECCALC> pool;
+            Hccl<> collectives;
             Add(t, t, LocalTensor<TensorTrait<half>>(), 16);
         }"""
     with pytest.raises(ascendc.CompileError) as raised:
         ascendc.compile(source)
-    for name in ("Gemm", "Conv3D", "Matmul", "TBufPool"):
+    for name in ("Gemm", "Conv3D", "Matmul", "Hccl"):
         assert f"{name} is not implemented in aclshim: " in str(raised.value)
     assert "kernel.asc:10:" in str(raised.value)

@@ -139,12 +139,31 @@ typedef struct aclshimQueueState {
     int32_t idle;
 } aclshimQueueState;
 
+/* A TBufPool. */
+typedef struct aclshimPool {
+    uint32_t begin;
+    uint32_t end;
+    uint32_t next;
+    uint32_t buffers;
+    uint32_t mostBuffers;
+    uint32_t generation; /* of the TPipe in which `slots` counts */
+    uint64_t slots;      /* a bit for each of the core's buffers that it has placed */
+} aclshimPool;
+
 void aclshimCoreResetBuffers(void);
 aclshimLocal aclshimCoreInitBuffer(uint8_t position, int64_t bytes, const aclshimSite *site);
 aclshimLocal aclshimCoreSpareBuffer(uint8_t position);
 void aclshimCoreReserve(const aclshimLocal *tensor, const aclshimSite *site);
 uint32_t aclshimCoreInitQueue(aclshimQueueShape shape, int64_t buffers, int64_t bytes,
                               const aclshimSite *site);
+/* A queue whose buffers are then placed one by one. `pool` may be NULL. */
+uint32_t aclshimCoreInitUnplacedQueue(aclshimQueueShape shape, int64_t buffers,
+                                      const aclshimSite *site);
+void aclshimCorePlaceBuffer(uint32_t id, uint32_t index, uint32_t address, uint32_t bytes,
+                            aclshimPool *pool, const aclshimSite *site);
+void aclshimCoreCheckPooled(const aclshimPool *pool, const aclshimLocal *part, bool isBuffer,
+                            const aclshimSite *site);
+void aclshimCoreRetirePool(const aclshimPool *pool, const aclshimSite *site);
 aclshimLocal aclshimCoreAllocTensor(uint32_t id, const aclshimSite *site);
 void aclshimCoreFreeTensor(uint32_t id, const aclshimLocal *tensor, const aclshimSite *site);
 void aclshimCoreEnQue(uint32_t id, const aclshimLocal *tensor, aclshimEvent event,
@@ -170,6 +189,15 @@ void *aclshimCoreLocalElement(const aclshimLocal *tensor, uint32_t offset, uint3
 void *aclshimCoreGlobalElement(const aclshimGlobal *tensor, uint32_t size, int32_t use,
                                const aclshimSite *site);
 uint8_t *aclshimCoreLocalPointer(const aclshimLocal *tensor);
+/* The rest of UB from an address: a pointer into it, that pointer's low half, or an offset. */
+aclshimLocal aclshimCoreLocalAt(uint64_t address, const aclshimSite *site);
+/* The same for an address that the vector unit reads from a list in UB. */
+aclshimLocal aclshimCoreListedLocal(const aclshimLocal *list, uint32_t index,
+                                    const aclshimSite *site);
+void aclshimCoreCastScalar(void *result, int32_t type, float value, int32_t mode);
+/* Stops the kernel over an argument that hardware, or the simulation, does not take. */
+__attribute__((noreturn, format(printf, 2, 3))) void aclshimCoreRefuse(const aclshimSite *site,
+                                                                       const char *format, ...);
 aclshimGlobal aclshimCoreGlobal(const void *address);
 void aclshimCoreFlushCache(const aclshimSite *site);
 
@@ -259,6 +287,29 @@ enum aclshimReduceSpan {
     ACLSHIM_REDUCE_PAIR,
 };
 
+/* What follows the opcode of a compound instruction. */
+enum aclshimFinish {
+    ACLSHIM_FINISH_RELU,
+    ACLSHIM_FINISH_RELU_CAST,
+    ACLSHIM_FINISH_DEQUANT_RELU,
+    ACLSHIM_FINISH_CAST,
+    ACLSHIM_FINISH_ROUND, /* after a right shift, adds the last bit that was lost */
+};
+
+/* Which SetDeqScale was called last. */
+enum aclshimDequantForm {
+    ACLSHIM_DEQUANT_UNSET,
+    ACLSHIM_DEQUANT_HALF,
+    ACLSHIM_DEQUANT_ONE,
+    ACLSHIM_DEQUANT_TABLE,
+};
+
+typedef struct aclshimBlockList {
+    aclshimLocal blocks[16];
+    uint32_t repeatStride;
+    bool highHalf;
+} aclshimBlockList;
+
 /* The core's registers. */
 typedef struct aclshimRegisters {
     uint64_t mask[2];
@@ -268,14 +319,30 @@ typedef struct aclshimRegisters {
     int32_t atomicType;
     bool hasPadValue;
     uint64_t padValue;
-    bool hasDequantScale;
+    int32_t dequantForm;
     float dequantScale;
+    uint64_t quantisation; /* a scale, offset and sign, or the address of 16 of them */
+    bool saturatesHalves;
+    uint16_t storeAtomicType;
+    uint8_t compareMask[16];
     float lastSum;
+    float lastExtreme;
+    uint32_t lastExtremeIndex;
+    uint64_t kept; /* by the last GatherMask */
     uint16_t merged[4];
 } aclshimRegisters;
 
 aclshimRegisters *aclshimCoreRegisters(void);
 void aclshimCoreElementwise(const aclshimInstruction *work);
+/* Its mode is an aclshimFinish. */
+void aclshimCoreCompound(const aclshimInstruction *work);
+void aclshimCoreQuantise(const aclshimInstruction *work, bool byTable, bool highHalf);
+/* `lanes.times` rows, each the sum of so many terms. `rowStep` is in elements. */
+void aclshimCoreInterpolate(const aclshimInstruction *work, uint32_t terms, bool weighsBlocks,
+                            uint32_t rowStep);
+void aclshimCoreCompareToRegister(const aclshimInstruction *work);
+void aclshimCoreMoveCompareMask(const aclshimLocal *tensor, bool toTensor, const aclshimSite *site);
+void aclshimCoreSelectByRegister(const aclshimInstruction *work);
 void aclshimCoreRamp(const aclshimInstruction *work, bool wholeBlocks);
 /* The last instruction used so many bytes of `scratch`, unless its results lie there. */
 void aclshimCoreSpoil(const aclshimLocal *scratch, const aclshimLocal *results, uint64_t bytes);
@@ -284,8 +351,13 @@ void aclshimCoreSumRows(const aclshimInstruction *work, uint32_t rows, uint32_t 
                         uint32_t count);
 void aclshimCoreBrcb(const aclshimInstruction *work);
 void aclshimCoreGather(const aclshimInstruction *work, uint32_t base);
+void aclshimCoreGatherBlocks(const aclshimInstruction *work);
 uint64_t aclshimCoreGatherMask(const aclshimInstruction *work, bool counts);
 void aclshimCoreTranspose(const aclshimInstruction *work);
+void aclshimCoreTransposeImages(const aclshimInstruction *work, uint32_t channels, uint32_t pixels,
+                                bool toChannelsLast);
+void aclshimCoreTransposeBlocks(const aclshimBlockList *dst, const aclshimBlockList *src,
+                                int32_t bits, int64_t repeats, const aclshimSite *site);
 void aclshimCoreBroadcast(const aclshimInstruction *work, const uint32_t dstShape[2],
                           const uint32_t srcShape[2]);
 void aclshimCoreSort32(const aclshimInstruction *work);

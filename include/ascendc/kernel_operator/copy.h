@@ -74,6 +74,36 @@ struct DataCopyPadParams {
     uint64_t paddingValue = 0;
 };
 
+// One axis of a slice, the innermost first. `stride` is the gap between pieces, in elements.
+struct SliceInfo {
+    constexpr SliceInfo() = default;
+
+    constexpr SliceInfo(uint32_t first, uint32_t last, uint32_t gap, uint32_t blocks,
+                        uint32_t size = 0)
+        : startIndex(first), endIndex(last), stride(gap), burstLen(blocks), shapeValue(size)
+    {
+    }
+
+    uint32_t startIndex = 0;
+    uint32_t endIndex = 31;
+    uint32_t stride = 0;
+    uint32_t burstLen = 32;
+    uint32_t shapeValue = 0;
+};
+
+enum class AtomicDtype {
+    ATOMIC_NONE,
+    ATOMIC_F32,
+    ATOMIC_F16,
+    ATOMIC_S16,
+    ATOMIC_S32,
+    ATOMIC_S8,
+    ATOMIC_BF16
+};
+enum class AtomicOp {
+    ATOMIC_SUM
+};
+
 namespace Shim
 {
 
@@ -119,6 +149,57 @@ void transfer(const LocalTensor<T> &dst, const LocalTensor<T> &src, aclshimRuns 
     aclshimCoreMove(&to, &from, what, site);
 }
 
+inline uint64_t pieces(const SliceInfo &axis, uint64_t length)
+{
+    const uint64_t step = length + axis.stride;
+    return step == 0 ? 0 : (axis.endIndex - axis.startIndex + uint64_t{1} + axis.stride) / step;
+}
+
+// Where a slice's row starts, in elements, or UINT64_MAX past its last row.
+inline uint64_t row_start(const SliceInfo slice[], uint32_t rank, const ShapeInfo *shape,
+                          uint64_t row)
+{
+    uint64_t start = slice[0].startIndex;
+    uint64_t pitch = 1;
+    for (uint32_t axis = 1; axis < rank; axis++) {
+        const uint64_t count = pieces(slice[axis], 1);
+        if (count == 0)
+            return UINT64_MAX;
+        pitch *= shape ? shape->shape[axis - 1] : slice[axis - 1].shapeValue;
+        start +=
+            (slice[axis].startIndex + row % count * (slice[axis].stride + uint64_t{1})) * pitch;
+        row /= count;
+    }
+    return row == 0 ? start : UINT64_MAX;
+}
+
+template <typename To, typename From>
+void transfer_slice(const To &dst, const From &src, const SliceInfo to[], const SliceInfo from[],
+                    uint32_t rank, bool loads, Site site)
+{
+    constexpr uint32_t size = sizeof(typename To::PrimType);
+    const bool has_sizes = from[0].shapeValue != 0;
+    const aclshimSite *here = site.of("DataCopy");
+    const uint32_t most = has_sizes ? 8 : K_MAX_SHAPE_DIM;
+    if (rank == 0 || rank > most)
+        aclshimCoreRefuse(here, "dimValue is %u, but it may be 1 to %u", rank, most);
+    const ShapeInfo shapes[] = {dst.GetShapeInfo(), src.GetShapeInfo()};
+    const uint32_t bytes = from[0].burstLen * DEFAULT_C0_SIZE;
+    const aclshimRuns row_runs = {ACLSHIM_COPY_BYTES,
+                                  static_cast<uint32_t>(pieces(from[0], bytes / size)), bytes,
+                                  from[0].stride * size / (loads ? 1 : DEFAULT_C0_SIZE),
+                                  to[0].stride * size / (loads ? DEFAULT_C0_SIZE : 1)};
+    for (uint64_t row = 0;; row++) {
+        const uint64_t target = row_start(to, rank, has_sizes ? nullptr : shapes, row);
+        const uint64_t source = row_start(from, rank, has_sizes ? nullptr : shapes + 1, row);
+        if (source == UINT64_MAX)
+            return;
+        if (target == UINT64_MAX)
+            aclshimCoreRefuse(here, "dst's slice has fewer rows than src's");
+        transfer(dst[target], src[source], row_runs, here);
+    }
+}
+
 template <typename T>
 void set_atomic(aclshimOpcode opcode)
 {
@@ -153,6 +234,20 @@ ACLSHIM_DATA_COPY(LocalTensor, GlobalTensor)
 ACLSHIM_DATA_COPY(GlobalTensor, LocalTensor)
 ACLSHIM_DATA_COPY(LocalTensor, LocalTensor)
 #undef ACLSHIM_DATA_COPY
+
+template <typename T>
+void DataCopy(const LocalTensor<T> &dst, const GlobalTensor<T> &src, const SliceInfo dstSlice[],
+              const SliceInfo srcSlice[], uint32_t rank = 1, Shim::Site site = Shim::Site())
+{
+    Shim::transfer_slice(dst, src, dstSlice, srcSlice, rank, true, site);
+}
+
+template <typename T>
+void DataCopy(const GlobalTensor<T> &dst, const LocalTensor<T> &src, const SliceInfo dstSlice[],
+              const SliceInfo srcSlice[], uint32_t rank = 1, Shim::Site site = Shim::Site())
+{
+    Shim::transfer_slice(dst, src, dstSlice, srcSlice, rank, false, site);
+}
 
 template <typename T>
 void DataCopyPad(const LocalTensor<T> &dst, const GlobalTensor<T> &src,
@@ -225,6 +320,19 @@ inline void SetAtomicNone()
 inline void DisableDmaAtomic()
 {
     SetAtomicNone();
+}
+
+// This governs only the scalar unit's st_atomic, which is not declared.
+template <AtomicDtype type, AtomicOp>
+void SetStoreAtomicConfig()
+{
+    aclshimCoreRegisters()->storeAtomicType = static_cast<uint16_t>(type);
+}
+
+inline void GetStoreAtomicConfig(uint16_t &type, uint16_t &operation)
+{
+    type = aclshimCoreRegisters()->storeAtomicType;
+    operation = static_cast<uint16_t>(AtomicOp::ATOMIC_SUM);
 }
 
 template <typename T>

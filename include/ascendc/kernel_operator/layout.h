@@ -2,11 +2,9 @@
 #ifndef ACLSHIM_ASCENDC_LAYOUT_H
 #define ACLSHIM_ASCENDC_LAYOUT_H
 
-#include <cstddef>
 #include <cstdint>
-#include <tuple>
-#include <type_traits>
-#include <utility>
+
+#include "standard.h"
 
 #include "options.h"
 
@@ -48,7 +46,19 @@ enum class Hardware : uint8_t {
     MAX
 };
 
+constexpr Hardware GetPhyType(TPosition position)
+{
+    using H = Hardware;
+    constexpr Hardware memories[] = {H::GM,   H::L1,  H::L0A,    H::L1,     H::L0B, H::L1,
+                                     H::BIAS, H::L0C, H::GM,     H::UB,     H::UB,  H::UB,
+                                     H::L1,   H::L1,  H::FIXBUF, H::FIXBUF, H::MAX};
+    return memories[static_cast<int>(position)];
+}
+
+// Kernels define this as 0 to make their tensors smaller.
+#ifndef K_MAX_SHAPE_DIM
 constexpr int32_t K_MAX_SHAPE_DIM = 8;
+#endif
 
 struct ShapeInfo {
     ShapeInfo() = default;
@@ -83,44 +93,6 @@ inline int GetShapeSize(const ShapeInfo &info)
     return static_cast<int>(size);
 }
 
-namespace Std
-{
-
-using std::conditional;
-using std::conditional_t;
-using std::enable_if;
-using std::enable_if_t;
-using std::false_type;
-using std::get;
-using std::integral_constant;
-using std::is_base_of;
-using std::is_convertible;
-using std::is_same;
-using std::is_same_v;
-using std::make_tuple;
-using std::true_type;
-using std::tuple;
-using std::tuple_element;
-using std::tuple_size;
-using std::tuple_size_v;
-
-template <size_t value>
-using Int = integral_constant<size_t, value>;
-
-template <typename A, typename B>
-constexpr std::common_type_t<A, B> min(A a, B b)
-{
-    return b < a ? b : a;
-}
-
-template <typename A, typename B>
-constexpr std::common_type_t<A, B> max(A a, B b)
-{
-    return a < b ? b : a;
-}
-
-} // namespace Std
-
 template <typename... Sizes>
 using Shape = Std::tuple<Sizes...>;
 template <typename... Steps>
@@ -146,29 +118,72 @@ constexpr Coord<Indices...> MakeCoord(const Indices &...indices)
     return Coord<Indices...>(indices...);
 }
 
+template <typename C, typename ShapeType, typename StrideType>
+constexpr auto Crd2Idx(const C &coordinate, const ShapeType &shape, const StrideType &stride);
+
 namespace Shim
 {
 
-// The sum of coordinate times stride, through any nesting of tuples.
-template <typename C, typename S>
-constexpr auto offset_of(const C &coordinate, const S &stride)
+template <typename T>
+constexpr auto size_of(const T &shape)
 {
-    return coordinate * stride;
+    if constexpr (Std::is_tuple_v<T>)
+        return std::apply([](const auto &...part) { return (1 * ... * size_of(part)); }, shape);
+    else
+        return shape;
 }
 
-template <typename... C, typename... S>
-constexpr auto offset_of(const std::tuple<C...> &coordinates, const std::tuple<S...> &strides)
+// The offset along axis `i` and those after it. One number for several axes is split among them,
+// the first varying fastest.
+template <size_t i, typename C, typename ShapeType, typename StrideType>
+constexpr auto offset_from(const C &coordinate, const ShapeType &shape, const StrideType &stride)
 {
-    const auto with_coordinates = [&](const C &...coordinate) {
-        const auto sum = [&](const S &...stride) {
-            return (0 + ... + offset_of(coordinate, stride));
-        };
-        return std::apply(sum, strides);
-    };
-    return std::apply(with_coordinates, coordinates);
+    constexpr size_t rank = std::tuple_size_v<StrideType>;
+    if constexpr (i == rank) {
+        return 0;
+    } else if constexpr (Std::is_tuple_v<C>) {
+        static_assert(std::tuple_size_v<C> == rank, "the coordinate and the layout differ in rank");
+        return Crd2Idx(std::get<i>(coordinate), std::get<i>(shape), std::get<i>(stride)) +
+               offset_from<i + 1>(coordinate, shape, stride);
+    } else if constexpr (i + 1 == rank) {
+        return Crd2Idx(coordinate, std::get<i>(shape), std::get<i>(stride));
+    } else {
+        const auto size = size_of(std::get<i>(shape));
+        return Crd2Idx(coordinate % size, std::get<i>(shape), std::get<i>(stride)) +
+               offset_from<i + 1>(coordinate / size, shape, stride);
+    }
+}
+
+// The elements that an axis spans. Of a nested axis, the outermost level counts.
+template <typename Size, typename Step>
+constexpr size_t span_of(const Size &size, const Step &step)
+{
+    if constexpr (Std::is_tuple_v<Size>)
+        return span_of(std::get<1>(size), std::get<1>(step));
+    else
+        return static_cast<size_t>(size) * static_cast<size_t>(step);
+}
+
+// The whole tuple, or a tuple of some of its members.
+template <size_t... members, typename Tuple>
+constexpr decltype(auto) members_of(Tuple &tuple)
+{
+    if constexpr (sizeof...(members) == 0)
+        return (tuple);
+    else
+        return std::make_tuple(std::get<members>(tuple)...);
 }
 
 } // namespace Shim
+
+template <typename C, typename ShapeType, typename StrideType>
+constexpr auto Crd2Idx(const C &coordinate, const ShapeType &shape, const StrideType &stride)
+{
+    if constexpr (Std::is_tuple_v<StrideType>)
+        return Shim::offset_from<0>(coordinate, shape, stride);
+    else
+        return coordinate * stride;
+}
 
 template <typename ShapeType, typename StrideType>
 class Layout
@@ -179,30 +194,47 @@ public:
     {
     }
 
-    constexpr ShapeType &GetShape()
+    template <size_t... axes>
+    constexpr decltype(auto) GetShape()
     {
-        return shape_;
+        return Shim::members_of<axes...>(shape_);
     }
 
-    constexpr const ShapeType &GetShape() const
+    template <size_t... axes>
+    constexpr decltype(auto) GetShape() const
     {
-        return shape_;
+        return Shim::members_of<axes...>(shape_);
     }
 
-    constexpr StrideType &GetStride()
+    template <size_t... axes>
+    constexpr decltype(auto) GetStride()
     {
-        return stride_;
+        return Shim::members_of<axes...>(stride_);
     }
 
-    constexpr const StrideType &GetStride() const
+    template <size_t... axes>
+    constexpr decltype(auto) GetStride() const
     {
-        return stride_;
+        return Shim::members_of<axes...>(stride_);
+    }
+
+    constexpr const Layout &layout() const
+    {
+        return *this;
+    }
+
+    constexpr uint32_t GetSize() const
+    {
+        static_assert(std::tuple_size_v<ShapeType> == 2, "only a layout of two axes has a size");
+        return static_cast<uint32_t>(
+            Std::max(Shim::span_of(std::get<0>(shape_), std::get<0>(stride_)),
+                     Shim::span_of(std::get<1>(shape_), std::get<1>(stride_))));
     }
 
     template <typename CoordType>
     constexpr auto operator()(const CoordType &coordinates) const
     {
-        return Shim::offset_of(coordinates, stride_);
+        return Crd2Idx(coordinates, shape_, stride_);
     }
 
 private:
@@ -215,6 +247,23 @@ constexpr Layout<ShapeType, StrideType> MakeLayout(const ShapeType &shape, const
 {
     return {shape, stride};
 }
+
+template <typename C, typename ShapeType, typename StrideType>
+constexpr auto Crd2Idx(const C &coordinate, const Layout<ShapeType, StrideType> &layout)
+{
+    return layout(coordinate);
+}
+
+template <typename T>
+struct is_layout : std::false_type {
+};
+
+template <typename ShapeType, typename StrideType>
+struct is_layout<Layout<ShapeType, StrideType>> : std::true_type {
+};
+
+template <typename T>
+constexpr bool is_layout_v = is_layout<T>::value;
 
 template <typename T, TPosition pos = TPosition::GM,
           typename LayoutType = Layout<Shape<>, Stride<>>>

@@ -24,15 +24,19 @@ struct BinaryRepeatParams {
     uint8_t dstRepStride = 8;
     uint8_t src0RepStride = 8;
     uint8_t src1RepStride = 8;
+    // Hardware does not look at these.
+    uint32_t blockNumber = 8;
+    bool repeatStrideMode = false;
+    bool strideSizeMode = false;
 };
 
 struct UnaryRepeatParams {
     constexpr UnaryRepeatParams() = default;
 
     constexpr UnaryRepeatParams(uint16_t dstBlock, uint16_t srcBlock, uint8_t dstRepeat,
-                                uint8_t srcRepeat)
+                                uint8_t srcRepeat, bool half = false)
         : dstBlkStride(dstBlock), srcBlkStride(srcBlock), dstRepStride(dstRepeat),
-          srcRepStride(srcRepeat)
+          srcRepStride(srcRepeat), halfBlock(half)
     {
     }
 
@@ -40,6 +44,11 @@ struct UnaryRepeatParams {
     uint16_t srcBlkStride = 1;
     uint8_t dstRepStride = 8;
     uint8_t srcRepStride = 8;
+    // Hardware does not look at these.
+    uint32_t blockNumber = 8;
+    bool repeatStrideMode = false;
+    bool strideSizeMode = false;
+    bool halfBlock = false;
 };
 
 enum class MaskMode : uint8_t {
@@ -129,6 +138,18 @@ inline aclshimLanes counted(int64_t count, bool sets_mask = true)
     return {ACLSHIM_LANES_COUNT, sets_mask, count, {}};
 }
 
+// Every lane of so many repeats, whatever the core's mask.
+inline aclshimLanes repeated(int64_t repeats)
+{
+    return {ACLSHIM_LANES_BITS, true, repeats, {UINT64_MAX, UINT64_MAX}};
+}
+
+// So many repeats under the core's mask.
+inline aclshimLanes as_masked(int64_t repeats)
+{
+    return {ACLSHIM_LANES_BITS, false, repeats, {}};
+}
+
 inline aclshimInstruction instruction(const aclshimSite *site, int32_t opcode,
                                       const aclshimLanes &lanes, const aclshimOperand &dst,
                                       const aclshimOperand &a, const aclshimOperand &b = {},
@@ -142,6 +163,12 @@ void elementwise(aclshimInstruction work, Mode mode = {})
 {
     work.mode = static_cast<int32_t>(mode);
     aclshimCoreElementwise(&work);
+}
+
+inline void elementwise(aclshimInstruction work, aclshimFinish finish)
+{
+    work.mode = finish;
+    aclshimCoreCompound(&work);
 }
 
 template <typename T>

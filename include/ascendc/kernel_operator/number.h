@@ -39,6 +39,8 @@ private:
 
 using half = AscendC::Shim::Float16<5>;
 using bfloat16_t = AscendC::Shim::Float16<8>;
+using float16_t = half;
+using float32_t = float;
 
 namespace AscendC
 {

@@ -2,6 +2,7 @@
 #ifndef ACLSHIM_ASCENDC_PIPE_H
 #define ACLSHIM_ASCENDC_PIPE_H
 
+#include "copy.h"
 #include "mask.h"
 #include "sync.h"
 
@@ -9,6 +10,19 @@ namespace AscendC
 {
 
 class TPipe;
+
+// Hints for the vendor's code generation, given to a queue by address.
+struct TQueConfig {
+    bool nd2nz = false;
+    bool nz2nd = false;
+    bool scmBlockGroup = false;
+    uint32_t bufferLen = 0;
+    uint32_t bufferNumber = 0;
+    uint32_t consumerSize = 0;
+    TPosition consumer[8] = {};
+    bool enableStaticEvtId = false;
+    bool enableLoopQueue = false;
+};
 
 namespace Shim
 {
@@ -60,6 +74,18 @@ constexpr TPosition destination_of(TPosition position)
     const bool leaves =
         position == TPosition::VECOUT || position == TPosition::CO1 || position == TPosition::CO2;
     return leaves ? TPosition::GM : position;
+}
+
+constexpr uint32_t whole_blocks(uint32_t bytes)
+{
+    return (bytes + DEFAULT_C0_SIZE - 1) / DEFAULT_C0_SIZE * DEFAULT_C0_SIZE;
+}
+
+inline bool place_pool(aclshimPool &pool, uint32_t begin, uint32_t end)
+{
+    pool.begin = pool.next = begin;
+    pool.end = end;
+    return true;
 }
 
 } // namespace Shim
@@ -144,8 +170,28 @@ public:
         aclshimCoreFreeEvents(id_, site.of("FreeAllEvent"));
     }
 
+    // A pool calls the first of these once, and the second for each buffer.
+    void InitStartBufHandle(TBufHandle, uint8_t buffers, uint32_t, Shim::Site site = Shim::Site())
+    {
+        id_ = aclshimCoreInitUnplacedQueue(shape(), buffers, site.of("InitBuffer"));
+    }
+
+    template <typename Pool>
+    void InitBufHandle(Pool *owner, uint32_t index, TBufHandle, uint32_t address, uint32_t bytes,
+                       Shim::Site site = Shim::Site())
+    {
+        aclshimCorePlaceBuffer(id_, index, address, bytes, &owner->pool, site.of("InitBuffer"));
+    }
+
 private:
     friend class TPipe;
+
+    static constexpr aclshimQueueShape shape()
+    {
+        constexpr TPosition position = dst == TPosition::GM || src == TPosition::CO1 ? src : dst;
+        constexpr aclshimEvent filled = Shim::handover(src, dst);
+        return {static_cast<uint8_t>(position), depth, {filled.to, filled.from}};
+    }
 
     uint32_t id_ = 0;
 };
@@ -184,6 +230,41 @@ public:
         return part;
     }
 
+    // A TBuf can stand in for a queue, but then nothing is ordered.
+    template <typename T>
+    LocalTensor<T> AllocTensor() const
+    {
+        return Get<T>();
+    }
+
+    template <typename T>
+    LocalTensor<T> DeQue() const
+    {
+        return Get<T>();
+    }
+
+    template <typename T>
+    void EnQue(const LocalTensor<T> &) const
+    {
+    }
+
+    template <typename T>
+    void FreeTensor(const LocalTensor<T> &) const
+    {
+    }
+
+    void InitStartBufHandle(TBufHandle, uint8_t, uint32_t)
+    {
+    }
+
+    template <typename Pool>
+    void InitBufHandle(Pool *owner, uint32_t, TBufHandle, uint32_t address, uint32_t bytes,
+                       Shim::Site site = Shim::Site())
+    {
+        whole_ = Shim::placed(static_cast<uint8_t>(pos), address, bytes);
+        aclshimCoreCheckPooled(&owner->pool, &whole_, true, site.of("InitBuffer"));
+    }
+
 private:
     friend class TPipe;
 
@@ -199,8 +280,9 @@ public:
         Init();
     }
 
-    TPipe(const TPipe &) = delete;
-    TPipe &operator=(const TPipe &) = delete;
+    // Copies share the buffers, which are the core's.
+    TPipe(const TPipe &) = default;
+    TPipe &operator=(const TPipe &) = default;
 
     ~TPipe()
     {
@@ -224,6 +306,11 @@ public:
     void Destroy()
     {
         aclshimCoreBarrier(PIPE_ALL);
+        DestroyWithoutPipeAll();
+    }
+
+    void DestroyWithoutPipeAll()
+    {
         aclshimCoreIdentity()->pipe = nullptr;
     }
 
@@ -231,11 +318,7 @@ public:
     bool InitBuffer(TQueBind<src, dst, depth, mask> &queue, int64_t buffers, uint32_t bytes,
                     Shim::Site site = Shim::Site())
     {
-        constexpr TPosition position = dst == TPosition::GM || src == TPosition::CO1 ? src : dst;
-        constexpr aclshimEvent filled = Shim::handover(src, dst);
-        const aclshimQueueShape shape = {
-            static_cast<uint8_t>(position), depth, {filled.to, filled.from}};
-        queue.id_ = aclshimCoreInitQueue(shape, buffers, bytes, site.of("InitBuffer"));
+        queue.id_ = aclshimCoreInitQueue(queue.shape(), buffers, bytes, site.of("InitBuffer"));
         return true;
     }
 
@@ -245,6 +328,72 @@ public:
         buffer.whole_ =
             aclshimCoreInitBuffer(static_cast<uint8_t>(pos), bytes, site.of("InitBuffer"));
         return true;
+    }
+
+    // Each tuple is a buffer's address and length.
+    template <typename Queue, typename Address, typename Length, typename... Rest>
+    bool InitBuffer(Queue &queue, const std::tuple<Address, Length> &first, const Rest &...rest)
+    {
+        Shim::Site site = Shim::through_pointer();
+        const std::tuple<uint32_t, uint32_t> places[] = {first, rest...};
+        queue.InitStartBufHandle(nullptr, 1 + sizeof...(rest), 0, site);
+        uint32_t index = 0;
+        for (const auto &[address, bytes] : places)
+            aclshimCorePlaceBuffer(queue.id_, index++, address, bytes, nullptr,
+                                   site.of("InitBuffer"));
+        return true;
+    }
+
+    template <typename Pool>
+    bool InitBufPool(Pool &part, uint32_t bytes, Shim::Site site = Shim::Site())
+    {
+        const aclshimLocal place = aclshimCoreInitBuffer(static_cast<uint8_t>(Pool::poolPos), bytes,
+                                                         site.of("InitBufPool"));
+        return Shim::place_pool(part.pool, place.address, place.bufferEnd);
+    }
+
+    template <typename Pool, typename Shared>
+    static bool InitBufPool(Pool &part, uint32_t bytes, const Shared &shared,
+                            Shim::Site site = Shim::Site())
+    {
+        static_assert(GetPhyType(Pool::poolPos) == GetPhyType(Shared::poolPos),
+                      "pools that share lie in one memory");
+        const aclshimLocal place =
+            Shim::placed(static_cast<uint8_t>(Pool::poolPos), shared.pool.begin, bytes);
+        aclshimCoreCheckPooled(&shared.pool, &place, false, site.of("InitBufPool"));
+        return Shim::place_pool(part.pool, shared.pool.begin, shared.pool.end);
+    }
+
+    // On a 910B, UB spills only to device memory.
+    template <typename T>
+    void InitSpmBuffer(const GlobalTensor<T> &workspace, int32_t)
+    {
+        spill_ = workspace.handle;
+    }
+
+    // `extent` is a count or a DataCopyParams.
+    template <typename T, typename Extent = DataCopyParams>
+    void WriteSpmBuffer(const LocalTensor<T> &src, const Extent &extent, int32_t offset = 0,
+                        Shim::Site site = Shim::Site())
+    {
+        PipeBarrier<PIPE_ALL>();
+        DataCopy(spilled<T>(offset), src, extent, site);
+        PipeBarrier<PIPE_ALL>();
+    }
+
+    template <typename T, typename Extent = DataCopyParams>
+    void ReadSpmBuffer(const LocalTensor<T> &dst, const Extent &extent, int32_t offset = 0,
+                       Shim::Site site = Shim::Site())
+    {
+        PipeBarrier<PIPE_ALL>();
+        DataCopy(dst, spilled<T>(offset), extent, site);
+        PipeBarrier<PIPE_ALL>();
+    }
+
+    template <TPosition pos, typename T>
+    LocalTensor<T> GetAbsAddr(int32_t byteOffset, int32_t count) const
+    {
+        return LocalTensor<T>(pos, static_cast<uint32_t>(byteOffset), static_cast<uint32_t>(count));
     }
 
     static uint8_t *GetBaseAddr(int8_t position)
@@ -277,6 +426,17 @@ public:
     {
         aclshimCoreReleaseEventId(Shim::pipes_of(event), id, site.of("ReleaseEventID"));
     }
+
+private:
+    template <typename T>
+    GlobalTensor<T> spilled(int32_t offset) const
+    {
+        GlobalTensor<T> tensor;
+        tensor.handle = spill_;
+        return tensor[static_cast<uint64_t>(offset)];
+    }
+
+    aclshimGlobal spill_ = {};
 };
 
 // Allocates upward without rounding, in kernels that have no TPipe.
@@ -312,6 +472,15 @@ public:
     LocalTensor<T> Alloc(Shim::Site site = Shim::Site())
     {
         return Alloc<T>(count, site);
+    }
+
+    template <typename Trait, typename LayoutType = typename Trait::LiteLayoutType,
+              typename = std::enable_if_t<is_layout_v<LayoutType>>>
+    LocalTensor<Trait> Alloc(const LayoutType &layout = {}, Shim::Site site = Shim::Site())
+    {
+        const uint32_t address =
+            Alloc<Trait::tPos, PrimT<Trait>>(layout.GetSize(), site).handle.address;
+        return LocalTensor<Trait>(address, layout);
     }
 
     uint32_t GetCurAddr() const

@@ -19,6 +19,25 @@ struct BrcbRepeatParams {
     uint16_t dstRepStride = 8;
 };
 
+struct GatherRepeatParams {
+    constexpr GatherRepeatParams() = default;
+
+    constexpr GatherRepeatParams(uint8_t dstBlock, uint8_t dstRepeat)
+        : dstBlkStride(dstBlock), dstRepStride(dstRepeat)
+    {
+    }
+
+    uint8_t dstBlkStride = 1;
+    uint16_t dstRepStride = 8;
+};
+
+// A 910B has one GatherMask, whichever is named.
+enum class GatherMaskMode : uint8_t {
+    VERSION_V1,
+    VERSION_V2
+};
+constexpr GatherMaskMode defaultGatherMaskMode = GatherMaskMode::VERSION_V2;
+
 struct GatherMaskParams {
     constexpr GatherMaskParams() = default;
 
@@ -70,12 +89,6 @@ struct MrgSort4Info {
 namespace Shim
 {
 
-// Every lane of so many repeats, whatever the core's mask.
-inline aclshimLanes repeated(int64_t repeats)
-{
-    return {ACLSHIM_LANES_BITS, true, repeats, {UINT64_MAX, UINT64_MAX}};
-}
-
 template <typename T>
 uint64_t gather_mask(const aclshimSite *site, const LocalTensor<T> &dst, const LocalTensor<T> &src,
                      const aclshimOperand &pattern, bool counts, uint32_t mask,
@@ -84,7 +97,7 @@ uint64_t gather_mask(const aclshimSite *site, const LocalTensor<T> &dst, const L
     const aclshimInstruction work =
         instruction(site, ACLSHIM_OP_COPY, Mask(mask).times<T>(params.repeatTimes), operand(dst),
                     operand(src, params.src0BlockStride, params.src0RepeatStride), pattern);
-    return aclshimCoreGatherMask(&work, counts);
+    return aclshimCoreRegisters()->kept = aclshimCoreGatherMask(&work, counts);
 }
 
 } // namespace Shim
@@ -111,7 +124,30 @@ void Gather(const LocalTensor<T> &dst, const LocalTensor<T> &src,
     aclshimCoreGather(&work, base);
 }
 
-template <typename T, typename U>
+template <typename T>
+void Gather(const LocalTensor<T> &dst, const LocalTensor<T> &src,
+            const LocalTensor<uint32_t> &offsets, uint32_t base, Shim::Mask mask, int64_t repeat,
+            uint16_t dstRepStride, Shim::Site site = Shim::Site())
+{
+    const aclshimInstruction work = Shim::instruction(
+        site.of("Gather"), ACLSHIM_OP_COPY, mask.times<T>(repeat),
+        Shim::operand(dst, 1, dstRepStride), Shim::operand(src), Shim::operand(offsets));
+    aclshimCoreGather(&work, base);
+}
+
+template <typename T>
+void Gatherb(const LocalTensor<T> &dst, const LocalTensor<T> &src,
+             const LocalTensor<uint32_t> &offsets, int64_t repeat, const GatherRepeatParams &params,
+             Shim::Site site = Shim::Site())
+{
+    const aclshimInstruction work = Shim::instruction(
+        site.of("Gatherb"), ACLSHIM_OP_COPY, Shim::repeated(repeat),
+        Shim::operand(dst, params.dstBlkStride ? params.dstBlkStride : 1, params.dstRepStride),
+        Shim::operand(src), Shim::operand(offsets));
+    aclshimCoreGatherBlocks(&work);
+}
+
+template <typename T, typename U, GatherMaskMode = defaultGatherMaskMode>
 void GatherMask(const LocalTensor<T> &dst, const LocalTensor<T> &src, const LocalTensor<U> &pattern,
                 bool reduceMode, uint32_t mask, const GatherMaskParams &params, uint64_t &kept,
                 Shim::Site site = Shim::Site())
@@ -121,22 +157,13 @@ void GatherMask(const LocalTensor<T> &dst, const LocalTensor<T> &src, const Loca
                              params);
 }
 
-template <typename T>
+template <typename T, GatherMaskMode = defaultGatherMaskMode>
 void GatherMask(const LocalTensor<T> &dst, const LocalTensor<T> &src, uint8_t pattern,
                 bool reduceMode, uint32_t mask, const GatherMaskParams &params, uint64_t &kept,
                 Shim::Site site = Shim::Site())
 {
     kept = Shim::gather_mask(site.of("GatherMask"), dst, src, Shim::scalar(pattern), reduceMode,
                              mask, params);
-}
-
-template <typename T>
-void Transpose(const LocalTensor<T> &dst, const LocalTensor<T> &src, Shim::Site site = Shim::Site())
-{
-    const aclshimInstruction work =
-        Shim::instruction(site.of("Transpose"), ACLSHIM_OP_COPY, Shim::repeated(1),
-                          Shim::operand(dst), Shim::operand(src));
-    aclshimCoreTranspose(&work);
 }
 
 template <typename T>

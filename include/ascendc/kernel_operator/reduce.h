@@ -72,6 +72,26 @@ T GetAccVal()
     return static_cast<T>(aclshimCoreRegisters()->lastSum);
 }
 
+template <typename T>
+T GetReduceRepeatSumSpr()
+{
+    return GetAccVal<T>();
+}
+
+// The index comes as the bits of an unsigned integer.
+template <typename T>
+void GetReduceRepeatMaxMinSpr(T &value, T &index)
+{
+    value = static_cast<T>(aclshimCoreRegisters()->lastExtreme);
+    index = Shim::load<T>(&aclshimCoreRegisters()->lastExtremeIndex, 0);
+}
+
+template <typename T>
+void GetReduceMaxMinCount(T &value, T &index)
+{
+    GetReduceRepeatMaxMinSpr(value, index);
+}
+
 #define ACLSHIM_REDUCE_EXTREME(Name, type)                                                         \
     template <typename T>                                                                          \
     void Name(const LocalTensor<T> &dst, const LocalTensor<T> &src, const LocalTensor<T> &work,    \
@@ -119,13 +139,25 @@ ACLSHIM_REPEAT_FIRST(BlockReduceSum, ReduceType::SUM, ACLSHIM_REDUCE_BLOCK)
 ACLSHIM_REPEAT_FIRST(BlockReduceMax, ReduceType::MAX, ACLSHIM_REDUCE_BLOCK)
 ACLSHIM_REPEAT_FIRST(BlockReduceMin, ReduceType::MIN, ACLSHIM_REDUCE_BLOCK)
 ACLSHIM_REPEAT_FIRST(PairReduceSum, ReduceType::SUM, ACLSHIM_REDUCE_PAIR)
-ACLSHIM_MASK_FIRST(ReduceRepeat, type, ACLSHIM_REDUCE_REPEAT, ReduceType type, typename T)
-ACLSHIM_MASK_FIRST(ReduceDataBlock, type, ACLSHIM_REDUCE_BLOCK, ReduceType type, typename T)
-ACLSHIM_MASK_FIRST(ReducePairElem, type, ACLSHIM_REDUCE_PAIR, ReduceType type, typename T)
+ACLSHIM_MASK_FIRST(ReduceRepeat, type, ACLSHIM_REDUCE_REPEAT, ReduceType type, typename T,
+                   typename U = T)
+ACLSHIM_MASK_FIRST(ReduceDataBlock, type, ACLSHIM_REDUCE_BLOCK, ReduceType type, typename T,
+                   typename U = T)
+ACLSHIM_MASK_FIRST(ReducePairElem, type, ACLSHIM_REDUCE_PAIR, ReduceType type, typename T,
+                   typename U = T)
 
 #undef ACLSHIM_REPEAT_FIRST
 #undef ACLSHIM_MASK_FIRST
 #undef ACLSHIM_REDUCE_PARTS
+
+template <typename T, bool isSetMask = true>
+void RepeatReduceSum(const LocalTensor<T> &dst, const LocalTensor<T> &src, int32_t repeat,
+                     int32_t mask, int32_t, uint32_t srcBlkStride, uint32_t dstRepStride,
+                     uint32_t srcRepStride, Shim::Site site = Shim::Site())
+{
+    WholeReduceSum<T, isSetMask>(dst, src, mask, repeat, dstRepStride, srcBlkStride, srcRepStride,
+                                 {}, site);
+}
 
 } // namespace AscendC
 #endif

@@ -65,5 +65,18 @@ struct Index {
     Site site;
 };
 
+// The same for the right side of an operator on two tensors.
+template <typename T>
+struct Located {
+    Located(const T &operand, const char *file = __builtin_FILE(), int line = __builtin_LINE(),
+            bool strict = !ACLSHIM_AUTO_SYNC)
+        : value(operand), site(file, line, strict)
+    {
+    }
+
+    const T &value;
+    Site site;
+};
+
 } // namespace AscendC::Shim
 #endif

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <string>
 
+#include "constants.h"
 #include "layout.h"
 #include "number.h"
 #include "site.h"
@@ -42,6 +43,9 @@ enum class DcciDst : uint64_t {
     CACHELINE_OUT,
     CACHELINE_ATOMIC
 };
+
+template <typename T>
+class LocalTensor;
 
 namespace Shim
 {
@@ -127,6 +131,67 @@ void store(void *address, uint64_t index, const T &value)
     }
 }
 
+template <typename T>
+aclshimOperand operand(const LocalTensor<T> &tensor, uint32_t block_stride = 1,
+                       uint32_t repeat_stride = 8)
+{
+    using Element = PrimT<T>;
+    return {tensor.handle,
+            element_type<Element>(),
+            element_bits<Element>,
+            block_stride,
+            repeat_stride,
+            false,
+            0};
+}
+
+// Published kernels place a tensor by assigning to the fields of its `address_`. Each of these
+// shares its storage with the tensor's handle.
+union AddressFields {
+    struct {
+        void operator=(uint8_t position)
+        {
+            handle.position = position;
+        }
+        operator uint8_t() const
+        {
+            return handle.position;
+        }
+        aclshimLocal handle;
+    } logicPos;
+    struct {
+        void operator=(uint64_t address)
+        {
+            if (address > UINT32_MAX)
+                address = aclshimCoreLocalAt(address, through_pointer().of("bufferAddr")).address;
+            handle = {
+                static_cast<uint32_t>(address), handle.length, 0, INT32_MAX, 0, handle.position};
+        }
+        operator uint32_t() const
+        {
+            return handle.address;
+        }
+        aclshimLocal handle;
+    } bufferAddr;
+    struct {
+        void operator=(uint32_t bytes)
+        {
+            handle.length = bytes;
+        }
+        operator uint32_t() const
+        {
+            return handle.length;
+        }
+        aclshimLocal handle;
+    } dataLen;
+};
+
+// `a + b`, which runs when it is assigned to a tensor.
+template <typename T, bool compares>
+struct Pending {
+    aclshimInstruction work;
+};
+
 } // namespace Shim
 
 template <typename T>
@@ -140,6 +205,21 @@ public:
     LocalTensor(TPosition position, uint32_t address, uint32_t count)
         : handle(
               Shim::placed(static_cast<uint8_t>(position), address, Shim::local_bytes_of<T>(count)))
+    {
+    }
+
+    // These two take the position, and the layout's type, from a TensorTrait.
+    template <typename LayoutType, typename Trait = T,
+              typename = std::enable_if_t<is_layout_v<LayoutType>>>
+    LocalTensor(uint32_t address, const LayoutType &layout)
+        : LocalTensor(Trait::tPos, address, layout.GetSize())
+    {
+        if constexpr (std::is_same_v<LayoutType, typename Trait::LiteLayoutType>)
+            this->SetTensorTrait(layout);
+    }
+
+    template <typename Trait = T, typename LayoutType = typename Trait::LiteLayoutType>
+    LocalTensor(uint32_t address) : LocalTensor(address, LayoutType())
     {
     }
 
@@ -177,6 +257,44 @@ public:
         rest.handle.length -=
             skipped < handle.length ? static_cast<uint32_t>(skipped) : handle.length;
         return rest;
+    }
+
+#define ACLSHIM_OPERATOR(symbol, opcode, mode)                                                     \
+    Shim::Pending<T, opcode == ACLSHIM_OP_COMPARE> operator symbol(                                \
+        Shim::Located<LocalTensor> other) const                                                    \
+    {                                                                                              \
+        return {{*other.site.of("operator" #symbol),                                               \
+                 opcode,                                                                           \
+                 mode,                                                                             \
+                 {ACLSHIM_LANES_COUNT, true, GetSize(), {}},                                       \
+                 {},                                                                               \
+                 {Shim::operand(*this), Shim::operand(other.value), {}}}};                         \
+    }
+    ACLSHIM_OPERATOR(+, ACLSHIM_OP_ADD, 0)
+    ACLSHIM_OPERATOR(-, ACLSHIM_OP_SUB, 0)
+    ACLSHIM_OPERATOR(*, ACLSHIM_OP_MUL, 0)
+    ACLSHIM_OPERATOR(/, ACLSHIM_OP_DIV, 0)
+    ACLSHIM_OPERATOR(&, ACLSHIM_OP_AND, 0)
+    ACLSHIM_OPERATOR(|, ACLSHIM_OP_OR, 0)
+    ACLSHIM_OPERATOR(<, ACLSHIM_OP_COMPARE, 0)
+    ACLSHIM_OPERATOR(>, ACLSHIM_OP_COMPARE, 1)
+    ACLSHIM_OPERATOR(==, ACLSHIM_OP_COMPARE, 2)
+    ACLSHIM_OPERATOR(<=, ACLSHIM_OP_COMPARE, 3)
+    ACLSHIM_OPERATOR(>=, ACLSHIM_OP_COMPARE, 4)
+    ACLSHIM_OPERATOR(!=, ACLSHIM_OP_COMPARE, 5)
+#undef ACLSHIM_OPERATOR
+
+    // Arithmetic covers the whole destination, and a comparison the whole of its left side.
+    template <typename U, bool compares>
+    void operator=(Shim::Pending<U, compares> pending)
+    {
+        static_assert(compares || std::is_same_v<T, U>, "the three tensors have one type");
+        aclshimInstruction &work = pending.work;
+        const bool counts_halves = work.opcode == ACLSHIM_OP_AND || work.opcode == ACLSHIM_OP_OR;
+        work.dst = Shim::operand(*this);
+        if (!compares)
+            work.lanes.times = counts_halves ? handle.length / 2 : GetSize();
+        aclshimCoreElementwise(&work);
     }
 
     uint32_t GetSize() const
@@ -244,6 +362,11 @@ public:
             handle.bufferEnd = ACLSHIM_UB_BYTES;
     }
 
+    void InitBuffer(uint32_t byteOffset, uint32_t count)
+    {
+        handle = Shim::placed(handle.position, byteOffset, Shim::local_bytes_of<T>(count));
+    }
+
     template <typename U>
     void SetAddrWithOffset(const LocalTensor<U> &src, uint32_t offset)
     {
@@ -263,7 +386,10 @@ public:
         aclshimCorePrint(&all, count < GetSize() ? count : GetSize(), site.of("Print"));
     }
 
-    aclshimLocal handle = {}; // not part of Ascend C
+    union {
+        aclshimLocal handle = {}; // not part of Ascend C
+        Shim::AddressFields address_;
+    };
 
 private:
     void *element(uint64_t index, int32_t use, const aclshimSite *site) const
@@ -376,20 +502,6 @@ void DataCachePreload(const GlobalTensor<uint64_t> &, T)
 
 namespace Shim
 {
-
-template <typename T>
-aclshimOperand operand(const LocalTensor<T> &tensor, uint32_t block_stride = 1,
-                       uint32_t repeat_stride = 8)
-{
-    using Element = PrimT<T>;
-    return {tensor.handle,
-            element_type<Element>(),
-            element_bits<Element>,
-            block_stride,
-            repeat_stride,
-            false,
-            0};
-}
 
 template <typename T>
 uint64_t bits_of(const T &value)

@@ -44,9 +44,6 @@ constexpr bool implemented = false;
 namespace AscendC
 {
 
-ACLSHIM_MISSING_FUNCTION(TransDataTo5HD, ACLSHIM_OTHER)
-ACLSHIM_MISSING_TYPE(ListTensorDesc, ACLSHIM_OTHER)
-ACLSHIM_MISSING_TEMPLATE(TBufPool, ACLSHIM_OTHER, auto position, auto buffers = 4)
 ACLSHIM_MISSING_TEMPLATE(Hccl, "collectives are not simulated", auto server = 0)
 ACLSHIM_MISSING_TYPE(KfcWorkspace, ACLSHIM_GROUPS)
 ACLSHIM_MISSING_TEMPLATE(CubeResGroupHandle, ACLSHIM_GROUPS, typename Message)

@@ -117,11 +117,22 @@ using Count = std::conditional_t<opcode == ACLSHIM_OP_CAST || opcode == ACLSHIM_
         (const LocalTensor<T> &dst, const LocalTensor<T> &src0, const LocalTensor<T> &src1),       \
         (Shim::operand(dst), Shim::operand(src0), Shim::operand(src1)))
 
-#define ACLSHIM_WITH_SCALAR(Name, opcode)                                                          \
+// Kernels may spell out the scalar's type as a second template argument.
+#define ACLSHIM_WITH_TYPES(Name, opcode, ...)                                                      \
     ACLSHIM_INSTRUCTION(                                                                           \
-        Name, opcode, 0, UnaryRepeatParams, (typename T),                                          \
+        Name, opcode, 0, UnaryRepeatParams, (__VA_ARGS__),                                         \
         (const LocalTensor<T> &dst, const LocalTensor<T> &src, const PrimT<T> &scalar),            \
         (Shim::operand(dst), Shim::operand(src), Shim::scalar(scalar)))
+#define ACLSHIM_WITH_SCALAR(Name, opcode)                                                          \
+    ACLSHIM_WITH_TYPES(Name, opcode, typename T)                                                   \
+    ACLSHIM_WITH_TYPES(Name, opcode, typename T, typename Scalar)
+
+// U is the type of the sources.
+#define ACLSHIM_COMPOUND(Name, opcode, finish, U, ...)                                             \
+    ACLSHIM_INSTRUCTION(                                                                           \
+        Name, opcode, finish, BinaryRepeatParams, (__VA_ARGS__),                                   \
+        (const LocalTensor<T> &dst, const LocalTensor<U> &src0, const LocalTensor<U> &src1),       \
+        (Shim::operand(dst), Shim::operand(src0), Shim::operand(src1)))
 
 #define ACLSHIM_COMPARE_SCALAR(Name)                                                               \
     ACLSHIM_INSTRUCTION(                                                                           \
@@ -155,6 +166,15 @@ ACLSHIM_UNARY(Rsqrt, ACLSHIM_OP_RSQRT)
 ACLSHIM_UNARY(Reciprocal, ACLSHIM_OP_RECIPROCAL)
 ACLSHIM_UNARY(Relu, ACLSHIM_OP_RELU)
 ACLSHIM_UNARY(Not, ACLSHIM_OP_NOT)
+
+ACLSHIM_COMPOUND(AddRelu, ACLSHIM_OP_ADD, ACLSHIM_FINISH_RELU, T, typename T)
+ACLSHIM_COMPOUND(SubRelu, ACLSHIM_OP_SUB, ACLSHIM_FINISH_RELU, T, typename T)
+ACLSHIM_COMPOUND(MulAddRelu, ACLSHIM_OP_FUSED_MUL_ADD, ACLSHIM_FINISH_RELU, T, typename T)
+ACLSHIM_COMPOUND(FusedMulAddRelu, ACLSHIM_OP_FUSED_MUL_ADD, ACLSHIM_FINISH_RELU, T, typename T)
+ACLSHIM_COMPOUND(AddReluCast, ACLSHIM_OP_ADD, ACLSHIM_FINISH_RELU_CAST, U, typename T, typename U)
+ACLSHIM_COMPOUND(SubReluCast, ACLSHIM_OP_SUB, ACLSHIM_FINISH_RELU_CAST, U, typename T, typename U)
+ACLSHIM_COMPOUND(AddDeqRelu, ACLSHIM_OP_ADD, ACLSHIM_FINISH_DEQUANT_RELU, U, typename T, typename U)
+ACLSHIM_COMPOUND(MulCast, ACLSHIM_OP_MUL, ACLSHIM_FINISH_CAST, U, typename T, typename U)
 
 ACLSHIM_COMPARE_SCALAR(CompareScalar)
 ACLSHIM_COMPARE_SCALAR(Compares)
@@ -191,7 +211,9 @@ ACLSHIM_INSTRUCTION(Select, ACLSHIM_OP_SELECT, mode, BinaryRepeatParams, (typena
                      Shim::operand(bits)))
 
 #undef ACLSHIM_COMPARE_SCALAR
+#undef ACLSHIM_COMPOUND
 #undef ACLSHIM_WITH_SCALAR
+#undef ACLSHIM_WITH_TYPES
 #undef ACLSHIM_BINARY
 #undef ACLSHIM_UNARY
 #undef ACLSHIM_INSTRUCTION
@@ -242,10 +264,81 @@ void Copy(const LocalTensor<T> &dst, const LocalTensor<T> &src, Shim::Mask mask,
                           Shim::operand(src, params.srcStride, params.srcRepeatSize)));
 }
 
-inline void SetDeqScale(half scale)
+template <typename T, bool isSetMask = true>
+void ShiftRight(const LocalTensor<T> &dst, const LocalTensor<T> &src, PrimT<T> distance,
+                Shim::Mask mask, int64_t repeat, const UnaryRepeatParams &params, bool rounds,
+                Shim::Site site = Shim::Site())
 {
-    aclshimCoreRegisters()->hasDequantScale = true;
-    aclshimCoreRegisters()->dequantScale = scale;
+    const aclshimInstruction work =
+        Shim::Extent(mask.times<T>(repeat, isSetMask), params)
+            .on(site.of("ShiftRight"), ACLSHIM_OP_SHIFT_RIGHT, Shim::operand(dst),
+                Shim::operand(src), Shim::scalar(distance));
+    if (rounds && std::is_signed_v<PrimT<T>> && distance > 0)
+        Shim::elementwise(work, ACLSHIM_FINISH_ROUND);
+    else
+        Shim::elementwise(work);
+}
+
+template <bool isSetMask>
+void AddDeqRelu(const LocalTensor<half> &dst, const LocalTensor<int32_t> &src0,
+                const LocalTensor<int32_t> &src1, Shim::Mask mask, int64_t repeat,
+                const BinaryRepeatParams &params, Shim::Site site = Shim::Site())
+{
+    AddDeqRelu<half, int32_t, isSetMask>(dst, src0, src1, mask, repeat, params, site);
+}
+
+namespace Shim
+{
+
+// From int32_t it is a plain Cast. From int16_t, each block gives half a block.
+template <typename T, typename U>
+void dequantise(const aclshimSite *site, const Extent &extent, const LocalTensor<T> &dst,
+                const LocalTensor<U> &src, bool by_table, bool high_half)
+{
+    const aclshimInstruction work = extent.on(site, ACLSHIM_OP_CAST, operand(dst), operand(src));
+    if (std::is_same_v<PrimT<T>, half> && std::is_same_v<PrimT<U>, int32_t>)
+        elementwise(work, RoundMode::CAST_RINT);
+    else
+        aclshimCoreQuantise(&work, by_table, high_half);
+}
+
+} // namespace Shim
+
+#define ACLSHIM_DEQUANTISE(Name)                                                                   \
+    template <typename T, typename U, bool isVecDeq = true, bool halfBlock = true>                 \
+    void Name(const LocalTensor<T> &dst, const LocalTensor<U> &src, uint32_t count,                \
+              Shim::Site site = Shim::Site())                                                      \
+    {                                                                                              \
+        Shim::dequantise(site.of(#Name), Shim::Extent(Shim::counted(count)), dst, src, isVecDeq,   \
+                         halfBlock);                                                               \
+    }                                                                                              \
+    template <typename T, typename U, bool isSetMask = true, bool isVecDeq = true,                 \
+              bool halfBlock = true>                                                               \
+    void Name(const LocalTensor<T> &dst, const LocalTensor<U> &src, Shim::Mask mask,               \
+              int64_t repeat, const UnaryRepeatParams &params, Shim::Site site = Shim::Site())     \
+    {                                                                                              \
+        Shim::dequantise(site.of(#Name), Shim::Extent(mask.times<U>(repeat, isSetMask), params),   \
+                         dst, src, isVecDeq, halfBlock);                                           \
+    }
+
+ACLSHIM_DEQUANTISE(CastDequant)
+ACLSHIM_DEQUANTISE(CastDeq)
+#undef ACLSHIM_DEQUANTISE
+
+template <typename T>
+void BilinearInterpolation(const LocalTensor<T> &dst, const LocalTensor<T> &src0,
+                           const LocalTensor<uint32_t> &offsets, const LocalTensor<T> &weights,
+                           Shim::Mask mask, uint8_t hRepeat, bool repeatMode, uint16_t dstBlkStride,
+                           uint16_t vROffset, uint8_t vRepeat, const LocalTensor<uint8_t> &scratch,
+                           Shim::Site site = Shim::Site())
+{
+    const aclshimInstruction work =
+        Shim::instruction(site.of("BilinearInterpolation"), ACLSHIM_OP_MUL_ADD_DST,
+                          mask.times<T>(vRepeat), Shim::operand(dst, dstBlkStride),
+                          Shim::operand(src0), Shim::operand(offsets), Shim::operand(weights));
+    aclshimCoreInterpolate(&work, hRepeat, repeatMode, vROffset);
+    aclshimCoreSpoil(&scratch.handle, &dst.handle,
+                     uint64_t{hRepeat} * vRepeat * DEFAULT_BLOCK_SIZE);
 }
 
 } // namespace AscendC

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "ascendc/kernel_operator/abi.h"
+
 enum {
     EXACT = 1 << ROUND_NONE,
     FIVE =
@@ -153,4 +155,18 @@ void cast_lanes(void *out, dtype type, lane_input input, int64_t count, rounding
             values[i] = round_to_format(values[i], type, mode);
     }
     convert_dense(out, type, values, DT_F64, count);
+}
+
+void saturate_halves(void *values, dtype type, int64_t count)
+{
+    const uint16_t infinite = type == DT_F16 ? 0x7C00 : 0x7F80;
+    uint16_t *bits = values;
+    for (int64_t i = 0; dtype_in(type, HALVES) && i < count; i++)
+        if ((bits[i] & infinite) == infinite)
+            bits[i] = (bits[i] & INT16_MAX) == infinite ? bits[i] - 1 : 0;
+}
+
+void aclshimCoreCastScalar(void *result, int32_t type, float value, int32_t mode)
+{
+    cast_lanes(result, type, (lane_input){&value, DT_F32, NULL}, 1, mode, 1);
 }

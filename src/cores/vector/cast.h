@@ -8,4 +8,7 @@
 unsigned cast_roundings(dtype from, dtype to);
 void cast_lanes(void *out, dtype type, lane_input input, int64_t count, rounding mode, float scale);
 
+/* If they are 16-bit floats, makes infinities the largest numbers and NaNs zero. */
+void saturate_halves(void *values, dtype type, int64_t count);
+
 #endif

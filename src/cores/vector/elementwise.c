@@ -188,6 +188,9 @@ static void compute(const execution *run, lane_data out, const lane_data in[INPU
     default:
         compute_lanes(work->opcode, out.bytes, work->dst.type, inputs, count);
     }
+    if (run->self->registers.saturatesHalves && work->opcode <= ACLSHIM_OP_CAST &&
+        work->opcode != ACLSHIM_OP_COPY)
+        saturate_halves(out.bytes, work->dst.type, count);
 }
 
 static lane_data in_ub(const execution *run, const lane_operand *operand, int64_t first)
@@ -353,7 +356,7 @@ static void check_values(const execution *run)
         core_advise(run->self, FINDING_OUT_OF_BOUNDS, "limit the distance",
                     "the distance must be 0 to %d", work->dst.bits);
     else if (opcode == ACLSHIM_OP_CAST && work->src[0].type == DT_I32 && work->dst.type == DT_F16 &&
-             !run->self->registers.hasDequantScale)
+             run->self->registers.dequantForm != ACLSHIM_DEQUANT_HALF)
         core_advise(run->self, FINDING_UNINIT_READ, "call SetDeqScale first, with 1 if need be",
                     "a cast from int32 to float16 is scaled, but SetDeqScale was not called");
 }

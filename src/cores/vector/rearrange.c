@@ -1,4 +1,4 @@
-/* The instructions that move elements between lanes: broadcasts, gathers and Transpose. */
+/* The instructions that move elements between lanes: broadcasts and gathers. */
 #include <string.h>
 
 #include "cores/pipes.h"
@@ -68,34 +68,64 @@ static aclshimLocal gathered_element(core *self, const aclshimInstruction *work,
     return element;
 }
 
+static bool plan_gather(core *self, const aclshimInstruction *work, lane_plan *plan)
+{
+    if (work->lanes.form != ACLSHIM_LANES_COUNT)
+        return plan_lanes(self, &work->lanes, work->dst.bits, MAX_REPEATS, plan);
+    if (!plan_count(self, work->lanes.times, (int64_t)REPEAT_BYTES * 8 / work->dst.bits, plan))
+        return false;
+    /* The whole repeats are one instruction and the tail another, whose mask is left behind. */
+    checked_repeats(self, plan->limit / plan->width, MAX_REPEATS);
+    enable_first_lanes(self, (plan->limit - 1) % plan->width + 1);
+    return true;
+}
+
 void aclshimCoreGather(const aclshimInstruction *work, uint32_t base)
 {
     core *self = begin_moving(work);
     lane_plan plan;
-    if (!self ||
-        !plan_count(self, work->lanes.times, (int64_t)REPEAT_BYTES * 8 / work->dst.bits, &plan))
+    if (!self || !plan_gather(self, work, &plan))
         return;
-    /* The whole repeats are one instruction and the tail another, whose mask is left behind. */
-    checked_repeats(self, plan.limit / plan.width, MAX_REPEATS);
-    enable_first_lanes(self, (plan.limit - 1) % plan.width + 1);
-    const uint32_t size = work->dst.bits / 8;
-    const uint32_t to = work->dst.tensor.address;
-    ub_claim(self, "dst", &work->dst.tensor, plan.limit * size, BLOCK_BYTES, true);
-    ub_claim(self, "srcOffset", &work->src[1].tensor, plan.limit * sizeof(uint32_t), BLOCK_BYTES,
-             false);
+    const int64_t size = work->dst.bits / 8;
+    const lane_operand dst = strided_operand("dst", &work->dst);
+    const lane_operand offsets = packed_operand("srcOffset", &work->src[1].tensor, 32, &plan);
+    claim_lanes(self, &plan, &dst, true);
+    claim_lanes(self, &plan, &offsets, false);
     ub_admit(self, "src", &work->src[0].tensor, 0, BLOCK_BYTES);
 
-    for (int64_t first = 0; first < plan.limit; first += plan.width) {
-        const int64_t count = least(plan.width, plan.limit - first);
+    for (int64_t repeat = 0; repeat < plan.repeats; repeat++) {
         repeat_data result;
-        for (int64_t lane = 0; lane < count; lane++) {
-            const aclshimLocal element = gathered_element(self, work, base, first + lane);
-            memcpy(result.bytes + lane * size,
-                   ub_claim(self, "a gathered element", &element, size, size, false), size);
-            memcpy(result.taint + lane * size, self->history.taint + element.address, size);
-        }
-        memcpy(self->memory + to + first * size, result.bytes, count * size);
-        memcpy(self->history.taint + to + first * size, result.taint, count * size);
+        for (lane_walk walk = walk_lanes(&plan, &dst, repeat); next_piece(&walk);)
+            for (int64_t at = walk.offset; at < walk.offset + walk.bytes; at += size) {
+                const aclshimLocal element =
+                    gathered_element(self, work, base, repeat * plan.width + at / size);
+                memcpy(result.bytes + at,
+                       ub_claim(self, "a gathered element", &element, size, size, false), size);
+                memcpy(result.taint + at, self->history.taint + element.address, size);
+            }
+        store_repeat(self, &plan, &dst, repeat, &result);
+    }
+}
+
+void aclshimCoreGatherBlocks(const aclshimInstruction *work)
+{
+    core *self = begin_moving(work);
+    const int64_t repeats = self ? checked_repeats(self, work->lanes.times, MAX_REPEATS) : 0;
+    if (repeats == 0)
+        return;
+    reset_mask(self);
+    lane_operand dst = strided_operand("dst", &work->dst);
+    dst.bits = (int64_t)BLOCK_BYTES * 8;
+    lane_plan plan;
+    plan_whole(&plan, BLOCKS_PER_REPEAT, repeats);
+    claim_lanes(self, &plan, &dst, true);
+    ub_claim(self, "offset", &work->src[1].tensor, plan.limit * sizeof(uint32_t), BLOCK_BYTES,
+             false);
+    for (int64_t i = 0; i < plan.limit; i++) {
+        const aclshimLocal block = gathered_element(self, work, 0, i);
+        ub_claim(self, "a gathered block", &block, BLOCK_BYTES, BLOCK_BYTES, false);
+        ub_move(self, lane_address(&dst, i / plan.width, i % plan.width), block.address,
+                BLOCK_BYTES);
     }
 }
 
@@ -152,36 +182,6 @@ uint64_t aclshimCoreGatherMask(const aclshimInstruction *work, bool counts)
                 ub_move(self, work->dst.tensor.address + kept++ * size,
                         lane_address(&src, repeat, lane), size);
     return kept;
-}
-
-static void transpose_square(void *to, const void *from)
-{
-    enum {
-        SIDE = 16
-    };
-    uint16_t square[SIDE][SIDE];
-    memcpy(square, from, sizeof square);
-    for (int row = 0; row < SIDE; row++)
-        for (int column = 0; column < SIDE; column++)
-            memcpy((char *)to + (row * SIDE + column) * sizeof **square, &square[column][row],
-                   sizeof **square);
-}
-
-void aclshimCoreTranspose(const aclshimInstruction *work)
-{
-    enum {
-        SQUARE_BYTES = 16 * 16 * 2
-    };
-    core *self = begin_instruction(&work->site, PIPE_V);
-    if (!self)
-        return;
-    require_type(self, &work->dst, HALVES | ONLY(DT_I16) | ONLY(DT_U16));
-    const aclshimLocal *dst = &work->dst.tensor;
-    const aclshimLocal *src = &work->src[0].tensor;
-    char *to = ub_claim(self, "dst", dst, SQUARE_BYTES, BLOCK_BYTES, true);
-    transpose_square(to, ub_claim(self, "src", src, SQUARE_BYTES, BLOCK_BYTES, false));
-    if (self->checking)
-        transpose_square(self->history.taint + dst->address, self->history.taint + src->address);
 }
 
 void aclshimCoreBroadcast(const aclshimInstruction *work, const uint32_t dstShape[2],

@@ -6,6 +6,7 @@
 #include "cores/report.h"
 #include "cores/taint.h"
 #include "cores/ub.h"
+#include "cores/vector/cast.h"
 #include "cores/vector/lanes.h"
 #include "cores/vector/precision.h"
 #include "cores/vector/simd/formulas.h"
@@ -143,6 +144,8 @@ static void store_result(core *self, const aclshimInstruction *work, uint32_t ad
     if (work->mode != ORDER_ONLY_INDEX)
         convert_dense(bytes + (work->mode == ORDER_INDEX_VALUE ? size : 0), work->dst.type,
                       &result.value, DT_F32, 1);
+    if (work->opcode == ACLSHIM_OP_ADD && self->registers.saturatesHalves)
+        saturate_halves(bytes, work->dst.type, 1);
     if (work->mode == ORDER_ONLY_INDEX)
         memcpy(bytes, &result.index, sizeof result.index);
     else if (work->mode != ORDER_ONLY_VALUE)
@@ -158,6 +161,12 @@ static int64_t partial_results(const aclshimInstruction *work, const lane_plan *
     if (plan->repeats == 1)
         return work->mode == ORDER_ONLY_VALUE ? 2 : 0;
     return 2 * (plan->limit / plan->width);
+}
+
+static void remember_extreme(core *self, reduction best)
+{
+    self->registers.lastExtreme = best.value;
+    self->registers.lastExtremeIndex = best.index;
 }
 
 static void reduce_to_one(core *self, const aclshimInstruction *work, const lane_plan *plan,
@@ -176,6 +185,8 @@ static void reduce_to_one(core *self, const aclshimInstruction *work, const lane
     if (spoiled > 0 && plan->repeats > 1)
         abandon_mask(self);
     store_result(self, work, work->dst.tensor.address, result);
+    if (work->opcode != ACLSHIM_OP_ADD)
+        remember_extreme(self, result);
 
     if (work->opcode == ACLSHIM_OP_ADD && by_count) {
         /* The vendor's version fetches the sum with the scalar unit, and stores it from there. */
@@ -210,6 +221,7 @@ static void reduce_groups(core *self, const aclshimInstruction *work, const lane
             ub_note(self, "dst", walk.address, walk.bytes, true);
     claim_lanes(self, plan, src, false);
 
+    reduction best = {.is_empty = true};
     for (int64_t repeat = 0; repeat < plan->repeats; repeat++) {
         reduced_lanes lanes;
         load_lanes(self, plan, src, work->dst.type, repeat, &lanes);
@@ -220,8 +232,12 @@ static void reduce_groups(core *self, const aclshimInstruction *work, const lane
                 reduce_lanes(work->opcode, &lanes, i * group, group, src->bits / 8);
             if (!result.is_empty)
                 store_result(self, work, lane_address(&dst, repeat, i), result);
+            if (results == 1 && displaces(work->opcode, result.value, &best))
+                best = (reduction){false, result.value, repeat * group + result.index, 0};
         }
     }
+    if (results == 1 && work->opcode != ACLSHIM_OP_ADD)
+        remember_extreme(self, best);
 }
 
 static bool plan_reduction(core *self, const aclshimInstruction *work, int32_t span,
