@@ -115,4 +115,12 @@ void DumpTensor(const GlobalTensor<T> &tensor, uint32_t desc, uint32_t count,
 #endif
 #endif
 
+// A card drops both of these. In CPU mode the condition is tested.
+#define KERNEL_LOG(...)
+#ifdef ASCENDC_CPU_DEBUG
+#define ASCENDC_ASSERT(condition, ...) ascendc_assert(condition)
+#else
+#define ASCENDC_ASSERT(...)
+#endif
+
 #endif

@@ -2,6 +2,9 @@
 #ifndef ACLSHIM_ASCENDC_TILING_API_H
 #define ACLSHIM_ASCENDC_TILING_API_H
 
+// Programs use memcpy_s without including its header.
+#include <securec.h>
+
 #include "elementwise.h"
 #include "matmul.h"
 #include "normalization.h"
