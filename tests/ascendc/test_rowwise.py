@@ -109,6 +109,23 @@ def test_softmaxes_give_what_the_vendor_prints():
     same(result[40:], [1260, 1300, 1340, 1360, 1400, 1420, 1430, 1440] + [-730] * 8)
 
 
+BASIC_BLOCK = K.add(
+    "SoftMax<half, false, true>(d, d[512], d[768], a, {}, {8, 64, 8, 50});"
+    "SoftmaxGradFront(d[1024], b, b[16], {}, {1, 16, 1, 16})",
+    "float16",
+)
+
+
+def test_a_basic_block_has_no_padding():
+    x = sample(8, 64, dtype="float16")
+    e, total, _ = exponentials(x)
+    check(BASIC_BLOCK(a=x), e / total)
+
+
+def test_the_softmax_family_rounds_ties_away_from_zero():
+    assert BASIC_BLOCK(b=joined([2048, 1], [1, 1], pitch=16))[1024] == 2050
+
+
 FRACTAL_SOFTMAX = K.add(
     "SoftMaxShapeInfo shape{16, 32, 16, 32}; auto top = AS(float, d[1024]);"
     "SoftMax<half, false, false, true>(d, AS(float, d[512]), top, a, SoftMaxTiling{}, shape);"

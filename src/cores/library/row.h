@@ -26,6 +26,7 @@ typedef struct row_formula {
     dtype_set types; /* of the first input */
     int reduced;     /* the used columns of so many inputs bear on all of the row's results */
     bool moves;      /* results are copies, so unwritten ones stay merely unwritten */
+    bool ties_away;  /* when a result is rounded to float16 */
     /* NULL, or a function that gives the rule that the job breaks, if there is one. */
     const char *(*objection)(const aclshimRowJob *job);
 } row_formula;

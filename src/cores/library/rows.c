@@ -8,6 +8,7 @@
 #include "cores/taint.h"
 #include "cores/ub.h"
 #include "cores/vector/lanes.h"
+#include "cores/vector/precision.h"
 #include "kernels/scratch.h"
 
 enum {
@@ -349,6 +350,16 @@ static library_row make_row(core *self, const aclshimRowJob *job)
     return row;
 }
 
+/* The last bit of a float moves a tie outwards, and changes no other rounding to float16. */
+static void break_ties(float *values, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++) {
+        float_bits value = {values[i]};
+        value.bits |= isfinite(value.value) != 0;
+        values[i] = value.value;
+    }
+}
+
 static void run_row(core *self, const aclshimRowJob *job, const library_row *row, uint32_t index)
 {
     const row_formula *formula = formulas[job->formula];
@@ -365,6 +376,8 @@ static void run_row(core *self, const aclshimRowJob *job, const library_row *row
         if (self->checking && !formula->moves)
             derive_taints(self, row->out_taint[i],
                           output->isSingle ? 1 : least(output->count, row->used));
+        if (formula->ties_away && output->operand.type == DT_F16)
+            break_ties(row->out[i], output->isSingle ? 1 : output->count);
         store_row(self, output, index, row->out[i], row->out_taint[i]);
     }
 }

@@ -129,11 +129,11 @@ static void softmax_grad(const library_row *row)
     *row->out[1] = dot;
 }
 
-const row_formula rows_softmax = {softmax, REALS, .reduced = 1};
-const row_formula rows_log_softmax = {log_softmax, REALS, .reduced = 1};
-const row_formula rows_simple_softmax = {simple_softmax, REALS, .reduced = 0};
-const row_formula rows_flash = {flash, REALS, .reduced = 1};
-const row_formula rows_flash_2 = {flash_2, REALS, .reduced = 1};
-const row_formula rows_flash_3 = {flash_3, ONLY(DT_F16), .reduced = 1,
+const row_formula rows_softmax = {softmax, REALS, .reduced = 1, .ties_away = true};
+const row_formula rows_log_softmax = {log_softmax, REALS, .reduced = 1, .ties_away = true};
+const row_formula rows_simple_softmax = {simple_softmax, REALS, .reduced = 0, .ties_away = true};
+const row_formula rows_flash = {flash, REALS, .reduced = 1, .ties_away = true};
+const row_formula rows_flash_2 = {flash_2, REALS, .reduced = 1, .ties_away = true};
+const row_formula rows_flash_3 = {flash_3, ONLY(DT_F16), .reduced = 1, .ties_away = true,
                                   .objection = flash_3_objection};
-const row_formula rows_softmax_grad = {softmax_grad, REALS, .reduced = 2};
+const row_formula rows_softmax_grad = {softmax_grad, REALS, .reduced = 2, .ties_away = true};

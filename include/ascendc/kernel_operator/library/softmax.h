@@ -54,7 +54,7 @@ namespace Shim
 struct Scores {
     template <typename T>
     Scores(const LocalTensor<T> &src, const SoftMaxShapeInfo &given, bool fractal,
-           const SoftmaxConfig &config = SOFTMAX_DEFAULT_CFG)
+           bool is_basic = false, const SoftmaxConfig &config = SOFTMAX_DEFAULT_CFG)
         : shape(given), is_fractal(fractal), is_half(sizeof(T) == 2)
     {
         if (shape.srcM == 0 || shape.srcK == 0) {
@@ -64,6 +64,8 @@ struct Scores {
         }
         if (config.oriSrcM != 0 && config.oriSrcK != 0 && !fractal)
             shape.oriSrcK = config.oriSrcK;
+        else if (is_basic && !fractal) // That path knows of no padding.
+            shape.oriSrcK = shape.srcK;
         rows = shape.srcM;
     }
 
@@ -152,28 +154,29 @@ inline void softmax_grad(RowJob &job, const Scores &scores, bool front, const Ro
 } // namespace Shim
 
 // Sums and maxima of float16 scores may be float32, so both types are deduced and T says nothing.
-ACLSHIM_ROWWISE(SoftMax,
-                (typename T = void, bool isReuseSource = false, bool isBasicBlock = false,
-                 bool isDataFormatNZ = false, const SoftmaxConfig &config = SOFTMAX_DEFAULT_CFG,
-                 typename V, typename S),
-                (const LocalTensor<V> &dst, const LocalTensor<S> &sum, const LocalTensor<S> &max,
-                 const LocalTensor<V> &src),
-                (const SoftMaxTiling &tiling, const SoftMaxShapeInfo &shape = {}), {
-                    Shim::softmax(
-                        job, ACLSHIM_ROWS_SOFTMAX,
-                        Shim::Scores(src, shape, isDataFormatNZ, config).checked_against(tiling),
-                        ACLSHIM_ROWS(dst), ACLSHIM_ROWS(sum), ACLSHIM_ROWS(max), ACLSHIM_ROWS(src));
-                })
+ACLSHIM_ROWWISE(
+    SoftMax,
+    (typename T = void, bool isReuseSource = false, bool isBasicBlock = false,
+     bool isDataFormatNZ = false, const SoftmaxConfig &config = SOFTMAX_DEFAULT_CFG, typename V,
+     typename S),
+    (const LocalTensor<V> &dst, const LocalTensor<S> &sum, const LocalTensor<S> &max,
+     const LocalTensor<V> &src),
+    (const SoftMaxTiling &tiling, const SoftMaxShapeInfo &shape = {}), {
+        Shim::softmax(
+            job, ACLSHIM_ROWS_SOFTMAX,
+            Shim::Scores(src, shape, isDataFormatNZ, isBasicBlock, config).checked_against(tiling),
+            ACLSHIM_ROWS(dst), ACLSHIM_ROWS(sum), ACLSHIM_ROWS(max), ACLSHIM_ROWS(src));
+    })
 
 ACLSHIM_ROWWISE(SoftMax,
                 (typename T, bool isReuseSource = false, bool isBasicBlock = false,
                  const SoftmaxConfig &config = SOFTMAX_DEFAULT_CFG),
                 (const LocalTensor<T> &dst, const LocalTensor<T> &src),
                 (const SoftMaxTiling &tiling, const SoftMaxShapeInfo &shape = {}), {
-                    Shim::softmax(job.reuses(0, isReuseSource && sizeof(T) == 4),
-                                  ACLSHIM_ROWS_SOFTMAX,
-                                  Shim::Scores(src, shape, false, config).checked_against(tiling),
-                                  ACLSHIM_ROWS(dst), {}, {}, ACLSHIM_ROWS(src));
+                    Shim::softmax(
+                        job.reuses(0, isReuseSource && sizeof(T) == 4), ACLSHIM_ROWS_SOFTMAX,
+                        Shim::Scores(src, shape, false, false, config).checked_against(tiling),
+                        ACLSHIM_ROWS(dst), {}, {}, ACLSHIM_ROWS(src));
                 })
 
 // The logarithm is to base 10.
@@ -196,7 +199,7 @@ ACLSHIM_ROWWISE(SimpleSoftMax,
                 (const LocalTensor<V> &dst, const LocalTensor<S> &inSum,
                  const LocalTensor<S> &inMax, const LocalTensor<V> &src),
                 (const SoftMaxTiling &tiling, const SoftMaxShapeInfo &shape = {}), {
-                    Shim::Scores scores(src, shape, isDataFormatNZ, config);
+                    Shim::Scores scores(src, shape, isDataFormatNZ, isBasicBlock, config);
                     scores.checked_against(tiling).start(job, 0).run(
                         ACLSHIM_ROWS_SIMPLE_SOFTMAX, {scores(ACLSHIM_ROWS(dst))},
                         {scores(ACLSHIM_ROWS(src)), ACLSHIM_ROWS(inSum).each_in_a_block(),
@@ -226,8 +229,8 @@ ACLSHIM_ROWWISE(SoftmaxFlashV2,
                  const LocalTensor<S> &inExpSum, const LocalTensor<S> &inMax),
                 (const SoftMaxTiling &tiling, const SoftMaxShapeInfo &shape = {}), {
                     Shim::flash(job, ACLSHIM_ROWS_FLASH_2,
-                                Shim::as_tiled({src, shape, isDataFormatNZ, config}, tiling,
-                                               !config.isCheckTiling && !isDataFormatNZ),
+                                Shim::as_tiled({src, shape, isDataFormatNZ, isBasicBlock, config},
+                                               tiling, !config.isCheckTiling && !isDataFormatNZ),
                                 isUpdate,
                                 isDataFormatNZ || config.mode == SoftmaxMode::SOFTMAX_NORMAL,
                                 ACLSHIM_ROWS(dst), {ACLSHIM_ROWS(expSum), ACLSHIM_ROWS(max)},
@@ -246,8 +249,8 @@ ACLSHIM_ROWWISE(
     (const SoftMaxTiling &tiling, const SoftMaxShapeInfo &shape = {}), {
         if (config.mode == SoftmaxMode::SOFTMAX_OUTPUT_WITHOUT_BRC)
             Shim::flash(job, ACLSHIM_ROWS_FLASH_2,
-                        Shim::as_tiled({src, shape, false}, tiling, true), isUpdate, false,
-                        ACLSHIM_ROWS(dst), {ACLSHIM_ROWS(expSum), ACLSHIM_ROWS(max)},
+                        Shim::as_tiled({src, shape, false, isBasicBlock}, tiling, true), isUpdate,
+                        false, ACLSHIM_ROWS(dst), {ACLSHIM_ROWS(expSum), ACLSHIM_ROWS(max)},
                         ACLSHIM_ROWS(src), ACLSHIM_ROWS(expMax),
                         {ACLSHIM_ROWS(inExpSum), ACLSHIM_ROWS(inMax)}, ACLSHIM_ROWS(reduceMax));
     })
@@ -288,8 +291,8 @@ ACLSHIM_ROWWISE(SoftmaxGradFront,
                 (typename T, bool isBasicBlock = false, bool isDataFormatNZ = false),
                 (const LocalTensor<T> &dst, const LocalTensor<T> &grad, const LocalTensor<T> &src),
                 (const SoftMaxTiling &, const SoftMaxShapeInfo &shape = {}), {
-                    Shim::softmax_grad(job, {src, shape, isDataFormatNZ}, true, ACLSHIM_ROWS(dst),
-                                       ACLSHIM_ROWS(grad), ACLSHIM_ROWS(src));
+                    Shim::softmax_grad(job, {src, shape, isDataFormatNZ, isBasicBlock}, true,
+                                       ACLSHIM_ROWS(dst), ACLSHIM_ROWS(grad), ACLSHIM_ROWS(src));
                 })
 
 // Fills each row whose maximum has the bits `from`, and says whether there was one.
