@@ -46,7 +46,7 @@ inline uint32_t PowerCopies(bool bothTensors, bool isInteger, uint32_t typeSize)
     ACLSHIM_SIZES(Name, ofHalf, ofFloat, ofReusedFloat)                                            \
     ACLSHIM_FACTORS(Name, ofHalf, ofFloat)
 
-// NOLINTBEGIN(bugprone-branch-clone,misc-redundant-expression): some rows repeat a number
+// NOLINTBEGIN(misc-redundant-expression): some rows repeat a number
 ACLSHIM_COPIES(Acos, 6, 2, 2)
 ACLSHIM_COPIES(Acosh, 2, 1, 1)
 ACLSHIM_COPIES(Asin, 6, 2, 2)
@@ -84,7 +84,7 @@ ACLSHIM_FACTORS(Exp, 8, 3)
 ACLSHIM_FACTORS(Log2, 2, 0)
 ACLSHIM_FACTORS(Mean, 1, 1)
 ACLSHIM_FACTORS(SwiGLU, 6, 0)
-// NOLINTEND(bugprone-branch-clone,misc-redundant-expression)
+// NOLINTEND(misc-redundant-expression)
 #undef ACLSHIM_COPIES
 #undef ACLSHIM_SIZES
 #undef ACLSHIM_FACTORS

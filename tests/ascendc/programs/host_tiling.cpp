@@ -118,7 +118,7 @@ void Sizes()
 // Prints each request, the status, and the tiling.
 void Products()
 {
-    std::mt19937 random(1); // NOLINT(cert-msc32-c,cert-msc51-cpp): runs must repeat
+    std::mt19937 random(1); // so that runs repeat
     const auto pick = [&](std::vector<int32_t> choices) {
         return choices[random() % choices.size()];
     };
