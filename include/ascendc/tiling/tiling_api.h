@@ -5,6 +5,9 @@
 // Programs use memcpy_s without including its header.
 #include <securec.h>
 
+// Programs use this without including it.
+#include <iostream>
+
 #include "elementwise.h"
 #include "matmul.h"
 #include "normalization.h"
