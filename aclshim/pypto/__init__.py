@@ -1,62 +1,51 @@
 """PyPTO, the tile language for Ascend NPUs, run eagerly on the host. See docs/pypto.md."""
 
+# Each module's `__all__` says what it gives to the package.
+# ruff: noqa: F403, F405
+
 from typing import TYPE_CHECKING
 
-from aclshim.pypto import error, frontend
-from aclshim.pypto.control import cond, function, is_loop_begin, is_loop_end, loop
-from aclshim.pypto.dtypes import DataType
-from aclshim.pypto.elementwise import (
-    abs,
-    add,
-    cast,
-    ceil,
-    clip,
-    div,
-    eq,
-    erfc,
-    exp,
-    exp2,
-    expm1,
-    floor,
-    ge,
-    gt,
-    le,
-    log,
-    lt,
-    maximum,
-    minimum,
-    mul,
-    ne,
-    neg,
-    pow,
-    reciprocal,
-    remainder,
-    round,
-    rsqrt,
-    sigmoid,
-    sqrt,
-    sub,
-    trunc,
-)
-from aclshim.pypto.frontend import jit
-from aclshim.pypto.product import matmul
-from aclshim.pypto.rearrange import concat, gather, reshape, scatter, transpose
-from aclshim.pypto.reductions import amax, amin, softmax, sum
-from aclshim.pypto.scalars import SymbolicScalar, ceildiv, max, min
-from aclshim.pypto.tensors import StatusType, Tensor, from_torch, full
-from aclshim.pypto.tuning import (
-    RunMode,
-    TileOpFormat,
-    get_cube_tile_shapes,
-    get_vec_tile_shapes,
-    options,
-    set_cube_tile_shapes,
-    set_matrix_size,
-    set_vec_tile_shapes,
-)
-from aclshim.pypto.windows import assemble, view
+from aclshim.pypto import distributed as distributed
+from aclshim.pypto import error as error
+from aclshim.pypto import experimental as experimental
+from aclshim.pypto import frontend as frontend
+from aclshim.pypto import operation as operation
+from aclshim.pypto import pypto_impl as pypto_impl
+from aclshim.pypto import runtime as runtime
+from aclshim.pypto.binary import *
+from aclshim.pypto.borders import *
+from aclshim.pypto.casts import *
+from aclshim.pypto.control import *
+from aclshim.pypto.convolution import *
+from aclshim.pypto.creation import *
+from aclshim.pypto.dtypes import DataType as DataType
+from aclshim.pypto.dtypes import bytes_of as bytes_of
+from aclshim.pypto.elements import Element as Element
+from aclshim.pypto.enums import *
+from aclshim.pypto.frontend import jit as jit
+from aclshim.pypto.indexed import *
+from aclshim.pypto.logic import *
+from aclshim.pypto.passes import *
+from aclshim.pypto.product import *
+from aclshim.pypto.rearrange import *
+from aclshim.pypto.reductions import *
+from aclshim.pypto.runtime import platform as platform
+from aclshim.pypto.scalars import SymbolicScalar as SymbolicScalar
+from aclshim.pypto.scalars import ceildiv as ceildiv
+from aclshim.pypto.scalars import max as max
+from aclshim.pypto.scalars import min as min
+from aclshim.pypto.settings import *
+from aclshim.pypto.tensors import StatusType as StatusType
+from aclshim.pypto.tensors import Tensor as Tensor
+from aclshim.pypto.tensors import from_torch as from_torch
+from aclshim.pypto.tuning import *
+from aclshim.pypto.unary import *
+from aclshim.pypto.unavailable import *
+from aclshim.pypto.verification import *
+from aclshim.pypto.windows import *
 
 tensor = Tensor
+element = Element
 greater = gt
 symbolic_scalar = SymbolicScalar
 
@@ -84,103 +73,6 @@ DT_DOUBLE = DataType.DT_DOUBLE
 DT_FP8E4M3 = DataType.DT_FP8E4M3
 DT_FP8E5M2 = DataType.DT_FP8E5M2
 DT_FP8E8M0 = DataType.DT_FP8E8M0
-
-__all__ = [
-    "DT_BF16",
-    "DT_BOOL",
-    "DT_DOUBLE",
-    "DT_FP8",
-    "DT_FP8E4M3",
-    "DT_FP8E5M2",
-    "DT_FP8E8M0",
-    "DT_FP16",
-    "DT_FP32",
-    "DT_HF4",
-    "DT_HF8",
-    "DT_INT4",
-    "DT_INT8",
-    "DT_INT16",
-    "DT_INT32",
-    "DT_INT64",
-    "DT_UINT8",
-    "DT_UINT16",
-    "DT_UINT32",
-    "DT_UINT64",
-    "DYN",
-    "DYNAMIC",
-    "STATIC",
-    "DataType",
-    "RunMode",
-    "StatusType",
-    "SymbolicScalar",
-    "Tensor",
-    "TileOpFormat",
-    "abs",
-    "add",
-    "amax",
-    "amin",
-    "assemble",
-    "cast",
-    "ceil",
-    "ceildiv",
-    "clip",
-    "concat",
-    "cond",
-    "div",
-    "eq",
-    "erfc",
-    "error",
-    "exp",
-    "exp2",
-    "expm1",
-    "floor",
-    "from_torch",
-    "frontend",
-    "full",
-    "function",
-    "gather",
-    "ge",
-    "get_cube_tile_shapes",
-    "get_vec_tile_shapes",
-    "greater",
-    "gt",
-    "is_loop_begin",
-    "is_loop_end",
-    "jit",
-    "le",
-    "log",
-    "loop",
-    "lt",
-    "matmul",
-    "max",
-    "maximum",
-    "min",
-    "minimum",
-    "mul",
-    "ne",
-    "neg",
-    "options",
-    "pow",
-    "reciprocal",
-    "remainder",
-    "reshape",
-    "round",
-    "rsqrt",
-    "scatter",
-    "set_cube_tile_shapes",
-    "set_matrix_size",
-    "set_vec_tile_shapes",
-    "sigmoid",
-    "softmax",
-    "sqrt",
-    "sub",
-    "sum",
-    "symbolic_scalar",
-    "tensor",
-    "transpose",
-    "trunc",
-    "view",
-]
 
 if not TYPE_CHECKING:  # Type checkers should still see a missing name as an error
 

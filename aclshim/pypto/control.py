@@ -5,12 +5,19 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterable, Iterator
 
+from aclshim.pypto import settings
 from aclshim.pypto.error import FeError
-from aclshim.pypto.scalars import SymbolicScalar
+from aclshim.pypto.scalars import Computed, SymbolicScalar
+
+__all__ = ["cond", "function", "is_loop_begin", "is_loop_end", "loop", "loop_unroll"]
 
 
-class _LoopIndex(SymbolicScalar):
+class _LoopIndex(Computed):
     turns: range
+    factor: int  # How many turns this one stands for
+
+    def is_symbol(self) -> bool:
+        return True
 
 
 def loop(
@@ -23,22 +30,48 @@ def loop(
     unroll_list: Iterable[int] | None = None,
     submit_before_loop: bool = False,
     parallel: bool = False,
+    **hints: object,
 ) -> Iterator[SymbolicScalar]:
     """`range`, with indices that know their loop. The keywords only guide the vendor's compiler."""
+    return _indices(_range("loop", start, stop, step))
+
+
+def loop_unroll(
+    start: int | None = None,
+    stop: int | None = None,
+    step: int = 1,
+    *,
+    unroll_list: Iterable[int] = (),
+    **hints: object,
+) -> Iterator[tuple[SymbolicScalar, int]]:
+    """Pairs of an index and how many turns it stands for: the largest factors first, 1 last."""
+    whole = _range("loop_unroll", start, stop, step)
+    factors = sorted({1, *unroll_list}, reverse=True)
+    if factors[-1] < 1:
+        raise FeError(f"loop_unroll: unroll_list {factors} must be positive")
+    return ((index, index.factor) for index in _indices(whole, factors))
+
+
+def _range(call: str, start: int | None, stop: int | None, step: int) -> range:
     if step == 0:
-        raise FeError("loop: step must not be 0")
+        raise FeError(f"{call}: step must not be 0")
     if stop is None:
         start, stop = 0, start
     if stop is None:
-        raise TypeError("loop: stop is required")
-    return _indices(range(0 if start is None else start, stop, step))
+        raise TypeError(f"{call}: stop is required")
+    return range(0 if start is None else start, stop, step)
 
 
-def _indices(turns: range) -> Iterator[SymbolicScalar]:
-    for turn in turns:
-        index = int.__new__(_LoopIndex, turn)
-        index.turns = turns
-        yield index
+def _indices(turns: range, factors: Iterable[int] = (1,)) -> Iterator[_LoopIndex]:
+    left = turns
+    for factor in factors:
+        covered = len(left) // factor * factor
+        with settings.scope():
+            for turn in left[:covered:factor]:
+                index = int.__new__(_LoopIndex, turn)
+                index.turns, index.factor = turns, factor
+                yield index
+        left = left[covered:]
 
 
 def _turns(call: str, index: int) -> range:
@@ -57,7 +90,7 @@ def is_loop_end(scalar: int) -> int:
     return scalar == _turns("is_loop_end", scalar)[-1]
 
 
-def cond(scalar: object) -> bool:
+def cond(scalar: object, file: str | None = None, lineno: int | None = None) -> bool:
     """The condition of an `if` in a kernel."""
     return bool(scalar)
 

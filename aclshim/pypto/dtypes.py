@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import enum
 from typing import Any
 
 import ml_dtypes
 import numpy as np
 import numpy.typing as npt
 
+from aclshim.pypto.enums import Choice
 from aclshim.pypto.error import FeError
 
 Array = npt.NDArray[Any]
 
 
-class DataType(enum.IntEnum):
+class DataType(Choice):
     """PyPTO's own numbering, which is not aclDataType's. From 17 on it varies between releases."""
 
     DT_INT4 = 0
@@ -37,11 +37,6 @@ class DataType(enum.IntEnum):
     DT_FP8E4M3 = 17
     DT_FP8E5M2 = 18
     DT_FP8E8M0 = 19
-
-    def __repr__(self) -> str:
-        return f"DataType.{self.name}"
-
-    __str__ = __repr__
 
 
 # Types whose encoding we do not know. Their bits can be moved and reinterpreted, not computed on.
@@ -94,6 +89,19 @@ def stored(dtype: DataType) -> np.dtype[Any]:
 
 def bits(dtype: DataType) -> int:
     return 4 if dtype in (DataType.DT_INT4, DataType.DT_HF4) else 8 * _STORED[dtype].itemsize
+
+
+def bytes_of(dtype: DataType) -> int:
+    """The size of an element. A 4-bit one counts as a byte."""
+    return _STORED[require_dtype("bytes_of", "dtype", dtype)].itemsize
+
+
+def limits(dtype: DataType) -> tuple[float, float]:
+    """The lowest and the highest value."""
+    if is_float(dtype):
+        return -np.inf, np.inf
+    count = 1 << bits(dtype)
+    return (0, count - 1) if _STORED[dtype].kind == "u" else (-count // 2, count // 2 - 1)
 
 
 def lane(dtype: DataType) -> np.dtype[Any]:

@@ -6,14 +6,18 @@ import functools
 import inspect
 import warnings
 from collections.abc import Callable
-from typing import Any, overload
+from typing import Any, TypeVar, overload
 
+from aclshim.pypto import settings, tuning, verification
+from aclshim.pypto.enums import CompStage, TileOpFormat
 from aclshim.pypto.error import FeError
 from aclshim.pypto.memory import memory_of
 from aclshim.pypto.shapes import Shape
+from aclshim.pypto.symbols import Unknown
 from aclshim.pypto.tensors import Axis, StatusType, Tensor, share
 
 Kernel = Callable[..., None]
+_Function = TypeVar("_Function", bound=Callable[..., object])
 
 
 def _spelled_out(pattern: tuple[Axis, ...], rank: int) -> tuple[Axis, ...]:
@@ -71,6 +75,8 @@ def _argument(kernel: str, name: str, value: object, annotation: Tensor | None) 
         raise FeError(f"{where} has shape {value.shape}, but is annotated {pattern}")
     if annotation.declared_dtype not in (None, value.dtype):
         raise FeError(f"{where} is {value.dtype.name}, but is annotated {annotation.dtype.name}")
+    if annotation.format is TileOpFormat.TILEOP_NZ:
+        value.format = annotation.format
     dynamic = {axis for axis, size in enumerate(axes) if size is StatusType.DYNAMIC}
     value.dynamic_axes = dynamic.union(value.dynamic_axes)
     return value
@@ -82,7 +88,7 @@ def _check_order(kernel: str, arguments: tuple[object, ...]) -> None:
         raise FeError(f"{kernel}: tensor arguments must come before all others")
 
 
-def _kernel(function: Callable[..., object]) -> Kernel:
+def _kernel(function: Callable[..., object], options: dict[str, Any]) -> Kernel:
     signature = inspect.signature(function)
     kernel = getattr(function, "__name__", "kernel")
     annotations = functools.cache(functools.partial(_annotations, function))
@@ -100,10 +106,17 @@ def _kernel(function: Callable[..., object]) -> Kernel:
             else:
                 bound.arguments[name] = prepare(value)
         _check_order(kernel, bound.args)
-        if function(*bound.args, **bound.kwargs) is not None:
-            warnings.warn(
-                f"{kernel}: a kernel's return value is dropped; write it to an output argument",
-                stacklevel=2,
+        with tuning.options(**options):
+            if stage := CompStage(settings.current("host")["compile_stage"]):
+                warnings.warn(f"{kernel} is not run, as compile_stage is {stage}", stacklevel=2)
+                return
+            if function(*bound.args, **bound.kwargs) is not None:
+                warnings.warn(
+                    f"{kernel}: a kernel's return value is dropped; write it to an output argument",
+                    stacklevel=2,
+                )
+            verification.check_goldens(
+                kernel, [value for value in bound.args if isinstance(value, Tensor)]
             )
 
     return run
@@ -118,9 +131,21 @@ def jit(**options: object) -> Callable[[Callable[..., object]], Kernel]: ...
 
 
 def jit(function: Callable[..., object] | None = None, /, **options: object) -> Any:
-    """Decorates a kernel, bare or with options for the vendor's compiler, which are ignored.
+    """Decorates a kernel, bare or with options for the vendor's compiler.
 
     NumPy, PyTorch and aclshim arguments arrive as `Tensor`s over the same memory, checked against
     their annotations. Results go to output arguments.
     """
-    return _kernel if function is None else _kernel(function)
+    groups = {name: value for name, value in options.items() if name.endswith("_options")}
+    decorate = functools.partial(_kernel, options=groups)
+    return decorate if function is None else decorate(function)
+
+
+def function(func: _Function) -> _Function:
+    """Marks a function that kernels call. Run eagerly, it needs nothing more."""
+    return func
+
+
+def dynamic(name: str) -> Unknown:
+    """A named axis of any size, for an annotation."""
+    return Unknown(name)

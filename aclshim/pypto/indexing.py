@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import operator
-from typing import TYPE_CHECKING, Any, NamedTuple
+import warnings
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 
-from aclshim.pypto import dtypes, shapes, windows
-from aclshim.pypto.elementwise import is_number, number_as
+from aclshim.pypto import dtypes, indexed, shapes, windows
+from aclshim.pypto.elements import is_number, number_as
 from aclshim.pypto.error import FeError
 from aclshim.pypto.memory import Memory
-from aclshim.pypto.scalars import SymbolicScalar
-from aclshim.pypto.shapes import Shape
-from aclshim.pypto.tile import require_tensor
+from aclshim.pypto.scalars import Computed
+from aclshim.pypto.shapes import Shape, Sizes
+from aclshim.pypto.tile import Tile, require_tensor
 
 if TYPE_CHECKING:
     from aclshim.pypto.tensors import Tensor
@@ -66,28 +67,39 @@ def _window(key: object, shape: Shape) -> _Window:
     return _Window(tuple(offsets), tuple(lengths), tuple(dropped))
 
 
-def get_item(x: Tensor, key: object) -> Any:
+def get_item(x: Tensor, key: object, *, valid_shape: Sizes | None = None) -> Any:
     """A window, which may overhang; or, if every index is an integer, a number."""
     if _is_everything(key):
         return x
+    if isinstance(key, slice) and isinstance(key.stop, Tile):
+        return indexed.gather(x, key.start, cast("Tensor", key.stop))
     require_tensor("indexing", "the tensor", x)
     offsets, shape, dropped = _window(key, x.nominal)
     if len(dropped) == len(shape):
         number = x.read(offsets, shape).astype(dtypes.lane(x.dtype)).item()
-        return SymbolicScalar(number) if isinstance(number, int) else number
-    tile = windows.view(x, shape, offsets)
+        return Computed(number) if isinstance(number, int) else number
+    tile = windows.view(x, shape, offsets, valid_shape=valid_shape)
     if not dropped:
         return tile
     kept = [axis for axis in range(len(shape)) if axis not in dropped]
     in_padding = any(tile.valid[axis] == 0 for axis in dropped)
     valid = [0 if in_padding else tile.valid[axis] for axis in kept]
-    return x.derive(tile.values().reshape(valid), tuple(shape[axis] for axis in kept))
+    return x.derive(tile.values().reshape(valid), tuple(shape[axis] for axis in kept)).formatted_as(
+        x
+    )
 
 
 def set_item(x: Tensor, key: object, value: Any) -> None:
     """Assembles a tensor at the start of the window, or fills the window with a number."""
     if _is_everything(key) and not is_number(value):
         windows.move(x, value)
+        return
+    if isinstance(key, slice) and isinstance(key.stop, Tile):
+        warnings.warn(
+            "x[dim:index] = y: the vendor's pypto drops the result, against its page; use scatter_",
+            stacklevel=3,
+        )
+        indexed.scatter_(x, key.start, cast("Tensor", key.stop), value)
         return
     require_tensor("indexing", "the tensor", x)
     offsets, shape, dropped = _window(key, x.nominal)

@@ -12,13 +12,18 @@ import numpy as np
 
 from aclshim.pypto import dtypes
 from aclshim.pypto.dtypes import Array, DataType
+from aclshim.pypto.enums import TileOpFormat
 from aclshim.pypto.error import FeError
 
 Region = tuple[slice, ...]
 
+_FRACTAL_NZ = 29
+
 
 class Memory:
     """A NumPy array. Subclasses hold other libraries' tensors."""
+
+    format = TileOpFormat.TILEOP_ND
 
     def __init__(self, array: Any) -> None:
         self.array = array
@@ -93,6 +98,39 @@ class _DeviceMemory(Memory):
         return True
 
 
+class _BlockedCopy(Memory):
+    """The elements of a torch-npu tensor in FRACTAL_NZ, whose windows cannot be cut in place."""
+
+    format = TileOpFormat.TILEOP_NZ
+
+    @classmethod
+    def of(cls, tensor: Any) -> Memory:
+        array = _TorchMemory(tensor.cpu()).read(())
+        array.flags.writeable = False
+        return cls(array)
+
+
+class Reinterpreted(Memory):
+    """Another memory's elements, as another dtype of the same size."""
+
+    def __init__(self, inner: Memory, dtype: DataType) -> None:
+        super().__init__(inner.array)
+        self.inner = inner
+        self.seen_as = dtype
+
+    def is_writable(self) -> bool:
+        return self.inner.is_writable()
+
+    def read(self, region: Region) -> Array:
+        return self.inner.read(region).view(dtypes.stored(self.seen_as))
+
+    def write(self, region: Region, values: Array) -> None:
+        self.inner.write(region, values.view(dtypes.stored(self.inner.dtype("write"))))
+
+    def reshaped(self, shape: tuple[int, ...]) -> Memory:
+        return Reinterpreted(self.inner.reshaped(shape), self.seen_as)
+
+
 def memory_of(value: object) -> Memory | None:
     """The memory of a NumPy, PyTorch or aclshim tensor; None for anything else."""
     if isinstance(value, np.ndarray):
@@ -100,6 +138,13 @@ def memory_of(value: object) -> Memory | None:
     # Whoever holds a library's tensor has loaded that library; nobody else should pay for it.
     torch = sys.modules.get("torch")
     if torch is not None and isinstance(value, torch.Tensor):
+        if value.device.type == "npu" and torch.npu.is_current_stream_capturing():
+            raise FeError("capturing a PyPTO kernel in a graph is not implemented in aclshim")
+        if (
+            value.device.type == "npu"
+            and sys.modules["torch_npu"].get_npu_format(value) == _FRACTAL_NZ
+        ):
+            return _BlockedCopy.of(value.detach())
         return _TorchMemory(value.detach())
     ours = sys.modules.get("aclshim._tensor")
     if ours is not None and isinstance(value, ours.Tensor):

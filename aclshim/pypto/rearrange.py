@@ -8,21 +8,70 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from aclshim.pypto import shapes
+from aclshim.pypto import accepted, dtypes, shapes, windows
 from aclshim.pypto.dtypes import Array, DataType
-from aclshim.pypto.elementwise import Operand, number_as
 from aclshim.pypto.error import FeError
+from aclshim.pypto.scalars import Computed
 from aclshim.pypto.shapes import Shape, Sizes
-from aclshim.pypto.tile import Tile, require_tensor
+from aclshim.pypto.tile import require_tensor
 
 if TYPE_CHECKING:
     from aclshim.pypto.tensors import Tensor
 
+__all__ = [
+    "clone",
+    "concat",
+    "expand_clone",
+    "gathermask",
+    "pack",
+    "permute",
+    "reshape",
+    "transpose",
+    "unpack",
+    "unsqueeze",
+]
+
+
+_SWAPS = {4: [(0, 2), (1, 2), (1, 3), (2, 3)], 5: [(3, 4)]}  # By rank; lower ranks take any
+
+
+def clone(input: Tensor) -> Tensor:
+    require_tensor("clone", "input", input)
+    return input.derive(input.values(), input.nominal)
+
+
+def permute(input_tensor: Tensor, dims: Sizes) -> Tensor:
+    accepted.check_input("permute", "input", input_tensor)
+    shape = input_tensor.nominal
+    order = [
+        shapes.axis("permute", "an axis", dim, shape)
+        for dim in shapes.integers("permute", "dims", dims)
+    ]
+    if sorted(order) != list(range(len(shape))):
+        raise FeError(f"permute: dims {order} must name each axis of {list(shape)} once")
+    return input_tensor.derive(
+        input_tensor.values().transpose(order), tuple(shape[axis] for axis in order)
+    )
+
+
+def unsqueeze(input: Tensor, dim: int) -> Tensor:
+    require_tensor("unsqueeze", "input", input)
+    axis = shapes.axis("unsqueeze", "dim", dim, (*input.nominal, 1))
+    return input.derive(
+        np.expand_dims(input.values(), axis), (*input.nominal[:axis], 1, *input.nominal[axis:])
+    )
+
 
 def transpose(input: Tensor, dim0: int, dim1: int) -> Tensor:
-    require_tensor("transpose", "input", input)
+    accepted.check_input("transpose", "input", input)
     first = shapes.axis("transpose", "dim0", dim0, input.nominal)
     second = shapes.axis("transpose", "dim1", dim1, input.nominal)
+    pair = (min(first, second), max(first, second))
+    pairs = _SWAPS.get(len(input.nominal), [pair])
+    if pair not in pairs and first != second and {input.nominal[axis] for axis in pair} != {1}:
+        raise FeError(
+            f"transpose: of {list(input.nominal)} a 910B swaps only the axes {pairs}; use permute"
+        )
     shape = list(input.nominal)
     shape[first], shape[second] = shape[second], shape[first]
     return input.derive(input.values().swapaxes(first, second), tuple(shape))
@@ -67,7 +116,18 @@ def reshape(
 ) -> Tensor:
     """The same elements in another shape. With `inplace`, a wholly valid input is not copied."""
     require_tensor("reshape", "input", input)
-    new = _resolved(shape, input.nominal)
+    if (
+        not inplace
+        and isinstance(shape, Sequence)
+        and any(isinstance(size, Computed) for size in shape)
+    ):
+        raise FeError("reshape: a shape that is known only at run time needs inplace=True")
+    return _reshaped(input, _resolved(shape, input.nominal), valid_shape, inplace).formatted_as(
+        input
+    )
+
+
+def _reshaped(input: Tensor, new: Shape, valid_shape: Sizes | None, inplace: bool) -> Tensor:
     if valid_shape is None:
         valid = _valid_after_reshape(input, new)
     else:
@@ -83,10 +143,10 @@ def concat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
     """Joins the valid parts, leaving no padding between them."""
     if not isinstance(tensors, Sequence):
         raise TypeError(f"concat: tensors must be a list, not {type(tensors).__name__}")
-    if not tensors:
-        raise FeError("concat: the list of tensors is empty")
+    if not 1 <= len(tensors) <= 128:
+        raise FeError(f"concat: takes 1 to 128 tensors, not {len(tensors)}")
     for tensor in tensors:
-        require_tensor("concat", "each of tensors", tensor)
+        accepted.check_input("concat", "each of tensors", tensor)
     first = tensors[0]
     axis = shapes.axis("concat", "dim", dim, first.nominal)
     for tensor in tensors:
@@ -110,58 +170,45 @@ def concat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
     return first.derive(np.concatenate(parts, axis), shape)
 
 
-def _coordinates(
-    call: str, input: Tensor, dim: int, index: Tensor, source: Tensor | None = None
-) -> tuple[Array, ...]:
-    """For each element of `index` that is valid in every operand, the place it names in `input`."""
-    require_tensor(call, "input", input)
-    require_tensor(call, "index", index)
-    axis = shapes.axis(call, "dim", dim, input.nominal)
-    if index.dtype not in (DataType.DT_INT32, DataType.DT_INT64):
-        raise FeError(f"{call}: index is {index.dtype.name}, but must be DT_INT32 or DT_INT64")
-    if len(index.nominal) != len(input.nominal) or not shapes.fits(
-        shapes.replaced(index.nominal, axis, 0), input.nominal
-    ):
+def expand_clone(input: Tensor, shape: Sizes, *, valid_shape: Sizes | None = None) -> Tensor:
+    """Repeats the input along its axes of size 1."""
+    call = "expand_clone"
+    accepted.check_input(call, "input", input)
+    new = shapes.sizes(call, "shape", shape, len(input.nominal))
+    stretched, valid = shapes.broadcast(call, [(input.nominal, input.valid), (new, new)])
+    if stretched != new:
+        raise FeError(f"{call}: {list(input.nominal)} cannot shrink to {list(new)}")
+    if valid_shape:
+        valid = shapes.valid_sizes(call, valid_shape, new)
+    return input.derive(
+        np.broadcast_to(input.values(tuple(map(min, input.nominal, valid))), valid), new
+    )
+
+
+def gathermask(self: Tensor, pattern_mode: int) -> Tensor:
+    """Along the last axis: one element in two (1, 2), one in four (3 to 6), or all (7)."""
+    accepted.check_input("gathermask", "input", self)
+    patterns = [(first, step) for step in (2, 4, 1) for first in range(step)]
+    if not 1 <= pattern_mode <= len(patterns):
+        raise FeError(f"gathermask: pattern_mode is {pattern_mode}, but must be 1 to 7")
+    first, step = patterns[pattern_mode - 1]
+    *outer, length = self.nominal
+    if length % step:
         raise FeError(
-            f"{call}: index {list(index.nominal)} must have the rank of input "
-            f"{list(input.nominal)}, and be no larger except on axis {axis}"
+            f"gathermask: the last axis of {list(self.nominal)} must be a multiple of {step}"
         )
-    valid = shapes.replaced(tuple(map(min, index.valid, input.valid)), axis, index.valid[axis])
-    if source is not None:
-        valid = tuple(map(min, valid, source.valid))
-    positions = index.widened(valid)
-    stray = positions[(positions < 0) | (positions >= input.valid[axis])]
-    if stray.size:
-        raise FeError(
-            f"{call}: index holds {stray[0]}, but axis {axis} of input "
-            f"has {input.valid[axis]} valid elements"
-        )
-    grid = np.indices(valid, sparse=True)
-    return tuple(np.broadcast_arrays(*grid[:axis], positions, *grid[axis + 1 :]))
+    return self.derive(self.values()[..., first::step], (*outer, length // step))
 
 
-def gather(input: Tensor, dim: int, index: Tensor) -> Tensor:
-    """As `torch.gather`."""
-    places = _coordinates("gather", input, dim, index)
-    return input.derive(input.values()[places], index.nominal)
+def pack(input: Tensor) -> Tensor:
+    """The bytes of the valid elements, as a UINT8 vector."""
+    accepted.check_input("pack", "input", input)
+    flat = input.derive(input.values().ravel(), (math.prod(input.nominal),))
+    return windows.view(flat, dtype=DataType.DT_UINT8)
 
 
-def scatter(input: Tensor, dim: int, index: Tensor, src: Operand) -> Tensor:
-    """As `torch.scatter`: a copy of `input` with `src`, a tensor or a number, put at `index`."""
-    if not isinstance(src, Tile):
-        places = _coordinates("scatter", input, dim, index)
-        values = number_as(src, input.dtype)
-    else:
-        for name, tensor in (("input", input), ("index", index), ("src", src)):
-            require_tensor("scatter", name, tensor)
-        if src.dtype is not input.dtype:
-            raise FeError(f"scatter: src is {src.dtype.name}, but input is {input.dtype.name}")
-        if len(src.nominal) != len(index.nominal) or not shapes.fits(index.nominal, src.nominal):
-            raise FeError(
-                f"scatter: src {list(src.nominal)} does not cover index {list(index.nominal)}"
-            )
-        places = _coordinates("scatter", input, dim, index, src)
-        values = src.values(places[0].shape)
-    result = input.derive(input.values(), input.nominal)
-    result.allocated().array[places] = values
-    return result
+def unpack(input: Tensor, dtype: DataType) -> Tensor:
+    """A UINT8 vector read as `dtype`."""
+    accepted.check_input("unpack", "input", input)
+    accepted.check_dtype("pack", dtypes.require_dtype("unpack", "dtype", dtype))
+    return windows.view(input, dtype=dtype)

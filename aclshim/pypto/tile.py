@@ -11,6 +11,7 @@ import numpy as np
 
 from aclshim.pypto import dtypes, shapes
 from aclshim.pypto.dtypes import Array, DataType
+from aclshim.pypto.enums import TileOpFormat
 from aclshim.pypto.error import FeError
 from aclshim.pypto.memory import Memory
 from aclshim.pypto.shapes import Shape
@@ -26,6 +27,7 @@ class Tile:
 
     dtype: DataType
     name = ""
+    format = TileOpFormat.TILEOP_ND
     nominal: Shape = ()  # Empty while the shape is unknown
     valid: Shape = ()
     memory: Memory | None = None  # The valid corner; None, and all zeros, until first written
@@ -45,6 +47,10 @@ class Tile:
         """An operation's result: a copy of `values`, rounded to `dtype` (by default this one's)."""
         dtype = self.dtype if dtype is None else dtype
         return self.over(Memory(dtypes.narrow(values, dtype)), dtype, shape)
+
+    def formatted_as(self: _T, other: Tile) -> _T:
+        self.format = other.format
+        return self
 
     def read(self, offsets: Shape, size: Shape) -> Array:
         """A region, with zeros where it leaves the valid part; not necessarily a copy."""
@@ -88,6 +94,12 @@ class Tile:
             self.valid = grown
         self.allocated().write(shapes.region(offsets, values.shape), values)
 
+    def accumulate(self, offsets: Shape, values: Array) -> None:
+        """Adds widened values to a region, rounding once."""
+        with np.errstate(all="ignore"):
+            total = self.read(offsets, values.shape).astype(values.dtype) + values
+        self.write(offsets, dtypes.narrow(total, self.dtype))
+
 
 def require_tensor(call: str, name: str, value: Tensor) -> None:
     """Refuses anything but a tensor whose shape is known."""
@@ -96,3 +108,8 @@ def require_tensor(call: str, name: str, value: Tensor) -> None:
         raise TypeError(f"{call}: {name} must be a pypto.Tensor, not {kind}")
     if not value.nominal:
         raise FeError(f"{call}: {name} has no fixed shape, and nothing has been moved into it")
+
+
+def require_writable(call: str, destination: Tensor) -> None:
+    if destination.memory is not None and not destination.memory.is_writable():
+        raise FeError(f"{call}: the destination is a read-only array")

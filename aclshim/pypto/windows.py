@@ -6,15 +6,17 @@ import warnings
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, overload
 
-from aclshim.pypto import dtypes, shapes
+from aclshim.pypto import accepted, dtypes, shapes
 from aclshim.pypto.dtypes import DataType
 from aclshim.pypto.error import FeError
 from aclshim.pypto.memory import Memory
 from aclshim.pypto.shapes import Shape, Sizes
-from aclshim.pypto.tile import Tile, require_tensor
+from aclshim.pypto.tile import Tile, require_tensor, require_writable
 
 if TYPE_CHECKING:
     from aclshim.pypto.tensors import Tensor
+
+__all__ = ["assemble", "atomic_add", "view"]
 
 
 def view(
@@ -62,7 +64,7 @@ def view(
                 f"view: valid_shape {list(valid)} at offsets {list(start)} "
                 f"leaves the input {list(input.nominal)}"
             )
-    return input.derive(input.read(start, valid), size)
+    return input.derive(input.read(start, valid), size).formatted_as(input)
 
 
 def _reinterpreted(input: Tensor, dtype: DataType) -> Tensor:
@@ -101,8 +103,7 @@ def _placement(call: str, src: Tensor, offsets: Sizes, dst: Tensor) -> Shape:
             f"{call}: the source's valid shape {list(src.valid)} at offsets {list(start)} "
             f"leaves the destination {list(dst.nominal)}"
         )
-    if dst.memory is not None and not dst.memory.is_writable():
-        raise FeError(f"{call}: the destination is a read-only array")
+    require_writable(call, dst)
     return start
 
 
@@ -131,6 +132,12 @@ def assemble(src: Any, offsets: Any = None, dst: Any = None, parallel: bool = Fa
     placed = [(_placement("assemble", tile, start, dst), tile) for tile, start in pairs]
     for start, tile in placed:
         dst.write(start, tile.values())
+
+
+def atomic_add(src: Tensor, offsets: Sizes, dst: Tensor) -> None:
+    """Adds the valid part of `src` to `dst` at `offsets`."""
+    accepted.check_input("atomic_add", "src", src)
+    dst.accumulate(_placement("atomic_add", src, offsets, dst), src.widened())
 
 
 def move(dst: Tensor, src: Tensor) -> None:

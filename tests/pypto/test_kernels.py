@@ -1,4 +1,4 @@
-"""`jit`, annotations, loops and settings, on each kind of tensor that a kernel takes."""
+"""`jit`, annotations and loops, on each kind of tensor that a kernel takes."""
 
 import ml_dtypes
 import numpy as np
@@ -170,20 +170,6 @@ def test_symbolic_arithmetic_keeps_its_type():
     assert n * 0.5 == 3.5
 
 
-def test_settings():
-    @pypto.options(pass_options={"any": 1})
-    def configure():
-        with pypto.options(name="x"), pypto.function("main", Tensor([1])):
-            pypto.set_vec_tile_shapes(1, 8)
-            pypto.set_cube_tile_shapes([16, 16], [32, 64], [8, 8])
-            pypto.set_matrix_size([1, 2, 3])
-
-    configure()
-    assert pypto.get_vec_tile_shapes() == [1, 8]
-    assert pypto.get_cube_tile_shapes() == ([16, 16], [32, 64], [8, 8], False)
-    assert (pypto.RunMode.NPU, pypto.RunMode.SIM) == (0, 1)
-
-
 def test_data_type_numbers():
     names = "INT4 INT8 INT16 INT32 INT64 FP8 FP16 FP32 BF16 HF4 HF8 UINT8 UINT16 UINT32 UINT64"
     for number, name in enumerate([*names.split(), "BOOL", "DOUBLE"]):
@@ -191,8 +177,8 @@ def test_data_type_numbers():
 
 
 def test_a_missing_name_says_so():
-    with pytest.raises(AttributeError, match="pypto.topk is not implemented in aclshim"):
-        pypto.topk  # noqa: B018
+    with pytest.raises(AttributeError, match="pypto.verify is not implemented in aclshim"):
+        pypto.verify  # noqa: B018
 
 
 @pytest.mark.parametrize("key", [np.s_[1:2], np.s_[:, 1:3], np.s_[1:, 2:3, 1:4], np.s_[..., 4:]])

@@ -1,4 +1,4 @@
-"""Every operation against PyTorch, on whole tiles and on ragged ones."""
+"""What operations share: rounding, result types, broadcasting and valid shapes."""
 
 import operator
 
@@ -8,26 +8,10 @@ import pytest
 import torch
 
 from aclshim import pypto
-from aclshim.pypto import from_torch as wrap
 from aclshim.pypto.error import FeError
+from tests.pypto.tiles import check, ragged, random, wrap
 
 FLOATS = [torch.float32, torch.float16, torch.bfloat16]
-
-
-def random(*shape, dtype=torch.float32, seed=0):
-    return (torch.randn(shape, generator=torch.Generator().manual_seed(seed)) * 3).to(dtype)
-
-
-def ragged(x):
-    """x as the valid part of a larger tile. Axes of size 1 stay so, to broadcast."""
-    return wrap(x).view([size + 2 * (size > 1) for size in x.shape], [0] * x.dim())
-
-
-def check(result, expected, **tolerance):
-    assert result.valid_shape == list(expected.shape)
-    out = torch.empty(expected.shape, dtype=expected.dtype)
-    wrap(out)[:] = result
-    torch.testing.assert_close(out, expected, equal_nan=True, **tolerance)
 
 
 UNARY = "abs neg reciprocal exp exp2 expm1 log sqrt rsqrt sigmoid erfc ceil floor trunc round"
@@ -259,7 +243,7 @@ def test_full():
         (lambda x: x.sum(2), "dim is 2"),
         (lambda x: x @ x, "inner sizes"),
         (lambda x: x[0] @ x, "2 to 4 axes"),
-        (lambda x: x.matmul(x, x.dtype, b_trans=True, extend_params={"scale": 2}), "implemented"),
+        (lambda x: x.matmul(x, x.dtype, b_trans=True, extend_params={"shift": 2}), "no .shift"),
         (lambda x: x.reshape([4, -1]), "number of elements"),
         (lambda x: x[:, 1:4].reshape([6]), "not a leading corner"),
         (lambda x: pypto.concat([x, x[:, :2]]), "only on axis 0"),
