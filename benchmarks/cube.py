@@ -14,6 +14,32 @@ SAMPLES = Path(__file__).resolve().parent.parent / "samples" / "ascendc"
 SIZE = 1024
 CORES = 8
 
+# Each cube core takes a band of rows, in the tiles that the vendor recommends.
+MATMUL = f"""
+#define ASCENDC_CUBE_ONLY
+#include "lib/matmul_intf.h"
+using namespace AscendC;
+
+__global__ __cube__ void product(__gm__ half *a, __gm__ half *b, __gm__ float *c)
+{{
+    using Input = MatmulType<TPosition::GM, CubeFormat::ND, half>;
+    using Result = MatmulType<TPosition::GM, CubeFormat::ND, float>;
+    static constexpr auto tiling = GetMatmulApiTiling<Input, Input, Result, Result>(
+        GetMMConfig<MatmulConfigMode::CONFIG_MDL>(
+            MatmulShapeParams{{{SIZE // CORES}, {SIZE}, {SIZE}, 128, 256, 64}}));
+    TPipe pipe;
+    Matmul<Input, Input, Result, Result, tiling> mm;
+    REGIST_MATMUL_OBJ(&pipe, GetSysWorkSpacePtr(), mm);
+    GlobalTensor<half> left, right;
+    GlobalTensor<float> result;
+    const int64_t band = GetBlockIdx() * tiling.M * {SIZE};
+    left.SetGlobalBuffer(a + band), right.SetGlobalBuffer(b), result.SetGlobalBuffer(c + band);
+    mm.SetTensorA(left);
+    mm.SetTensorB(right);
+    mm.IterateAll(result);
+}}
+"""
+
 Launch = Callable[[aclshim.Tensor, aclshim.Tensor, aclshim.Tensor], None]
 
 
@@ -34,6 +60,8 @@ def _product(name: str, launch: Launch, at_most: float) -> Result:
 
 
 def measure() -> Iterator[Result]:
+    product = aclshim.ascendc.compile(MATMUL).product
+    yield _product("Matmul", lambda a, b, c: product(a, b, c, blocks=CORES), at_most=2)
     tiled = aclshim.ascendc.compile(SAMPLES / "tiled_product.cpp").tiled_product
     yield _product(
         "Mmad in 128x256x64 tiles",

@@ -362,7 +362,8 @@ def test_batches_broadcast(run):
     same(run(a=a, b=b, c=0 * expected, x=bias), expected)
 
 
-HEADS = """t.ALayoutInfoB = t.BLayoutInfoB = t.CLayoutInfoB = 2; t.ALayoutInfoS = t.CLayoutInfoS1 = M;
+HEADS = """
+    t.ALayoutInfoB = t.BLayoutInfoB = t.CLayoutInfoB = 2; t.ALayoutInfoS = t.CLayoutInfoS1 = M;
     t.ALayoutInfoN = t.BLayoutInfoN = t.CLayoutInfoN = 1; t.ALayoutInfoD = t.BLayoutInfoD = K;
     t.ALayoutInfoG = t.BLayoutInfoG = t.CLayoutInfoG = 3; t.BLayoutInfoS = t.CLayoutInfoS2 = N;"""
 
@@ -487,14 +488,7 @@ client(
     """auto ub = buffer.Get<half>(M * K); Duplicate(ub, half(1), «M|M * K»);
     mm.SetTensorA(ub); mm.SetTensorB(b); mm.IterateAll(c); //!""",
 )
-mistake(
-    "no Init",
-    MISUSE,
-    "no REGIST_MATMUL_OBJ",
-    "Direct mm; «|mm.Init(&t);» INPUTS",
-    FAULT,
-    "AIC_ONLY",
-)
+mistake("unregistered", "flag-mismatch", "in no REGIST", f"Usual mm; «|REGISTER» {WHOLE}", HANG)
 mistake(
     "no scale",
     "unsupported-dtype",

@@ -147,7 +147,7 @@ int64_t await_result(aclshimMatmul *mm)
 aclshimGlobal aclshimMatmulNextTile(aclshimMatmul *mm, const aclshimLocal *ub, uint64_t *elements,
                                     const aclshimSite *site)
 {
-    matmul_core(mm, site);
+    core_at(site);
     *elements = tile_elements(mm);
     aclshimGlobal tile = mm->workspace;
     tile.address += await_result(mm) * tile_elements(mm) * dtype_size(mm->kind->c.type);
@@ -161,8 +161,11 @@ aclshimGlobal aclshimMatmulNextTile(aclshimMatmul *mm, const aclshimLocal *ub, u
 bool aclshimMatmulIterate(aclshimMatmul *mm, bool sync, bool partialSum, const aclshimLocal *l0c,
                           const aclshimSite *site)
 {
-    matmul_core(mm, site);
-    if (!mm->walk.is_started) {
+    core_at(site);
+    /* A vector core walks MatmulImpl's tiles too, if it has been given a tiling. */
+    if (!computes_here(mm) && (mm->tiling.base.m <= 0 || mm->tiling.base.n <= 0 || mm->tiling.base.k <= 0))
+        return false;
+    if (!mm->walk.is_started && computes_here(mm)) {
         begin_product(mm);
         if (!sync && is_client(mm)) {
             const aclshimMatmulOutput tiles = {.c.global = require_workspace(mm),
@@ -195,7 +198,7 @@ bool aclshimMatmulIterate(aclshimMatmul *mm, bool sync, bool partialSum, const a
 
 void aclshimMatmulGetTile(aclshimMatmul *mm, aclshimMatmulOutput output, const aclshimSite *site)
 {
-    core *self = matmul_core(mm, site);
+    core *self = core_at(site);
     if (!computes_here(mm))
         return;
     if (mm->fills_workspace && !output.c.local)
@@ -247,7 +250,7 @@ static void iterate_all(aclshimMatmul *mm, aclshimMatmulOutput output, bool comp
 void aclshimMatmulIterateAll(aclshimMatmul *mm, aclshimMatmulOutput output, bool isFake,
                              const aclshimSite *site)
 {
-    core *self = matmul_core(mm, site);
+    core *self = core_at(site);
     const aclshimMatmulType *inputs = mm->kind->inputs;
     if (mm->kind->role == ACLSHIM_MATMUL_DUAL_MASTER && self->is_cube) {
         aclshimCoreAwaitSignal(DUAL_MASTER_FLAG, site);
@@ -271,7 +274,7 @@ void aclshimMatmulIterateAll(aclshimMatmul *mm, aclshimMatmulOutput output, bool
 
 void aclshimMatmulWait(aclshimMatmul *mm, const aclshimSite *site)
 {
-    core *self = matmul_core(mm, site);
+    core *self = core_at(site);
     if (self->is_cube)
         return;
     if (mm->kind->role == ACLSHIM_MATMUL_DUAL_MASTER) {

@@ -119,8 +119,6 @@ struct aclshimMatmul {
 
 /* ---- matmul_object.c ---- */
 
-/* The current core, at `site`. Fails if the object has had no Init. */
-core *matmul_core(const aclshimMatmul *mm, const aclshimSite *site);
 char *matmul_room(const aclshimMatmul *mm, heap_bytes *buffer, uint64_t bytes);
 void release_matmuls(core *self);
 

@@ -163,7 +163,7 @@ static void run_batch(aclshimMatmul *mm, const aclshimMatmulBatch *batch,
 void aclshimMatmulIterateBatch(aclshimMatmul *mm, aclshimMatmulBatch batch,
                                aclshimMatmulOutput output, const aclshimSite *site)
 {
-    matmul_core(mm, site);
+    core_at(site);
     if (!computes_here(mm))
         return;
     for (int which = ACLSHIM_MATMUL_A; which <= ACLSHIM_MATMUL_B && !is_client(mm); which++)
@@ -184,7 +184,7 @@ aclshimGlobal aclshimMatmulNextBatch(aclshimMatmul *mm, const uint32_t counts[2]
                                      const aclshimLocal *ub, uint64_t *elements,
                                      const aclshimSite *site)
 {
-    matmul_core(mm, site);
+    core_at(site);
     const aclshimMatmulShape single = mm->tiling.single;
     const int64_t size = dtype_size(mm->kind->c.type);
     const int64_t loop = await_result(mm);

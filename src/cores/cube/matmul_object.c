@@ -13,15 +13,6 @@ static const char *const setters[] = {"SetTensorA",     "SetTensorB",
                                       "SetBias",        "SetQuantScalar or SetQuantVector",
                                       "SetSparseIndex", "SetTail or SetSingleShape"};
 
-core *matmul_core(const aclshimMatmul *mm, const aclshimSite *site)
-{
-    core *self = core_at(site);
-    if (!mm || mm->core != self)
-        core_fail(self, FINDING_QUEUE_MISUSE, ACL_ERROR_RT_AICORE_EXCEPTION,
-                  "the Matmul object has had no REGIST_MATMUL_OBJ or Init on this core");
-    return self;
-}
-
 static _Noreturn void out_of_memory(core *self, uint64_t bytes)
 {
     core_fail(self, FINDING_KERNEL_TRAP, ACL_ERROR_RT_AICORE_EXCEPTION,
@@ -86,9 +77,18 @@ aclshimMatmul *aclshimMatmulInit(const void *object, const aclshimMatmulKind *ki
     return mm;
 }
 
+aclshimMatmul *aclshimMatmulFind(const void *object, const aclshimMatmul *last)
+{
+    aclshimMatmul *found = NULL;
+    for (aclshimMatmul *mm = current_core()->matmuls; mm && last; mm = mm->next)
+        if (mm == last || (!found && mm->object == object))
+            found = mm;
+    return found;
+}
+
 bool aclshimMatmulRegister(aclshimMatmul *mm, int32_t index, const aclshimSite *site)
 {
-    core *self = matmul_core(mm, site);
+    core *self = core_at(site);
     launch *owner = self->launch;
     mm->index = index;
     if (mm->kind->role == ACLSHIM_MATMUL_DIRECT) {
@@ -132,14 +132,14 @@ static void note_given(aclshimMatmul *mm, unsigned setting)
 void aclshimMatmulSetPitches(aclshimMatmul *mm, aclshimMatmulPitches pitches,
                              const aclshimSite *site)
 {
-    matmul_core(mm, site);
+    core_at(site);
     send_other_message(mm);
     mm->tiling.original = pitches;
 }
 
 void aclshimMatmulSetShape(aclshimMatmul *mm, aclshimMatmulShape shape, const aclshimSite *site)
 {
-    core *self = matmul_core(mm, site);
+    core *self = core_at(site);
     const aclshimMatmulShape old = mm->shape;
     mm->shape =
         (aclshimMatmulShape){shape.m == -1 ? old.m : shape.m, shape.n == -1 ? old.n : shape.n,
@@ -171,7 +171,7 @@ static void stage_input(aclshimMatmul *mm, matmul_input *input, const char *name
 void aclshimMatmulSetInput(aclshimMatmul *mm, int32_t which, aclshimMatmulTensor tensor,
                            bool transposed, const aclshimSite *site)
 {
-    core *self = matmul_core(mm, site);
+    core *self = core_at(site);
     matmul_input *input = &mm->inputs[which];
     *input = (matmul_input){.place = tensor.global  ? INPUT_GLOBAL
                                      : tensor.local ? INPUT_L1
@@ -207,8 +207,6 @@ void aclshimMatmulSetInput(aclshimMatmul *mm, int32_t which, aclshimMatmulTensor
 
 void aclshimMatmulClearBias(aclshimMatmul *mm)
 {
-    if (!mm)
-        return;
     mm->inputs[ACLSHIM_MATMUL_BIAS].place = INPUT_UNSET;
     mm->unsent &= ~(1U << ACLSHIM_MATMUL_BIAS);
     mm->forgotten &= ~(1U << ACLSHIM_MATMUL_BIAS);
@@ -216,7 +214,7 @@ void aclshimMatmulClearBias(aclshimMatmul *mm)
 
 void aclshimMatmulSetWord(aclshimMatmul *mm, int32_t which, uint64_t word, const aclshimSite *site)
 {
-    matmul_core(mm, site);
+    core_at(site);
     if (which == 0)
         send_other_message(mm);
     mm->words[which] = word;
@@ -224,7 +222,7 @@ void aclshimMatmulSetWord(aclshimMatmul *mm, int32_t which, uint64_t word, const
 
 void aclshimMatmulSetHf32(aclshimMatmul *mm, bool enabled, int32_t mode, const aclshimSite *site)
 {
-    matmul_core(mm, site);
+    core_at(site);
     send_other_message(mm);
     aclshimCubeSetRegister(ACLSHIM_CUBE_HF32, enabled);
     aclshimCubeSetRegister(ACLSHIM_CUBE_HF32_TIES_TO_ZERO, mode == 1);
@@ -232,13 +230,13 @@ void aclshimMatmulSetHf32(aclshimMatmul *mm, bool enabled, int32_t mode, const a
 
 void aclshimMatmulSetWorkspace(aclshimMatmul *mm, aclshimGlobal workspace, const aclshimSite *site)
 {
-    matmul_core(mm, site);
+    core_at(site);
     mm->workspace = workspace;
 }
 
 void aclshimMatmulSetBatches(aclshimMatmul *mm, int32_t a, int32_t b, const aclshimSite *site)
 {
-    matmul_core(mm, site);
+    core_at(site);
     mm->batches[ACLSHIM_MATMUL_A] = a;
     mm->batches[ACLSHIM_MATMUL_B] = b;
 }
@@ -275,8 +273,8 @@ static void check_tiling(const aclshimMatmul *mm)
     const aclshimMatmulPitches original = tiling->original;
     if (base.m <= 0 || base.n <= 0 || base.k <= 0)
         core_fail(mm->core, FINDING_OUT_OF_BOUNDS, ACL_ERROR_RT_AICORE_EXCEPTION,
-                  "the tiling's baseM, baseN and baseK are %d, %d and %d; was it filled before "
-                  "REGIST_MATMUL_OBJ or Init?",
+                  "the tiling's baseM, baseN and baseK are %d, %d and %d; was it filled, and then "
+ "given to REGIST_MATMUL_OBJ or Init?",
                   base.m, base.n, base.k);
     if (mm->shape.m < 0 || mm->shape.n < 0 || mm->shape.k < 0)
         core_fail(mm->core, FINDING_OUT_OF_BOUNDS, ACL_ERROR_RT_AICORE_EXCEPTION,

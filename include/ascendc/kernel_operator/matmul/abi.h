@@ -142,6 +142,9 @@ typedef struct aclshimMatmulBatch {
 /* `object` is the address of the C++ object. */
 aclshimMatmul *aclshimMatmulInit(const void *object, const aclshimMatmulKind *kind,
                                  const aclshimMatmulTiling *tiling, const aclshimSite *site);
+/* This core's state for the object, or for the one that it was copied from, which left it `last`.
+ * NULL if it has had no Init. */
+aclshimMatmul *aclshimMatmulFind(const void *object, const aclshimMatmul *last);
 /* Makes it object `index` of REGIST_MATMUL_OBJ. True if this core's kernel ends there. */
 bool aclshimMatmulRegister(aclshimMatmul *mm, int32_t index, const aclshimSite *site);
 

@@ -43,7 +43,7 @@ public:
                         Policy<config, MatmulBase, A, B, C, Bias>>(is_client);
         static constexpr MatmulApiStaticTiling fixed = static_part(config);
         const aclshimMatmulTiling merged = merged_tiling(fixed, tiling);
-        handle = aclshimMatmulInit(this, &kind, &merged, site.of("Init"));
+        state_ = aclshimMatmulInit(this, &kind, &merged, site.of("Init"));
     }
 
     void SetOrgShape(int m, int n, int k, Site site = Site())
@@ -53,43 +53,49 @@ public:
 
     void SetOrgShape(int m, int n, int ka, int kb, int kc = 0, Site site = Site())
     {
-        aclshimMatmulSetPitches(handle, {m, n, ka, kb, kc}, site.of("SetOrgShape"));
+        aclshimMatmulSetPitches(state(), {m, n, ka, kb, kc}, site.of("SetOrgShape"));
     }
 
     void SetSingleShape(int m, int n, int k, Site site = Site())
     {
-        aclshimMatmulSetShape(handle, {m, n, k}, site.of("SetSingleShape"));
+        aclshimMatmulSetShape(state(), {m, n, k}, site.of("SetSingleShape"));
     }
 
     void SetTail(int m = -1, int n = -1, int k = -1, Site site = Site())
     {
-        aclshimMatmulSetShape(handle, {m, n, k}, site.of("SetTail"));
+        aclshimMatmulSetShape(state(), {m, n, k}, site.of("SetTail"));
     }
 
     void SetTensorA(AnyTensor<SrcAT> a, bool transposed = false, Site site = Site())
     {
-        aclshimMatmulSetInput(handle, ACLSHIM_MATMUL_A, a, transposed, site.of("SetTensorA"));
+        aclshimMatmulSetInput(state(), ACLSHIM_MATMUL_A, a, transposed, site.of("SetTensorA"));
     }
 
     void SetTensorA(SrcAT value, Site site = Site())
     {
-        aclshimMatmulSetInput(handle, ACLSHIM_MATMUL_A, {nullptr, nullptr, bits_of(value)}, false,
+        aclshimMatmulSetInput(state(), ACLSHIM_MATMUL_A, {nullptr, nullptr, bits_of(value)}, false,
                               site.of("SetTensorA"));
     }
 
     void SetTensorB(AnyTensor<SrcBT> b, bool transposed = false, Site site = Site())
     {
-        aclshimMatmulSetInput(handle, ACLSHIM_MATMUL_B, b, transposed, site.of("SetTensorB"));
+        aclshimMatmulSetInput(state(), ACLSHIM_MATMUL_B, b, transposed, site.of("SetTensorB"));
+    }
+
+    void SetTensorB(SrcBT value, Site site = Site())
+    {
+        aclshimMatmulSetInput(state(), ACLSHIM_MATMUL_B, {nullptr, nullptr, bits_of(value)}, false,
+                              site.of("SetTensorB"));
     }
 
     void SetBias(AnyTensor<typename Bias::T> bias, Site site = Site())
     {
-        aclshimMatmulSetInput(handle, ACLSHIM_MATMUL_BIAS, bias, false, site.of("SetBias"));
+        aclshimMatmulSetInput(state(), ACLSHIM_MATMUL_BIAS, bias, false, site.of("SetBias"));
     }
 
     void DisableBias()
     {
-        aclshimMatmulClearBias(handle);
+        aclshimMatmulClearBias(state());
     }
 
     void ClearBias()
@@ -99,41 +105,41 @@ public:
 
     void SetQuantScalar(uint64_t word, Site site = Site())
     {
-        aclshimMatmulSetInput(handle, ACLSHIM_MATMUL_SCALES, {nullptr, nullptr, word}, false,
+        aclshimMatmulSetInput(state(), ACLSHIM_MATMUL_SCALES, {nullptr, nullptr, word}, false,
                               site.of("SetQuantScalar"));
     }
 
     void SetQuantVector(AnyTensor<uint64_t> words, Site site = Site())
     {
-        aclshimMatmulSetInput(handle, ACLSHIM_MATMUL_SCALES, words, false,
+        aclshimMatmulSetInput(state(), ACLSHIM_MATMUL_SCALES, words, false,
                               site.of("SetQuantVector"));
     }
 
     void SetHF32(bool enabled = false, int32_t mode = 0, Site site = Site())
     {
-        aclshimMatmulSetHf32(handle, enabled, mode, site.of("SetHF32"));
+        aclshimMatmulSetHf32(state(), enabled, mode, site.of("SetHF32"));
     }
 
     void SetUserDefInfo(uint64_t word, Site site = Site())
     {
-        aclshimMatmulSetWord(handle, 0, word, site.of("SetUserDefInfo"));
+        aclshimMatmulSetWord(state(), 0, word, site.of("SetUserDefInfo"));
     }
 
     void SetSelfDefineData(uint64_t word, Site site = Site())
     {
-        aclshimMatmulSetWord(handle, 1, word, site.of("SetSelfDefineData"));
+        aclshimMatmulSetWord(state(), 1, word, site.of("SetSelfDefineData"));
     }
 
     template <typename T>
     void SetWorkspace(const GlobalTensor<T> &workspace, Site site = Site())
     {
-        aclshimMatmulSetWorkspace(handle, workspace.handle, site.of("SetWorkspace"));
+        aclshimMatmulSetWorkspace(state(), workspace.handle, site.of("SetWorkspace"));
     }
 
     template <typename T>
     void SetWorkspace(const T *address, int, Site site = Site())
     {
-        aclshimMatmulSetWorkspace(handle, aclshimCoreGlobal(address), site.of("SetWorkspace"));
+        aclshimMatmulSetWorkspace(state(), aclshimCoreGlobal(address), site.of("SetWorkspace"));
     }
 
     // Only chips whose cube works out of UB need this space.
@@ -144,27 +150,27 @@ public:
     template <bool sync = true>
     bool Iterate(bool partialSum = false, Site site = Site())
     {
-        return aclshimMatmulIterate(handle, sync, partialSum, nullptr, site.of("Iterate"));
+        return aclshimMatmulIterate(state(), sync, partialSum, nullptr, site.of("Iterate"));
     }
 
     template <bool sync = true, typename T>
     bool Iterate(bool partialSum, const LocalTensor<T> &l0c, Site site = Site())
     {
-        return aclshimMatmulIterate(handle, true, partialSum, &l0c.handle, site.of("Iterate"));
+        return aclshimMatmulIterate(state(), true, partialSum, &l0c.handle, site.of("Iterate"));
     }
 
     template <bool sync = true>
     void GetTensorC(AnyTensor<DstT> c, uint8_t atomic = 0, bool sequential = false,
                     Site site = Site())
     {
-        aclshimMatmulGetTile(handle, {c, atomic, sequential, sync, false}, site.of("GetTensorC"));
+        aclshimMatmulGetTile(state(), {c, atomic, sequential, sync, false}, site.of("GetTensorC"));
     }
 
     template <bool sync = true>
     void IterateAll(AnyTensor<DstT> c, uint8_t atomic = 0, bool sequential = false,
                     bool waitIterateAll = false, bool fakeMsg = false, Site site = Site())
     {
-        aclshimMatmulIterateAll(handle, {c, atomic, sequential, sync, waitIterateAll}, fakeMsg,
+        aclshimMatmulIterateAll(state(), {c, atomic, sequential, sync, waitIterateAll}, fakeMsg,
                                 site.of("IterateAll"));
     }
 
@@ -183,9 +189,17 @@ public:
         return sub_block_;
     }
 
-    aclshimMatmul *handle = nullptr; // not part of Ascend C
+    // Not part of Ascend C. Kernels call setters on cores that skipped Init, which is harmless.
+    aclshimMatmul *state()
+    {
+        state_ = aclshimMatmulFind(this, state_);
+        if (!state_)
+            Init(nullptr);
+        return state_;
+    }
 
 private:
+    aclshimMatmul *state_ = nullptr;
     uint8_t sub_block_ = 0;
 };
 
@@ -203,13 +217,13 @@ class MatmulImpl : public Shim::MatmulBase<A, B, C, Bias, config, Callbacks, Pol
 public:
     void SetSparseIndex(const GlobalTensor<uint8_t> &index, Shim::Site site = Shim::Site())
     {
-        aclshimMatmulSetInput(this->handle, ACLSHIM_MATMUL_SPARSE_INDEX,
+        aclshimMatmulSetInput(this->state(), ACLSHIM_MATMUL_SPARSE_INDEX,
                               Shim::AnyTensor<uint8_t>(index), false, site.of("SetSparseIndex"));
     }
 
     void SetBatchNum(int32_t batchA, int32_t batchB, Shim::Site site = Shim::Site())
     {
-        aclshimMatmulSetBatches(this->handle, batchA, batchB, site.of("SetBatchNum"));
+        aclshimMatmulSetBatches(this->state(), batchA, batchB, site.of("SetBatchNum"));
     }
 
     // How many results leave L0C together, which changes none of them.
@@ -221,7 +235,7 @@ public:
                       bool sequential, uint32_t strideA = 0, uint32_t strideB = 0, uint32_t = 0,
                       Shim::Site site = Shim::Site())
     {
-        aclshimMatmulIterateBatch(this->handle, {0, {0, 0}, {strideA, strideB}, partialSum},
+        aclshimMatmulIterateBatch(this->state(), {0, {0, 0}, {strideA, strideB}, partialSum},
                                   {c, atomic, sequential, true, false}, site.of("IterateBatch"));
     }
 };
@@ -264,12 +278,12 @@ public:
 
     void WaitIterateAll(Shim::Site site = Shim::Site())
     {
-        aclshimMatmulWait(this->handle, site.of("WaitIterateAll"));
+        aclshimMatmulWait(this->state(), site.of("WaitIterateAll"));
     }
 
     void WaitIterateBatch(Shim::Site site = Shim::Site())
     {
-        aclshimMatmulWait(this->handle, site.of("WaitIterateBatch"));
+        aclshimMatmulWait(this->state(), site.of("WaitIterateBatch"));
     }
 
     template <bool sync = true, bool waited = false>
@@ -277,7 +291,7 @@ public:
                       uint32_t strideA = 0, uint32_t strideB = 0, uint32_t = 0,
                       bool partialSum = false, uint8_t atomic = 0, Shim::Site site = Shim::Site())
     {
-        aclshimMatmulIterateBatch(this->handle,
+        aclshimMatmulIterateBatch(this->state(),
                                   {0, {batchA, batchB}, {strideA, strideB}, partialSum},
                                   {c, atomic, sequential, sync, waited}, site.of("IterateBatch"));
     }
@@ -288,8 +302,7 @@ public:
                        bool partialSum = false, uint8_t atomic = 0, Shim::Site site = Shim::Site())
     {
         if (loops > 0)
-            aclshimMatmulIterateBatch(
-                this->handle, {loops, {batchA, batchB}, {strideA, strideB}, partialSum},
+            aclshimMatmulIterateBatch(this->state(), {loops, {batchA, batchB}, {strideA, strideB}, partialSum},
                 {{}, atomic, sequential, sync, waited}, site.of("IterateNBatch"));
     }
 
@@ -330,8 +343,8 @@ private:
     {
         uint64_t elements = 0;
         const aclshimGlobal place =
-            counts ? aclshimMatmulNextBatch(this->handle, counts, ub, &elements, site)
-                   : aclshimMatmulNextTile(this->handle, ub, &elements, site);
+            counts ? aclshimMatmulNextBatch(this->state(), counts, ub, &elements, site)
+                   : aclshimMatmulNextTile(this->state(), ub, &elements, site);
         GlobalTensor<T> result;
         result.SetGlobalBuffer(reinterpret_cast<T *>(place.address), elements);
         return result;
