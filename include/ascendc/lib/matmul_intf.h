@@ -26,7 +26,8 @@ bool enlist(Site site, Object &object, Next &&next = nullptr, Rest &&...rest)
         return enlist<index>(site, object, nullptr, next, rest...);
     } else {
         object.Init((const TCubeTiling *)next, nullptr, site);
-        const bool ends = aclshimMatmulRegister(object.state(), index, site.of("REGIST_MATMUL_OBJ"));
+        const bool ends =
+            aclshimMatmulRegister(object.state(), index, site.of("REGIST_MATMUL_OBJ"));
         if constexpr (sizeof...(rest) > 0)
             enlist<index + 1>(site, rest...);
         return ends;

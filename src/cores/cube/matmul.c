@@ -163,7 +163,8 @@ bool aclshimMatmulIterate(aclshimMatmul *mm, bool sync, bool partialSum, const a
 {
     core_at(site);
     /* A vector core walks MatmulImpl's tiles too, if it has been given a tiling. */
-    if (!computes_here(mm) && (mm->tiling.base.m <= 0 || mm->tiling.base.n <= 0 || mm->tiling.base.k <= 0))
+    if (!computes_here(mm) &&
+        (mm->tiling.base.m <= 0 || mm->tiling.base.n <= 0 || mm->tiling.base.k <= 0))
         return false;
     if (!mm->walk.is_started && computes_here(mm)) {
         begin_product(mm);

@@ -274,7 +274,7 @@ static void check_tiling(const aclshimMatmul *mm)
     if (base.m <= 0 || base.n <= 0 || base.k <= 0)
         core_fail(mm->core, FINDING_OUT_OF_BOUNDS, ACL_ERROR_RT_AICORE_EXCEPTION,
                   "the tiling's baseM, baseN and baseK are %d, %d and %d; was it filled, and then "
- "given to REGIST_MATMUL_OBJ or Init?",
+                  "given to REGIST_MATMUL_OBJ or Init?",
                   base.m, base.n, base.k);
     if (mm->shape.m < 0 || mm->shape.n < 0 || mm->shape.k < 0)
         core_fail(mm->core, FINDING_OUT_OF_BOUNDS, ACL_ERROR_RT_AICORE_EXCEPTION,

@@ -302,7 +302,8 @@ public:
                        bool partialSum = false, uint8_t atomic = 0, Shim::Site site = Shim::Site())
     {
         if (loops > 0)
-            aclshimMatmulIterateBatch(this->state(), {loops, {batchA, batchB}, {strideA, strideB}, partialSum},
+            aclshimMatmulIterateBatch(
+                this->state(), {loops, {batchA, batchB}, {strideA, strideB}, partialSum},
                 {{}, atomic, sequential, sync, waited}, site.of("IterateNBatch"));
     }
 
