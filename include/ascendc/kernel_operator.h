@@ -23,6 +23,7 @@
 #include "kernel_operator/library/arange.h"
 #include "kernel_operator/library/broadcast.h"
 #include "kernel_operator/library/filters.h"
+#include "kernel_operator/library/layouts.h"
 #include "kernel_operator/library/maths.h"
 #include "kernel_operator/library/norms.h"
 #include "kernel_operator/library/quantisation.h"

@@ -110,8 +110,8 @@ def test_softmaxes_give_what_the_vendor_prints():
 
 
 BASIC_BLOCK = K.add(
-    "SoftMax<half, false, true>(d, d[512], d[768], a, {}, {8, 64, 8, 50});"
-    "SoftmaxGradFront(d[1024], b, b[16], {}, {1, 16, 1, 16})",
+    "SoftMax<half, false, true>(d, d[512], d[768], a, SoftMaxTiling{}, {8, 64, 8, 50});"
+    "SoftmaxGradFront(d[1024], b, b[16], SoftMaxTiling{}, {1, 16, 1, 16})",
     "float16",
 )
 
@@ -458,6 +458,73 @@ def test_selecting_and_dropping_out():
     ragged = mask[:, :16].ravel()
     same(result, [np.where(ragged, 7, x), np.where(mask[0], x, 7)])
     same(result[64:], 2 * x * [mask[0], bits[0, :32], ragged, bits[:, :16].ravel()])
+
+
+# ---- Layouts ----
+
+PADS = K.add(
+    "PadTiling p; p.srcHeight = 8, p.srcWidth = p.srcOriWidth = 5; Pad(d, a, {1, 2, -9}, p);"
+    "p.srcWidth = 8; Pad(d[64], a, {0, 3, -9}, SCRATCH, p);"
+    "UnPadTiling u; u.srcHeight = u.srcWidth = 8; UnPad(d[128], a, {0, 3}, u)",
+    "int32",
+)
+
+
+def test_padding_and_unpadding():
+    x = np.arange(64).reshape(8, 8) + 2**30
+    result = PADS(a=x)
+    same(result, np.pad(x[:5].reshape(8, 5), [(0, 0), (1, 2)], constant_values=-9))
+    same(result[64:], np.pad(x[:, :5], [(0, 0), (0, 3)], constant_values=-9))
+    same(result[128:], x[:, :5])
+
+
+TRANSPOSE = K.add(
+    "ConfusionTransposeTiling t; t.param1 = t.param2 = 2, t.param3 = mode < 3 ? 32 : 24;"
+    "t.param4 = 16, t.param6 = t.param7 = 1; if (mode == 7) t.param1 = 16, t.param2 = 32;"
+    "Transpose(d, a, TransposeType(mode), t)",
+    "int16",
+)
+
+
+@pytest.mark.parametrize("mode", range(1, 8))
+def test_transposes(mode):
+    heads = np.arange(2048).reshape(2, 2, 16, 32)
+    size = 32 if mode < 3 else 24
+    heads[..., size:] = 0
+    by_position = heads[..., :size].swapaxes(1, 2)
+    whole = by_position.reshape(2, 16, -1)
+    source, expected = {
+        1: (to_nz(heads), by_position),
+        2: (to_nz(heads), to_nz(heads.swapaxes(1, 2))),
+        3: (to_nz(whole), to_nz(heads)),
+        4: (to_nz(whole), heads),
+        5: (to_nz(heads), whole),
+        6: (to_nz(heads), to_nz(whole)),
+        7: (heads[0, 0], heads[0, 0].T),
+    }[mode]
+    same(TRANSPOSE(a=source, mode=mode), expected)
+
+
+FORMATS = [
+    K.add(
+        "auto plain = MakeLayout(MakeShape(2, 19, 2, 1, 3), MakeStride());"
+        "TransDataParams<decltype(plain), decltype(plain)> p{plain, plain}; using F = DataFormat;"
+        f"if (mode) TransData<FORMATS<F::{name}, F::NCDHW>>(d, a, p);"
+        f"else TransData<FORMATS<F::NCDHW, F::{name}>>(d, a, SCRATCH, p)",
+        "int16",
+    )
+    for name in ("NDC1HWC0", "FRACTAL_Z_3D")
+]
+
+
+@pytest.mark.parametrize("fractal", [False, True])
+def test_changes_of_format(fractal):
+    x = np.arange(1, 229).reshape(2, 19, 2, 3)
+    plain = np.pad(x, [(0, 0)] * 3 + [(0, 13)])
+    split = np.pad(x, [(0, 14 * fractal), (0, 13), (0, 0), (0, 0)]).reshape(-1, 2, 16, 2, 3)
+    blocked = split.transpose((3, 1, 4, 0, 2) if fractal else (0, 3, 1, 4, 2))
+    same(FORMATS[fractal](d=np.ones(4096), a=plain), blocked)
+    same(FORMATS[fractal](a=blocked, mode=1), plain)
 
 
 # ---- Mistakes. `mode` is 1 for the guilty twin, and u is never written. ----
