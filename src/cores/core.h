@@ -324,6 +324,7 @@ typedef struct launch {
     uintptr_t written_begin; /* all the writes lie within these */
     uintptr_t written_end;
     struct global_span *last_read;
+    global_read *tiles; /* some reads that the tree already has */
     aclshimSite *sites;
 } launch;
 

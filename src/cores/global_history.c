@@ -13,7 +13,9 @@
 #include "runtime/hooks.h"
 
 enum {
-    CACHE_LINE = 64
+    CACHE_LINE = 64,
+    LEAST_TILE_ROWS = 16,
+    TILE_HASH_BITS = 10,
 };
 
 /* A tree holds disjoint spans, and a key finds any one that it overlaps. */
@@ -157,6 +159,21 @@ static void remember_read(launch *owner, uintptr_t begin, uintptr_t end)
         kept ? kept : insert_span(&owner->reads, (global_span){.begin = begin, .end = end});
 }
 
+/* A product loads each tile many times, and need not walk the tree for its rows again. */
+static bool is_remembered(launch *owner, const char *bytes, byte_runs runs)
+{
+    if (runs.count < LEAST_TILE_ROWS)
+        return false;
+    if (!owner->tiles && !(owner->tiles = calloc(1 << TILE_HASH_BITS, sizeof *owner->tiles)))
+        return false;
+    global_read *tile =
+        &owner->tiles[(uintptr_t)bytes * UINT64_C(0x9e3779b97f4a7c15) >> (64 - TILE_HASH_BITS)];
+    if (tile->bytes == bytes && memcmp(&tile->runs, &runs, sizeof runs) == 0)
+        return true;
+    *tile = (global_read){.bytes = bytes, .runs = runs};
+    return false;
+}
+
 void gm_note_read(core *self, const char *bytes, byte_runs runs)
 {
     core_has_read(self, bytes);
@@ -165,13 +182,17 @@ void gm_note_read(core *self, const char *bytes, byte_runs runs)
     settle_lent_element(self);
     launch *owner = self->launch;
     runs = joined_runs(runs);
-    for (uint64_t run = 0; run < runs.count; run++) {
+    const bool is_new = owner->work && !is_remembered(owner, bytes, runs);
+    const bool may_be_written =
+        runs.count == 1 ||
+        first_write(owner, (uintptr_t)bytes, (uintptr_t)bytes + runs_extent(runs));
+    for (uint64_t run = 0; (is_new || may_be_written) && run < runs.count; run++) {
         const uintptr_t begin = (uintptr_t)bytes + run * runs.step;
         const uintptr_t end = begin + runs.length;
         for (const global_span *write = first_write(owner, begin, end); write;
              write = first_write(owner, write->end, end))
             meet_write(self, write, begin, end);
-        if (owner->work)
+        if (is_new)
             remember_read(owner, begin, end);
     }
     core_history *history = &self->history;
@@ -402,6 +423,7 @@ void close_global_history(launch *self)
         announce_tree(self, &self->writes, USE_WRITE);
         lock_release();
     }
+    free(self->tiles);
     tdestroy(self->reads, free);
     tdestroy(self->writes, free);
 }

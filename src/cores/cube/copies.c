@@ -17,6 +17,7 @@ enum {
     MAX_MATRICES = 4095,
     MAX_NZ_FIELD = 16384,
     MAX_FILL_FIELD = 32767,
+    ROWS_TOGETHER = 4,
     MAX_STAGED_BYTES = 16 << 20,
 };
 
@@ -223,20 +224,28 @@ static uint64_t source_extent(const nz_plan *plan)
 }
 
 /* One matrix, of values or of their taints. Zeros, which are clean, fill each row's last piece. */
-static void scatter(const nz_plan *plan, char *to, const char *from)
+static void scatter(nz_plan plan, char *to, const char *from)
 {
-    const uint64_t whole = plan->rows.length / plan->width;
-    const uint64_t rest = plan->rows.length % plan->width;
-    for (uint64_t row = 0; row < plan->rows.count; row++) {
-        const char *source = from + row * plan->rows.step;
-        char *target = to + row * plan->dst_row_step;
-        for (uint64_t panel = 0; panel < whole; panel++, target += plan->dst_panel_step)
-            for (uint64_t at = 0; at < plan->width; at += BLOCK_BYTES, source += BLOCK_BYTES)
-                memcpy(target + at, source, BLOCK_BYTES);
-        if (rest) {
-            memcpy(target, source, rest);
-            memset(target + rest, 0, plan->width - rest);
+    const uint64_t whole = plan.rows.length / plan.width;
+    const uint64_t rest = plan.rows.length % plan.width;
+    /* The rows lie far apart, and so do the panels, so a few rows go together. */
+    for (uint64_t first = 0; first < plan.rows.count; first += ROWS_TOGETHER) {
+        const uint64_t rows = least((int64_t)(plan.rows.count - first), ROWS_TOGETHER);
+        for (uint64_t at = 0; at < whole * plan.width; at += BLOCK_BYTES) {
+            const char *source = from + first * plan.rows.step + at;
+            char *target = to + first * plan.dst_row_step + (at & (plan.width - 1)) +
+                           (at >> __builtin_ctzll(plan.width)) * plan.dst_panel_step;
+            for (uint64_t row = 0; row < rows; row++) {
+                __builtin_prefetch(source + (row + 4 * ROWS_TOGETHER) * plan.rows.step, 0, 2);
+                memcpy(target + row * plan.dst_row_step, source + row * plan.rows.step,
+                       BLOCK_BYTES);
+            }
         }
+    }
+    for (uint64_t row = 0; rest && row < plan.rows.count; row++) {
+        char *target = to + row * plan.dst_row_step + whole * plan.dst_panel_step;
+        memcpy(target, from + row * plan.rows.step + whole * plan.width, rest);
+        memset(target + rest, 0, plan.width - rest);
     }
 }
 
@@ -250,7 +259,7 @@ static void write_nz(core *self, const aclshimOperand *dst, chip_memory memory, 
                             (plan->panels - 1) * plan->dst_panel_step + runs_extent(panel);
     uint32_t flat = chip_admit(self, "dst", &dst->tensor, memory, extent, BLOCK_BYTES);
     for (uint64_t i = 0; i < plan->matrices; i++, flat += plan->dst_matrix_step) {
-        scatter(plan, self->memory + flat, source + i * plan->src_matrix_step);
+        scatter(*plan, self->memory + flat, source + i * plan->src_matrix_step);
         for (uint64_t column = 0; self->checking && column < plan->panels; column++) {
             const uint32_t at = flat + column * plan->dst_panel_step;
             note_written(self, at, panel);
@@ -258,7 +267,7 @@ static void write_nz(core *self, const aclshimOperand *dst, chip_memory memory, 
                 taint_set(self, at + run * panel.step, panel.length, TAINT_CLEAN);
         }
         if (self->checking && taints)
-            scatter(plan, (char *)self->history.taint + flat, taints + i * plan->src_matrix_step);
+            scatter(*plan, (char *)self->history.taint + flat, taints + i * plan->src_matrix_step);
     }
 }
 

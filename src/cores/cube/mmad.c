@@ -30,6 +30,7 @@ typedef enum first_sum {
 typedef struct mmad_plan {
     const aclshimMmad *work;
     first_sum start;
+    bool sums_were_clean;
     int64_t rows;
     int64_t allotted; /* rows of c; more than `rows` only if m is 1 */
     int64_t columns;
@@ -89,6 +90,7 @@ static mmad_plan claim_operands(core *self, const aclshimMmad *work)
     const byte_runs b = {1, plan.columns * plan.b_blocks * BLOCK_BYTES, 0};
     plan.c = chip_admit(self, "dst", &work->c.tensor, CHIP_L0C, sums.length, SUMS_ALIGNMENT);
     pass_units(self, work->unitFlag, work->c.tensor.address, sums);
+    plan.sums_were_clean = plan.start == FROM_L0C && taint_is_clean(self, plan.c, sums.length);
     chip_note_runs(self, "dst", plan.c, sums, true);
     plan.a = chip_claim(self, "fm", &work->a.tensor, CHIP_L0A, a, FRACTAL_BYTES, false);
     plan.b = chip_claim(self, "filter", &work->b.tensor, CHIP_L0B, b, FRACTAL_BYTES, false);
@@ -143,6 +145,12 @@ static matrix expand_sparse(core *self, const mmad_plan *plan, scratch_buffer *b
     return matrix_of(dense, DT_I8, 1, pitch);
 }
 
+/* In elements. A panel's rows would share one set of the cache if it were a power of two. */
+static int64_t product_pitch(const mmad_plan *plan)
+{
+    return plan->columns | FRACTAL_ROWS;
+}
+
 /* The product alone, as plain rows. */
 static const char *multiply(core *self, const mmad_plan *plan)
 {
@@ -167,14 +175,14 @@ static const char *multiply(core *self, const mmad_plan *plan)
         round_to_hf32(self, a, plan->rows * plan->a_blocks * c0);
         round_to_hf32(self, b.data, bytes / SUM_BYTES);
     }
-    char *sums = cube_scratch(self, &result, plan->rows * plan->columns * SUM_BYTES);
+    char *sums = cube_scratch(self, &result, plan->rows * product_pitch(plan) * SUM_BYTES);
     const product job = {
         .rows = plan->rows,
         .columns = plan->columns,
         .depth = plan->work->k,
         .a = matrix_of(a, type, plan->a_blocks * c0, 1),
         .b = b,
-        .c = matrix_of(sums, plan->work->c.type, plan->columns, 1),
+        .c = matrix_of(sums, plan->work->c.type, product_pitch(plan), 1),
         .alpha = 1,
     };
     if (!product_run_serially(&job))
@@ -183,16 +191,17 @@ static const char *multiply(core *self, const mmad_plan *plan)
     return sums;
 }
 
-/* One row of a panel. Integers wrap. */
-static void add_row(void *to, const void *first, const void *second, bool are_floats)
+/* The rows of one panel. Integers wrap. */
+static inline void add_rows(char *to, const char *first, int64_t first_step, const char *second,
+                            int64_t second_step, int64_t rows, bool are_floats)
 {
-    typedef float floats __attribute__((vector_size(16), aligned(4), may_alias));
-    typedef uint32_t integers __attribute__((vector_size(16), aligned(4), may_alias));
-    for (size_t i = 0; i < ROW_BYTES / sizeof(floats); i++) {
+    typedef float floats __attribute__((vector_size(ROW_BYTES), aligned(4), may_alias));
+    typedef uint32_t integers __attribute__((vector_size(ROW_BYTES), aligned(4), may_alias));
+    for (; rows > 0; rows--, to += ROW_BYTES, first += first_step, second += second_step) {
         if (are_floats)
-            ((floats *)to)[i] = ((const floats *)first)[i] + ((const floats *)second)[i];
+            *(floats *)to = *(const floats *)first + *(const floats *)second;
         else
-            ((integers *)to)[i] = ((const integers *)first)[i] + ((const integers *)second)[i];
+            *(integers *)to = *(const integers *)first + *(const integers *)second;
     }
 }
 
@@ -200,8 +209,7 @@ static void accumulate(core *self, const mmad_plan *plan, const char *sums)
 {
     static const uint32_t zeros[FRACTAL_ROWS];
     const bool are_floats = plan->work->c.type == DT_F32;
-    const int64_t pitch = plan->columns * SUM_BYTES;
-    const int64_t rows = plan->rows;
+    const int64_t pitch = product_pitch(plan) * SUM_BYTES;
     for (int64_t panel = 0; panel < plan->columns / FRACTAL_ROWS; panel++) {
         char *to = self->memory + plan->c + panel * plan->allotted * ROW_BYTES;
         const char *first = plan->start == FROM_L0C ? to
@@ -209,9 +217,7 @@ static void accumulate(core *self, const mmad_plan *plan, const char *sums)
                                 ? self->memory + plan->bias + panel * ROW_BYTES
                                 : (const char *)zeros;
         const int64_t first_step = plan->start == FROM_L0C ? ROW_BYTES : 0;
-        for (int64_t row = 0; row < rows; row++)
-            add_row(to + row * ROW_BYTES, first + row * first_step,
-                    sums + row * pitch + panel * ROW_BYTES, are_floats);
+        add_rows(to, first, first_step, sums + panel * ROW_BYTES, pitch, plan->rows, are_floats);
     }
 }
 
@@ -236,11 +242,6 @@ static uint8_t line_taint(core *self, const mmad_plan *plan, chip_memory memory,
     return taint_derived_in(self, worst, memory);
 }
 
-static bool is_clean(const core *self, uint32_t flat, int64_t bytes)
-{
-    return taint_worst(self->history.taint + flat, bytes) == TAINT_CLEAN;
-}
-
 /* A sum is as bad as its row of a, its column of b and what it started from. Padding that is bad
  * only counts as unwritten, since it may be carried along with the rest. */
 static void spread_taint(core *self, const mmad_plan *plan)
@@ -249,13 +250,14 @@ static void spread_taint(core *self, const mmad_plan *plan)
     const int64_t bytes = plan->allotted * plan->columns * SUM_BYTES;
     const bool starts_clean =
         plan->start == FROM_ZERO ||
-        (plan->start == FROM_BIAS ? is_clean(self, plan->bias, plan->columns * SUM_BYTES)
-                                  : is_clean(self, plan->c, bytes));
+        (plan->start == FROM_BIAS ? taint_is_clean(self, plan->bias, plan->columns * SUM_BYTES)
+                                  : plan->sums_were_clean);
     if (starts_clean && plan->rows > 1 &&
-        is_clean(self, plan->a, plan->rows * plan->a_blocks * BLOCK_BYTES) &&
-        is_clean(self, plan->b, plan->columns * plan->b_blocks * BLOCK_BYTES)) {
+        taint_is_clean(self, plan->a, plan->rows * plan->a_blocks * BLOCK_BYTES) &&
+        taint_is_clean(self, plan->b, plan->columns * plan->b_blocks * BLOCK_BYTES)) {
         if (plan->start != FROM_L0C)
             taint_set(self, plan->c, bytes, TAINT_CLEAN);
+        taint_stayed_clean(self, plan->c, bytes);
         return;
     }
 
