@@ -51,3 +51,35 @@ def test_tiled_product() -> None:
         c = aclshim.empty((m, n), "float32")
         kernel(aclshim.tensor(a), aclshim.tensor(b), c, m, n, k, blocks=3)
         np.testing.assert_allclose(c.numpy(), a.astype(float) @ b.astype(float), atol=1e-4)
+
+
+def test_matmul_gelu() -> None:
+    m, n, k = 203, 301, 70
+    a, b = (random.normal(scale=0.4, size=shape).astype("float16") for shape in [(m, k), (k, n)])
+    bias = random.normal(size=n).astype("float32")
+    y = aclshim.empty((m, n), "float32")
+    workspace = aclshim.empty(16 << 20, "uint8")  # for the messages between cores
+    tiling = aclshim.ascendc.matmul_tiling(m, n, k, cores=4, bias=True, tile=(32, 64))
+    kernel = aclshim.ascendc.compile(HERE / "matmul_gelu.cpp").matmul_gelu
+    kernel(*map(aclshim.tensor, (a, b, bias)), y, workspace, tiling, blocks=2)
+    x = a.astype(float) @ b + bias
+    expected = x / 2 * (1 + np.tanh(np.sqrt(2 / np.pi) * (x + 0.044715 * x**3)))
+    np.testing.assert_allclose(y.numpy(), expected, rtol=1e-5, atol=1e-5)
+
+
+def test_attention() -> None:
+    heads, queries, keys, depth, band, blocks = 2, 100, 333, 64, 48, 4
+    q, k, v = (
+        random.normal(size=(heads, length, depth)).astype("float16")
+        for length in (queries, keys, keys)
+    )
+    out = aclshim.empty(q.shape, q.dtype)
+    scratch = (aclshim.empty((blocks, band, keys), dtype) for dtype in ("float32", "float16"))
+    scoring = aclshim.ascendc.matmul_tiling(band, keys, depth, transpose_b=True)
+    mixing = aclshim.ascendc.matmul_tiling(band, depth, keys)
+    kernel = aclshim.ascendc.compile(HERE / "attention.cpp").attention[blocks]
+    scale = depth**-0.5
+    kernel(*map(aclshim.tensor, (q, k, v)), out, *scratch, heads, queries, scale, scoring, mixing)
+    powers = np.exp(q.astype(float) @ k.swapaxes(1, 2) * scale)
+    expected = powers / powers.sum(2, keepdims=True) @ v
+    np.testing.assert_allclose(out.numpy(), expected, rtol=1e-3, atol=2e-4)

@@ -126,5 +126,5 @@ def test_the_sample_program(toolkit, cli, tmp_path):
 
 def test_the_sample_kernels(toolkit, findings):
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "test_kernels.py"]
-    assert "4 passed" in toolkit.run(*command, cwd=SAMPLES, timeout=600).stdout
+    assert "7 passed" in toolkit.run(*command, cwd=SAMPLES, timeout=600).stdout
     assert findings() == []
