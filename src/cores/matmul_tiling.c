@@ -231,7 +231,10 @@ static const char *cut_into_tiles(plan *p)
         if (p->request->threeByThree && d != N)
             smallest[d] = greatest(smallest[d], round_up(pieces_of(whole, 3), unit));
         const int64_t largest = limits->most > 0 ? limits->most / unit * unit : whole;
-        p->tile[d] = greatest(smallest[d], least(usual[d], least(whole, largest)));
+        /* A narrower tile is made deeper, to fill L0 again; callbacks have come to expect that. */
+        const int64_t deeper =
+            d == K && p->tile[M] <= usual[M] && p->tile[N] <= usual[N] / 2 ? 2 : 1;
+        p->tile[d] = greatest(smallest[d], least(usual[d] * deeper, least(whole, largest)));
         if (limits->fixed > 0)
             p->tile[d] = smallest[d] = limits->fixed;
         if (p->request->threeByThree && d != N && p->single[d] > 3 * p->tile[d])
