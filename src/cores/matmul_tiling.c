@@ -88,6 +88,9 @@ static double cost_of(const plan *p, const int64_t single[AXES])
     double cost = (double)single[K] * (double)(single[M] * single[N] + single[M] + single[N]);
     for (int d = 0; d < AXES; d++)
         cost *= p->axis[d].size % single[d] != 0 ? 2 : 1;
+    /* They also count on a cut along N, if a fixed tile gives each core exactly one column. */
+    if (single[N] == p->axis[N].tile.fixed && single[N] * p->request->cores == p->axis[N].size)
+        cost /= 2;
     return cores_for(p, single) % 2 > p->request->cores % 2 ? 2.5 * cost : cost;
 }
 

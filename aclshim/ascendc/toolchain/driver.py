@@ -69,6 +69,8 @@ def lookup_flags(sources: Sequence[Source]) -> list[str]:
     called -= set(re.findall(r"\b(?:class|struct|using|constexpr\s+\w+)\s+(\w+)", text))
     ours = "".join(map(Path.read_text, HEADERS.glob("kernel_operator/**/*.h"))) if called else ""
     names = called.intersection(re.findall(r"^(?:void |ACLSHIM_(?!MISSING)\w+\()(\w+)", ours, re.M))
+    # A macro's first argument may be a class, as well as the function that it defines.
+    names -= set(re.findall(r"^(?:class|struct|using) (\w+)", ours, re.M))
     listed = "".join(f"ACLSHIM_IN_SCOPE({name})" for name in sorted(names))
     return [f"-DACLSHIM_UNQUALIFIED={listed}"] if names else []
 

@@ -310,6 +310,18 @@ void read_tiling(T &tiling, const void *address, size_t offset, Site site = Site
     GET_TILING_DATA_WITH_STRUCT(ACLSHIM_TILING_TYPE, name, address)
 #endif
 
+// The vendor's compiler supplies this, to make a constant of a tiling's bytes.
+template <typename T>
+constexpr T convert_from_bytes(const uint8_t *bytes)
+{
+    struct {
+        uint8_t bytes[sizeof(T)];
+    } copy = {};
+    for (size_t i = 0; i < sizeof(T); i++)
+        copy.bytes[i] = bytes[i];
+    return __builtin_bit_cast(T, copy);
+}
+
 // These only list template instances for the vendor's build.
 #define ASCENDC_TPL_ARGS_DECL(...)
 #define ASCENDC_TPL_SEL(...)
