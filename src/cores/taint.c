@@ -42,7 +42,7 @@ void taint_stayed_clean(core *self, uint32_t address, uint32_t bytes)
 bool taint_is_clean(core *self, uint32_t address, uint64_t bytes)
 {
     const core_history *history = &self->history;
-    if (!self->checking || address + bytes > CHIP_BYTES)
+    if (!self->checking || address + bytes > UB_BYTES)
         return false;
     const uint32_t end = address + bytes;
     for (uint32_t page = address / PAGE_BYTES; page * PAGE_BYTES < end; page++) {

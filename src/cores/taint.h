@@ -22,7 +22,7 @@ void taint_set(core *self, uint32_t address, uint32_t bytes, uint8_t taint);
 void taint_spoil(core *self, uint32_t address, uint32_t bytes);
 uint8_t taint_worst(const uint8_t *taints, size_t bytes);
 
-/* Nearly always every byte is clean, so pages are remembered to be. Noting a write calls
+/* Nearly always every byte is clean, so pages of UB are remembered to be. Noting a write calls
  * taint_may_change. An instruction that found its inputs and its output clean before it noted them
  * can leave the taints alone, and say so afterwards. The bytes asked about need not be admitted. */
 bool taint_is_clean(core *self, uint32_t address, uint64_t bytes);
