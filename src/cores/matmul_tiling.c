@@ -66,6 +66,9 @@ static int64_t share_of(const plan *p, int d, int64_t parts)
 {
     const aclshimProductAxis *axis = &p->axis[d];
     const aclshimCutLimits *limits = &axis->single;
+    /* A kernel puts the whole of an operand in L1, unless it has asked for smaller shares. */
+    if (limits->most <= 0 && ((d != N && p->request->a.inL1) || (d != M && p->request->b.inL1)))
+        return axis->size;
     const int64_t tile = axis->tile.fixed > 0 ? axis->tile.fixed : p->unit[d];
     const int64_t step = common_multiple(tile, greatest(limits->multiple, 1));
     const int64_t wanted = greatest(pieces_of(axis->size, parts), limits->least);

@@ -100,6 +100,7 @@ def test_settings_are_honoured_or_refused(host):
         "no_shape": [-1],
         "bad_values": [-1, -1, -1],
         "aligned": [1000, 2000, 300, 400, 6, 160, 512, 1],
+        "a_in_l1": [960],
         "out_of_range": [-1],
         "fixed": [8, 100, 200, 256],
         "three_by_three": [96, 3],

@@ -163,6 +163,10 @@ void Settings()
     api.GetTiling(t);
     Say("aligned", t.M, t.N, t.Ka, t.Kb, t.usedCoreNum, t.singleCoreM, t.singleCoreN,
         t.iterateOrder);
+    MultiCoreMatmulTiling resident = api;
+    resident.SetAType(TPosition::TSCM, CubeFormat::NZ, matmul_tiling::DataType::DT_FLOAT);
+    resident.GetTiling(t);
+    Say("a_in_l1", t.singleCoreM);
     api.SetSingleRange(100);
     Say("out_of_range", api.GetTiling(t));
     api.SetSingleShape(100, 200);
