@@ -31,6 +31,7 @@
 #include "kernel_operator/library/sorting.h"
 #include "kernel_operator/library/sums.h"
 #include "kernel_operator/matmul/object.h"
+#include "kernel_operator/meetings.h"
 #include "kernel_operator/pipe.h"
 #include "kernel_operator/pool.h"
 #include "kernel_operator/print.h"

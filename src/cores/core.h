@@ -31,8 +31,7 @@ enum {
     MAX_BUFFERS = 64,
     MAX_REPEATS = 255,
     EVENT_IDS = 8,
-    SIGNAL_IDS = 16,
-    SIGNAL_MODES = 3,
+    BLOCK_MEMBERS = 3,
     MAX_RESIDENT_CORES = 80,
     MAX_SITES = 2048,
 };
@@ -194,6 +193,12 @@ typedef struct lent_element {
     aclshimSite site;
 } lent_element;
 
+/* What cross-core flags have told a core; see handover.h. */
+typedef struct core_news {
+    uint64_t time;
+    pipe_clock members[BLOCK_MEMBERS]; /* of its own block */
+} core_news;
+
 typedef struct core_history {
     block_marks marks[MEMORY_PIPES][2];
     uint8_t taint[CHIP_BYTES]; /* see taint.h */
@@ -211,6 +216,7 @@ typedef struct core_history {
      * that was written as late as the second. */
     uint64_t follows;
     uint64_t loaded;
+    core_news heard;
     bool flushed_cache;
 } core_history;
 
@@ -271,12 +277,6 @@ typedef struct global_region {
     const char *address; /* as the host holds it; NULL for GmAlloc's memory */
 } global_region;
 
-/* What one core has done towards the meetings of all. It outlives the core. */
-typedef struct signal_counts {
-    uint32_t sent[SIGNAL_MODES][SIGNAL_IDS];
-    uint32_t taken[SIGNAL_IDS];
-} signal_counts;
-
 typedef struct launch {
     const aclshimKernel *kernel;
     void *const *arguments;
@@ -299,9 +299,9 @@ typedef struct launch {
     bool stuck;
     int64_t arrived[2]; /* at a SyncAll of all cores, and of the vector cores */
     uint64_t meetings[2];
-    uint64_t met_at; /* times, as in core_history */
-    uint64_t signalled_at[SIGNAL_IDS];
-    signal_counts *signals;
+    uint64_t met_at[2]; /* times, as in core_history */
+    struct signal_lines *signals;
+    struct block_reads *block_reads;
     const struct aclshimMatmulKind *served_matmuls[4]; /* as the cube's build has them */
 
     bool polled;
@@ -349,7 +349,6 @@ typedef struct core {
     pipe_clock clocks[PIPES];
     event_flags events[PIPES][PIPES];
     raised_flag raised[PIPES][PIPES][EVENT_IDS];
-    pipe_clock signalled[SIGNAL_IDS];
     loaded_tile tiles[FOLLOWED_TILES];
     unsigned tile_count;
     polling_state polling;

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "cores/global_memory.h"
+#include "cores/handover.h"
 #include "cores/memories.h"
 #include "cores/pipes.h"
 #include "cores/polling.h"
@@ -120,17 +121,40 @@ static bool is_unordered(core *self, pipe_id pipe, tick when)
            !compiler_orders(self, pipe);
 }
 
+static global_access access_of(const global_span *span)
+{
+    return (global_access){span->time, span->core, span->when, span->site, span->pipe};
+}
+
+static bool follows_write(const core *self, const global_span *write)
+{
+    const global_access access = access_of(write);
+    return write->core == self->number ? write->time <= self->history.follows
+                                       : has_heard_of(self, &access);
+}
+
 /* ---- Reads ---- */
+
+/* Whether the read may be one of a loop that waits for this write. */
+static bool may_poll_for(const core *self, const global_span *write)
+{
+    if (write->pipe == PIPE_S)
+        return self->pipe == PIPE_S || !self->is_cube;
+    return self->pipe == PIPE_S && self->history.flushed_cache;
+}
 
 static void meet_write(core *self, const global_span *write, uintptr_t begin, uintptr_t end)
 {
     core_history *history = &self->history;
-    if (write->time <= history->follows)
+    if (follows_write(self, write))
         return;
     if (write->core == self->number) {
         if (is_unordered(self, write->pipe, write->when))
             report_race(self, shared_text(self, write, begin, end).text, false, write->pipe,
                         write->site, true);
+    } else if (is_other_kind(self, write->core) && !may_poll_for(self, write)) {
+        const global_access access = access_of(write);
+        report_handover(self, shared_text(self, write, begin, end).text, false, &access, true);
     } else if (self->pipe != PIPE_S) {
         history->loaded = write->time > history->loaded ? write->time : history->loaded;
     } else if (history->flushed_cache) {
@@ -199,6 +223,8 @@ void gm_note_read(core *self, const char *bytes, byte_runs runs)
     if (self->pipe == PIPE_MTE2 || self->pipe == PIPE_FIX)
         history->reads[history->read_count++ % RECENT_READS] =
             (global_read){bytes, runs, self->now, current_site_id(self), self->pipe};
+    if (self->pipe == PIPE_MTE2)
+        remember_block_read(self, bytes, runs);
 }
 
 /* ---- Writes ---- */
@@ -270,7 +296,7 @@ static void check_earlier_write(core *self, const global_span *old, pending_writ
 {
     const global_span *write = &pending->span;
     const bool shares_bytes = compare_spans(old, write) == 0;
-    if (old->time <= self->history.follows || (old->atomic && write->atomic))
+    if (follows_write(self, old) || (old->atomic && write->atomic))
         return;
     if (old->core == self->number) {
         if (shares_bytes && is_unordered(self, old->pipe, old->when))
@@ -282,7 +308,12 @@ static void check_earlier_write(core *self, const global_span *old, pending_writ
     }
 
     const uintptr_t line = write->begin / CACHE_LINE * CACHE_LINE;
-    if (shares_bytes)
+    const global_access access = access_of(old);
+    if (shares_bytes && is_other_kind(self, old->core) &&
+        (old->pipe != PIPE_S || write->pipe != PIPE_S))
+        report_handover(self, shared_text(self, old, write->begin, write->end).text, true, &access,
+                        true);
+    else if (shares_bytes)
         check_shared_bytes(self, old, old->core, pending);
     else if (old->pipe == PIPE_S)
         core_error(self, FINDING_SHARED_CACHE_LINE,
@@ -320,7 +351,8 @@ static void record_write(core *self, pending_write pending)
 
     /* A loop of scalar stores makes one span a line, not one an element. */
     if (before && before->pipe == PIPE_S && before->core == write->core &&
-        before->site == write->site && before->time > self->history.follows) {
+        before->site == write->site && before->time > self->history.follows &&
+        before->time > self->history.heard.time) {
         const uintptr_t start = before->begin;
         *before = *write;
         before->begin = start;
@@ -337,6 +369,11 @@ void gm_note_write(core *self, const char *bytes, byte_runs runs, bool atomic,
         return;
     settle_lent_element(self);
     runs = joined_runs(runs);
+    uintptr_t shared[2];
+    const global_access *read =
+        self->pipe == PIPE_S ? NULL : overtaken_read(self, bytes, runs, shared);
+    if (read)
+        report_handover(self, place_text(self, shared[0], shared[1]).text, true, read, false);
     global_span write = {
         .time = ++self->launch->time,
         .core = self->number,

@@ -6,6 +6,7 @@
 
 #include "cores/global_history.h"
 #include "cores/global_memory.h"
+#include "cores/meetings.h"
 #include "cores/report.h"
 #include "cores/scheduler.h"
 #include "cores/twins.h"
@@ -97,7 +98,8 @@ static void run_task(task *work)
     if (run.fault != 0 && run.work)
         task_fault(work, run.fault, "%s", run.fault_text);
     free(run.sites);
-    free(run.signals);
+    free_signals(&run);
+    free(run.block_reads);
     free(run.regions);
     free(arguments);
     free(slots);

@@ -67,6 +67,11 @@ int block_cores(const launch *self)
     return block_vector_cores(self) + (self->mix != ACLSHIM_MIX_VECTOR);
 }
 
+bool is_cube_core(const launch *self, int64_t number)
+{
+    return number % block_cores(self) == block_vector_cores(self);
+}
+
 int64_t resident_limit(const launch *self)
 {
     const chip_model *chip = current_chip();
@@ -79,7 +84,7 @@ static void place_core(core *self, aclshimIdentity *place)
 {
     const launch *owner = self->launch;
     const int64_t member = self->number % block_cores(owner);
-    self->is_cube = member == block_vector_cores(owner);
+    self->is_cube = is_cube_core(owner, self->number);
     self->checking = owner->checking;
     place->block = self->number / block_cores(owner);
     place->blocks = owner->blocks;
@@ -100,7 +105,6 @@ static void reset_core(core *self, launch *owner, int64_t number)
     self->key_test.function = NULL;
     self->key_has_matched = false;
     memset(self->events, 0, sizeof self->events);
-    memset(self->signalled, 0, sizeof self->signalled);
     reset_buffers(self);
 
     /* Ticks go on from the core's last use, so its old marks need no clearing. */
@@ -114,6 +118,7 @@ static void reset_core(core *self, launch *owner, int64_t number)
             self->clocks[pipe].done[other] = self->now;
     history->padded_count = history->read_count = 0;
     history->follows = history->loaded = 0;
+    history->heard = (core_news){0};
     history->flushed_cache = false;
     history->lent.bytes = NULL;
     taint_reset(self);
@@ -255,6 +260,13 @@ _Noreturn void core_stop(core *self)
 aclshimIdentity *aclshimCoreIdentity(void)
 {
     return &identity;
+}
+
+void *aclshimCoreSystemWorkspace(void)
+{
+    static char stand_in;
+    const bool has_cubes = running && running->launch->mix != ACLSHIM_MIX_VECTOR;
+    return !identity.workspace && has_cubes ? &stand_in : identity.workspace;
 }
 
 aclshimRegisters *aclshimCoreRegisters(void)

@@ -14,6 +14,7 @@ bool inside_kernel(void);
 /* The cores of one block: first the vector cores, then the cube core if there is one. */
 int block_vector_cores(const launch *self);
 int block_cores(const launch *self);
+bool is_cube_core(const launch *self, int64_t number);
 
 /* How many cores can be running at once on the chip. */
 int64_t resident_limit(const launch *self);

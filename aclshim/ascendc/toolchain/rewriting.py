@@ -17,9 +17,10 @@ _OPENING = re.compile(r"<<[ \t]*<")
 _CLOSING_OR_NESTING = re.compile(r">>[ \t]*>(?=\s*\()|[(;]")
 _CORE_MIX = re.compile(r"\b__mix__\s*\(\s*(\d)\s*,\s*(\d)\s*\)|\b__cube__\b")
 _PLACES = re.compile(r"(?:inline|__)[ \t]*(\[[ \t]*(?:host[ \t]*,[ \t]*)?aicore[ \t]*\])")
+_WORKSPACE = re.compile(r"\b__kfc_workspace__\b[\w\s*]*?\b(?!GM_ADDR)(\w+)\s*[,)][^;{}#]*{")
 _TRAP = re.compile(r'\b_*asm_*[ \t]*(_*volatile_*[ \t]*)?\([ \t]*"trap"[ \t]*\)')
 _KERNEL_TYPES = {
-    (None, None): "AIC_ONLY",
+    (None, None): "MIX_AIC_1_0",
     ("0", "1"): "MIX_AIV_1_0",
     ("1", "0"): "MIX_AIC_1_0",
     ("1", "1"): "MIX_AIC_1_1",
@@ -87,6 +88,14 @@ def kernel_type_edits(code: str) -> Iterator[Edit]:
         kind = _KERNEL_TYPES.get((found[1], found[2]))
         if kind and body and body[0] == "{" and "__global__" in code[begin + 1 : body.start()]:
             yield Edit(body.end(), body.end(), f" KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_{kind});")
+
+
+def workspace_edits(code: str) -> Iterator[Edit]:
+    """A parameter marked `__kfc_workspace__` is the system's workspace."""
+    for found in _WORKSPACE.finditer(code):
+        yield Edit(
+            found.end(), found.end(), f" ::AscendC::SetSysWorkspaceForce((uint8_t *){found[1]});"
+        )
 
 
 def inferred_type_edits(code: str, types: Mapping[str, str]) -> Iterator[Edit]:

@@ -18,7 +18,7 @@ INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*("[^"\n]+"|<[^>\n]+>)', re.MUL
 _LOOKS_NEARBY = re.compile(
     r'__has_include\s*\((?!\s*<)|^[ \t]*#[ \t]*include\b(?![ \t]*["<])', re.MULTILINE
 )
-_MAY_NEED_EDITS = re.compile(r'<<[ \t]*<|__mix__|__cube__|aicore[ \t]*\]|"trap"')
+_MAY_NEED_EDITS = re.compile(r'<<[ \t]*<|__mix__|__cube__|__kfc_|aicore[ \t]*\]|"trap"')
 
 
 @dataclass(eq=False)
@@ -70,6 +70,7 @@ class SourceTree:
             code = lexing.code_only(text)
             yield from rewriting.launch_edits(code)
             yield from rewriting.kernel_type_edits(code)
+            yield from rewriting.workspace_edits(code)
             yield from rewriting.attribute_edits(code)
             yield from rewriting.trap_edits(text, code)
 

@@ -91,6 +91,8 @@ typedef struct aclshimIdentity {
 aclshimIdentity *aclshimCoreIdentity(void);
 /* `build` is the kind of core that the caller was compiled for, or 0 for any. */
 void aclshimCoreDeclareMix(aclshimKernelType type, int32_t build, const aclshimSite *site);
+/* Never NULL in a launch that has cube cores, since kernels take that for a reason to return. */
+void *aclshimCoreSystemWorkspace(void);
 bool aclshimCoreKeyIs(uint64_t key, const aclshimSite *site);
 int64_t aclshimCoreCycle(void);
 
@@ -208,10 +210,22 @@ void aclshimCoreWaitFlag(aclshimEvent event, int32_t id, const aclshimSite *site
 int32_t aclshimCoreEventId(aclshimEvent event, bool take, const aclshimSite *site);
 void aclshimCoreReleaseEventId(aclshimEvent event, int32_t id, const aclshimSite *site);
 void aclshimCoreBarrier(int32_t pipe);
+
+enum aclshimMeeting {
+    ACLSHIM_MEET_ALL,
+    ACLSHIM_MEET_VECTORS,
+    ACLSHIM_MEET_IN_MEMORY, /* of vector cores, without flags */
+};
+
 /* `cores` is 0 for all of them. */
-void aclshimCoreSyncAll(bool vectorOnly, int32_t cores, const aclshimSite *site);
+void aclshimCoreSyncAll(int32_t meeting, int32_t cores, const aclshimSite *site);
 void aclshimCoreSignal(int32_t mode, int32_t pipe, int32_t id, const aclshimSite *site);
 void aclshimCoreAwaitSignal(int32_t id, const aclshimSite *site);
+/* Each first waits for all the core's pipes. The word is an int32_t. */
+void aclshimCoreAwaitWord(const aclshimGlobal *word, int32_t lowest, int32_t highest,
+                          const aclshimSite *site);
+void aclshimCorePutWord(const aclshimGlobal *word, int32_t value, bool adds,
+                        const aclshimSite *site);
 
 /* ---- Instructions ---- */
 

@@ -117,7 +117,7 @@ inline int64_t get_subblockdim()
 
 inline uint8_t *GetSysWorkSpacePtr()
 {
-    return static_cast<uint8_t *>(aclshimCoreIdentity()->workspace);
+    return static_cast<uint8_t *>(aclshimCoreSystemWorkspace());
 }
 
 enum KernelMetaType : uint8_t {
@@ -187,7 +187,7 @@ inline void SetSysWorkspaceForce(uint8_t *workspace)
 
 inline void SetSysWorkspace(uint8_t *workspace)
 {
-    if (GetSysWorkSpacePtr() == nullptr)
+    if (aclshimCoreIdentity()->workspace == nullptr)
         SetSysWorkspaceForce(workspace);
 }
 
@@ -199,7 +199,7 @@ inline void SetSysWorkspace(uint8_t *workspace)
 #ifdef ASCENDC_CPU_DEBUG
     return workspace;
 #else
-    return GetSysWorkSpacePtr() ? GetSysWorkSpacePtr() + RESERVED_WORKSPACE : nullptr;
+    return aclshimCoreIdentity()->workspace ? GetSysWorkSpacePtr() + RESERVED_WORKSPACE : nullptr;
 #endif
 }
 

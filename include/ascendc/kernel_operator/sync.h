@@ -87,30 +87,33 @@ void PipeBarrier()
     aclshimCoreBarrier(pipe);
 }
 
-template <bool isAIVOnly = true>
-void SyncAll(Shim::Site site = Shim::Site())
+template <pipe_t from, pipe_t to>
+class TQueSync
 {
-    aclshimCoreSyncAll(isAIVOnly, 0, site.of("SyncAll"));
-}
+public:
+    void SetFlag(TEventID id, Shim::Site site = Shim::Site())
+    {
+        aclshimCoreSetFlag({from, to}, id, site.of("SetFlag"));
+    }
 
-// The meeting is simulated directly, so the two workspaces are left as they are.
-template <bool isAIVOnly = true>
-void SyncAll(const GlobalTensor<int32_t> &, const LocalTensor<int32_t> &, int32_t usedCores = 0,
-             Shim::Site site = Shim::Site())
-{
-    aclshimCoreSyncAll(isAIVOnly, usedCores, site.of("SyncAll"));
-}
+    void WaitFlag(TEventID id, Shim::Site site = Shim::Site())
+    {
+        aclshimCoreWaitFlag({from, to}, id, site.of("WaitFlag"));
+    }
+};
 
-template <uint8_t mode, pipe_t pipe>
-void CrossCoreSetFlag(uint16_t id, Shim::Site site = Shim::Site())
-{
-    aclshimCoreSignal(mode, pipe, id, site.of("CrossCoreSetFlag"));
-}
+enum class MemDsbT : uint8_t {
+    ALL,
+    DDR,
+    UB,
+    SEQ
+};
 
-template <uint8_t mode = 0, pipe_t pipe = PIPE_S>
-void CrossCoreWaitFlag(uint16_t id, Shim::Site site = Shim::Site())
+// What follows waits for the scalar unit's accesses.
+template <MemDsbT memory>
+void DataSyncBarrier()
 {
-    aclshimCoreAwaitSignal(id, site.of("CrossCoreWaitFlag"));
+    aclshimCoreBarrier(PIPE_S);
 }
 
 } // namespace AscendC

@@ -47,7 +47,6 @@ namespace AscendC
 ACLSHIM_MISSING_TEMPLATE(Hccl, "collectives are not simulated", auto server = 0)
 ACLSHIM_MISSING_TYPE(KfcWorkspace, ACLSHIM_GROUPS)
 ACLSHIM_MISSING_TEMPLATE(CubeResGroupHandle, ACLSHIM_GROUPS, typename Message)
-ACLSHIM_MISSING_TEMPLATE(GroupBarrier, ACLSHIM_GROUPS, auto mode)
 ACLSHIM_MISSING_FUNCTION(Gemm, "a 910B lacks it; use Matmul or Mmad")
 ACLSHIM_MISSING_FUNCTION(Conv2D, "a 910B lacks it; use LoadData and Mmad")
 ACLSHIM_MISSING_FUNCTION(LoadImageToLocal, "image preprocessing (AIPP) is not simulated")
