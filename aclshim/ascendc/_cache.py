@@ -19,7 +19,7 @@ from pathlib import Path
 
 from aclshim import compiler
 from aclshim.ascendc import _inputs
-from aclshim.ascendc.toolchain import command, driver
+from aclshim.ascendc.toolchain import command, driver, lexing
 
 # -Bsymbolic lets a kernel be called `select` or `index` without meeting the C library's.
 FLAGS = ["-O2", "-g", "-shared", "-fPIC", "-fvisibility=hidden", "-Wl,-Bsymbolic", "-Wl,-z,defs"]
@@ -111,7 +111,7 @@ def _toolchain_stamp() -> dict[str, tuple[int, int]]:
 def _exports(expressions: Mapping[str, str]) -> str:
     return "".join(
         f'extern "C" __attribute__((visibility("default"))) aclshimKernel aclshim_kernel_{index}()'
-        f' {{ return ::AscendC::Shim::describe("{name}", {expression}); }}\n'
+        f" {{ return ::AscendC::Shim::describe({lexing.quoted(name)}, {expression}); }}\n"
         for index, (name, expression) in enumerate(expressions.items())
     )
 
@@ -164,6 +164,10 @@ class _Job:
     def compile(self) -> bytes:
         self._compilation.endings[self._unit] = _exports(self.expressions)
         self._compilation.compile(capture=True)
+        if not self.found:
+            raise CompileError(
+                f"{self._unit.path} defines no kernel: no function is marked __global__"
+            )
         return self._output.read_bytes()
 
     def has_changed(self) -> bool:
@@ -231,13 +235,11 @@ def _describe(job: _Job, library: Path) -> Built:
     return Built(library, parameters, [kernel.name for kernel in job.found if kernel.is_template])
 
 
-def build(source: Path | str, options: Sequence[str], instances: Mapping[str, str]) -> Built:
-    """A str is the source's text."""
-    if isinstance(source, str):
-        source = _store(directory() / _digest(source.encode()) / "kernel.asc", source.encode())
-    manifest = _Manifest(source, options, instances)
-    if built := manifest.read():
-        return built
+@contextlib.contextmanager
+def _jobs(
+    source: Path, options: Sequence[str], instances: Mapping[str, str]
+) -> Iterator[Callable[[], _Job]]:
+    """Gives a function that starts a job, in a scratch directory that lasts for the block."""
     try:
         with contextlib.ExitStack() as stack:
 
@@ -245,14 +247,29 @@ def build(source: Path | str, options: Sequence[str], instances: Mapping[str, st
                 scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="aclshim-"))
                 return _Job(source, options, instances, Path(scratch))
 
-            job = start()
-            built = _describe(job, _library_for(job))
-            if not job.found:
-                raise CompileError(f"{source} defines no kernel: no function is marked __global__")
-            if job.is_cacheable:
-                manifest.write(built, job, start)
-            return built
+            yield start
     except subprocess.CalledProcessError as error:
         raise CompileError(os.fsdecode(error.stderr)) from None
     except command.UsageError as error:
         raise CompileError(str(error)) from None
+
+
+def build(source: Path | str, options: Sequence[str], instances: Mapping[str, str]) -> Built:
+    """A str is the source's text."""
+    if isinstance(source, str):
+        source = _store(directory() / _digest(source.encode()) / "kernel.asc", source.encode())
+    manifest = _Manifest(source, options, instances)
+    if built := manifest.read():
+        return built
+    with _jobs(source, options, instances) as start:
+        job = start()
+        built = _describe(job, _library_for(job))
+        if job.is_cacheable:
+            manifest.write(built, job, start)
+        return built
+
+
+def compile_once(source: Path, options: Sequence[str], instances: Mapping[str, str]) -> bytes:
+    """The library, without the cache."""
+    with _jobs(source, options, instances) as start:
+        return start().compile()

@@ -145,9 +145,9 @@ void aclshimCoreTrap(const char *condition, aclshimMessage message, bool ndebug,
 
 /* ---- Tensors. Looking at one is no access: it orders nothing and races with nothing. ---- */
 
-static const char *visible_bytes(core *self, const aclshimLocal *tensor, uint64_t bytes)
+static const char *visible_in(core *self, chip_memory memory, const aclshimLocal *tensor,
+                              uint64_t bytes)
 {
-    const chip_memory memory = memory_of(tensor->position);
     if (tensor->address + bytes > memory_capacity(memory))
         core_fail(self, FINDING_OUT_OF_BOUNDS, ACL_ERROR_RT_VECTOR_CORE_EXCEPTION,
                   "the tensor covers bytes [%u, %lu), but %s ends at %u", tensor->address,
@@ -155,6 +155,11 @@ static const char *visible_bytes(core *self, const aclshimLocal *tensor, uint64_
                   memory_capacity(memory));
     chip_prepare(self, memory, tensor->address + bytes);
     return self->memory + chip_offset(memory) + tensor->address;
+}
+
+static const char *visible_bytes(core *self, const aclshimLocal *tensor, uint64_t bytes)
+{
+    return visible_in(self, memory_of(tensor->position), tensor, bytes);
 }
 
 static void print_element(const char *bytes, const aclshimOperand *tensor, uint64_t index,
@@ -210,18 +215,14 @@ static uint32_t axes_starting(const uint32_t *shape, uint32_t rank, uint64_t ind
     return axes;
 }
 
-void aclshimCoreDump(const aclshimOperand *tensor, const aclshimGlobal *global, uint32_t label,
-                     uint32_t count, const uint32_t *shape, uint32_t rank, const aclshimSite *site)
+static void dump(const aclshimOperand *tensor, const char *bytes, const char *place,
+                 uintptr_t address, uint32_t label, uint32_t count, const uint32_t *shape,
+                 uint32_t rank)
 {
     static const char opening[] = "[[[[[[[[";
     static const char closing[] = "]]]]]]]]";
-    core *self = core_at(site);
-    const uint64_t size = pieces_of((int64_t)count * tensor->bits, 8);
-    const char *bytes = global ? gm_admit(self, "the tensor", global, size)
-                               : visible_bytes(self, &tensor->tensor, size);
     printf("DumpTensor: desc=%u, addr=%" PRIxPTR ", data_type=%s, position=%s, dump_size=%u\n",
-           label, global ? (uintptr_t)bytes : tensor->tensor.address, dtype_name(tensor->type),
-           global ? "GM" : memory_name(memory_of(tensor->tensor.position)), count);
+           label, address, dtype_name(tensor->type), place, count);
 
     /* A shape that does not hold exactly these elements is ignored. */
     uint64_t elements = 1;
@@ -239,4 +240,42 @@ void aclshimCoreDump(const aclshimOperand *tensor, const aclshimGlobal *global, 
         print_element(bytes, tensor, i, "%.6f");
     }
     printf("%.*s\n", (int)rank, closing);
+}
+
+/* Each kind of core passes over the other's memories. */
+static void dump_local(core *self, chip_memory memory, const aclshimOperand *tensor, uint32_t label,
+                       uint32_t count, const uint32_t *shape, uint32_t rank)
+{
+    if (self->is_cube != (memory != CHIP_UB))
+        return;
+    const char *bytes =
+        visible_in(self, memory, &tensor->tensor, pieces_of((int64_t)count * tensor->bits, 8));
+    dump(tensor, bytes, memory_name(memory), tensor->tensor.address, label, count, shape, rank);
+}
+
+void aclshimCoreDump(const aclshimOperand *tensor, const aclshimGlobal *global, uint32_t label,
+                     uint32_t count, const uint32_t *shape, uint32_t rank, const aclshimSite *site)
+{
+    core *self = core_at(site);
+    if (!global) {
+        dump_local(self, memory_of(tensor->tensor.position), tensor, label, count, shape, rank);
+        return;
+    }
+    const char *bytes =
+        gm_admit(self, "the tensor", global, pieces_of((int64_t)count * tensor->bits, 8));
+    dump(tensor, bytes, "GM", (uintptr_t)bytes, label, count, shape, rank);
+}
+
+void aclshimCoreDumpAt(aclshimOperand element, const void *address, uint32_t label, uint32_t count,
+                       const aclshimSite *site)
+{
+    core *self = core_at(site);
+    const uintptr_t flat = (uintptr_t)address - (uintptr_t)self->memory;
+    if (flat < CHIP_BYTES) {
+        element.tensor.address = flat - chip_offset(memory_at(flat));
+        dump_local(self, memory_at(flat), &element, label, count, NULL, 0);
+        return;
+    }
+    const aclshimGlobal global = aclshimCoreGlobal(address);
+    aclshimCoreDump(&element, &global, label, count, NULL, 0, site);
 }

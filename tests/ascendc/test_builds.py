@@ -75,3 +75,11 @@ def test_an_unstated_type_follows_from_what_the_kernel_reaches():
         "both": "MIX_AIC_1_2",
         "client": "MIX_AIC_1_2",
     }
+
+
+def test_a_program_compiles_a_kernel_while_it_runs(cli, toolkit, tmp_path, findings):
+    cli("cc", *toolkit.flags, PROGRAMS / "rtc.c", "-o", tmp_path / "rtc")
+    compiling = "0 0 176006 176003 1 0 176007 0"
+    launching = "1 207000 0 0 0 204 0 107017 0 176000"
+    assert toolkit.run(tmp_path / "rtc").stdout == f"{compiling} {launching} "
+    assert len(findings()) == 7  # One for each call that was refused.

@@ -9,6 +9,7 @@ from ascendc.rig import Snippets
 
 HANG = 507014
 KERNELS = Snippets("""
+#include <initializer_list>
 #include "kernel_operator.h"
 using namespace AscendC;
 
@@ -70,7 +71,7 @@ race(
     "the second store is not covered by the first flag",
     "writes on pipe MTE3 of cube core 0",
     "core 0",
-    """if (cube) for (int i = 0; i < 2; i++) { DataCopy(g[64 * i], x, 64); NotifyEvent<PIPE_MTE3>(0); }
+    """if (cube) for (int i : {0, 64}) { DataCopy(g[i], x, 64); NotifyEvent<PIPE_MTE3>(0); }
     else { WaitEvent(0); «|WaitEvent(0);» DataCopy(x, g[64], 64); } //!""",
 )
 race(
@@ -145,7 +146,7 @@ ORDERS = {
     "WaitPreBlock": (
         123123,
         f"""InitDetermineComputeWorkspace(w, words);
-        for (int i = 0; i < 2; i++) {{ WaitPreBlock(w, words); {APPEND} NotifyNextBlock(w, words); }}""",
+        for (int i : {{1, 2}}) {{ WaitPreBlock(w, words); {APPEND} NotifyNextBlock(w, words); }}""",
     ),
     "GroupBarrier": (
         31,

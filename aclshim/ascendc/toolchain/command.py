@@ -24,6 +24,15 @@ OPTIONS_WITH_VALUES = {
     *("-include", "-imacros", "-isystem", "-idirafter", "-x", "-mllvm"),
     *("-D", "-U", "-L", "-l", "-Xlinker"),
 }
+# The vendor's own, and what tells its compiler where the host's is.
+_IDLE_OPTIONS = (
+    "--npu-arch",
+    "--run-mode",
+    "--cce-",
+    "-mllvm-cce",
+    "--sanitizer",
+    "--gcc-toolchain",
+)
 _INPUT_SUFFIXES = {*SOURCE_SUFFIXES, ".c", ".o", ".a", ".so", ".s"}
 _NOT_FOR_COMPILING = ("-o", "-M", "-l", "-L", "-Wl,", "-Xlinker", "-shared", "-rdynamic", "-pie")
 
@@ -96,6 +105,8 @@ def parse(line: Sequence[str]) -> Command:
         elif name == "--cce-auto-sync":
             setting = int(value.lower() not in ("off", "false"))
             command.groups += [["-UACLSHIM_AUTO_SYNC"], [f"-DACLSHIM_AUTO_SYNC={setting}"]]
+        elif name == "--gcc-toolchain" and "clang" in Path(line[0]).name:
+            command.groups.append(group)
         elif word == "-dc":
             command.is_separable = True
             command.groups.append(["-c"])
@@ -103,6 +114,6 @@ def parse(line: Sequence[str]) -> Command:
             command.groups.append(["-DASCENDC_CPU_DEBUG=1"])
         elif "".join(group) in ("-xasc", "-xcce"):
             command.all_kernels = True
-        elif not "".join(group).startswith(("--npu-arch", "--run-mode", "--cce-", "-mllvm-cce")):
+        elif not "".join(group).startswith(_IDLE_OPTIONS):
             command.groups.append(group)
     return command

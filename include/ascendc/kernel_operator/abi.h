@@ -440,6 +440,8 @@ void aclshimCoreTrap(const char *condition, aclshimMessage message, bool ndebug,
                      const aclshimSite *site);
 void aclshimCorePrint(const aclshimOperand *tensor, uint32_t count, const aclshimSite *site);
 int32_t aclshimCoreToFile(const aclshimLocal *tensor, const char *path, const aclshimSite *site);
+void aclshimCoreDumpAt(aclshimOperand element, const void *address, uint32_t label, uint32_t count,
+                       const aclshimSite *site);
 /* `global` is NULL for a local tensor, and else only the operand's type is read. */
 void aclshimCoreDump(const aclshimOperand *tensor, const aclshimGlobal *global, uint32_t label,
                      uint32_t count, const uint32_t *shape, uint32_t rank, const aclshimSite *site);

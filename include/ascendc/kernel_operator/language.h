@@ -42,6 +42,8 @@
 #define __ca__
 #define __cb__
 #define __cc__
+#define __fbuf__
+#define __biasbuf__
 #define __inout_pipe__(...)
 #ifndef __forceinline__
 #define __forceinline__ inline

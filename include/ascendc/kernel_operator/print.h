@@ -89,7 +89,47 @@ void DumpTensor(const GlobalTensor<T> &tensor, uint32_t desc, uint32_t count,
                     site.of("DumpTensor"));
 }
 
+template <typename Tensor>
+void DumpAccChkPoint(const Tensor &tensor, uint32_t desc, uint32_t offset, uint32_t count,
+                     Shim::Site site = Shim::Site())
+{
+    DumpTensor(tensor[offset], desc, count, {}, site);
+}
+
+// For the vendor's profiler, which has nothing to measure here.
+inline void PrintTimeStamp(uint32_t)
+{
+}
+
+inline void MetricsProfStart()
+{
+}
+
+inline void MetricsProfStop()
+{
+}
+
 } // namespace AscendC
+
+// The address tells which memory is meant.
+#define ACLSHIM_DUMP(name)                                                                         \
+    template <typename T>                                                                          \
+    void name(const T *address, uint32_t desc, uint32_t count,                                     \
+              AscendC::Shim::Site site = AscendC::Shim::Site())                                    \
+    {                                                                                              \
+        const aclshimOperand element = AscendC::Shim::operand(AscendC::LocalTensor<T>());          \
+        aclshimCoreDumpAt(element, address, desc, count, site.of(#name));                          \
+    }
+ACLSHIM_DUMP(asc_dump)
+ACLSHIM_DUMP(asc_dump_gm)
+ACLSHIM_DUMP(asc_dump_ubuf)
+ACLSHIM_DUMP(asc_dump_l1buf)
+ACLSHIM_DUMP(asc_dump_cbuf)
+#undef ACLSHIM_DUMP
+
+inline constexpr auto &asc_time_stamp = AscendC::PrintTimeStamp;
+inline constexpr auto &asc_prof_start = AscendC::MetricsProfStart;
+inline constexpr auto &asc_prof_stop = AscendC::MetricsProfStop;
 
 // NDEBUG silences only the assertions of host code in the same file.
 #ifdef NDEBUG
