@@ -337,3 +337,17 @@ void aclshimCorePutWord(const aclshimGlobal *word, int32_t value, bool adds,
     core_has_written(self);
     self->launch->changes++;
 }
+
+void *aclshimCoreUncached(aclshimGlobal element, uint32_t size, bool writes,
+                          const aclshimSite *site)
+{
+    core *self = core_at(site);
+    char *bytes = gm_admit(self, "the element", &element, size);
+    if (writes) {
+        core_has_written(self);
+    } else {
+        core_has_read(self, bytes);
+        self->history.follows = self->launch->time;
+    }
+    return bytes;
+}

@@ -148,6 +148,12 @@ ORDERS = {
         f"""InitDetermineComputeWorkspace(w, words);
         for (int i : {{1, 2}}) {{ WaitPreBlock(w, words); {APPEND} NotifyNextBlock(w, words); }}""",
     ),
+    "uncached words": (
+        321,
+        f"""auto *turn = (int32_t *)memory + 1024;
+        while (ReadGmByPassDCache(turn) != 2 - core);
+        {APPEND} PipeBarrier<PIPE_ALL>(); WriteGmByPassDCache(turn, 3 - core);""",
+    ),
     "GroupBarrier": (
         31,
         f"""GroupBarrier<PipeMode::MTE3_MODE> barrier((GM_ADDR)(memory + 1024), 2, 1);

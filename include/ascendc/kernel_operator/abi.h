@@ -221,6 +221,9 @@ enum aclshimMeeting {
 void aclshimCoreSyncAll(int32_t meeting, int32_t cores, const aclshimSite *site);
 void aclshimCoreSignal(int32_t mode, int32_t pipe, int32_t id, const aclshimSite *site);
 void aclshimCoreAwaitSignal(int32_t id, const aclshimSite *site);
+/* An element past the data cache. Only its bounds are checked, since cores signal through it. */
+void *aclshimCoreUncached(aclshimGlobal element, uint32_t size, bool writes,
+                          const aclshimSite *site);
 /* Each first waits for all the core's pipes. The word is an int32_t. */
 void aclshimCoreAwaitWord(const aclshimGlobal *word, int32_t lowest, int32_t highest,
                           const aclshimSite *site);

@@ -66,7 +66,7 @@ inline void WaitPreTaskEnd()
 {
 }
 
-// ---- Through device memory. Cube cores pass over all of these. ----
+// ---- Through device memory. Cube cores pass over all but the uncached accesses. ----
 
 // The meeting is simulated directly, so the two workspaces are left as they are.
 template <bool isAIVOnly = true>
@@ -171,6 +171,20 @@ inline void NotifyNextBlock(const GlobalTensor<int32_t> &workspace,
         Shim::Word(workspace.GetPhyAddr(), block, site.of("NotifyNextBlock"))
             .put(is_last ? 0 : turn);
     local.SetValue(Shim::turn_index(), turn + 1, site);
+}
+
+template <typename T>
+T ReadGmByPassDCache(T *address, Shim::Site site = Shim::Site())
+{
+    return *static_cast<T *>(aclshimCoreUncached(aclshimCoreGlobal(address), sizeof(T), false,
+                                                 site.of("ReadGmByPassDCache")));
+}
+
+template <typename T>
+void WriteGmByPassDCache(T *address, T value, Shim::Site site = Shim::Site())
+{
+    *static_cast<T *>(aclshimCoreUncached(aclshimCoreGlobal(address), sizeof(T), true,
+                                          site.of("WriteGmByPassDCache"))) = value;
 }
 
 enum class PipeMode : uint8_t {
