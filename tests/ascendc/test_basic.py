@@ -11,6 +11,7 @@ K = Snippets(
     "#define K_MAX_SHAPE_DIM 0\n"
     + PRELUDE
     + """
+#include "c_api/asc_simd.h"
 #define P(tensor) (tensor).GetPhyAddr()
 static_assert(GetDataBlockSizeInBytes() == 32 && ONE_BLK_FLOAT_NUM == 8);
 static_assert(sizeof(float32_t) == 4 && Std::is_floating_point_v<float16_t>);
@@ -182,6 +183,12 @@ CASES = [
     case("vgather(P(d), P(b), (uint64_t)P(a), 8, 4)", X[::-1], b=U32, B=N[::-1] * 4),
     case("vector_dup((float *)32, 5, 1, 1, 1, 8, 0)", [*[0] * 8, *[5] * 64]),
     case("copy_gm_to_ubuf_align_b32(P(d), memory + 8192, 0, 1, 32, 0, 0, 0, 0)", X[:8]),
+    case(
+        """__ubuf__ float x[72]; __ubuf__ float y[8]; y[0] = 9;
+        asc_copy_gm2ub_sync(x, memory + 8192, sizeof x); asc_mul_sync(P(d), x, P(b), 70);
+        d.SetValue(70, y[0])""",
+        [*(X * Y)[:70], 9],
+    ),
     # Scalars and layouts: the values are those that the vendor's pages print.
     case(
         """int64_t results[] = {GetSFFValue<1>(0xFF00), GetSFFValue<0>(-1), CountLeadingZero(1),

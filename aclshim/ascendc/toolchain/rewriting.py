@@ -19,6 +19,7 @@ _CORE_MIX = re.compile(r"\b__mix__\s*\(\s*(\d)\s*,\s*(\d)\s*\)|\b__cube__\b")
 _PLACES = re.compile(r"(?:inline|__)[ \t]*(\[[ \t]*(?:host[ \t]*,[ \t]*)?aicore[ \t]*\])")
 _WORKSPACE = re.compile(r"\b__kfc_workspace__\b[\w\s*]*?\b(?!GM_ADDR)(\w+)\s*[,)][^;{}#]*{")
 _TRAP = re.compile(r'\b_*asm_*[ \t]*(_*volatile_*[ \t]*)?\([ \t]*"trap"[ \t]*\)')
+_UB_ARRAY = re.compile(r"\b__ubuf__[ \t]+([\w:]+)[ \t]+(\w+)[ \t]*(\[[^;\n]+\])[ \t]*;")
 _KERNEL_TYPES = {
     (None, None): "MIX_AIC_1_0",
     ("0", "1"): "MIX_AIV_1_0",
@@ -111,6 +112,16 @@ def attribute_edits(code: str) -> Iterator[Edit]:
     """CATLASS says where a function runs with `__forceinline__ [host, aicore]`."""
     for found in _PLACES.finditer(code):
         yield Edit(*found.span(1), " ")
+
+
+def ub_array_edits(code: str) -> Iterator[Edit]:
+    """An array that is declared in UB becomes a reference to a part of the core's."""
+    for found in _UB_ARRAY.finditer(code):
+        element, name, sizes = found.groups()
+        owner, array = f"aclshim_{name}", f"::AscendC::Shim::UbArray<{element}{sizes}>"
+        yield Edit(
+            *found.span(), f"{array} {owner}; {element} (&{name}){sizes} = *{owner}.elements;"
+        )
 
 
 def trap_edits(text: str, code: str) -> Iterator[Edit]:

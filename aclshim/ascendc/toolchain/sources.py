@@ -18,7 +18,9 @@ INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*("[^"\n]+"|<[^>\n]+>)', re.MUL
 _LOOKS_NEARBY = re.compile(
     r'__has_include\s*\((?!\s*<)|^[ \t]*#[ \t]*include\b(?![ \t]*["<])', re.MULTILINE
 )
-_MAY_NEED_EDITS = re.compile(r'<<[ \t]*<|__mix__|__cube__|__kfc_|aicore[ \t]*\]|"trap"')
+_MAY_NEED_EDITS = re.compile(
+    r'<<[ \t]*<|__mix__|__cube__|__kfc_|aicore[ \t]*\]|"trap"|__ubuf__[\w: \t]+\['
+)
 
 
 @dataclass(eq=False)
@@ -72,6 +74,7 @@ class SourceTree:
             yield from rewriting.kernel_type_edits(code)
             yield from rewriting.workspace_edits(code)
             yield from rewriting.attribute_edits(code)
+            yield from rewriting.ub_array_edits(code)
             yield from rewriting.trap_edits(text, code)
 
     def give_types(self, source: Source, types: Mapping[str, str]) -> None:

@@ -345,7 +345,8 @@ typedef struct aclshimRegisters {
     float lastSum;
     float lastExtreme;
     uint32_t lastExtremeIndex;
-    uint64_t kept; /* by the last GatherMask */
+    uint64_t kept;       /* by the last GatherMask */
+    uint32_t arrayBytes; /* at the end of UB; see UbArray */
     uint16_t merged[4];
 } aclshimRegisters;
 

@@ -42,6 +42,40 @@ inline void store_raw(const aclshimSite *site, const void *dst, const void *src,
     aclshimCoreStore(&global, &local, what, site);
 }
 
+// What `aclshim c++` makes of `__ubuf__ float x[64]`. These grow down from the end of UB, away
+// from a TPipe's buffers.
+template <typename Array>
+class UbArray
+{
+public:
+    explicit UbArray(Site site = Site())
+    {
+        uint32_t &taken = aclshimCoreRegisters()->arrayBytes;
+        const uint32_t spare =
+            aclshimCoreSpareBuffer(static_cast<uint8_t>(TPosition::VECCALC)).length;
+        if (taken + BYTES > spare)
+            aclshimCoreRefuse(site.of("__ubuf__"), "the arrays need %lu bytes, but UB has %u free",
+                              taken + BYTES, spare);
+        taken += BYTES;
+        const LocalTensor<uint8_t> place(TPosition::VECCALC, ACLSHIM_UB_BYTES - taken, BYTES);
+        elements = reinterpret_cast<Array *>(place.GetPhyAddr());
+    }
+
+    UbArray(const UbArray &) = delete;
+    UbArray &operator=(const UbArray &) = delete;
+
+    ~UbArray()
+    {
+        aclshimCoreRegisters()->arrayBytes -= BYTES;
+    }
+
+    Array *elements;
+
+private:
+    static constexpr size_t BYTES =
+        (sizeof(Array) + DEFAULT_C0_SIZE - 1) / DEFAULT_C0_SIZE * DEFAULT_C0_SIZE;
+};
+
 } // namespace AscendC::Shim
 
 #define ACLSHIM_SITE AscendC::Shim::Site site = AscendC::Shim::Site()
