@@ -202,6 +202,7 @@ CASES = [
     ),
     case("d.SetValue(0, Cast<float, half, RoundMode::CAST_ODD>(3.14159f))", [3.142578125]),
     # Memory.
+    case("DataCopy(d, a, {2, 1, 1, 0}, DataCopyEnhancedParams())", X[np.r_[:8, 16:24]]),
     case(
         """GlobalTensor<float> all; all.SetGlobalBuffer((float *)memory + 2048);
         SliceInfo from[] = {{3, 23, 5, 1, 30}, {1, 3, 1, 1, 4}};
@@ -266,6 +267,21 @@ def test_a_list_of_tensors_is_decoded_and_its_index_is_checked(findings):
     assert findings() == []
     with pytest.raises(aclshim.AclError, match="the list has 2 tensors"):
         LISTED(g=listed, mode=2)
+
+
+REFUSALS = {
+    "the arrays need": K.add("__ubuf__ char x[64]; if (mode) { __ubuf__ char y[170 << 10]; }"),
+    "is not in UB": K.add("float host[64]; vabs(mode ? host : P(d), P(a), 1, 1, 1, 8, 8)"),
+    "do not saturate": K.add("SetSaturationFlag<SaturationMode::CAST>(!mode)"),
+}
+
+
+@pytest.mark.parametrize("message", REFUSALS)
+def test_a_kernel_is_stopped_and_its_twin_is_not(message, findings):
+    REFUSALS[message]()
+    assert findings() == []
+    with pytest.raises(aclshim.AclError, match=message):
+        REFUSALS[message](mode=1)
 
 
 POOL = "TBufPool<TPosition::VECCALC, 2> pool; TBuf<> t; rig.pipe.InitBufPool(pool, 96);"

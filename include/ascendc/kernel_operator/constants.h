@@ -49,6 +49,11 @@ constexpr uint32_t F32_NEG_INF = 0xFF800000;
 constexpr uint32_t F32_NAN = 0x7FC00000;
 
 constexpr uint32_t CACHE_LINE_SIZE = 64;
+constexpr int32_t BYTE_PER_FRACTAL = 512;
+constexpr uint32_t TOTAL_L1_SIZE = (512 << 10) - 128;
+constexpr uint32_t TOTAL_L0A_SIZE = ACLSHIM_L0A_BYTES;
+constexpr uint32_t TOTAL_L0B_SIZE = ACLSHIM_L0B_BYTES;
+constexpr uint32_t TOTAL_L0C_SIZE = ACLSHIM_L0C_BYTES;
 // Some instructions work in the end of UB.
 constexpr uint32_t TMP_UB_SIZE = 8 << 10;
 constexpr uint32_t TMP_UB_OFFSET = ACLSHIM_UB_BYTES - TMP_UB_SIZE;

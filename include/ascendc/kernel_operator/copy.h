@@ -4,6 +4,10 @@
 
 #include "tensor.h"
 
+enum pad_t {
+    PAD_NONE
+};
+
 namespace AscendC
 {
 
@@ -26,6 +30,45 @@ struct DataCopyParams {
         uint16_t dstStride = 0;
         uint16_t dstGap;
     };
+};
+
+enum class BlockMode : uint8_t {
+    BLOCK_MODE_NORMAL,
+    BLOCK_MODE_MATRIX,
+    BLOCK_MODE_VECTOR,
+    BLOCK_MODE_SMALL_CHANNEL,
+    BLOCK_MODE_DEPTHWISE
+};
+enum class DeqScale : uint8_t {
+    DEQ_NONE,
+    DEQ,
+    VDEQ,
+    DEQ8,
+    VDEQ8,
+    DEQ16,
+    VDEQ16
+};
+
+// These govern only copies between L0C and UB, a path that a 910B lacks.
+struct DataCopyEnhancedParams {
+    constexpr DataCopyEnhancedParams() = default;
+
+    constexpr DataCopyEnhancedParams(BlockMode mode, DeqScale scale, uint64_t scaleValue,
+                                     uint8_t storeMode, bool relu, pad_t padding,
+                                     uint64_t paddingValue)
+        : blockMode(mode), deqScale(scale), deqValue(scaleValue), sidStoreMode(storeMode),
+          isRelu(relu), padMode(padding), padValue(paddingValue)
+    {
+    }
+
+    BlockMode blockMode = BlockMode::BLOCK_MODE_NORMAL;
+    DeqScale deqScale = DeqScale::DEQ_NONE;
+    uint64_t deqValue = 0;
+    uint8_t sidStoreMode = 0;
+    bool isRelu = false;
+    pad_t padMode = PAD_NONE;
+    uint64_t padValue = 0;
+    uint64_t deqTensorAddr = 0;
 };
 
 struct DataCopyExtParams {
@@ -228,6 +271,12 @@ void fill(const GlobalTensor<T> &dst, uint64_t count, PrimT<T> value, const acls
                   Shim::Site site = Shim::Site())                                                  \
     {                                                                                              \
         Shim::transfer(dst, src, Shim::runs(ACLSHIM_COPY_BLOCKS, params), site.of("DataCopy"));    \
+    }                                                                                              \
+    template <typename T>                                                                          \
+    void DataCopy(const To<T> &dst, const From<T> &src, const DataCopyParams &params,              \
+                  const DataCopyEnhancedParams &, Shim::Site site = Shim::Site())                  \
+    {                                                                                              \
+        DataCopy(dst, src, params, site);                                                          \
     }
 
 ACLSHIM_DATA_COPY(LocalTensor, GlobalTensor)

@@ -434,6 +434,12 @@ void DataCopyPadGm2UBImpl(T *dst, const T *src, const DataCopyExtParams &params,
                       Shim::padding(padding));
 }
 
+template <typename T>
+void DataCopyUB2GMImpl(T *dst, const T *src, const DataCopyParams &params, ACLSHIM_SITE)
+{
+    Shim::store_raw(site.of("DataCopy"), dst, src, Shim::runs(ACLSHIM_COPY_BLOCKS, params));
+}
+
 template <typename T, typename U>
 void CastImpl(T *dst, const U *src, RoundMode mode, uint32_t count, ACLSHIM_SITE)
 {
