@@ -558,6 +558,12 @@ def mistake(kind, words, code):
             "TopK(d, AS(int32_t, b), a, {}, {}, AS(uint8_t, u), 1, {}, {1, 128 + 32 * mode, 99})",
         ),
         mistake(
+            "ub-overflow",
+            "the buffers leave only 0",
+            "TBuf<> rest; rig.pipe.InitBuffer(rest, (166 + mode) * 1024);"
+            "SoftMax(d, a, t, {2, 8, 2, 8})",
+        ),
+        mistake(
             "ub-overlap",
             "src lies there too",
             "SoftMax(d, a, AS(uint8_t, mode ? a : u), t, {2, 8, 2, 8})",

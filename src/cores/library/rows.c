@@ -2,6 +2,7 @@
  * scratch space are seen to here, so that a formula is only mathematics. */
 #include <string.h>
 
+#include "cores/buffers.h"
 #include "cores/library/row.h"
 #include "cores/pipes.h"
 #include "cores/report.h"
@@ -179,6 +180,11 @@ static void check_job(core *self, const aclshimRowJob *job, const row_formula *f
         core_fail(self, FINDING_OUT_OF_BOUNDS, ACL_ERROR_RT_VECTOR_CORE_EXCEPTION, "%s", rule);
     for (int i = 0; i < OPERANDS; i++)
         claim_view(self, &job->outputs[i], job->rows, true);
+    const int64_t spare = (int64_t)UB_BYTES - self->allocator.used[CHIP_UB];
+    if (job->scratch.position == POSITION_GM && job->scratchBytes > 0 && spare < job->scratchBytes)
+        core_error(self, FINDING_UB_OVERFLOW,
+                   "it needs %u bytes of scratch space or more, but the buffers leave only %ld",
+                   job->scratchBytes, (long)spare);
     if (has_scratch(job))
         ub_claim(self, "sharedTmpBuffer", &job->scratch, job->scratchBytes, BLOCK_BYTES, true);
     for (int i = 0; i < OPERANDS; i++)
