@@ -30,7 +30,6 @@
 #include "kernel_operator/library/softmax.h"
 #include "kernel_operator/library/sorting.h"
 #include "kernel_operator/library/sums.h"
-#include "kernel_operator/matmul/object.h"
 #include "kernel_operator/meetings.h"
 #include "kernel_operator/pipe.h"
 #include "kernel_operator/pool.h"

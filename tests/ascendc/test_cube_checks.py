@@ -146,6 +146,12 @@ race(
     "Mmad(c, a, b, bias, Sum(false))",
 )
 case(
+    "loaded twice, unless with the same bytes",
+    "pipe-race",
+    "PipeBarrier<PIPE_MTE1>",
+    "LoadData(a[256], l1, ONE); LoadData(a[256], l1[«16|0»], ONE);",
+)
+case(
     "large sums order themselves",
     "pipe-race",
     "PIPE_M",

@@ -3,6 +3,7 @@
 #define ACLSHIM_ASCENDC_MATMUL_INTF_H
 
 #include "../kernel_operator.h"
+#include "../kernel_operator/matmul/object.h"
 
 namespace AscendC
 {

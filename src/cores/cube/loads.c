@@ -6,6 +6,7 @@
 #include "cores/cube/instruction.h"
 #include "cores/global_history.h"
 #include "cores/global_memory.h"
+#include "cores/pipes.h"
 #include "cores/report.h"
 #include "cores/taint.h"
 #include "kernels/transpose.h"
@@ -120,6 +121,16 @@ static void load_from_device(core *self, const aclshimOperand *dst, const aclshi
     }
 }
 
+static bool is_there(const core *self, uint32_t target, byte_runs to, uint32_t source,
+                     byte_runs from)
+{
+    for (uint64_t i = 0; i < to.count; i++)
+        if (memcmp(self->memory + target + i * to.step, self->memory + source + i * from.step,
+                   to.length) != 0)
+            return false;
+    return true;
+}
+
 static void load_from_l1(core *self, const aclshimOperand *dst, chip_memory memory,
                          const aclshimOperand *src, const aclshimFractalLoad *load,
                          uint32_t repeats)
@@ -141,6 +152,10 @@ static void load_from_l1(core *self, const aclshimOperand *dst, chip_memory memo
     const uint32_t source = chip_admit(self, "src", &src->tensor, CHIP_L1,
                                        load->start * unit + runs_extent(from), BLOCK_BYTES) +
                             load->start * unit;
+    /* Two loads of the same bytes to the same place may finish in either order. */
+    if (load->form == ACLSHIM_FRACTALS_PLAIN && self->checking &&
+        is_there(self, target, to, source, from))
+        order_pipes(self, PIPE_MTE1, PIPE_MTE1);
     check_distinct(self, "dstGap and dstFracGap", repeats, to.step, pieces, piece_step);
     for (uint64_t piece = 0; piece < pieces; piece++)
         chip_note_runs(self, "dst", target + piece * piece_step, to, true);

@@ -111,6 +111,26 @@ struct LoadData3DParamsV2Pro {
     uint64_t filterConfig = 0x010101010101;
 };
 
+// The 950's. Portable kernels name it in functions that they never call on a 910B.
+struct LoadData2DParamsV2 {
+    constexpr LoadData2DParamsV2(uint32_t firstRow = 0, uint32_t firstColumn = 0, uint16_t rows = 0,
+                                 uint16_t columns = 0, int32_t srcPitch = 0, uint16_t dstPitch = 0,
+                                 bool transposes = false, uint8_t id = 0)
+        : mStartPosition(firstRow), kStartPosition(firstColumn), mStep(rows), kStep(columns),
+          srcStride(srcPitch), dstStride(dstPitch), ifTranspose(transposes), sid(id)
+    {
+    }
+
+    uint32_t mStartPosition;
+    uint32_t kStartPosition;
+    uint16_t mStep;
+    uint16_t kStep;
+    int32_t srcStride;
+    uint16_t dstStride;
+    bool ifTranspose;
+    uint8_t sid;
+};
+
 struct IsResetLoad3dConfig {
     constexpr IsResetLoad3dConfig(bool setsImage, bool setsPadding)
         : isSetFMatrix(setsImage), isSetPadding(setsPadding)
@@ -236,6 +256,13 @@ void LoadData(const LocalTensor<T> &dst, const GlobalTensor<T> &src, const LoadD
     const aclshimOperand to = Shim::operand(dst);
     const aclshimFractalLoad load = Shim::fractal_load(params);
     aclshimCubeLoadFractals(&to, &to, &src.handle, &load, site.of("LoadData"));
+}
+
+template <typename T, typename Source, typename Params,
+          std::enable_if_t<std::is_same_v<Params, LoadData2DParamsV2>, bool> = true>
+void LoadData(const LocalTensor<T> &, const Source &, const Params &)
+{
+    static_assert(sizeof(Params) == 0, "a 910B has no LoadData with LoadData2DParamsV2");
 }
 
 template <typename T>
