@@ -54,13 +54,15 @@ def no_findings(findings):
 
 
 def kernel(code, dtype="float16", out=None, core="AIC"):
-    """`code` sees x, a1, a2 and b2 of `dtype`, the sums c, the output `out` and the number `mode`."""
+    """`code` sees x, a1, a2 and b2 of `dtype`, the sums c, the output `out` and `mode`."""
     element, out = c_type(dtype), out or dtype
     sums = "int32_t" if "int" in dtype else "float"
+    fills_l0 = "Mmad(" in code
+    set_up = f"SetUp(xs, ys, zs, {int(fills_l0)});" if core == "AIC" else ""
     run, _ = CUBE.add_kernel(
         "GM_ADDR xs, GM_ADDR ys, GM_ADDR zs, GM_ADDR result, uint64_t mode",
         f"""KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_{core}_ONLY); using T = {element};
-        if ASCEND_IS_AIC SetUp(xs, ys, zs, {int("mad" in code.lower() and "Load" not in code)});
+        {set_up}
         auto x = Off<T>(xs); auto out = Off<{c_type(out)}>(result);
         auto a1 = On<T>(TPosition::A1), a2 = On<T>(TPosition::A2), b2 = On<T>(TPosition::B2);
         auto c = On<{sums}>(TPosition::CO1); {code};""",
@@ -270,7 +272,7 @@ SPARSE = kernel(
     "int32",
 )
 RAW = kernel(
-    """auto *l1 = (half *)1024, *l0 = (half *)0; // Loaded raw, at addresses that are just numbers
+    """auto *l1 = (half *)1024, *l0 = (half *)0; // Addresses may be plain numbers
     copy_gm_to_cbuf_multi_nd2nz_b16(l1, (half *)xs, 0, 1, 16, 16, 0, 16, 16, 1, 0); THEN
     load_cbuf_to_ca(l0, l1, 0, 1, 1, 0, 0, false, inc);
     load_cbuf_to_cb_transpose(b2.GetPhyAddr(), l1, 0, 1, 1, 0, inc, 0); THEN

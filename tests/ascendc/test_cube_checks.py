@@ -31,12 +31,12 @@ FixpipeParamsV220 Out(uint8_t unitFlag = 0, QuantMode_t mode = NoQuant, uint64_t
 
 // The first fractal of l1, a and b is written.
 struct Cube {
-    explicit Cube(float *memory)
+    Cube(float *memory, bool isCube)
     {
         g.SetGlobalBuffer(memory);
         h.SetGlobalBuffer((half *)memory);
         bytes.SetGlobalBuffer((int8_t *)memory);
-        if ASCEND_IS_AIV return;
+        if (!isCube) return;
         Fill(l1, {1, 16, 0, 1}); Fill(a, {1, 1, 0, 1}); Fill(b, {1, 1, 0, 1}); THEN
     }
     GlobalTensor<float> g;
@@ -56,7 +56,8 @@ def case(name, kind, words, text, code=0, severity="error", core="AIC"):
     versions = [re.sub(r"«(.*?)\|(.*?)»", group, text) for group in (r"\1", r"\2")]
     kernel, line = CUBE.add_kernel(
         "float *memory, bool guilty",
-        f"KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_{core}_ONLY); Cube cube(memory);"
+        f"KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_{core}_ONLY);"
+        f"Cube cube(memory, {int(core == 'AIC')});"
         "auto &[g, h, bytes, l1, a, b, c, bias] = cube;"
         f"if (guilty) {{ {versions[0]}\n}} else {{ {versions[1]}\n}}",
     )
