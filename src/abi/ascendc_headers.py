@@ -64,6 +64,9 @@ GRAPH_TYPES = """\
 #define ACLSHIM_GRAPH_TYPES_H
 
 // A kernel knows these names as macros, which would break host code in the same file.
+#ifdef ACLSHIM_KEEP_TYPE_NAMES
+#error "a file that tests DT_... or FORMAT_... in an #if cannot use ge::DataType"
+#endif
 #ifndef ACLSHIM_NO_TYPE_NAMES
 #define ACLSHIM_NO_TYPE_NAMES
 #endif

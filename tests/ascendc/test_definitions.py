@@ -6,6 +6,7 @@ import aclshim
 
 TYPES = """
 #include "kernel_operator.h"
+#include "tiling/tiling_api.h"
 __global__ __aicore__ void run(__gm__ int64_t *out)
 {
 #if ORIG_DTYPE_X == DT_FLOAT || FORMAT_X == FORMAT_ND

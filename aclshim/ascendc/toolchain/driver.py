@@ -53,6 +53,9 @@ def definition_flags(command: Command, sources: Sequence[Source]) -> list[str]:
     if command.names_chip and not re.search(r"\bORIG_DTYPE_|^\s*#.*\bFORMAT_", code, re.M):
         return ["-DACLSHIM_NO_TYPE_NAMES"]
     added = definitions.implied(given)
+    # The host's headers would take these macros away, and an #if would then compare zeros.
+    if re.search(r"^\s*#\s*(el)?if\b(.*\\\n)*.*\b(ORIG_DTYPE|DT|FORMAT)_", code, re.M):
+        added["ACLSHIM_KEEP_TYPE_NAMES"] = "1"
     code += (HEADERS / "kernel_operator" / "type_names.h").read_text()
     # A string is an error in an #if, and the compiler's message shows it.
     for name in definitions.missing(code, given | added):

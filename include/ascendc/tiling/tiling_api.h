@@ -8,6 +8,11 @@
 // Programs use this without including it.
 #include <iostream>
 
+#include "../kernel_tiling/kernel_tiling.h"
+#include "platform/platform_ascendc.h"
+
+// The rest cannot share a file with a kernel that needs DT_FLOAT and its kin as macros.
+#ifndef ACLSHIM_KEEP_TYPE_NAMES
 #include "elementwise.h"
 #include "matmul.h"
 #include "normalization.h"
@@ -15,5 +20,6 @@
 #include "rearrange.h"
 #include "reduce.h"
 #include "softmax.h"
+#endif
 
 #endif
