@@ -178,7 +178,8 @@ class Compilation:
             group[0] = str(paths[source])
             if links and source in mixed:
                 vector = self._build(paths[source], [], capture)
-                group[0] = str(self._add_cube_build(source, paths[source], vector, capture))
+                joined = self._add_cube_build(source, paths[source], vector, capture)
+                group[:] = ["-Xlinker", str(joined)]  # Out of the reach of any -x.
         if mixed:
             command.groups.append(["-fno-lto"])
         subprocess.run(command.words(), capture_output=capture, check=True)

@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 SUFFIX = ".cube"
 _CONSTRUCTORS = [".init_array*", ".fini_array*", ".ctors*", ".dtors*"]
+_CALLER = re.compile(r"_ZN7AscendC.*?13DeducedLaunch.*4callI[^.]*$")
 _TABLE = """\
 #include <stddef.h>
 typedef void function(void);
@@ -75,12 +76,15 @@ def join(
         and not name.startswith((".L", "$"))
     }
 
-    # A launch of an overloaded or deduced kernel enters it through DeducedLaunch::call.
+    # A launch of an overloaded or deduced kernel enters it through DeducedLaunch::call. Its name
+    # holds a lambda's number, so the same name means the same launch only if all of them agree.
+    callers = set(filter(_CALLER.match, ours))
+    callers = callers if callers == set(filter(_CALLER.match, theirs)) else set()
     entries = [
         name
         for name, symbol in ours.items()
         if symbol.kind in "TtW" and name in cube_names and "." not in name
-        if _is_one_of(name, kernels) or re.match(r"_ZN7AscendC.*?13DeducedLaunch.*4callI", name)
+        if name in callers or (_is_one_of(name, kernels) and not _CALLER.match(name))
     ]
     # The table can name a static function only once that is global, and so must be unique.
     unique = hashlib.sha256(vector.read_bytes()).hexdigest()[:16]
