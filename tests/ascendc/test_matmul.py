@@ -51,6 +51,7 @@ constexpr MatmulConfig With(Change change)
     return config;
 }}
 constexpr auto SLICED = With([](auto &c) {{ c.isPartialOutput = true; }});
+constexpr auto PAIRED = With([](auto &c) {{ c.scheduleType = ScheduleType::OUTER_PRODUCT; }});
 constexpr auto DUAL = With([](auto &c) {{ c.enableMixDualMaster = true; }});
 constexpr auto SPLIT = With([](auto &c) {{ c.isEnableChannelSplit = true; }});
 constexpr auto LOOPED = GetMMConfig<MatmulConfigMode::CONFIG_NORM>(MatmulBatchParams{{true}});
@@ -250,6 +251,28 @@ def test_slices_of_the_depth(run):
 
 
 @kernel(
+    """MatmulImpl<H, H, F, F, PAIRED> mm; t.stepN = 2; mm.Init(&t); INPUTS
+    mm.Iterate(); mm.GetTensorC(c);""",
+    "AIC_ONLY",
+)
+def test_an_outer_product_takes_two_tiles(run):
+    same(run(), np.pad(AB[:32, :32], [(0, M - 32), (0, N - 32)]))
+
+
+@kernel(
+    """using L1 = MatmulType<TPosition::TSCM, NZ, half>; t.M = t.singleCoreM = 32;
+    MatmulImpl<H, H, L1, F> first; MatmulImpl<L1, H, F> second; first.Init(&t); second.Init(&t);
+    LocalTensor<half> l1(TPosition::TSCM, 0, 32 * 48);
+    first.SetTensorA(a); first.SetTensorB(b); first.IterateAll(l1); ALL
+    second.SetTail(-1, -1, N); second.SetTensorA(l1); second.SetTensorB(b);
+    second.IterateAll(c);""",
+    "AIC_ONLY",
+)
+def test_a_result_in_l1_is_the_next_input(run):
+    same(run()[:32], AB[:32] @ B[:N])
+
+
+@kernel(
     """MatmulImpl<H, H, MatmulType<TPosition::CO1, NZ, float>, F, CFG_MDL> mm; mm.Init(&t); INPUTS
     TQue<TPosition::CO1, 1> queue; pipe.InitBuffer(queue, 1, 2048); mm.SetTail(30, 16);
     auto sums = queue.AllocTensor<float>(); mm.Iterate(false, sums); INPUTS mm.Iterate(true, sums);
@@ -371,12 +394,17 @@ HEADS = """
 @kernel(f"""{HEADS} Matmul<Nd<half, false, LayoutMode::BSNGD>, Nd<half, true, LayoutMode::SBNGD>,
         Nd<float, false, LayoutMode::BNGS1S2>, F, LOOPED> mm; REGISTER
     mm.SetTensorA(a); mm.SetTensorB(b, true); mm.SetWorkspace(c);
-    if (mode) mm.IterateNBatch(2, 3, 3, false); else mm.IterateBatch(c, 6, 6, false);""")
+    if (mode == 0) return mm.IterateBatch(c, 6, 6, false);
+    mm.IterateNBatch<false>(2, 3, 3, false);
+    auto ub = LocalTensor<float>(TPosition::VECIN, 0, 5000);
+    mm.GetBatchTensorC<false>(3, 3); mm.GetBatchTensorC<false>(ub, 3, 3);
+    Muls(ub, ub, -1.f, 3 * M * N); ALL DataCopy(c[3 * M * N], ub, 3 * M * N);""")
 def test_batch_layouts(run):
     a, b = whole(2, M, 3, K), whole(N, 2, 3, K)
     expected = np.einsum("bmgk,nbgk->bgmn", a.astype("float32"), b)
-    for mode in (0, 1):
-        same(run(a=a, b=b, c=np.zeros(expected.shape, "float32"), mode=mode), expected)
+    same(run(a=a, b=b, c=np.zeros(expected.shape, "float32")), expected)
+    expected[1] *= -1
+    same(run(a=a, b=b, c=np.zeros(expected.shape, "float32"), mode=1), expected)
 
 
 @kernel(f"""{HEADS} t.CLayoutInfoG = 1; using L = Nd<half, true, LayoutMode::BNGS1S2>;
@@ -431,6 +459,14 @@ direct(
 direct("L0C", "ub-overflow", "of L0C", WHOLE, FAULT, "t.baseM = 256; t.baseN = «144|128»;")
 direct("L0A", "ub-overflow", "of L0A", WHOLE, FAULT, "t.baseK = «1040|1024»;")
 direct("L1", "ub-overflow", "of L1", WHOLE, FAULT, "t.depthA1 = «512|511»;")
+direct(
+    "bias table",
+    "ub-overflow",
+    "bias table",
+    f"mm.SetBias(x); {WHOLE}",
+    FAULT,
+    "t.baseN = «272|256»;",
+)
 direct("empty tiling", BOUNDS, "was it filled", WHOLE, FAULT, "«t = {};|»")
 direct(
     "own result",
@@ -498,6 +534,23 @@ mistake(
     FAULT,
     "AIC_ONLY",
 )
+
+
+LONG_ROWS, _ = add(
+    f"Direct mm; mm.Init(&t); mm.SetOrgShape(2, N, mode, K); mm.SetTail(2); {WHOLE}", "AIC_ONLY"
+)
+NO_CUBE, _ = add("Usual mm; REGISTER", "AIV_ONLY")
+
+
+@pytest.mark.parametrize(("pitch", "count"), [(65535, 0), (65536, 1)])
+def test_rows_too_far_apart(pitch, count, findings):
+    launch(LONG_ROWS, a=whole(pitch + K), mode=pitch).numpy()
+    assert ["intrinsicsCheck" in finding.message for finding in findings()] == [True] * count
+
+
+def test_a_client_with_no_cube_would_hang(findings):
+    assert outcome(NO_CUBE) == HANG
+    assert ["no cube core" in finding.message for finding in findings()] == [True]
 
 
 def outcome(compiled):
