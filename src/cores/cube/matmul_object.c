@@ -192,9 +192,11 @@ void aclshimMatmulSetInput(aclshimMatmul *mm, int32_t which, aclshimMatmulTensor
         return;
     }
 
+    /* The manual forbids it for every type, but the vendor's own examples do it with half. */
     if (transposed && !mm->kind->inputs[which].mayTranspose)
-        core_error(self, FINDING_QUEUE_MISUSE,
-                   "the matrix is transposed, but its MatmulType does not have isTrans");
+        (dtype_in(mm->kind->inputs[which].type, HALVES) ? core_warn : core_error)(
+            self, FINDING_QUEUE_MISUSE,
+            "the matrix is transposed, but its MatmulType does not have isTrans");
     if (which == ACLSHIM_MATMUL_BIAS && !mm->tiling.hasBias)
         core_error(self, FINDING_QUEUE_MISUSE,
                    "there is no room for a bias: the tiling needs isBias, from EnableBias(true), "
