@@ -83,12 +83,33 @@ def launch_edits(code: str) -> Iterator[Edit]:
 
 def kernel_type_edits(code: str) -> Iterator[Edit]:
     """`__mix__(1, 2)` on a kernel becomes the statement that says the same."""
+    split_heads = set()
     for found in _CORE_MIX.finditer(code):
         begin = max(code.rfind(mark, 0, found.start()) for mark in ";{}")
-        body = re.compile(r"[;{#]").search(code, found.end())
+        body = re.compile(r"[;{]").search(code, found.end())
         kind = _KERNEL_TYPES.get((found[1], found[2]))
-        if kind and body and body[0] == "{" and "__global__" in code[begin + 1 : body.start()]:
-            yield Edit(body.end(), body.end(), f" KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_{kind});")
+        if not (kind and body and body[0] == "{" and "__global__" in code[begin + 1 : body.end()]):
+            continue
+        statement = f"KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_{kind});"
+        line = code[code.rfind("\n", 0, found.start()) + 1 :].partition("\n")[0]
+        if "#" not in code[found.end() : body.start()]:
+            yield Edit(body.end(), body.end(), f" {statement}")
+        elif "#" not in line and not line.rstrip().endswith("\\"):
+            # An #if picks among attributes, so the one that survives leaves a macro for the body.
+            split_heads.add(body.end())
+            yield _directives(code, found.end(), f"#define ACLSHIM_TYPE_{body.end()} {statement}")
+    for body_start in split_heads:
+        macro = f"ACLSHIM_TYPE_{body_start}"
+        yield _directives(code, body_start, f"#ifdef {macro}\n{macro}\n#endif")
+    if split_heads:
+        # A #line in a branch that is skipped does nothing, so each branch's end needs one too.
+        for found in re.finditer(r"(?m)^[ \t]*#[ \t]*e(?:lse|ndif)\b", code):
+            yield _directives(code, found.end(), "")
+
+
+def _directives(code: str, position: int, text: str) -> Edit:
+    line = code.count("\n", 0, position) + 1
+    return Edit(position, position, f"\n{text}\n#line {line}\n")
 
 
 def workspace_edits(code: str) -> Iterator[Edit]:
