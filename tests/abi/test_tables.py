@@ -38,7 +38,9 @@ def cells(rows, *columns):
 )
 def test_table_is_the_union_of_the_releases(newest, table, key, columns):
     theirs = [row for row in newest(table, key) if row.get("kind") != "marker macro"]
-    ours = [row for row in tables.rows(table) if row.get("header") != ""]
+    # aclrtc's header comes with the compiler, which those releases' tables leave out.
+    unreleased = ("", "acl/acl_rt_compile.h")
+    ours = [row for row in tables.rows(table) if row.get("header") not in unreleased]
     if table in ("operators", "functions"):  # Clients also call some that only the source has.
         theirs = [row for row in theirs if row[key] not in SUPERSEDED]
         released = {row[key] for row in theirs}

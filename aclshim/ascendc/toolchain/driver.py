@@ -189,10 +189,9 @@ class Compilation:
                 self._build(paths[source], CUBE_BUILD, capture)
             elif command.has("-c") and not command.has("-S", "-E", "-M", "-MM"):
                 output = self._output_of(source)
-                vector = shutil.move(output, Path(tempfile.mkdtemp(dir=self._scratch), "build.o"))
-                shutil.move(
-                    self._add_cube_build(source, paths[source], Path(vector), capture), output
-                )
+                vector = Path(tempfile.mkdtemp(dir=self._scratch), "build.o")
+                shutil.move(output, vector)
+                shutil.move(self._add_cube_build(source, paths[source], vector, capture), output)
         self._mend_dependencies()
 
     def _choose_builds(self) -> list[Source]:
@@ -231,7 +230,8 @@ class Compilation:
         return Path([f"{source.path.stem}.o", *self._command.values("-o")][-1])
 
     def _dependencies_of(self, source: Source) -> Path:
-        return Path([self._output_of(source).with_suffix(".d"), *self._command.values("-MF")][-1])
+        usual = str(self._output_of(source).with_suffix(".d"))
+        return Path([usual, *self._command.values("-MF")][-1])
 
     def _mend_dependencies(self) -> None:
         """Makes a file written by -MD name the originals, since the copies are about to go."""
