@@ -52,7 +52,7 @@ private:
     int pitch_;
 };
 
-// The tiling counts vector cores, of which a block has two.
+// The tiling counts vector cores, of which a block has two. UB must hold its tile twice, as floats.
 extern "C" __global__ __mix__(1, 2) void matmul_gelu(GM_ADDR a, GM_ADDR b, GM_ADDR bias, GM_ADDR y,
                                                      __kfc_workspace__ GM_ADDR workspace,
                                                      TCubeTiling tiling)

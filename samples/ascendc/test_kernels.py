@@ -60,7 +60,7 @@ def test_matmul_gelu() -> None:
     y = aclshim.empty((m, n), "float32")
     workspace = aclshim.empty(16 << 20, "uint8")  # for the messages between cores
     tiling = aclshim.ascendc.matmul_tiling(m, n, k, cores=4, bias=True, tile=(32, 64))
-    kernel = aclshim.ascendc.compile(HERE / "matmul_gelu.cpp").matmul_gelu
+    kernel = aclshim.ascendc.compile(HERE / "matmul_gelu.cpp", options=["-O0", "-g0"]).matmul_gelu
     kernel(*map(aclshim.tensor, (a, b, bias)), y, workspace, tiling, blocks=2)
     x = a.astype(float) @ b + bias
     expected = x / 2 * (1 + np.tanh(np.sqrt(2 / np.pi) * (x + 0.044715 * x**3)))
@@ -77,7 +77,9 @@ def test_attention() -> None:
     scratch = (aclshim.empty((blocks, band, keys), dtype) for dtype in ("float32", "float16"))
     scoring = aclshim.ascendc.matmul_tiling(band, keys, depth, transpose_b=True)
     mixing = aclshim.ascendc.matmul_tiling(band, depth, keys)
-    kernel = aclshim.ascendc.compile(HERE / "attention.cpp").attention[blocks]
+    kernel = aclshim.ascendc.compile(HERE / "attention.cpp", options=["-O0", "-g0"]).attention[
+        blocks
+    ]
     scale = depth**-0.5
     kernel(*map(aclshim.tensor, (q, k, v)), out, *scratch, heads, queries, scale, scoring, mixing)
     powers = np.exp(q.astype(float) @ k.swapaxes(1, 2) * scale)
