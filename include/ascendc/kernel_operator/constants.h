@@ -43,6 +43,7 @@ constexpr uint32_t BRCB_BROADCAST_NUMBER = 8;
 constexpr uint8_t MRG_SORT_ELEMENT_LEN = 4;
 constexpr int32_t NCHW_CONV_ADDR_LIST_SIZE = 16;
 constexpr uint8_t VDEQ_TENSOR_SIZE = 16;
+constexpr int32_t K_MAX_DIM = 8;
 
 constexpr uint32_t F32_INF = 0x7F800000;
 constexpr uint32_t F32_NEG_INF = 0xFF800000;
