@@ -22,7 +22,9 @@ _Function = TypeVar("_Function", bound=Callable[..., object])
 
 def _spelled_out(pattern: tuple[Axis, ...], rank: int) -> tuple[Axis, ...]:
     if ... not in pattern:
-        return pattern or (StatusType.STATIC,) * rank
+        if pattern and not any(isinstance(size, StatusType) for size in pattern):
+            return pattern
+        pattern = (*pattern, ...)  # Only an annotation of numbers alone fixes the rank
     gap = pattern.index(...)
     return pattern[:gap] + (StatusType.STATIC,) * (rank - len(pattern) + 1) + pattern[gap + 1 :]
 

@@ -91,6 +91,7 @@ def annotated(annotation):
         Tensor[...],
         Tensor([], DT_FP16),
         Tensor([2, 4]),
+        Tensor([DYNAMIC]),
         Tensor([pypto.DYN, pypto.STATIC], DT_FP16),
         Tensor([DYNAMIC, ...], DT_FP16),
         Tensor([2, ..., 4], DT_FP16),
@@ -109,7 +110,8 @@ def test_matching_annotations(annotation):
     "annotation",
     [
         Tensor([], DT_FP32),
-        Tensor([DYNAMIC]),
+        Tensor([2]),
+        Tensor([DYNAMIC] * 3),
         Tensor([DYNAMIC, 128], DT_FP16),
         Tensor([3, ...]),
         Tensor([2, 4, ..., 1]),
