@@ -30,10 +30,11 @@ __all__ = ["matmul"]
 
 
 # For each dtype of the operands: those of the result, of a scaled result, and of the bias.
+# The vendor's page lists fewer results of floats than its own models use.
 _DTYPES = {
-    DataType.DT_FP16: ("FP16 FP32", "INT8", "FP16 FP32"),
-    DataType.DT_BF16: ("BF16 FP32", "INT8", "FP32"),
-    DataType.DT_FP32: ("FP32", "INT8", "FP32"),
+    DataType.DT_FP16: ("FP32 FP16 BF16", "INT8", "FP16 FP32"),
+    DataType.DT_BF16: ("FP32 FP16 BF16", "INT8", "FP32"),
+    DataType.DT_FP32: ("FP32 FP16 BF16", "INT8", "FP32"),
     DataType.DT_INT8: ("INT32", "FP16 INT8", "INT32"),
 }
 _SCALE_BITS = 0xFFFFE000  # The device keeps 10 bits of a scale's mantissa

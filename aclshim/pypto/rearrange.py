@@ -88,8 +88,8 @@ def _resolved(shape: Sizes, old: Shape) -> Shape:
     return new
 
 
-def _valid_after_reshape(input: Tensor, shape: Shape) -> Shape:
-    """The corner of `shape` that the input's valid elements land in."""
+def _valid_after_reshape(input: Tensor, shape: Shape) -> Shape | None:
+    """The corner of `shape` that the input's valid elements land in, if they form one."""
     if input.valid == input.nominal:
         return shape
     if 0 in input.valid:
@@ -100,10 +100,7 @@ def _valid_after_reshape(input: Tensor, shape: Shape) -> Shape:
     if math.prod(valid) != math.prod(input.valid) or not np.array_equal(
         _flat_positions(valid, shape), _flat_positions(input.valid, input.nominal)
     ):
-        raise FeError(
-            f"reshape: the valid part {list(input.valid)} of {list(input.nominal)} "
-            f"is not a leading corner of {list(shape)}"
-        )
+        return None
     return valid
 
 
@@ -132,6 +129,13 @@ def _reshaped(input: Tensor, new: Shape, valid_shape: Sizes | None, inplace: boo
         valid = _valid_after_reshape(input, new)
     else:
         valid = shapes.valid_sizes("reshape", valid_shape, new)
+    if valid is None:
+        # A device then counts the padding as data. NaN shows whether any of it reaches a result.
+        values = np.full_like(
+            input.values(input.nominal), np.nan if dtypes.is_float(input.dtype) else 0
+        )
+        values[shapes.corner(input.valid)] = input.values()
+        return input.derive(values.reshape(new), new)
     if inplace and input.valid == input.nominal and valid == new:
         return input.over(input.allocated().reshaped(new), input.dtype)
     if valid_shape is None:

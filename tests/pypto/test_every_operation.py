@@ -341,7 +341,7 @@ def integers(*values):
         (lambda x: x.scatter(0, integers([0]), 1, reduce="max"), "reduce is 'max'"),
         (lambda x: pypto.atomic_add(x, [1, 0], x), "leaves the destination"),
         (lambda x: experimental.gather_in_ub(x, wrap(TOKENS), wrap(PAGES), 2, -2), "outside"),
-        (lambda x: x.matmul(x, pypto.DT_FP16, b_trans=True), "must be DT_FP32"),
+        (lambda x: x.matmul(x, pypto.DT_INT32, b_trans=True), "must be DT_FP32"),
         (lambda x: x.reshape([next(pypto.loop(12, 13))]), "inplace=True"),
     ],
 )

@@ -213,6 +213,8 @@ def test_reshape():
     check(wrap(x)[1:5].reshape([8, 4]), x[1:].reshape(4, 4))
     check(wrap(x)[1:5].reshape([32]), x[1:].reshape(16))
     check(wrap(x).reshape([6, 4], valid_shape=[5, 3]), x.reshape(6, 4)[:5, :3])
+    scattered = torch.cat([x[..., 1:], torch.full([3, 2, 1], torch.nan)], -1)
+    check(wrap(x)[..., 1:5].reshape([24]), scattered.ravel())
     wrap(x).reshape([24])[23] = 7
     assert x[2, 1, 3] != 7
     wrap(x).reshape([24], inplace=True)[23] = 7
@@ -245,7 +247,6 @@ def test_full():
         (lambda x: x[0] @ x, "2 to 4 axes"),
         (lambda x: x.matmul(x, x.dtype, b_trans=True, extend_params={"shift": 2}), "no .shift"),
         (lambda x: x.reshape([4, -1]), "number of elements"),
-        (lambda x: x[:, 1:4].reshape([6]), "not a leading corner"),
         (lambda x: pypto.concat([x, x[:, :2]]), "only on axis 0"),
         (lambda x: pypto.concat([x, x.cast(pypto.DT_FP16)]), "cannot join"),
         (lambda x: x.gather(0, x), "DT_INT32 or DT_INT64"),
