@@ -42,7 +42,9 @@ void taint_stayed_clean(core *self, uint32_t address, uint32_t bytes)
 bool taint_is_clean(core *self, uint32_t address, uint64_t bytes)
 {
     const core_history *history = &self->history;
-    if (!self->checking || address + bytes > UB_BYTES)
+    /* Past what is prepared, the taints are an earlier kernel's. */
+    const chip_memory memory = address < UB_BYTES ? CHIP_UB : memory_at(address);
+    if (!self->checking || address + bytes > chip_offset(memory) + history->prepared[memory])
         return false;
     const uint32_t end = address + bytes;
     for (uint32_t page = address / PAGE_BYTES; page * PAGE_BYTES < end; page++) {
