@@ -5,6 +5,7 @@
 #include <ucontext.h>
 
 #include "check/checks.h"
+#include "cores/global_memory.h"
 #include "report/ledger.h"
 #include "report/site.h"
 #include "runtime/memory/blocks.h"
@@ -57,6 +58,7 @@ static bool is_live_pinned(const void *address)
 /* Returns whether the instruction can now be tried again. */
 static bool examine(const fault *seen)
 {
+    spring_trap(seen->address, seen->instruction);
     lock_acquire();
     const bool is_ours = is_live_pinned(seen->address) || is_forbidden_to_host(seen->address);
     lock_release();

@@ -265,7 +265,6 @@ typedef struct polling_state {
     uint32_t quiet_glances; /* by the timer, since the core last touched a tensor */
     uint32_t state_count;
     uint32_t new_states; /* in a row */
-    call_site loop;      /* where the timer last made it give way */
 } polling_state;
 
 /* ---- Launches ---- */
@@ -275,6 +274,7 @@ typedef struct global_region {
     char *bytes;
     size_t size;         /* with the padding */
     const char *address; /* as the host holds it; NULL for GmAlloc's memory */
+    int trap_for;        /* the argument, counted from 1, whose host pointer it replaces; or 0 */
 } global_region;
 
 typedef struct launch {
@@ -339,7 +339,8 @@ typedef struct core {
 
     /* The instruction being executed. */
     const aclshimSite *site;
-    uint16_t site_id; /* 0 until it is asked for */
+    call_site raw_place; /* where a signal found the core, if `site` has no line */
+    uint16_t site_id;    /* 0 until it is asked for */
     pipe_id pipe;
     tick now;
 

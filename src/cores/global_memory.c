@@ -5,13 +5,16 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "cores/report.h"
 #include "cores/scheduler.h"
+#include "report/site.h"
 #include "runtime/memory/resolve.h"
 
 enum {
-    DEBUG_ALIGNMENT = 512
+    DEBUG_ALIGNMENT = 512,
+    TRAP_BYTES = 1 << 30,
 };
 
 /* GmAlloc's blocks, a tree of global_region. They are ordinary heap, so sanitizers see them. */
@@ -110,8 +113,9 @@ pointer_kind make_readable(launch *self, void **pointer)
         return POINTER_DEAD;
     if (span.kind != MEMORY_HOST) {
         *pointer = span.bytes;
-        return add_region(self, (global_region){span.bytes - span.before, span.before + span.after,
-                                                address - span.before});
+        return add_region(self, (global_region){.bytes = span.bytes - span.before,
+                                                .size = span.before + span.after,
+                                                .address = address - span.before});
     }
 
     pthread_mutex_lock(&debug_lock);
@@ -119,6 +123,49 @@ pointer_kind make_readable(launch *self, void **pointer)
     const pointer_kind kind = block ? add_region(self, *block) : POINTER_UNKNOWN;
     pthread_mutex_unlock(&debug_lock);
     return kind;
+}
+
+pointer_kind set_trap(launch *self, void **pointer, int argument)
+{
+    char *trap = mmap(NULL, TRAP_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (trap == MAP_FAILED)
+        return POINTER_DEAD;
+    const global_region region = {trap, TRAP_BYTES, *pointer, argument + 1};
+    if (add_region(self, region) != POINTER_ALLOCATED) {
+        munmap(trap, TRAP_BYTES);
+        return POINTER_DEAD;
+    }
+    *pointer = trap;
+    return POINTER_ALLOCATED;
+}
+
+static _Noreturn void fail_in_trap(core *self, const global_region *trap)
+{
+    core_fail(self, FINDING_HOST_POINTER, fault_code(self),
+              "arguments[%d] is at %p, which is host memory and did not come from aclrtMalloc",
+              trap->trap_for - 1, trap->address);
+}
+
+void spring_trap(const void *address, uintptr_t instruction)
+{
+    static const aclshimSite raw = {"a raw pointer", "", 0, false};
+    if (!inside_kernel())
+        return;
+    core *self = current_core();
+    const global_region *region = region_holding(self->launch, address);
+    if (!region || !region->trap_for)
+        return;
+    self->site = &raw;
+    self->raw_place = site_of_fault(instruction);
+    fail_in_trap(self, region);
+}
+
+void release_regions(launch *self)
+{
+    for (int i = 0; i < self->region_count; i++)
+        if (self->regions[i].trap_for)
+            munmap(self->regions[i].bytes, TRAP_BYTES);
+    free(self->regions);
 }
 
 aclshimGlobal aclshimCoreGlobal(const void *address)
@@ -162,6 +209,8 @@ char *gm_admit(core *self, const char *name, const aclshimGlobal *tensor, uint64
     if (!region)
         region = region_holding(owner, bytes);
     if (region) {
+        if (region->trap_for)
+            fail_in_trap(self, region);
         if (!holds(region, bytes) || extent > region->size - (bytes - region->bytes))
             fail_outside(self, name, region, bytes, extent);
         return bytes;

@@ -53,7 +53,9 @@ static void prepare_arguments(launch *self, char *slot, void **arguments)
         slot += slot_size(parameter);
         if (!parameter->isPointer || *pointer == NULL)
             continue;
-        const pointer_kind kind = make_readable(self, pointer);
+        pointer_kind kind = make_readable(self, pointer);
+        if (kind == POINTER_UNKNOWN && self->work && self->checking)
+            kind = set_trap(self, pointer, (int)i);
         self->has_host_memory |= kind == POINTER_UNKNOWN;
         if (kind == POINTER_DEAD)
             launch_fault(self, ACL_ERROR_RT_VECTOR_CORE_EXCEPTION,
@@ -100,7 +102,7 @@ static void run_task(task *work)
     free(run.sites);
     free_signals(&run);
     free(run.block_reads);
-    free(run.regions);
+    release_regions(&run);
     free(arguments);
     free(slots);
 }

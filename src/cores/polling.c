@@ -167,7 +167,7 @@ static void look_in(int number, siginfo_t *info, void *context)
     const int saved_errno = errno;
     owner->has_spun = true;
     self->site = &loop;
-    self->polling.loop = now.instruction + 1; /* as a return address would be */
+    self->raw_place = now.instruction + 1; /* as a return address would be */
     if (self->polling.new_states >= COUNTING_STATES)
         warn_if_endless(self);
     give_way(self);

@@ -113,7 +113,7 @@ static void deliver(core *self, finding_kind kind, finding_severity severity, co
         .kind = kind,
         .severity = severity,
         .call = {site->function,
-                 site->line ? site_of_line(site->file, site->line) : self->polling.loop},
+                 site->line ? site_of_line(site->file, site->line) : self->raw_place},
         .label = label,
         .fix = fix ? fix : kernel_texts[kind].fix,
         .hardware = kernel_texts[kind].hardware,

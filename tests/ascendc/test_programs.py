@@ -77,12 +77,26 @@ def launches(cli, tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    "scenario", ["forms", "generated", "stream_order", "meetings", "threads", "platform", "faults"]
+    "scenario",
+    [
+        "forms",
+        "generated",
+        "stream_order",
+        "meetings",
+        "threads",
+        "platform",
+        "faults",
+        "host_pointers",
+    ],
 )
 def test_launching(toolkit, launches, scenario, findings):
     result = toolkit.run(launches, scenario)
     assert (result.stdout, result.stderr) == ("done\n", "")
-    expected = {"faults": ["kernel-trap"], "generated": ["refused"]}
+    expected = {
+        "faults": ["kernel-trap"],
+        "generated": ["refused"],
+        "host_pointers": ["host-pointer"] * 2,
+    }
     assert [f.kind for f in findings()] == expected.get(scenario, [])
 
 
