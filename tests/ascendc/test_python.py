@@ -290,12 +290,12 @@ def test_what_is_missing_fails_to_compile_by_name():
             LocalTensor<half> t;
             Gemm(t, t, t);
             Conv3dApi::Conv3D<half, half, half> convolution;
-            matmul::Matmul<matmul::MatmulType<TPosition::GM, CubeFormat::ND, half>> product;
+            Conv2D(t, t, t);
             Hccl<> collectives;
             Add(t, t, LocalTensor<TensorTrait<half>>(), 16);
         }"""
     with pytest.raises(ascendc.CompileError) as raised:
         ascendc.compile(source)
-    for name in ("Gemm", "Conv3D", "Matmul", "Hccl"):
+    for name in ("Gemm", "Conv3D", "Conv2D", "Hccl"):
         assert f"{name} is not implemented in aclshim: " in str(raised.value)
     assert "kernel.asc:10:" in str(raised.value)
