@@ -4,6 +4,7 @@
 #include "runtime/stream/stream.h"
 
 static _Thread_local int64_t pushed;
+static _Thread_local int64_t ranges_pushed;
 static uint32_t ranges_started;
 
 static aclError check_stamp(const api_call *call, const void *stamp)
@@ -84,6 +85,36 @@ aclError aclprofRangeStop(uint32_t rangeId)
     LOCK_SCOPE;
     if (rangeId >= ranges_started)
         return refuse(&call, ACL_ERROR_INVALID_PARAM, "range %u was never started", rangeId);
+    return ACL_SUCCESS;
+}
+
+/* Equal names get equal ids. Nothing turns one back, so a hash (FNV-1a) will do. */
+uint64_t aclprofStr2Id(const char *message)
+{
+    const api_call call = THIS_CALL;
+    if (missing(&call, message, "message"))
+        return UINT64_MAX;
+    uint64_t id = 0xcbf29ce484222325;
+    for (; *message; message++)
+        id = (id ^ (unsigned char)*message) * 0x100000001b3;
+    return id;
+}
+
+aclError aclprofRangePushEx(aclprofEventAttributes *attr)
+{
+    const api_call call = THIS_CALL;
+    if (missing(&call, attr, "attr"))
+        return refusal();
+    ranges_pushed++;
+    return ACL_SUCCESS;
+}
+
+aclError aclprofRangePop(void)
+{
+    const api_call call = THIS_CALL;
+    if (ranges_pushed == 0)
+        return refuse(&call, ACL_ERROR_PROFILING_FAILURE, "this thread has pushed no range");
+    ranges_pushed--;
     return ACL_SUCCESS;
 }
 

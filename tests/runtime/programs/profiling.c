@@ -26,6 +26,13 @@ SCENARIO(the_profiler_says_that_it_writes_nothing, "ignored-argument")
     EXPECT(500005, aclprofPop());
     aclprofDestroyStamp(stamp);
 
+    aclprofTensorInfo info = {.opNameId = aclprofStr2Id("Add"), .stream = stream};
+    aclprofEventAttributes attributes = {.version = 1, .message.tensorInfo = &info};
+    EXPECT(1, info.opNameId == aclprofStr2Id("Add") && info.opNameId != aclprofStr2Id("Sub"));
+    OK(aclprofRangePushEx(&attributes));
+    OK(aclprofRangePop());
+    EXPECT(500005, aclprofRangePop());
+
     OK(aclprofStop(config));
     OK(aclprofDestroyConfig(config));
     OK(aclprofFinalize());
