@@ -358,7 +358,8 @@ typedef struct core {
     core_history history;
     cube_state cube;
     struct aclshimMatmul *matmuls;
-    int matmul_flags; /* the cross-core ids below this are a client's */
+    void (*release_matmuls)(struct core *self); /* set with the first of them */
+    int matmul_flags;                           /* the cross-core ids below this are a client's */
     _Alignas(512) char memory[];
 } core;
 

@@ -7,7 +7,6 @@
 #include <sys/mman.h>
 
 #include "cores/buffers.h"
-#include "cores/cube/matmul.h"
 #include "cores/global_history.h"
 #include "cores/polling.h"
 #include "cores/report.h"
@@ -172,7 +171,8 @@ static bool give_turn(core *self)
     self->launch->changes++;
     self->launch->idle_polls = 0;
     self->launch->quiet_since = 0;
-    release_matmuls(self);
+    if (self->release_matmuls)
+        self->release_matmuls(self);
     retire_core(self);
     return false;
 }

@@ -14,7 +14,8 @@ RUNTIME_PARTS = ("device", "memory", "stream", "event", "copy", "graph", "lifeti
 LAYERS = (
     *("base", "chip", "report", "abi", "kernels"),
     *("runtime", *(f"runtime/{part}" for part in RUNTIME_PARTS)),
-    *("tensor", "cores", "cores/vector", "cores/library", "cores/cube", "ops/primitives", "ops"),
+    *("tensor", "cores", "cores/vector", "cores/library", "cores/cube", "cores/matmul"),
+    *("ops/primitives", "ops"),
 )
 # Nothing else includes these: the checker, the front doors, and a program.
 LEAVES = ("check", "atb", "legacy", "hccl", "profiling", "python", "npu_smi")

@@ -96,6 +96,19 @@ void check_distinct(core *self, const char *fields, uint64_t count, uint64_t ste
                    fields);
 }
 
+void round_to_hf32(const core *self, void *values, int64_t count)
+{
+    enum {
+        HF32_DROPPED_BITS = 12
+    };
+    const bool to_even = !self->cube.registers[ACLSHIM_CUBE_HF32_TIES_TO_ZERO];
+    const uint32_t dropped = (1U << HF32_DROPPED_BITS) - 1;
+    uint32_t *bits = values;
+    for (int64_t i = 0; i < count; i++)
+        if ((bits[i] & 0x7f800000) != 0x7f800000)
+            bits[i] = (bits[i] + dropped / 2 + (to_even & bits[i] >> HF32_DROPPED_BITS)) & ~dropped;
+}
+
 void *cube_scratch(core *self, scratch_buffer *buffer, int64_t bytes)
 {
     void *taken = scratch_take(buffer, bytes);

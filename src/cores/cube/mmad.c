@@ -17,7 +17,6 @@ enum {
     ROW_BYTES = FRACTAL_ROWS * SUM_BYTES, /* of a panel of L0C */
     /* A product of fewer fractals may still be in flight when the next one reads its sums. */
     SELF_ORDERING_FRACTALS = 10,
-    HF32_DROPPED_BITS = 12,
 };
 
 typedef enum first_sum {
@@ -115,16 +114,6 @@ static uint32_t a_block(const mmad_plan *plan, int64_t row, int64_t block)
 static uint32_t b_block(const mmad_plan *plan, int64_t column, int64_t block)
 {
     return plan->b + zn_position(column, block, plan->columns, 1) * BLOCK_BYTES;
-}
-
-void round_to_hf32(const core *self, void *values, int64_t count)
-{
-    const bool to_even = !self->cube.registers[ACLSHIM_CUBE_HF32_TIES_TO_ZERO];
-    const uint32_t dropped = (1U << HF32_DROPPED_BITS) - 1;
-    uint32_t *bits = values;
-    for (int64_t i = 0; i < count; i++)
-        if ((bits[i] & 0x7f800000) != 0x7f800000)
-            bits[i] = (bits[i] + dropped / 2 + (to_even & bits[i] >> HF32_DROPPED_BITS)) & ~dropped;
 }
 
 /* Each two weights stand for four, and two bits of the index say where each of them goes. */

@@ -1,5 +1,5 @@
 /* IterateBatch and IterateNBatch: where each matrix of a batch lies. */
-#include "cores/cube/matmul.h"
+#include "cores/matmul/matmul.h"
 #include "cores/pipes.h"
 #include "cores/report.h"
 

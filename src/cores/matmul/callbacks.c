@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "cores/cube/conversion.h"
-#include "cores/cube/matmul.h"
+#include "cores/matmul/matmul.h"
 #include "cores/memories.h"
 #include "cores/pipes.h"
 #include "cores/report.h"

@@ -1,5 +1,5 @@
 /* Iterate, GetTensorC and IterateAll: the walk over C's tiles, and who waits for whom. */
-#include "cores/cube/matmul.h"
+#include "cores/matmul/matmul.h"
 
 #include "cores/pipes.h"
 #include "cores/report.h"

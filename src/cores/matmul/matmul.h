@@ -3,8 +3,8 @@
  * A product is computed at once, on the core that asks for it. A vector core has no FIX pipe of
  * its own, so for a client that pipe stands for the cube that serves it: it follows the messages,
  * which leave on MTE3, and the scalar unit follows it only by waiting for a result. */
-#ifndef ACLSHIM_CORES_CUBE_MATMUL_H
-#define ACLSHIM_CORES_CUBE_MATMUL_H
+#ifndef ACLSHIM_CORES_MATMUL_MATMUL_H
+#define ACLSHIM_CORES_MATMUL_MATMUL_H
 
 #include "ascendc/kernel_operator/matmul/abi.h"
 #include "cores/cube/fractal.h"
@@ -117,10 +117,9 @@ struct aclshimMatmul {
     pipe_clock promises[MOST_WAITS];
 };
 
-/* ---- matmul_object.c ---- */
+/* ---- object.c ---- */
 
 char *matmul_room(const aclshimMatmul *mm, heap_bytes *buffer, uint64_t bytes);
-void release_matmuls(core *self);
 
 static inline bool is_client(const aclshimMatmul *mm)
 {
@@ -147,14 +146,14 @@ static inline bool computes_here(const aclshimMatmul *mm)
 /* Checks the tiling and the inputs, and sends a client's settings. */
 void begin_product(aclshimMatmul *mm);
 
-/* ---- matmul_callbacks.c ---- */
+/* ---- callbacks.c ---- */
 
 /* All of A or B, as its callback delivers it, into the input's `copy` as ND. Returns the pitch. */
 int64_t gather_input(aclshimMatmul *mm, int which);
 /* `place` is where the tile would have gone in `c`. */
 void hand_out_tile(aclshimMatmul *mm, const aclshimGlobal *c, matrix_place place);
 
-/* ---- matmul_sums.c ---- */
+/* ---- sums.c ---- */
 
 /* The rows and columns of A or B as it is stored. */
 matrix_part stored_part(const aclshimMatmul *mm, int which, matrix_part part);
@@ -171,7 +170,7 @@ void compute_sums(aclshimMatmul *mm, const matmul_task *task);
 /* The words for the columns that are held. NULL if none were set. */
 const uint64_t *read_scales(aclshimMatmul *mm);
 
-/* ---- matmul_results.c ---- */
+/* ---- results.c ---- */
 
 /* ND_ALIGN pads rows to whole blocks. */
 int64_t padded_width(const aclshimMatmul *mm, int64_t columns);
@@ -190,7 +189,7 @@ void write_result(aclshimMatmul *mm, const aclshimMatmulOutput *output, matrix_p
 /* Moves the held sums to a tensor in L0C, or from it. */
 void exchange_sums(aclshimMatmul *mm, const aclshimLocal *l0c, bool stores);
 
-/* ---- matmul.c ---- */
+/* ---- iterate.c ---- */
 
 /* Computes and writes every tile. Sequential ones are `step` elements apart. Returns how many. */
 int64_t run_product(aclshimMatmul *mm, matmul_task task, const aclshimMatmulOutput *output,

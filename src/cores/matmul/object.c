@@ -4,7 +4,7 @@
 
 #include "cores/buffers.h"
 #include "cores/cube/instruction.h"
-#include "cores/cube/matmul.h"
+#include "cores/matmul/matmul.h"
 #include "cores/pipes.h"
 #include "cores/report.h"
 #include "cores/scheduler.h"
@@ -39,7 +39,7 @@ static void release_buffers(aclshimMatmul *mm)
     free(mm->sums.bytes);
 }
 
-void release_matmuls(core *self)
+static void release_matmuls(core *self)
 {
     while (self->matmuls) {
         aclshimMatmul *mm = self->matmuls;
@@ -64,6 +64,7 @@ aclshimMatmul *aclshimMatmulInit(const void *object, const aclshimMatmulKind *ki
             out_of_memory(self, sizeof *mm);
         mm->next = self->matmuls;
         self->matmuls = mm;
+        self->release_matmuls = release_matmuls;
     }
     release_buffers(mm);
     *mm = (aclshimMatmul){.next = mm->next,

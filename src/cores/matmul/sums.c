@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include "cores/cube/instruction.h"
-#include "cores/cube/matmul.h"
 #include "cores/global_history.h"
 #include "cores/global_memory.h"
+#include "cores/matmul/matmul.h"
 #include "cores/memories.h"
 #include "cores/pipes.h"
 #include "cores/report.h"
