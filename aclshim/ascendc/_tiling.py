@@ -7,6 +7,8 @@ from aclshim._generated.tilings import TCubeTiling
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
+_MULTIPLIED = ("float16", "bfloat16", "float32", "int8", "int4")
+
 
 def matmul_tiling(
     m: int,
@@ -28,7 +30,12 @@ def matmul_tiling(
     from aclshim import _dtypes
     from aclshim._library import ffi, lib
 
-    bits = _dtypes.bits_of(_dtypes.as_dtype(dtype))
+    element = _dtypes.as_dtype(dtype)
+    if element.name not in _MULTIPLIED:
+        raise ValueError(
+            f"matmul_tiling: the cube core multiplies {', '.join(_MULTIPLIED)}, not {element.name}"
+        )
+    bits = _dtypes.bits_of(element)
     request = ffi.new("aclshimProductRequest *")
     lib.aclshimProductMemories(request)
     request.m.size, request.n.size, request.k.size = m, n, k

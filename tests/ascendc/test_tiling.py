@@ -115,5 +115,8 @@ def test_from_python():
     assert (t.usedCoreNum, t.singleCoreM, t.singleCoreN, t.baseM, t.isBias) == (2, 512, 640, 256, 1)
     with pytest.raises(ValueError, match="needs 262144 bytes of L0C, which has 131072"):
         aclshim.ascendc.matmul_tiling(1024, 640, 256, tile=(256, 256))
-    with pytest.raises(ValueError, match="does not multiply the type of A"):
-        aclshim.ascendc.matmul_tiling(16, 16, 16, "float64")
+    for dtype in "float64", "int32", "int16", "bool":
+        with pytest.raises(ValueError, match=f"int4, not {dtype}"):
+            aclshim.ascendc.matmul_tiling(16, 16, 16, dtype)
+    for dtype in "bfloat16", "float32", "int8", "int4":
+        assert aclshim.ascendc.matmul_tiling(16, 16, 64, dtype).singleCoreK == 64
