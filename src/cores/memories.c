@@ -89,6 +89,17 @@ void require_memory(core *self, const char *name, const aclshimLocal *tensor, ch
 uint32_t chip_admit(core *self, const char *name, const aclshimLocal *tensor, chip_memory memory,
                     uint64_t extent, uint32_t alignment)
 {
+    /* The constructor leaves the address undefined, yet kernels that ship count on its being 0. */
+    aclshimLocal assumed;
+    if (memory == CHIP_L0C && tensor->position == POSITION_GM) {
+        core_advise(self, FINDING_UNINIT_READ, "give the tensor a buffer or an address at CO1",
+                    "%s was never set, so its address is undefined; the start of L0C is assumed",
+                    name);
+        assumed = (aclshimLocal){.address = tensor->address,
+                                 .bufferEnd = memory_capacity(memory),
+                                 .position = POSITION_SUMS};
+        tensor = &assumed;
+    }
     const uint64_t end = tensor->address + extent;
     const char *where = memory_name(memory);
     require_memory(self, name, tensor, memory);

@@ -85,11 +85,13 @@ void launch_fault(launch *self, int32_t code, const char *format, ...)
     va_end(arguments);
 }
 
-/* For the kinds whose usual words are about operators. */
-static const struct {
+typedef struct advice {
     const char *hardware;
     const char *fix;
-} kernel_texts[FINDING_KINDS] = {
+} advice;
+
+/* For the kinds whose usual words are about operators. */
+static const advice kernel_texts[FINDING_KINDS] = {
     [FINDING_OUT_OF_BOUNDS] =
         {NULL, "check the count, the offset and each stride's unit against the buffer's size"},
     [FINDING_UNINIT_READ] =
@@ -97,6 +99,16 @@ static const struct {
     [FINDING_UNSUPPORTED_DTYPE] =
         {"the kernel does not compile, or the instruction is silently left out",
          "Cast to a type that the instruction takes, in a mode that the pair has"},
+};
+
+/* For those whose words are about UB. */
+static const advice cube_texts[FINDING_KINDS] = {
+    [FINDING_OUT_OF_BOUNDS] =
+        {"neighbouring memory is silently read or overwritten, or the device faults with 507015",
+         NULL},
+    [FINDING_UB_MISALIGNED] =
+        {NULL, "put each operand in its own memory, on a multiple of 32 bytes in L1, 512 in L0A "
+               "and L0B, and 1024 in L0C"},
 };
 
 static void deliver(core *self, finding_kind kind, finding_severity severity, const char *fix,
@@ -109,14 +121,19 @@ static void deliver(core *self, finding_kind kind, finding_severity severity, co
     snprintf(label, sizeof label, "%s%s, %s", inside_kernel() ? "kernel " : "", owner->kernel->name,
              core_text(owner, self->number).text);
     const aclshimSite *site = self->site;
+    advice words = kernel_texts[kind];
+    if (self->is_cube && cube_texts[kind].hardware)
+        words.hardware = cube_texts[kind].hardware;
+    if (self->is_cube && cube_texts[kind].fix)
+        words.fix = cube_texts[kind].fix;
     const finding found = {
         .kind = kind,
         .severity = severity,
         .call = {site->function,
                  site->line ? site_of_line(site->file, site->line) : self->raw_place},
         .label = label,
-        .fix = fix ? fix : kernel_texts[kind].fix,
-        .hardware = kernel_texts[kind].hardware,
+        .fix = fix ? fix : words.fix,
+        .hardware = words.hardware,
         .history = {{inside_kernel() ? "launched" : NULL, owner->call}},
     };
     fflush(stdout);

@@ -94,11 +94,12 @@ const kind_text kind_texts[FINDING_KINDS] = {
          "match every set of the flag with one wait"},
     [FINDING_SHARED_CACHE_LINE] =
         {"shared-cache-line", SEVERITY_ERROR,
-         "each core writes its whole 64-byte line back, so the other cores' stores vanish",
-         "give each core its own 64-byte lines, or write through DataCopy or DataCopyPad"},
+         "the last write wins, and a scalar store writes back its whole 64-byte line",
+         "give each core its own bytes; for scalar stores, its own 64-byte lines"},
     [FINDING_QUEUE_MISUSE] =
-        {"queue-misuse", SEVERITY_ERROR, "the core spins for ever, or uses the wrong buffer",
-         "take each buffer through AllocTensor, EnQue, DeQue and FreeTensor, in that order"},
+        {"queue-misuse", SEVERITY_ERROR, "the core spins for ever, or uses the wrong data",
+         "take a buffer through AllocTensor, EnQue, DeQue and FreeTensor, in that order; "
+         "give a Matmul its shapes, then its inputs, then iterate"},
     [FINDING_UB_OVERLAP] = {"ub-overlap", SEVERITY_WARNING,
                             "the instruction may compute wrong values",
                             "make the destination the same as the source, or wholly apart from it"},

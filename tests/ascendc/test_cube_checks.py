@@ -96,6 +96,12 @@ for name, words, text in [
 ]:
     fault(name, "ub-misaligned", words, text)
 warning(
+    "unset sums",
+    "uninit-read",
+    "dst was never set",
+    f"LocalTensor<float> sums«| = c»; Mmad(sums, a, b, Sum()); THEN {OUT};",
+)
+warning(
     "bias count",
     "ub-misaligned",
     "only 64 bytes",
@@ -263,3 +269,15 @@ def test_guilty_and_innocent(name, findings):
 
 def test_a_stray_access_is_not_performed(findings):
     assert not run(CASES["past the output"][0], True)[1].numpy().any()
+
+
+def test_unset_sums_are_the_start_of_l0c(findings):
+    assert (run(CASES["unset sums"][0], True)[1].numpy()[:256] == 16).all()
+
+
+def test_advice_is_about_the_cube(findings):
+    run(CASES["L0 address"][0], True)
+    run(CASES["past the output"][0], True)
+    misaligned, stray = findings()
+    assert "512 in L0A" in misaligned.text
+    assert "faults with 507015" in stray.text
