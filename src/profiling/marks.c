@@ -4,7 +4,7 @@
 #include "runtime/stream/stream.h"
 
 static _Thread_local int64_t pushed;
-static _Thread_local int64_t ranges_pushed;
+static bool has_pushed_range; /* the vendor keeps only the last, and no pop removes it */
 static uint32_t ranges_started;
 
 static aclError check_stamp(const api_call *call, const void *stamp)
@@ -103,18 +103,22 @@ uint64_t aclprofStr2Id(const char *message)
 aclError aclprofRangePushEx(aclprofEventAttributes *attr)
 {
     const api_call call = THIS_CALL;
+    LOCK_SCOPE;
     if (missing(&call, attr, "attr"))
         return refusal();
-    ranges_pushed++;
+    if (attr->messageType != 0)
+        return refuse(&call, -1, "messageType is %u, but must be 0, for tensors",
+                      attr->messageType);
+    has_pushed_range = true;
     return ACL_SUCCESS;
 }
 
 aclError aclprofRangePop(void)
 {
     const api_call call = THIS_CALL;
-    if (ranges_pushed == 0)
-        return refuse(&call, ACL_ERROR_PROFILING_FAILURE, "this thread has pushed no range");
-    ranges_pushed--;
+    LOCK_SCOPE;
+    if (!has_pushed_range)
+        return refuse(&call, ACL_ERROR_INVALID_PARAM, "aclprofRangePushEx was never called");
     return ACL_SUCCESS;
 }
 

@@ -29,9 +29,11 @@ SCENARIO(the_profiler_says_that_it_writes_nothing, "ignored-argument")
     aclprofTensorInfo info = {.opNameId = aclprofStr2Id("Add"), .stream = stream};
     aclprofEventAttributes attributes = {.version = 1, .message.tensorInfo = &info};
     EXPECT(1, info.opNameId == aclprofStr2Id("Add") && info.opNameId != aclprofStr2Id("Sub"));
+    EXPECT(100000, aclprofRangePop());
     OK(aclprofRangePushEx(&attributes));
     OK(aclprofRangePop());
-    EXPECT(500005, aclprofRangePop());
+    attributes.messageType = 1;
+    EXPECT(-1, aclprofRangePushEx(&attributes));
 
     OK(aclprofStop(config));
     OK(aclprofDestroyConfig(config));
