@@ -11,6 +11,7 @@ from typing import Any, TypeVar, overload
 from aclshim.pypto import settings, tuning, verification
 from aclshim.pypto.enums import CompStage, TileOpFormat
 from aclshim.pypto.error import FeError
+from aclshim.pypto.launch import launch
 from aclshim.pypto.memory import memory_of
 from aclshim.pypto.shapes import Shape
 from aclshim.pypto.symbols import Unknown
@@ -95,6 +96,14 @@ def _kernel(function: Callable[..., object], options: dict[str, Any]) -> Kernel:
     kernel = getattr(function, "__name__", "kernel")
     annotations = functools.cache(functools.partial(_annotations, function))
 
+    def execute(*args: object, **kwargs: object) -> None:
+        if function(*args, **kwargs) is not None:
+            warnings.warn(
+                f"{kernel}: a kernel's return value is dropped; write it to an output argument",
+                stacklevel=1,
+            )
+        verification.check_goldens(kernel, [value for value in args if isinstance(value, Tensor)])
+
     @functools.wraps(function)
     def run(*args: object, **kwargs: object) -> None:
         bound = signature.bind(*args, **kwargs)
@@ -112,14 +121,7 @@ def _kernel(function: Callable[..., object], options: dict[str, Any]) -> Kernel:
             if stage := CompStage(settings.current("host")["compile_stage"]):
                 warnings.warn(f"{kernel} is not run, as compile_stage is {stage}", stacklevel=2)
                 return
-            if function(*bound.args, **bound.kwargs) is not None:
-                warnings.warn(
-                    f"{kernel}: a kernel's return value is dropped; write it to an output argument",
-                    stacklevel=2,
-                )
-            verification.check_goldens(
-                kernel, [value for value in bound.args if isinstance(value, Tensor)]
-            )
+            launch(kernel, execute, bound.args, bound.kwargs)
 
     return run
 
@@ -136,9 +138,12 @@ def jit(function: Callable[..., object] | None = None, /, **options: object) -> 
     """Decorates a kernel, bare or with options for the vendor's compiler.
 
     NumPy, PyTorch and aclshim arguments arrive as `Tensor`s over the same memory, checked against
-    their annotations. Results go to output arguments.
+    their annotations. Results go to output arguments. With device tensors, the kernel is a task of
+    the current stream.
     """
     groups = {name: value for name, value in options.items() if name.endswith("_options")}
+    if unknown := options.keys() - groups.keys() - {"new_ir", "create_new_logical_tensor"}:
+        raise TypeError(f"jit has no {min(unknown)}; options go in groups such as runtime_options")
     decorate = functools.partial(_kernel, options=groups)
     return decorate if function is None else decorate(function)
 

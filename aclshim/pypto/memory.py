@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from aclshim import _tasks
 from aclshim.pypto import dtypes
 from aclshim.pypto.dtypes import Array, DataType
 from aclshim.pypto.enums import TileOpFormat
@@ -17,7 +18,14 @@ from aclshim.pypto.error import FeError
 
 Region = tuple[slice, ...]
 
+_ND = 2
 _FRACTAL_NZ = 29
+
+
+def _require_no_kernel() -> None:
+    """A transfer would wait for the stream, which is waiting for the kernel."""
+    if _tasks.is_running():
+        raise FeError("a kernel can reach a device tensor only as one of its own arguments")
 
 
 class Memory:
@@ -38,6 +46,10 @@ class Memory:
 
     def is_writable(self) -> bool:
         return bool(self.array.flags.writeable)
+
+    def device_tensor(self) -> Any:
+        """The torch-npu or aclshim tensor that has the elements; None if the host has them."""
+        return None
 
     def read(self, region: Region) -> Array:
         """The elements of a region; not necessarily a copy."""
@@ -64,7 +76,12 @@ class _TorchMemory(Memory):
     def is_writable(self) -> bool:
         return True
 
+    def device_tensor(self) -> Any:
+        return self.array if self.array.device.type == "npu" else None
+
     def _bits(self) -> Any:
+        if self.device_tensor() is not None:
+            _require_no_kernel()
         torch = sys.modules["torch"]
         return self.array.view(getattr(torch, f"int{8 * self.array.element_size()}"))
 
@@ -97,17 +114,39 @@ class _DeviceMemory(Memory):
     def is_writable(self) -> bool:
         return True
 
+    def device_tensor(self) -> Any:
+        return self.array
 
-class _BlockedCopy(Memory):
-    """The elements of a torch-npu tensor in FRACTAL_NZ, whose windows cannot be cut in place."""
+    def read(self, region: Region) -> Array:
+        _require_no_kernel()
+        return super().read(region)
+
+    def write(self, region: Region, values: Array) -> None:
+        _require_no_kernel()
+        super().write(region, values)
+
+
+class _BlockedCopy(_TorchMemory):
+    """A plain copy of a torch-npu tensor in FRACTAL_NZ, whose windows cannot be cut in place."""
 
     format = TileOpFormat.TILEOP_NZ
 
-    @classmethod
-    def of(cls, tensor: Any) -> Memory:
-        array = _TorchMemory(tensor.cpu()).read(())
-        array.flags.writeable = False
-        return cls(array)
+    def is_writable(self) -> bool:
+        return False
+
+
+class Lent(Memory):
+    """Device memory, while a kernel that was given it is running on its stream."""
+
+    def __init__(self, view: _tasks.View, is_writable: bool) -> None:
+        super().__init__(view)
+        self._is_writable = is_writable
+
+    def is_writable(self) -> bool:
+        return self._is_writable
+
+    def reshaped(self, shape: tuple[int, ...]) -> Memory:
+        return Lent(self.array.reshape(shape), self._is_writable)
 
 
 class Reinterpreted(Memory):
@@ -120,6 +159,9 @@ class Reinterpreted(Memory):
 
     def is_writable(self) -> bool:
         return self.inner.is_writable()
+
+    def device_tensor(self) -> Any:
+        return self.inner.device_tensor()
 
     def read(self, region: Region) -> Array:
         return self.inner.read(region).view(dtypes.stored(self.seen_as))
@@ -138,13 +180,10 @@ def memory_of(value: object) -> Memory | None:
     # Whoever holds a library's tensor has loaded that library; nobody else should pay for it.
     torch = sys.modules.get("torch")
     if torch is not None and isinstance(value, torch.Tensor):
-        if value.device.type == "npu" and torch.npu.is_current_stream_capturing():
-            raise FeError("capturing a PyPTO kernel in a graph is not implemented in aclshim")
-        if (
-            value.device.type == "npu"
-            and sys.modules["torch_npu"].get_npu_format(value) == _FRACTAL_NZ
-        ):
-            return _BlockedCopy.of(value.detach())
+        torch_npu: Any = sys.modules.get("torch_npu")
+        if value.device.type == "npu" and torch_npu.get_npu_format(value) == _FRACTAL_NZ:
+            _require_no_kernel()
+            return _BlockedCopy(torch_npu.npu_format_cast(value.detach(), _ND))
         return _TorchMemory(value.detach())
     ours = sys.modules.get("aclshim._tensor")
     if ours is not None and isinstance(value, ours.Tensor):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from aclshim._library import ffi, lib
 from aclshim.pypto import accepted, shapes, tuning
 from aclshim.pypto.casts import saturated
 from aclshim.pypto.dtypes import Array, DataType
@@ -57,11 +58,15 @@ class _Extension(NamedTuple):
 def _extension(
     extend_params: Mapping[str, Any], dtype: DataType, out_dtype: DataType
 ) -> _Extension:
+    if not isinstance(extend_params, Mapping):
+        raise TypeError(f"matmul: extend_params must be a dictionary, not {extend_params!r}")
     if unknown := extend_params.keys() - _Extension._fields:
         raise FeError(
             f"matmul: extend_params has no {min(unknown)!r}, only {', '.join(_Extension._fields)}"
         )
     extension = _Extension(**extend_params)
+    if not isinstance(extension.relu_type, ReLuType):
+        raise TypeError(f"matmul: relu_type must be a ReLuType, not {extension.relu_type!r}")
     if extension.trans_mode != TransMode.CAST_NONE:
         raise FeError("matmul: a 910B has no trans_mode")
     plain, scaled, biases = _DTYPES[dtype]
@@ -118,7 +123,16 @@ def _multiply(a: Array, b: Array, are_bytes: bool) -> Array:
     if are_bytes:
         # NumPy has no fast integer product, and in double these sums are exact.
         return (a.astype(np.float64) @ b.astype(np.float64)).astype(np.int64)
-    return a @ b
+    # The library's product sums in the same order as torch.matmul on torch-npu.
+    batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    a, b = (np.broadcast_to(np.require(x, "f4", "A"), (*batch, *x.shape[-2:])) for x in (a, b))
+    c = np.zeros((*a.shape[:-1], b.shape[-1]), np.float32)
+    strides = [stride // c.itemsize for x in (a, b) for stride in x.strides[-2:]]
+    for index in np.ndindex(batch) if a.size and b.size else ():
+        left, right, out = (ffi.cast("float *", x[index].ctypes.data) for x in (a, b, c))
+        if not lib.aclshimMultiply(*c.shape[-2:], a.shape[-1], left, right, strides, out):
+            raise MemoryError("matmul: the host has no memory left")
+    return c
 
 
 def matmul(

@@ -27,7 +27,9 @@ __all__ = [
     "set_verify_options",
 ]
 
-_DEFAULTS: dict[str, dict[str, Any]] = {
+Groups = dict[str, dict[str, Any]]
+
+_DEFAULTS: Groups = {
     "codegen": {
         "support_dynamic_aligned": False,
         "soc_version": "",
@@ -84,6 +86,10 @@ def current(group: str) -> Mapping[str, Any]:
     return _scope.groups[group]
 
 
+def snapshot() -> Groups:
+    return _scope.groups
+
+
 def _stored(name: str, value: object) -> object:
     if isinstance(value, enum.Enum):
         value = value.value
@@ -100,9 +106,10 @@ def update(group: str, values: Mapping[str, object]) -> None:
 
 
 @contextlib.contextmanager
-def scope() -> Iterator[None]:
-    """What is set inside is forgotten at the end."""
+def scope(start: Groups | None = None) -> Iterator[None]:
+    """What is set inside is forgotten at the end. It may start from an earlier `snapshot`."""
     outer = _scope.groups
+    _scope.groups = start or outer
     try:
         yield
     finally:

@@ -54,6 +54,12 @@ def _axes(shape: Iterable[Axis]) -> tuple[Axis, ...]:
     return axes
 
 
+def _format(call: str, value: object) -> TileOpFormat:
+    if not isinstance(value, TileOpFormat):
+        raise TypeError(f"{call}: the format must be a TileOpFormat, not {value!r}")
+    return value
+
+
 class Tensor(Operations):
     """A tile: `shape` is its nominal size, and `valid_shape` the leading corner that holds data.
 
@@ -84,7 +90,7 @@ class Tensor(Operations):
         if shape is not None:
             self.declared_shape = _axes(shape)
         if format is not None:
-            self.format = format
+            self.format = _format("Tensor", format)
         fixed = [s for s in self.declared_shape if not isinstance(s, (StatusType, EllipsisType))]
         if len(fixed) == len(self.declared_shape):
             self.nominal = self.valid = shapes.integers("Tensor", "shape", fixed)
@@ -209,5 +215,5 @@ def from_torch(
         for axis in dynamic_axis or ()
     }
     if tensor_format is not None:
-        result.format = tensor_format
+        result.format = _format("from_torch", tensor_format)
     return result

@@ -116,6 +116,8 @@ def options(
         for keyword, values in groups.items():
             if keyword not in _GROUPS:
                 raise TypeError(f"there are no {keyword}, only {', '.join(_GROUPS)}")
+            if not isinstance(values, Mapping | None):
+                raise TypeError(f"{keyword} must be a dictionary, not {values!r}")
             settings.update(keyword.removesuffix("_options"), values or {})
         if vec_tile_shapes is not None:
             set_vec_tile_shapes(*vec_tile_shapes)

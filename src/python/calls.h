@@ -60,4 +60,33 @@ int32_t aclshimAllocate(size_t size, aclshimStorage *made, const aclshimAttempt 
 /* Destroys the handle, and gives the memory to aclshimFreeWhenIdle. */
 void aclshimRelease(const aclshimStorage *storage);
 
+/* ---- A Python function as a task of a stream ---- */
+
+typedef struct aclshimRange {
+    const void *address;
+    int64_t size;
+} aclshimRange;
+
+/* One execution of the task. `bytes` has where each range really is, until this returns. To fault
+ * the stream, it returns false and leaves a sentence in `fault`. */
+typedef bool (*aclshimTaskBody)(int64_t token, void *run, char **bytes, char *fault, size_t room);
+
+/* `name` is for findings. `token` is not 0. */
+int32_t aclshimLaunchFunction(const char *name, aclshimTaskBody body, int64_t token,
+                              const aclshimRange *ranges, int32_t count, aclrtStream stream);
+
+/* From the body: it has read or written this view of a range. The numbers count elements. */
+void aclshimTouch(void *run, int32_t range, bool writes, int32_t element_bits, int64_t offset,
+                  int32_t rank, const int64_t *shape, const int64_t *strides);
+
+/* The token of a task that will not run again, once; or 0. */
+int64_t aclshimTakeRetiredToken(void);
+
+/* ---- Arithmetic on host memory ---- */
+
+/* c = a @ b, on the library's one product. `c` is dense, and each of the others has a row stride
+ * and a column stride in `strides`. False if there was no memory. */
+bool aclshimMultiply(int64_t rows, int64_t columns, int64_t depth, const float *a, const float *b,
+                     const int64_t *strides, float *c);
+
 #endif

@@ -201,3 +201,28 @@ def test_blocked_and_packed_aclshim_tensors_are_refused():
         pypto.from_torch(blocked)
     with pytest.raises(FeError, match="packed DT_INT4"):
         pypto.from_torch(aclshim.empty([8], ml_dtypes.int4))
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda x: pypto.jit(run_mode=1), "jit has no run_mode"),
+        (lambda x: pypto.jit(runtime_options=3)(print)(x), "runtime_options must be a dictionary"),
+        (lambda x: Tensor([2], DT_FP32, format="NZ"), "must be a TileOpFormat"),
+        (lambda x: pypto.from_torch(x.numpy(), tensor_format="NZ"), "must be a TileOpFormat"),
+        (lambda x: pypto.matmul(x, x, DT_FP32, extend_params=[1]), "must be a dictionary"),
+        (lambda x: pypto.matmul(x, x, DT_FP32, extend_params={"relu_type": "no"}), "a ReLuType"),
+    ],
+)
+def test_mistyped_keywords_are_refused(mistake, message):
+    with pytest.raises(TypeError, match=message):
+        mistake(Tensor([2, 2], DT_FP32))
+
+
+@pytest.mark.parametrize("rows", [1, 19])
+def test_matmul_sums_in_the_order_of_the_operator(rows):
+    random = np.random.default_rng(0)
+    a, b = (random.standard_normal(shape, np.float32) for shape in [(rows, 700), (700, 21)])
+    product = pypto.from_torch(a) @ pypto.from_torch(b)
+    assert_array_equal(product.numpy(), (aclshim.tensor(a) @ aclshim.tensor(b)).numpy())
+    np.testing.assert_allclose(product.numpy(), a.astype(float) @ b, atol=1e-3)
