@@ -80,6 +80,18 @@ enum Format {{
 
 #endif
 """
+C_TYPES = """\
+/* The same types and formats, for C. */
+#ifndef ACLSHIM_GRAPH_C_TYPES_H
+#define ACLSHIM_GRAPH_C_TYPES_H
+
+typedef enum {{
+{types}}} C_DataType;
+typedef enum {{
+{formats}}} C_Format;
+
+#endif
+"""
 PYTHON = """\
 import ctypes
 
@@ -129,12 +141,18 @@ def write_tilings(include: Path, generated: Path) -> None:
 
 def write_graph_types(include: Path) -> None:
     names = re.findall(r"#define (\w+) (\d+)", TYPE_NAMES.read_text(encoding="utf-8"))
-    text = GRAPH_TYPES.format(
-        undefine=lines("#undef {0}", names),
-        types=lines("    {} = {},", (pair for pair in names if pair[0].startswith("DT_"))),
-        formats=lines("    {} = {},", (pair for pair in names if pair[0].startswith("FORMAT_"))),
-    )
-    write_if_changed(include / "graph/types.h", text)
+    types = [pair for pair in names if pair[0].startswith("DT_")]
+    formats = [pair for pair in names if pair[0].startswith("FORMAT_")]
+    for name, template, row in [
+        ("types.h", GRAPH_TYPES, "    {} = {},"),
+        ("c_types.h", C_TYPES, "    C_{} = {},"),
+    ]:
+        text = template.format(
+            undefine=lines("#undef {0}", names),
+            types=lines(row, types),
+            formats=lines(row, formats),
+        )
+        write_if_changed(include / "graph" / name, text)
 
 
 def expand(pattern: str) -> Iterable[str]:

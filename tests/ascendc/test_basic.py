@@ -12,7 +12,7 @@ K = Snippets(
     + PRELUDE
     + """
 #include "c_api/asc_simd.h"
-#define P(tensor) (tensor).GetPhyAddr()
+template <typename T> T *P(LocalTensor<T> tensor) { return (T *)tensor.GetPhyAddr(); }
 static_assert(GetDataBlockSizeInBytes() == 32 && ONE_BLK_FLOAT_NUM == 8);
 static_assert(sizeof(float32_t) == 4 && Std::is_floating_point_v<float16_t>);
 using Rows = Layout<Shape<Std::Int<4>, Std::Int<8>>, Stride<Std::Int<8>, Std::Int<1>>>;

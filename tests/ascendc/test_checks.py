@@ -453,7 +453,9 @@ warning(
     "ReduceMin(u, x, y, 256); «|ResetMask();» Abs<float, false>(x, x, MASK_PLACEHOLDER, 1, {});",
 )
 warning("tiling key", "uninit-read", "key is 0", "if (TILING_KEY_IS(1) || TILING_KEY_IS(«2|0»));")
-warning("raw pointer", "uninit-read", "never written", "«|*u.GetPhyAddr() = 1;» u.GetValue(0);")
+warning(
+    "raw pointer", "uninit-read", "never written", "«|*(float *)u.GetPhyAddr() = 1;» u.GetValue(0);"
+)
 
 fault(
     "bfloat16",

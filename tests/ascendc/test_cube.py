@@ -39,7 +39,7 @@ void SetUp(GM_ADDR x, GM_ADDR y, GM_ADDR z, bool fillsL0)
 }}
 
 // No instruction copies L0A or L0B out, but the simulator's memory can be looked at.
-#define SHOW(tensor) memcpy(result, (tensor).GetPhyAddr(), {BYTES});
+#define SHOW(tensor) memcpy(result, (void *)(tensor).GetPhyAddr(), {BYTES});
 const uint8_t NO_PADS[] = {{0, 0, 0, 0}}, PADS[] = {{1, 1, 1, 1}}, UNEVEN_PADS[] = {{2, 0, 1, 0}};
 """
 CUBE = Snippets(PRELUDE)
@@ -271,12 +271,20 @@ SPARSE = kernel(
     "int8",
     "int32",
 )
+INNER_NAMES = kernel(
+    """DataCopy(a1, x, {1, 16, 16, 0, 16, 16, 1, 0}); THEN
+    const LoadData2DParams plain(0, 1, 1, 0, 0, false, 0), turned(0, 1, 1, 0, 0, true, 0);
+    LoadDataImpl(a2, a1, plain); LoadDataImpl(b2, a1, turned); THEN
+    MmadImpl(c, a2, b2, {16, 16, 16, UFMode3, false, true});
+    Fixpipe(out, c, FixpipeParamsV220(16, 16, 16, 16, false, NoQuant, 0, 1, 0, 0, UFMode3))""",
+    out="float32",
+)
 RAW = kernel(
     """auto *l1 = (half *)1024, *l0 = (half *)0; // Addresses may be plain numbers
     copy_gm_to_cbuf_multi_nd2nz_b16(l1, (half *)xs, 0, 1, 16, 16, 0, 16, 16, 1, 0); THEN
     load_cbuf_to_ca(l0, l1, 0, 1, 1, 0, 0, false, inc);
-    load_cbuf_to_cb_transpose(b2.GetPhyAddr(), l1, 0, 1, 1, 0, inc, 0); THEN
-    mad(c.GetPhyAddr(), l0, l0, 16, 16, 16, 3, false, false, true); set_nd_para(1);
+    load_cbuf_to_cb_transpose((half *)b2.GetPhyAddr(), l1, 0, 1, 1, 0, inc, 0); THEN
+    mad((float *)c.GetPhyAddr(), l0, l0, 16, 16, 16, 3, false, false, true); set_nd_para(1);
     copy_matrix_cc_to_gm((float *)result, (float *)0, 0, 16, 16, 16, 16, 3, NoQuant, 0, 0, true)""",
     out="float32",
 )
@@ -328,6 +336,7 @@ def test_sparse_weights_stand_for_two_of_every_four():
 def test_raw_intrinsics():
     a = small((16, 16), "float16")
     np.testing.assert_array_equal(RAW(a)[:256].reshape(16, 16), a @ a)
+    np.testing.assert_array_equal(INNER_NAMES(a)[:256].reshape(16, 16), a @ a)
 
 
 # ---- Fixpipe ----

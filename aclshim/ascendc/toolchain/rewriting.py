@@ -20,6 +20,8 @@ _PLACES = re.compile(r"(?:inline|__)[ \t]*(\[[ \t]*(?:host[ \t]*,[ \t]*)?aicore[
 _WORKSPACE = re.compile(r"\b__kfc_workspace__\b[\w\s*]*?\b(?!GM_ADDR)(\w+)\s*[,)][^;{}#]*{")
 _TRAP = re.compile(r'\b_*asm_*[ \t]*(_*volatile_*[ \t]*)?\([ \t]*"trap"[ \t]*\)')
 _UB_ARRAY = re.compile(r"\b__ubuf__[ \t]+([\w:]+)[ \t]+(\w+)[ \t]*(\[[^;\n]+\])[ \t]*;")
+_BLOCK_LOCAL = re.compile(r"\b__BLOCK_LOCAL__ +(?:_*inline_* +)?([\w:]+[ *]+)(\w+) *;")
+_OWN_LIMIT = re.compile(r"\bconstexpr +\w+ +((?:INT|FLT)_M(?:AX|IN)) *=")
 _KERNEL_TYPES = {
     (None, None): "MIX_AIC_1_0",
     ("0", "1"): "MIX_AIV_1_0",
@@ -133,6 +135,30 @@ def attribute_edits(code: str) -> Iterator[Edit]:
     """CATLASS says where a function runs with `__forceinline__ [host, aicore]`."""
     for found in _PLACES.finditer(code):
         yield Edit(*found.span(1), " ")
+
+
+def bfloat_edits(code: str) -> Iterator[Edit]:
+    """In a kernel `__bf16` is `bfloat16_t`. A macro would also rename the host compiler's type."""
+    if "__aicore__" in code:
+        for found in re.finditer(r"\b__bf16\b", code):
+            yield Edit(*found.span(), "bfloat16_t")
+
+
+def block_local_edits(code: str) -> Iterator[Edit]:
+    """A variable that each core has of its own becomes a reference to the running core's."""
+    for found in _BLOCK_LOCAL.finditer(code):
+        kind, name = found.groups()
+        hidden, shim = '[[gnu::visibility("hidden")]] inline', "::AscendC::Shim"
+        place = f"{hidden} const auto aclshim_{name} = {shim}::reserve_block_local<{kind}>();"
+        value = f"{shim}::block_local<{kind}>(aclshim_{name})"
+        yield Edit(*found.span(), f"{place} {hidden} thread_local auto &{name} = {value};")
+
+
+def own_limit_edits(code: str) -> Iterator[Edit]:
+    """On a card `INT_MAX` need not be a macro, so a kernel may declare its own."""
+    if "__aicore__" in code:
+        for found in _OWN_LIMIT.finditer(code):
+            yield _directives(code, found.start(), f"#undef {found[1]}")
 
 
 def ub_array_edits(code: str) -> Iterator[Edit]:

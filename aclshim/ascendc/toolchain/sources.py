@@ -20,6 +20,7 @@ _LOOKS_NEARBY = re.compile(
 )
 _MAY_NEED_EDITS = re.compile(
     r'<<[ \t]*<|__mix__|__cube__|__kfc_|aicore[ \t]*\]|"trap"|__ubuf__[\w: \t]+\['
+    r"|__bf16|__BLOCK_LOCAL__|_M(?:AX|IN) *="
 )
 
 
@@ -74,6 +75,9 @@ class SourceTree:
             yield from rewriting.kernel_type_edits(code)
             yield from rewriting.workspace_edits(code)
             yield from rewriting.attribute_edits(code)
+            yield from rewriting.bfloat_edits(code)
+            yield from rewriting.block_local_edits(code)
+            yield from rewriting.own_limit_edits(code)
             yield from rewriting.ub_array_edits(code)
             yield from rewriting.trap_edits(text, code)
 

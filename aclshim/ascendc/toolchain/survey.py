@@ -24,7 +24,9 @@ _OPEN_SCOPE = re.compile(r"\bnamespace\b[\s\w:]*$|\bextern\s*$")
 _DECLARED = re.compile(r"\b(?:class|struct|union)\s+(\w+)|(\w+)\s*(?:\(|=|::\s*~?\w+\s*\(|;)")
 
 _STATED = re.compile(r"\baclshim_(cube|vector)_marker\b")
-_DEFAULT_TYPE = re.compile(r"\bdeclare_type\s*\(\s*(?:\w*::)*KERNEL_TYPE_(\w+)[\s,]*true\b")
+_DEFAULT_TYPE = re.compile(
+    r"\bdeclare_type\s*\(\s*(?:\w*::)*KERNEL_TYPE_(\w*AI[CV]_\w+)[\s,]*true\b"
+)
 _CUBE_TYPE = re.compile(r"\baclshim_cube_marker\b|\bKERNEL_TYPE_(MIX_)?AIC|\bKernelMode\b")
 _CUBE_CALL = re.compile(
     r"\b(Mmad\w*|LoadData\w*|Fixpipe|InitConstValue|Gemm|Conv2D)\s*[(<]|\bMatmul(Impl)?\s*<"

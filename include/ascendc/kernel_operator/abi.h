@@ -86,6 +86,7 @@ typedef struct aclshimIdentity {
     uint64_t tilingKey;
     void *pipe;
     void *workspace;
+    uint64_t variables[16]; /* those declared __BLOCK_LOCAL__ */
 } aclshimIdentity;
 
 aclshimIdentity *aclshimCoreIdentity(void);
@@ -343,6 +344,7 @@ typedef struct aclshimRegisters {
     uint16_t storeAtomicType;
     uint8_t compareMask[16];
     float lastSum;
+    bool lastSumIsHalf;
     float lastExtreme;
     uint32_t lastExtremeIndex;
     uint64_t kept;       /* by the last GatherMask */

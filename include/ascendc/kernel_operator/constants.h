@@ -66,4 +66,11 @@ constexpr int16_t GetDataBlockSizeInBytes()
 }
 
 } // namespace AscendC
+
+// The vendor's TopK leaves these in the global scope.
+inline namespace aclshim_topk
+{
+constexpr uint32_t EIGHT = 8;
+constexpr uint32_t SIXTEEN = 16;
+} // namespace aclshim_topk
 #endif

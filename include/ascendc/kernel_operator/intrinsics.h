@@ -117,6 +117,11 @@ inline int64_t get_rsvd_cnt()
     return AscendC::AscendCUtils::GetRsvdCnt();
 }
 
+inline int64_t get_acc_val()
+{
+    return AscendC::GetAccVal();
+}
+
 inline void set_cmpmask(const void *src, ACLSHIM_SITE)
 {
     AscendC::SetCmpMask(

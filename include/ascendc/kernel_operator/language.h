@@ -129,6 +129,11 @@ enum KernelMetaType : uint8_t {
     KERNEL_TYPE_MIX_AIC_1_0,
     KERNEL_TYPE_MIX_AIC_1_1,
     KERNEL_TYPE_MIX_AIC_1_2,
+    // The 310P's, which the vendor's build passes over for a 910B.
+    KERNEL_TYPE_AICORE,
+    KERNEL_TYPE_VECTORCORE,
+    KERNEL_TYPE_MIX_AICORE,
+    KERNEL_TYPE_MIX_VECTOR_CORE,
 };
 
 namespace AscendC
@@ -244,7 +249,7 @@ inline void declare_type(KernelMetaType type, bool applies, int32_t basis, int32
 {
     constexpr int32_t mixes[] = {ACLSHIM_MIX_VECTOR, ACLSHIM_MIX_CUBE, ACLSHIM_MIX_VECTOR,
                                  ACLSHIM_MIX_CUBE,   ACLSHIM_MIX_1_1,  ACLSHIM_MIX_1_2};
-    if (applies)
+    if (applies && type < KERNEL_TYPE_AICORE)
         aclshimCoreDeclareMix({mixes[type], basis, type > KERNEL_TYPE_AIC_ONLY}, build,
                               site.of("KERNEL_TASK_TYPE"));
 }
@@ -252,6 +257,29 @@ inline void declare_type(KernelMetaType type, bool applies, int32_t basis, int32
 inline bool key_is(uint64_t key, Site site = Site())
 {
     return aclshimCoreKeyIs(key, site.of("TILING_KEY_IS"));
+}
+
+// What `aclshim c++` makes of a __BLOCK_LOCAL__ variable. It lives in the core's identity, which
+// changes whenever the thread turns to another core.
+[[gnu::visibility("hidden")]] inline size_t block_local_words = 0;
+
+template <typename T>
+[[gnu::visibility("hidden")]] size_t reserve_block_local()
+{
+    static_assert(std::is_trivial_v<T>, "a __BLOCK_LOCAL__ variable has no constructor");
+    const size_t first = block_local_words;
+    block_local_words += (sizeof(T) + sizeof(uint64_t) - 1) / sizeof(uint64_t);
+    return first;
+}
+
+template <typename T>
+[[gnu::visibility("hidden")]] T &block_local(size_t first, Site site = Site())
+{
+    auto &words = aclshimCoreIdentity()->variables;
+    if (first * sizeof(uint64_t) + sizeof(T) > sizeof words)
+        aclshimCoreRefuse(site.of("__BLOCK_LOCAL__"), "aclshim has %zu bytes for such variables",
+                          sizeof words);
+    return *reinterpret_cast<T *>(words + first);
 }
 
 template <typename T>
@@ -311,6 +339,15 @@ void read_tiling(T &tiling, const void *address, size_t offset, Site site = Site
 #define GET_TILING_DATA(name, address)                                                             \
     GET_TILING_DATA_WITH_STRUCT(ACLSHIM_TILING_TYPE, name, address)
 #endif
+#ifndef GET_TILING_DATA_PTR_WITH_STRUCT
+#define __tiling_data_ptr__
+#define GET_TILING_DATA_PTR_WITH_STRUCT(Type, pointer, address) Type *pointer = (Type *)(address)
+#endif
+#ifndef COPY_TILING_WITH_STRUCT
+#define COPY_TILING_WITH_STRUCT(Type, address, pointer)                                            \
+    GET_TILING_DATA_WITH_STRUCT(Type, aclshim_##pointer, address);                                 \
+    Type *pointer = &aclshim_##pointer
+#endif
 
 // The vendor's compiler supplies this, to make a constant of a tiling's bytes.
 template <typename T>
@@ -323,6 +360,9 @@ constexpr T convert_from_bytes(const uint8_t *bytes)
         copy.bytes[i] = bytes[i];
     return __builtin_bit_cast(T, copy);
 }
+
+// Tells the vendor's build that the operator has a deterministic form; the kernel is unchanged.
+#define ENABLE_DETERMINISTIC()
 
 // These only list template instances for the vendor's build.
 #define ASCENDC_TPL_ARGS_DECL(...)

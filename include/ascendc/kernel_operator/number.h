@@ -35,6 +35,9 @@ private:
     uint8_t bits_;
 };
 
+// A 910B has no such number, and the vendor's header gives the name to bytes.
+using fp8_e8m0_t = uint8_t;
+
 } // namespace AscendC
 
 using half = AscendC::Shim::Float16<5>;

@@ -138,6 +138,11 @@ public:
         return DeQue<src, dst, T>(site);
     }
 
+    TBufHandle DeQue(Shim::Site site = Shim::Site())
+    {
+        return reinterpret_cast<TBufHandle>(DeQue<uint8_t>(site).GetPhyAddr());
+    }
+
     template <typename T>
     void DeQue(LocalTensor<T> &tensor, Shim::Site site = Shim::Site())
     {

@@ -96,6 +96,15 @@ void DumpAccChkPoint(const Tensor &tensor, uint32_t desc, uint32_t offset, uint3
     DumpTensor(tensor[offset], desc, count, {}, site);
 }
 
+// These are empty in the vendor's headers too.
+inline void InitDump(bool, uint32_t)
+{
+}
+
+inline void InitDump(bool, uint8_t *, uint32_t)
+{
+}
+
 // For the vendor's profiler, which has nothing to measure here.
 inline void PrintTimeStamp(uint32_t)
 {

@@ -78,6 +78,14 @@ T GetReduceRepeatSumSpr()
     return GetAccVal<T>();
 }
 
+// Without a type, the register's bits.
+inline int64_t GetAccVal()
+{
+    const bool is_half = aclshimCoreRegisters()->lastSumIsHalf;
+    return static_cast<int64_t>(is_half ? Shim::bits_of(GetAccVal<half>())
+                                        : Shim::bits_of(GetAccVal<float>()));
+}
+
 // The index comes as the bits of an unsigned integer.
 template <typename T>
 void GetReduceRepeatMaxMinSpr(T &value, T &index)

@@ -93,6 +93,12 @@ To GetScalarBitcodeValue(From value)
     return Shim::load<To>(&bits, 0);
 }
 
+// Orders only the compiler, not the pipes.
+inline void Barrier()
+{
+    asm volatile("" ::: "memory");
+}
+
 // Instructions are not fetched here, so a preload is over at once.
 inline void ICachePreLoad(int64_t)
 {
@@ -104,4 +110,20 @@ inline int64_t GetICachePreloadStatus()
 }
 
 } // namespace AscendC
+
+#define PRELOAD(length) AscendC::ICachePreLoad(length)
+
+// The compiler's own names for the bit counts.
+#define ACLSHIM_RAW_BITS(name, function)                                                           \
+    constexpr int64_t name(uint64_t value)                                                         \
+    {                                                                                              \
+        return AscendC::function(value);                                                           \
+    }
+ACLSHIM_RAW_BITS(clz, CountLeadingZero)
+ACLSHIM_RAW_BITS(bcnt0, GetBitCount<0>)
+ACLSHIM_RAW_BITS(bcnt1, GetBitCount<1>)
+ACLSHIM_RAW_BITS(sff0, GetSFFValue<0>)
+ACLSHIM_RAW_BITS(sff1, GetSFFValue<1>)
+#undef ACLSHIM_RAW_BITS
+
 #endif

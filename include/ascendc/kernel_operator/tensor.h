@@ -340,10 +340,16 @@ public:
         return LocalTensor<U>(handle);
     }
 
-    PrimType *GetPhyAddr(uint32_t index = 0) const
+    // On a card this is an integer, so what a kernel adds to it counts bytes.
+#ifdef ASCENDC_CPU_DEBUG
+    using Address = PrimType *;
+#else
+    using Address = uint64_t;
+#endif
+    Address GetPhyAddr(uint32_t index = 0) const
     {
         uint8_t *first = aclshimCoreLocalPointer(&handle);
-        return reinterpret_cast<PrimType *>(first + Shim::local_bytes_of<T>(index));
+        return reinterpret_cast<Address>(first + Shim::local_bytes_of<T>(index));
     }
 
     void SetAddr(const TBuffAddr &address)

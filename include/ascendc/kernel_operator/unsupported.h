@@ -2,6 +2,8 @@
 #ifndef ACLSHIM_ASCENDC_UNSUPPORTED_H
 #define ACLSHIM_ASCENDC_UNSUPPORTED_H
 
+#include "collectives.h"
+
 namespace AscendC::Shim
 {
 
@@ -45,6 +47,14 @@ namespace AscendC
 {
 
 ACLSHIM_MISSING_TEMPLATE(Hccl, "collectives are not simulated", auto server = 0)
+
+template <uint32_t group, typename... Arguments>
+uint8_t *GetHcclContext()
+{
+    ACLSHIM_REFUSE(GetHcclContext, "collectives are not simulated");
+    return nullptr;
+}
+
 ACLSHIM_MISSING_TYPE(KfcWorkspace, ACLSHIM_GROUPS)
 ACLSHIM_MISSING_TEMPLATE(CubeResGroupHandle, ACLSHIM_GROUPS, typename Message)
 ACLSHIM_MISSING_FUNCTION(Gemm, "a 910B lacks it; use Matmul or Mmad")

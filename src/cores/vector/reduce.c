@@ -191,6 +191,7 @@ static void reduce_to_one(core *self, const aclshimInstruction *work, const lane
     if (work->opcode == ACLSHIM_OP_ADD && by_count) {
         /* The vendor's version fetches the sum with the scalar unit, and stores it from there. */
         self->registers.lastSum = result.value;
+        self->registers.lastSumIsHalf = work->dst.bits == 16;
         order_pipes(self, PIPE_V, PIPE_S);
     }
 }

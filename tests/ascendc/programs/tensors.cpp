@@ -99,7 +99,7 @@ __global__ __aicore__ void addresses()
         EXPECT(halves.GetValue(i) == (i % 2 ? 0 : i / 2));
 
     const uint8_t *base = GetTPipePtr()->GetBaseAddr(int8_t(TPosition::VECCALC));
-    const auto offset = [base](const void *at) { return static_cast<const uint8_t *>(at) - base; };
+    const auto offset = [base](auto at) { return reinterpret_cast<const uint8_t *>(at) - base; };
     EXPECT(offset(x.GetPhyAddr()) == 32 && offset(x.GetPhyAddr(3)) == 44); // 10
     EXPECT(QuePosition(x.GetPosition()) == QuePosition::VECIN);            // 11
     EXPECT(QuePosition(allocate<half, TPosition::A1>(16).GetPosition()) == QuePosition::A1);

@@ -155,6 +155,23 @@ void DataCopy(const LocalTensor<T> &dst, const LocalTensor<U> &src, const DataCo
     aclshimCoreMoveL1(&to, &from, Shim::runs(ACLSHIM_COPY_BLOCKS, params), site.of("DataCopy"));
 }
 
+// The same, when both types are named and are one.
+template <typename T, typename U>
+void DataCopy(const LocalTensor<T> &dst,
+              const LocalTensor<std::enable_if_t<std::is_same_v<T, U>, T>> &src,
+              const DataCopyParams &params, Shim::Site site = Shim::Site())
+{
+    DataCopy(dst, src, params, site);
+}
+
+// Portable kernels name this in functions that they never call on a 910B.
+template <typename T, typename U, std::enable_if_t<!std::is_same_v<T, U>, bool> = true>
+void DataCopy(const LocalTensor<T> &, const LocalTensor<U> &, const DataCopyParams &,
+              const DataCopyEnhancedParams &, Shim::Site site = Shim::Site())
+{
+    aclshimCoreRefuse(site.of("DataCopy"), "a 910B has no path between L0C and UB");
+}
+
 template <typename T>
 void InitConstValue(const LocalTensor<T> &dst, const InitConstValueParams<PrimT<T>> &params,
                     Shim::Site site = Shim::Site())

@@ -15,6 +15,9 @@ enum QuantMode_t {
     VQF322B8_PRE,
     REQ8,
     VREQ8,
+    // The 950's, which portable kernels name. Fixpipe refuses them.
+    QF322F16_PRE,
+    QF322BF16_PRE,
 };
 
 namespace AscendC

@@ -12,6 +12,13 @@ enum addr_cal_mode_t {
     dec
 };
 
+// The values of a unitFlag.
+enum : uint8_t {
+    UFMode0 = 0,
+    UFMode2 = 2,
+    UFMode3 = 3
+};
+
 namespace AscendC::Shim
 {
 
@@ -30,6 +37,26 @@ GlobalTensor<T> global_at(const T *pointer)
 }
 
 } // namespace AscendC::Shim
+
+// The vendor's inner names for two instructions.
+namespace AscendC
+{
+
+template <typename T, typename U, typename S>
+void MmadImpl(const LocalTensor<T> &dst, const LocalTensor<U> &fm, const LocalTensor<S> &filter,
+              const MmadParams &params, Shim::Site site = Shim::Site())
+{
+    Mmad(dst, fm, filter, params, site);
+}
+
+template <typename T, typename Params>
+void LoadDataImpl(const LocalTensor<T> &dst, const LocalTensor<T> &src, const Params &params,
+                  Shim::Site site = Shim::Site())
+{
+    LoadData(dst, src, params, site);
+}
+
+} // namespace AscendC
 
 #define ACLSHIM_RAW_REGISTER(name, which)                                                          \
     inline void name(uint64_t word)                                                                \

@@ -10,6 +10,16 @@
 namespace AscendC
 {
 
+// The shapes of a reduction over the last axis, which published kernels borrow for their own.
+struct ReduceLastND {
+    uint32_t originalSrcM;
+    uint32_t originalSrcK;
+    uint32_t srcM;
+    uint32_t srcK;
+    uint32_t dstM;
+    uint32_t dstK;
+};
+
 enum class SoftmaxMode {
     SOFTMAX_NORMAL,
     SOFTMAX_OUTPUT_WITHOUT_BRC

@@ -2,7 +2,7 @@
 #ifndef ACLSHIM_ASCENDC_MATMUL_OBJECT_H
 #define ACLSHIM_ASCENDC_MATMUL_OBJECT_H
 
-#include "../copy.h"
+#include "../../kernel_operator.h"
 #include "types.h"
 
 namespace AscendC

@@ -40,6 +40,36 @@ struct GetMmDstType {
     using Type = std::conditional_t<(Shim::element_bits<T> <= 8), int32_t, float>;
 };
 
+// Helpers of the vendor's Matmul that published kernels call. Arguments of two types reach the
+// 16-bit forms, and wrap as they do on a card.
+constexpr uint16_t CeilDiv(uint16_t size, uint16_t unit)
+{
+    return static_cast<uint16_t>(DivCeil(size, unit));
+}
+
+constexpr uint16_t CeilAlign(uint16_t size, uint16_t unit)
+{
+    return static_cast<uint16_t>(AlignUp(size, unit));
+}
+
+template <typename T>
+constexpr T Ceil(T size, T unit)
+{
+    return unit == 0 ? 0 : (size + unit - 1) / unit;
+}
+
+template <typename T>
+constexpr T CeilAlign(T size, T unit)
+{
+    return Ceil<T>(size, unit) * unit;
+}
+
+template <typename T>
+constexpr T Align(T size, T unit)
+{
+    return CeilAlign<T>(size, unit);
+}
+
 struct DataCopyOutParams {
     uint8_t quantMode = 0;
     uint16_t cBurstNum = 0;
