@@ -40,9 +40,9 @@ def pytest_addoption(parser):
         help="compile each operator header alone, not just one of each kind",
     )
     parser.addoption(
-        "--every-isa",
+        "--sweeps",
         action="store_true",
-        help="also run the operator cases on the lesser instruction sets",
+        help="also run the tests marked `sweep`",
     )
 
 
@@ -83,6 +83,11 @@ def shared_cases():
             return list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
 
     return read
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("sweep") and not item.config.getoption("--sweeps"):
+        pytest.skip("it takes up to a minute, so it needs --sweeps, which CI gives")
 
 
 def pytest_collection_modifyitems(config, items):

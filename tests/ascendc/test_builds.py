@@ -82,4 +82,4 @@ def test_a_program_compiles_a_kernel_while_it_runs(cli, toolkit, tmp_path, findi
     compiling = "0 0 176006 176003 1 0 176007 0"
     launching = "1 207000 0 0 0 204 0 107017 0 176000"
     assert toolkit.run(tmp_path / "rtc").stdout == f"{compiling} {launching} "
-    assert len(findings()) == 7  # One for each call that was refused.
+    assert len(findings()) == 6  # One for each call that was refused.

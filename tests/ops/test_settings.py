@@ -9,6 +9,8 @@ import pytest
 
 from toolchain import REPOSITORY
 
+pytestmark = pytest.mark.sweep
+
 INSTRUCTION_SETS = {"baseline": "", "avx2": "avx2", "avx512": "avx512vl"}
 
 
@@ -24,9 +26,7 @@ def run_module(*words, **settings):
 
 @pytest.mark.unsanitized  # That build has the baseline alone, which test_values.py then covers.
 @pytest.mark.parametrize("isa", INSTRUCTION_SETS)
-def test_each_instruction_set_is_right(isa, pytestconfig):
-    if not pytestconfig.getoption("--every-isa"):
-        pytest.skip("it takes a minute, so it needs --every-isa, which CI gives")
+def test_each_instruction_set_is_right(isa):
     flags = Path("/proc/cpuinfo").read_text()
     if INSTRUCTION_SETS[isa] not in flags:
         pytest.skip(f"this processor has no {isa}")

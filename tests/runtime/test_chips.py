@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import tables
-from aclshim.ascendc.toolchain import driver
+from aclshim._generated import kernel_target
 from toolchain import REPOSITORY
 
 pytestmark = pytest.mark.aclshim_only
@@ -78,7 +78,7 @@ def test_a_wrong_name_is_answered_with_the_right_ones(toolkit):
 
 
 def test_kernels_are_compiled_for_this_core(toolkit):
-    assert (driver.ARCHITECTURE, set(driver.TARGET_MACROS)) == ("dav-2201", MACROS)
+    assert (kernel_target.ARCHITECTURE, set(kernel_target.TARGET_MACROS)) == ("dav-2201", MACROS)
     memories = ("UB", "L1", "L0A", "L0B", "L0C", "BIAS", "FIXPIPE", "WORKSPACE")
     sizes = zip(memories, (UB, L1, *L0, BIAS, FIXPIPE, WORKSPACE), strict=True)
     facts = [f"ACLSHIM_{memory}_BYTES == {size}" for memory, size in sizes]
