@@ -13,6 +13,7 @@ enum {
     BLOCK_ROWS = 288,
     BLOCK_FLOATS = BLOCK_ROWS * 128,
     BLOCK_STEP = 32,
+    FEW_POSITIONS = 256,
     WANTED_TASKS = 8,
     TASK_MULTIPLICATIONS = 1 << 18,
 };
@@ -184,6 +185,26 @@ static bool has_work(const convolution *terms)
     return is_given(terms->image) && is_given(terms->weight) && is_given(terms->features);
 }
 
+/* [n, c, ...] as [1, c, n, ...]. */
+static const view *batch_as_depth(plan *p, const view *v)
+{
+    return view_unsqueeze(p, view_transpose(p, v, 0, 1), 0);
+}
+
+/* Small images make narrow products, each of which reads the whole weight. As the slices of one
+ * volume, under a kernel of depth 1, they share wide ones. */
+static const convolution *stacked_if_small(plan *p, const convolution *terms, convolution *stacked)
+{
+    if (!has_work(terms) || terms->image->rank == 2 + SLIDING_AXES ||
+        volume_of(terms->slide.positions) >= FEW_POSITIONS)
+        return terms;
+    *stacked = *terms;
+    stacked->slide.image[0] = stacked->slide.positions[0] = terms->image->shape[0];
+    stacked->image = batch_as_depth(p, terms->image);
+    stacked->features = batch_as_depth(p, terms->features);
+    return stacked;
+}
+
 static void fill_with_bias(plan *p, const view *bias, const view *out)
 {
     op_copy(p, bias ? bias : constant(p, 0), view_move_axis(p, out, 1, out->rank - 1));
@@ -195,6 +216,7 @@ void convolve_into_features(plan *p, const convolution *terms, const view *bias)
         fill_with_bias(p, bias, terms->features);
         return;
     }
+    terms = stacked_if_small(p, terms, &(convolution){0});
     const view *image = dense_input(p, terms->image, DT_F32);
     const view *weight = dense_input(p, terms->weight, terms->weight->dtype);
     const view *features = dense_output(p, terms->features, DT_F32);
@@ -213,6 +235,7 @@ void convolve_into_features(plan *p, const convolution *terms, const view *bias)
 
 void convolve_into_image(plan *p, const convolution *terms, const view *bias)
 {
+    terms = stacked_if_small(p, terms, &(convolution){0});
     const view *image = dense_output(p, terms->image, DT_F32);
     const view *weight = dense_input(p, terms->weight, terms->weight->dtype);
     const view *features = dense_input(p, terms->features, DT_F32);
@@ -234,6 +257,7 @@ void convolve_into_weight(plan *p, const convolution *terms)
         op_fill(p, 0, terms->weight);
         return;
     }
+    terms = stacked_if_small(p, terms, &(convolution){0});
     const view *image = dense_input(p, terms->image, DT_F32);
     const view *features = dense_input(p, terms->features, DT_F32);
     if (!computing(p))
@@ -243,12 +267,20 @@ void convolve_into_weight(plan *p, const convolution *terms)
     work.slices = least(work.batch, pieces_of(WANTED_TASKS, tasks));
     work.image = (float *)image->data;
     work.features = (float *)features->data;
-    work.weight = temporary(p, DT_F32, 2, (int64_t[]){work.slices, element_count(terms->weight)});
+    const view *sums =
+        work.slices == 1
+            ? dense_output(p, terms->weight, DT_F32)
+            : temporary(p, DT_F32, 2, (int64_t[]){work.slices, element_count(terms->weight)});
     if (!computing(p))
         return;
+    work.weight = sums;
     run_pass(p, &work, weight_task, tasks * work.slices);
-    const view *total = view_select(p, work.weight, 0, 0);
+    if (work.slices == 1) {
+        op_copy(p, sums, terms->weight);
+        return;
+    }
+    const view *total = view_select(p, sums, 0, 0);
     for (int64_t slice = 1; slice < work.slices; slice++)
-        op_map(p, &formula_add, total, total, view_select(p, work.weight, 0, slice));
+        op_map(p, &formula_add, total, total, view_select(p, sums, 0, slice));
     copy_reshaped(p, total, terms->weight);
 }
