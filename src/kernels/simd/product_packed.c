@@ -147,35 +147,39 @@ static void pack_strips(float *strips, const product *job, matrix_part block)
 typedef struct strip_set {
     const float *first;
     int64_t stride;      /* between the rows of a strip */
-    int64_t next;        /* between strips */
+    int64_t width;       /* of a panel, which is one strip or several side by side */
+    int64_t next;        /* between panels */
     const float *narrow; /* the last, if it is not full; always packed */
 } strip_set;
 
-/* Floats in short rows, such as a convolution's patches, are as good as packed already. */
+/* Floats in short rows, such as a convolution's patches, or in panels of whole strips, are as good
+ * as packed already. */
 static strip_set prepare_strips(float *room, const product *job, matrix_part block)
 {
     const matrix *b = &job->b;
     int64_t full = block.columns / STRIP * STRIP;
+    bool has_strips = b->panel_columns >= STRIP && b->panel_columns <= TILE_COLUMN_STEP;
     if (b->type != DT_F32 || b->column_stride != 1 || b->row_stride > PACKED_COLUMNS ||
-        b->panel_stride) {
+        (b->panel_stride && !has_strips)) {
         pack_strips(room, job, block);
-        return (strip_set){room, STRIP, STRIP * block.rows, room + full * block.rows};
+        return (strip_set){room, STRIP, STRIP, STRIP * block.rows, room + full * block.rows};
     }
     const float *first = (const float *)b->data + matrix_position(b, block.row, block.column);
     block.column += full;
     block.columns -= full;
     pack_strips(room, job, block);
-    return (strip_set){first, b->row_stride, STRIP, room};
+    if (has_strips)
+        return (strip_set){first, b->row_stride, b->panel_columns, b->panel_stride, room};
+    return (strip_set){first, b->row_stride, STRIP, STRIP, room};
 }
 
 /* One row of patches, from the first column on. */
 static void sweep_strips(patch work, const strip_set *strips, int64_t rows, int64_t columns)
 {
-    work.strip = strips->first;
     work.strip_stride = strips->stride;
-    for (; columns >= STRIP; columns -= STRIP) {
+    for (int64_t j = 0; columns >= STRIP; j += STRIP, columns -= STRIP) {
+        work.strip = strips->first + panel_position(j, 1, strips->width, strips->next);
         multiply_patch(rows, &work);
-        work.strip += strips->next;
         work.sums += STRIP;
     }
     work.strip = strips->narrow;

@@ -35,6 +35,9 @@ const view *as_matrices(plan *p, const view *v);
  * panels `width` wide. */
 const view *nz_matrices(plan *p, const view *packed, int rank, const int64_t *shape, int64_t width);
 
+/* A float32 copy of a plain matrix, in panels, for when it is the `b` of many products. */
+const view *prepacked(plan *p, const view *b);
+
 /* Swaps the last two axes if asked to, of an operand of rank 2 or more. */
 const view *transposed_if(plan *p, const view *v, bool transposes);
 

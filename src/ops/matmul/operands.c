@@ -1,5 +1,6 @@
 /* The forms that an operand of a product comes in: transposed, FRACTAL_NZ, or int4 in int32. */
 #include "ops/matmul/operands.h"
+#include "base/rounding.h"
 #include "kernels/blocked.h"
 #include "ops/matmul/multiply.h"
 
@@ -38,6 +39,25 @@ const view *nz_matrices(plan *p, const view *packed, int rank, const int64_t *sh
                     shape_text(p, whole->storage_rank, whole->storage_shape));
     }
     return panels;
+}
+
+const view *prepacked(plan *p, const view *b)
+{
+    enum {
+        WIDTH = 32 /* the product reads such panels where they lie */
+    };
+    int64_t rows = size_at(b, 0);
+    int64_t columns = size_at(b, 1);
+    const int64_t shape[] = {pieces_of(columns, WIDTH), nz_padded_rows(rows), WIDTH};
+    const view *panels = temporary(p, DT_F32, 3, shape);
+    for (int64_t first = 0; first < columns && computing(p); first += WIDTH) {
+        arena mark = p->memory;
+        int64_t width = least(WIDTH, columns - first);
+        const view *panel = view_narrow(p, view_select(p, panels, 0, first / WIDTH), 0, 0, rows);
+        op_copy(p, view_narrow(p, b, 1, first, width), view_narrow(p, panel, 1, 0, width));
+        plan_rewind(p, mark);
+    }
+    return nz_matrices(p, panels, 2, b->shape, WIDTH);
 }
 
 static int64_t panel_width(const view *v)

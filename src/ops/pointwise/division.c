@@ -109,6 +109,8 @@ void op_power_of_scalar(plan *p, const view *self, const view *exponent, const v
     bool is_wide = exponent->dtype == DT_F64 && out->dtype == DT_F32;
     if (shortcut)
         op_map(p, shortcut, out, self);
+    else if (is_real && scalar_real(exponent) == 1) /* as in the gradient of every square */
+        op_map(p, &formula_multiply, out, self, constant(p, 1));
     else
         op_power(p, self, is_wide ? exponent : cast_scalar(p, exponent, self), out);
 }

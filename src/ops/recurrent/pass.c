@@ -76,7 +76,7 @@ static const view *state_before(plan *p, const progress *at, int state, int64_t 
 static const view *for_each_step(plan *p, const progress *at, const view *weight)
 {
     bool pays = at->steps >= MANY_STEPS && at->batch > PRODUCT_FEW_ROWS;
-    return pays ? dense_input(p, weight, DT_F32) : weight;
+    return pays ? prepacked(p, weight) : weight;
 }
 
 /* ---- A step ---- */
