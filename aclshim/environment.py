@@ -30,7 +30,7 @@ def variables(cxx_abi: int = 1, current: Mapping[str, str] = os.environ) -> dict
         "ASCEND_INSTALL_PATH": str(TOOLKIT),
         "ASCEND_OPP_PATH": str(TOOLKIT / "opp"),
         "ATB_HOME_PATH": str(atb),
-        "PATH": prepend("PATH", TOOLKIT / "bin"),
+        "PATH": prepend("PATH", TOOLKIT / "bin", TOOLKIT / "tools" / "profiler" / "bin"),
         "LD_LIBRARY_PATH": prepend("LD_LIBRARY_PATH", atb / "lib", TOOLKIT / "lib64"),
         "PKG_CONFIG_PATH": prepend("PKG_CONFIG_PATH", TOOLKIT / "lib64" / "pkgconfig"),
         "CMAKE_PREFIX_PATH": prepend("CMAKE_PREFIX_PATH", TOOLKIT),

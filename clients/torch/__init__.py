@@ -20,6 +20,7 @@ from clients.torch.workload import RESULTS_VARIABLE, all_of
 REQUIREMENTS = [workshop.CPU_TORCH, "torch-npu==2.13.0", "transformers==5.27.*", "expecttest"]
 MISTAKES = sorted((Path(__file__).parent / "mistakes").glob("*.py"))
 
+PYTHON_VARIABLE = "CLIENTS_TORCH_PYTHON"  # an interpreter that has another release of torch-npu
 MAX_AT_ONCE = 4
 
 VARIABLES = {
@@ -60,9 +61,11 @@ def untimed_workloads(short: bool) -> list[Workload]:
         chosen += [
             Workload("models"),
             Workload("encoders"),
+            Workload("compiled"),
             Workload("models gpt2 llama", NO_POOLS),
         ]
     chosen += map(Workload, ("training", "optimisers", "layers", "fused"))
+    chosen.append(Workload("profiler"))
     modes = zip(QUEUES, ALLOCATORS, strict=True) if short else itertools.product(QUEUES, ALLOCATORS)
     return chosen + [Workload("device", queue | allocator) for queue, allocator in modes]
 
@@ -113,13 +116,17 @@ def false_alarms(outcomes: Sequence[Outcome]) -> Result:
         for outcome in outcomes
         for row in outcome.findings
         if row["kind"] not in ("unsupported-dtype", "refused")
+        and row["call"] != "aclprofStart"  # it warns that the times are the host's
     ]
     name = "checker: false alarms in all the above"
     return Result(name, len(alarms), "", at_most=0, detail=", ".join(sorted(set(alarms))))
 
 
 def measure(short: bool) -> Iterator[Result]:
-    python = workshop.python_environment("torch", REQUIREMENTS)
+    chosen = os.environ.get(PYTHON_VARIABLE)
+    python = (
+        Path(chosen).absolute() if chosen else workshop.python_environment("torch", REQUIREMENTS)
+    )
     outcomes = []
     with ThreadPoolExecutor(min(len(os.sched_getaffinity(0)), MAX_AT_ONCE)) as pool:
         running = pool.map(partial(run_workload, python), untimed_workloads(short))

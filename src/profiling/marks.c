@@ -1,22 +1,46 @@
-/* The marks and ranges that a program adds to a profile. They are checked and not kept. */
+/* The marks and ranges that a program adds to a profile. */
 #include <acl/acl_prof.h>
+#include <stdio.h>
 
+#include "profiling/recording.h"
 #include "runtime/stream/stream.h"
 
-static _Thread_local int64_t pushed;
+typedef struct note {
+    char text[256]; /* a longer one is cut */
+} note;
+
+static _Thread_local uint32_t pushed;
 static bool has_pushed_range; /* the vendor keeps only the last, and no pop removes it */
 static uint32_t ranges_started;
 
-static aclError check_stamp(const api_call *call, const void *stamp)
+static note note_of(const char *text, size_t length)
 {
-    LOCK_SCOPE;
-    return require_object(call, stamp, HANDLE_PROFILER_STAMP, "stamp") ? ACL_SUCCESS : refusal();
+    note copy;
+    snprintf(copy.text, sizeof copy.text, "%.*s",
+             (int)(length < sizeof copy ? length : sizeof copy), text);
+    return copy;
+}
+
+static note *require_stamp(const api_call *call, const void *stamp)
+{
+    return require_object(call, stamp, HANDLE_PROFILER_STAMP, "stamp");
+}
+
+/* Ranges of both kinds are recorded under ids that new_range does not reach. */
+static uint64_t started_range(uint32_t id)
+{
+    return UINT64_C(1) << 62 | id;
+}
+
+static uint64_t innermost_pushed_range(void)
+{
+    return UINT64_C(1) << 63 | (uint64_t)thread_id() << 32 | pushed;
 }
 
 static void *create(const api_call *call, handle_kind kind)
 {
     LOCK_SCOPE;
-    return publish_object(call, kind, new_object(call, 1));
+    return publish_object(call, kind, new_object(call, sizeof(note)));
 }
 
 void *aclprofCreateStamp(void)
@@ -34,30 +58,45 @@ void aclprofDestroyStamp(void *stamp)
 aclError aclprofSetStampTraceMessage(void *stamp, const char *msg, uint32_t msgLen)
 {
     const api_call call = THIS_CALL;
-    (void)msgLen;
-    return missing(&call, msg, "msg") ? refusal() : check_stamp(&call, stamp);
+    LOCK_SCOPE;
+    note *kept = missing(&call, msg, "msg") ? NULL : require_stamp(&call, stamp);
+    if (!kept)
+        return refusal();
+    *kept = note_of(msg, msgLen);
+    return ACL_SUCCESS;
 }
 
 aclError aclprofMark(void *stamp)
 {
     const api_call call = THIS_CALL;
-    return check_stamp(&call, stamp);
+    LOCK_SCOPE;
+    const note *kept = require_stamp(&call, stamp);
+    if (!kept)
+        return refusal();
+    record_mark(kept->text, NULL);
+    return ACL_SUCCESS;
 }
 
 aclError aclprofMarkEx(const char *msg, size_t msgLen, aclrtStream stream)
 {
     const api_call call = THIS_CALL;
-    (void)msgLen;
     LOCK_SCOPE;
-    return missing(&call, msg, "msg") || !require_stream(&call, stream) ? refusal() : ACL_SUCCESS;
+    if (missing(&call, msg, "msg") || !require_stream(&call, stream))
+        return refusal();
+    record_mark(note_of(msg, msgLen).text, NULL);
+    return ACL_SUCCESS;
 }
 
 aclError aclprofPush(void *stamp)
 {
     const api_call call = THIS_CALL;
-    aclError status = check_stamp(&call, stamp);
-    pushed += status == ACL_SUCCESS;
-    return status;
+    LOCK_SCOPE;
+    const note *kept = require_stamp(&call, stamp);
+    if (!kept)
+        return refusal();
+    pushed++;
+    record_range_start(innermost_pushed_range(), kept->text, NULL);
+    return ACL_SUCCESS;
 }
 
 aclError aclprofPop(void)
@@ -65,6 +104,8 @@ aclError aclprofPop(void)
     const api_call call = THIS_CALL;
     if (pushed == 0)
         return refuse(&call, ACL_ERROR_PROFILING_FAILURE, "this thread has pushed no stamp");
+    LOCK_SCOPE;
+    record_range_end(innermost_pushed_range());
     pushed--;
     return ACL_SUCCESS;
 }
@@ -73,9 +114,11 @@ aclError aclprofRangeStart(void *stamp, uint32_t *rangeId)
 {
     const api_call call = THIS_CALL;
     LOCK_SCOPE;
-    if (missing(&call, rangeId, "rangeId") || check_stamp(&call, stamp) != ACL_SUCCESS)
+    const note *kept = missing(&call, rangeId, "rangeId") ? NULL : require_stamp(&call, stamp);
+    if (!kept)
         return refusal();
     *rangeId = ranges_started++;
+    record_range_start(started_range(*rangeId), kept->text, NULL);
     return ACL_SUCCESS;
 }
 
@@ -85,6 +128,7 @@ aclError aclprofRangeStop(uint32_t rangeId)
     LOCK_SCOPE;
     if (rangeId >= ranges_started)
         return refuse(&call, ACL_ERROR_INVALID_PARAM, "range %u was never started", rangeId);
+    record_range_end(started_range(rangeId));
     return ACL_SUCCESS;
 }
 

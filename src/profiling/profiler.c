@@ -1,15 +1,26 @@
-/* The profiler's life cycle. It keeps the vendor's order of calls, and measures nothing. */
+/* The profiler's life cycle. It keeps the vendor's order of calls. */
 #include <acl/acl_prof.h>
 
-#include "report/undelivered.h"
+#include "profiling/recording.h"
+#include "report/finding.h"
 #include "runtime/entry.h"
 
 enum {
-    MAX_DEVICES = 64,
     MAX_PATH_BYTES = 4096,
 };
 
 static bool is_initialised;
+
+/* libascend_hal.so has only this. A version so old keeps torch-npu's profiler on the system's
+ * clock. */
+int32_t halGetAPIVersion(int32_t *version)
+{
+    const api_call call = THIS_CALL;
+    if (missing(&call, version, "version"))
+        return refusal();
+    *version = 0;
+    return 0;
+}
 
 aclError aclprofInit(const char *profilerResultPath, size_t length)
 {
@@ -22,15 +33,18 @@ aclError aclprofInit(const char *profilerResultPath, size_t length)
                       MAX_PATH_BYTES);
     if (is_initialised)
         return refuse(&call, ACL_ERROR_REPEAT_INITIALIZE, "the profiler is already initialised");
-    is_initialised = true;
-    return ACL_SUCCESS;
+    is_initialised = recording_open(&call, profilerResultPath, length);
+    return is_initialised ? ACL_SUCCESS : refusal();
 }
 
 aclError aclprofFinalize(void)
 {
+    const api_call call = THIS_CALL;
     LOCK_SCOPE;
+    const bool is_whole = recording_stop(&call);
+    recording_close();
     is_initialised = false;
-    return ACL_SUCCESS;
+    return is_whole ? ACL_SUCCESS : refusal();
 }
 
 // NOLINTNEXTLINE(readability-non-const-parameter): the vendor's signature
@@ -40,17 +54,23 @@ aclprofConfig *aclprofCreateConfig(uint32_t *deviceIdList, uint32_t deviceNums,
 {
     const api_call call = THIS_CALL;
     (void)aicoreMetrics;
-    (void)dataTypeConfig;
     LOCK_SCOPE;
     if (deviceNums > 0 && missing(&call, deviceIdList, "deviceIdList"))
         return NULL;
-    if (deviceNums > MAX_DEVICES || aicoreEvents) {
+    if (deviceNums > MAX_PROFILED_DEVICES || aicoreEvents) {
         refuse(&call, ACL_ERROR_INVALID_PARAM,
                "deviceNums is %u and must be at most %d, and aicoreEvents must be null", deviceNums,
-               MAX_DEVICES);
+               MAX_PROFILED_DEVICES);
         return NULL;
     }
-    return publish_object(&call, HANDLE_PROFILER_CONFIG, new_object(&call, 1));
+    profile_request *request = new_object(&call, sizeof *request);
+    if (!request)
+        return NULL;
+    request->wanted = dataTypeConfig;
+    request->device_count = deviceNums;
+    for (uint32_t i = 0; i < deviceNums; i++)
+        request->devices[i] = deviceIdList[i];
+    return publish_object(&call, HANDLE_PROFILER_CONFIG, request);
 }
 
 aclError aclprofDestroyConfig(const aclprofConfig *profilerConfig)
@@ -70,20 +90,34 @@ aclError aclprofSetConfig(aclprofConfigType configType, const char *config, size
 }
 
 /* Null stands for the default configuration. */
-static bool require_config(const api_call *call, const aclprofConfig *config)
+static const profile_request *require_config(const api_call *call, const aclprofConfig *config)
 {
-    return !config || require_object(call, config, HANDLE_PROFILER_CONFIG, "profilerConfig");
+    static const profile_request by_default = {.wanted = ACL_PROF_TASK_TIME};
+    return config ? require_object(call, config, HANDLE_PROFILER_CONFIG, "profilerConfig")
+                  : &by_default;
+}
+
+static void report_host_times(const api_call *call)
+{
+    finding found = {.kind = FINDING_IGNORED_ARGUMENT, .call = *call};
+    found.hardware = "the card's own times and counters are collected";
+    found.fix = "read the profile for what runs and in which order, and measure speed on a card";
+    report_finding(&found, "this asks for a card's profile; aclshim writes one with the host's "
+                           "times, and no counters");
 }
 
 aclError aclprofStart(const aclprofConfig *profilerConfig)
 {
     const api_call call = THIS_CALL;
     LOCK_SCOPE;
-    if (!require_config(&call, profilerConfig))
+    const profile_request *request = require_config(&call, profilerConfig);
+    if (!request)
         return refusal();
     if (!is_initialised)
         return refuse(&call, ACL_ERROR_PROF_NOT_RUN, "call aclprofInit first");
-    report_undelivered(&call, "a card's profile");
+    if (!recording_start(&call, request))
+        return refusal();
+    report_host_times(&call);
     return ACL_SUCCESS;
 }
 
@@ -91,5 +125,5 @@ aclError aclprofStop(const aclprofConfig *profilerConfig)
 {
     const api_call call = THIS_CALL;
     LOCK_SCOPE;
-    return require_config(&call, profilerConfig) ? ACL_SUCCESS : refusal();
+    return require_config(&call, profilerConfig) && recording_stop(&call) ? ACL_SUCCESS : refusal();
 }

@@ -37,7 +37,7 @@ def test_scenario(toolkit, tmp_path, program, name, kinds):
     report.touch()
     flags = INTERNALS if program.stem == "waiting" else ()
     built = toolkit.compile(program, *flags, libraries=LIBRARIES)
-    toolkit.run(built, name, env={"ACLSHIM_REPORT": str(report)}, timeout=60)
+    toolkit.run(built, name, env={"ACLSHIM_REPORT": str(report)}, timeout=60, cwd=tmp_path)
 
     if toolkit.is_aclshim:
         records = map(json.loads, report.read_text().splitlines())

@@ -20,6 +20,12 @@ static uint64_t progress;
 static uint64_t last_job_number;
 static int sleepers;
 static pthread_cond_t progressed = PTHREAD_COND_INITIALIZER;
+static job_timer *profiler;
+
+void scheduler_time_jobs(job_timer *timer)
+{
+    profiler = timer;
+}
 
 static void job_init(struct job *job, const api_call *call, const job_type *type)
 {
@@ -27,6 +33,7 @@ static void job_init(struct job *job, const api_call *call, const job_type *type
     job->type = type;
     job->number = ++last_job_number;
     job->thread = thread_id();
+    job->made_at = profiler ? clock_now() : 0;
     this_thread.last_job = (uint32_t)job->number;
 }
 
@@ -62,6 +69,8 @@ static void finish(struct stream *stream, struct job *job)
     job->started = false;
     job->deadline = 0;
     stream->blocker = NULL;
+    if (profiler)
+        profiler(stream, job);
     if (settings.checks)
         on_job_finished(&stream->info, &job->info);
     note_progress();
@@ -97,6 +106,7 @@ bool job_advance(struct stream *stream, struct job *job)
         job->started = true;
         if (settings.checks)
             on_job_started(&stream->info, &job->info);
+        job->started_at = profiler ? clock_now() : 0;
     }
     stream->blocker = NULL;
     if (!job->type->step(stream, job)) {

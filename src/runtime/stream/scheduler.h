@@ -40,6 +40,8 @@ struct job {
     bool started;
     int64_t timeout;  /* how long it may wait; 0 is for ever */
     int64_t deadline; /* set once it has to wait */
+    int64_t made_at;  /* these two are set only while jobs are timed */
+    int64_t started_at;
     struct mark *mark;
     task *work;
     overflow_mode overflow;
@@ -87,6 +89,10 @@ bool stream_is_dropping(const struct stream *stream);
 
 /* Something has changed that a stalled stream may be waiting for: runs whatever can run. */
 void scheduler_run(void);
+
+/* For a profiler: it is told of each job as that ends, with or without the checker. NULL stops. */
+typedef void job_timer(const struct stream *stream, const struct job *job);
+void scheduler_time_jobs(job_timer *timer);
 
 /* Counts finished jobs, for telling whether anything moves. */
 uint64_t scheduler_progress(void);

@@ -1,10 +1,10 @@
-/* The profiler and the dumps, which keep their order of calls and deliver nothing. */
+/* The profiler and the dumps, which keep their order of calls. test_msprof.py reads a profile. */
 #include "scenario.h"
 
 #include <acl/acl_dump.h>
 #include <acl/acl_prof.h>
 
-SCENARIO(the_profiler_says_that_it_writes_nothing, "ignored-argument")
+SCENARIO(the_profiler_says_that_its_times_are_the_hosts, "ignored-argument")
 {
     aclrtStream stream = start();
     aclprofConfig *config =
