@@ -55,7 +55,7 @@ pipe_clock pipe_finished(const core *self, int pipe)
     const tick now = self->now;
     const tick served = clock.done[PIPE_FIX];
     for (int other = 0; other < PIPES; other++)
-        clock.done[other] = (other == finished) | (pipe == PIPE_ALL) ? now : clock.done[other];
+        clock.done[other] = ((other == finished) | (pipe == PIPE_ALL)) ? now : clock.done[other];
     /* On a vector core FIX stands for the cube that serves its Matmul, which no barrier awaits. */
     if (pipe == PIPE_ALL && !self->is_cube)
         clock.done[PIPE_FIX] = served;
