@@ -19,6 +19,16 @@ add_custom_command(OUTPUT ${entry_sources} ${argument_headers} "${ACLSHIM_GENERA
     COMMENT "Generating the operators' entry points" VERBATIM)
 set_source_files_properties("${out}/missing.c" PROPERTIES COMPILE_OPTIONS "-O0;-fno-sanitize=all")
 
+file(GLOB legacy_tables CONFIGURE_DEPENDS src/legacy/types/*.tsv)
+list(TRANSFORM legacy_tables REPLACE ".*/([^/]+)\\.tsv" "${out}/legacy/\\1.c"
+    OUTPUT_VARIABLE legacy_sources)
+list(APPEND legacy_sources "${out}/legacy/all_types.c")
+add_custom_command(OUTPUT ${legacy_sources} "${ACLSHIM_GENERATED}/legacy_types.json"
+    COMMAND Python::Interpreter "${ACLSHIM_ABI}/legacy_types.py" "${out}/legacy"
+        "${ACLSHIM_GENERATED}/legacy_types.json"
+    DEPENDS ${legacy_tables} "${ACLSHIM_ABI}/legacy_types.py"
+    COMMENT "Generating the legacy operators" VERBATIM)
+
 file(GLOB_RECURSE formula_headers CONFIGURE_DEPENDS src/ops/*_formulas.h)
 foreach(header IN LISTS formula_headers)
     string(REGEX REPLACE ".*/([^/]+)_formulas\\.h" "${out}/formulas/\\1" stem "${header}")
@@ -31,7 +41,7 @@ add_custom_target(formulas DEPENDS ${formula_sources} ${argument_headers})
 
 add_dependencies(core formulas)
 target_include_directories(core PRIVATE "${out}")
-target_sources(core PRIVATE ${entry_sources} ${formula_sources})
+target_sources(core PRIVATE ${entry_sources} ${legacy_sources} ${formula_sources})
 
 # The core has these with `real` as double. Here it is float.
 file(GLOB_RECURSE real_sources CONFIGURE_DEPENDS src/ops/*.c src/kernels/*.c)

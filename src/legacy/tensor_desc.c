@@ -1,4 +1,5 @@
-/* aclTensorDesc: the description that legacy operators take. It is unrelated to aclTensor. */
+#include "legacy/tensor_desc.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -7,15 +8,6 @@
 enum {
     UNKNOWN_RANK_DIM = -2
 };
-
-typedef struct tensor_desc {
-    aclDataType dtype;
-    aclFormat format;
-    char *name;
-    size_t rank;
-    int64_t (*ranges)[2];
-    int64_t dims[];
-} tensor_desc;
 
 static tensor_desc *require_desc(const api_call *call, const aclTensorDesc *handle)
 {
@@ -31,19 +23,40 @@ static bool require_dims(const api_call *call, int rank, const int64_t *dims)
     return false;
 }
 
+static void free_dims(desc_shape *shape)
+{
+    if (shape->dims != shape->room)
+        free(shape->dims);
+}
+
+static bool replace_dims(const api_call *call, desc_shape *shape, int rank, const int64_t *dims)
+{
+    if (!require_dims(call, rank, dims))
+        return false;
+    const size_t bytes = (size_t)rank * sizeof *dims;
+    int64_t *kept = bytes <= sizeof shape->room ? shape->room : new_object(call, bytes);
+    if (!kept)
+        return false;
+    free_dims(shape);
+    shape->rank = (size_t)rank;
+    shape->dims = rank > 0 ? memcpy(kept, dims, bytes) : kept;
+    return true;
+}
+
 aclTensorDesc *aclCreateTensorDesc(aclDataType dataType, int numDims, const int64_t *dims,
                                    aclFormat format)
 {
     const api_call call = THIS_CALL;
     LOCK_SCOPE;
-    if (!require_dims(&call, numDims, dims))
-        return NULL;
-    tensor_desc *desc = new_object(&call, sizeof *desc + (size_t)numDims * sizeof *dims);
+    tensor_desc *desc = new_object(&call, sizeof *desc);
     if (!desc)
         return NULL;
-    *desc = (tensor_desc){.dtype = dataType, .format = format, .rank = (size_t)numDims};
-    if (numDims > 0)
-        memcpy(desc->dims, dims, desc->rank * sizeof *dims);
+    desc->dtype = dataType;
+    desc->format = desc->storage_format = format;
+    if (!replace_dims(&call, &desc->shape, numDims, dims)) {
+        free(desc);
+        return NULL;
+    }
     return publish_object(&call, HANDLE_TENSOR_DESC, desc);
 }
 
@@ -56,6 +69,9 @@ void aclDestroyTensorDesc(const aclTensorDesc *desc)
         return;
     free(found->name);
     free(found->ranges);
+    free(found->constant.data);
+    free_dims(&found->shape);
+    free_dims(&found->storage_shape);
     free(found);
 }
 
@@ -78,8 +94,9 @@ aclFormat aclGetTensorDescFormat(const aclTensorDesc *desc)
 /* 0 if a dimension is unknown, or the product too large. */
 static size_t times_dims(const tensor_desc *desc, size_t factor)
 {
-    for (size_t i = 0; i < desc->rank; i++) {
-        if (desc->dims[i] < 0 || __builtin_mul_overflow(factor, (size_t)desc->dims[i], &factor))
+    for (size_t i = 0; i < desc->shape.rank; i++) {
+        if (desc->shape.dims[i] < 0 ||
+            __builtin_mul_overflow(factor, (size_t)desc->shape.dims[i], &factor))
             return 0;
     }
     return factor;
@@ -108,17 +125,18 @@ size_t aclGetTensorDescNumDims(const aclTensorDesc *desc)
     const tensor_desc *found = require_desc(&call, desc);
     if (!found)
         return 0;
-    return found->rank > 0 && found->dims[0] == UNKNOWN_RANK_DIM ? ACL_UNKNOWN_RANK : found->rank;
+    return found->shape.rank > 0 && found->shape.dims[0] == UNKNOWN_RANK_DIM ? ACL_UNKNOWN_RANK
+                                                                             : found->shape.rank;
 }
 
 static const tensor_desc *require_dimension(const api_call *call, const aclTensorDesc *handle,
                                             size_t index)
 {
     const tensor_desc *desc = require_desc(call, handle);
-    if (!desc || index < desc->rank)
+    if (!desc || index < desc->shape.rank)
         return desc;
     refuse(call, ACL_ERROR_INVALID_PARAM, "index is %zu, but desc has %zu dimensions", index,
-           desc->rank);
+           desc->shape.rank);
     return NULL;
 }
 
@@ -127,7 +145,7 @@ int64_t aclGetTensorDescDim(const aclTensorDesc *desc, size_t index)
     const api_call call = THIS_CALL;
     LOCK_SCOPE;
     const tensor_desc *found = require_dimension(&call, desc, index);
-    return found ? found->dims[index] : -1;
+    return found ? found->shape.dims[index] : -1;
 }
 
 aclError aclGetTensorDescDimV2(const aclTensorDesc *desc, size_t index, int64_t *dimSize)
@@ -137,7 +155,7 @@ aclError aclGetTensorDescDimV2(const aclTensorDesc *desc, size_t index, int64_t 
     const tensor_desc *found = require_dimension(&call, desc, index);
     if (!found || missing(&call, dimSize, "dimSize"))
         return refusal();
-    *dimSize = found->dims[index];
+    *dimSize = found->shape.dims[index];
     return ACL_SUCCESS;
 }
 
@@ -148,9 +166,10 @@ aclError aclSetTensorShapeRange(aclTensorDesc *desc, size_t dimsCount, int64_t d
     tensor_desc *found = require_desc(&call, desc);
     if (!found || missing(&call, dimsRange, "dimsRange"))
         return refusal();
-    if (dimsCount != found->rank)
+    if (dimsCount != found->shape.rank)
         return refuse(&call, ACL_ERROR_INVALID_PARAM,
-                      "dimsCount is %zu, but desc has %zu dimensions", dimsCount, found->rank);
+                      "dimsCount is %zu, but desc has %zu dimensions", dimsCount,
+                      found->shape.rank);
     if (!found->ranges)
         found->ranges = new_object(&call, (dimsCount + 1) * sizeof *dimsRange);
     if (!found->ranges)
@@ -193,66 +212,92 @@ const char *aclGetTensorDescName(aclTensorDesc *desc)
     return found && found->name ? found->name : "";
 }
 
-/* The settings below have no getter: only a legacy operator could read them, so none is kept. */
-
-static aclError check_setting(api_call call, const aclTensorDesc *handle, int rank,
-                              const int64_t *dims)
+static aclError set_shape(api_call call, aclTensorDesc *handle, bool of_storage, int rank,
+                          const int64_t *dims)
 {
     LOCK_SCOPE;
-    return require_desc(&call, handle) && require_dims(&call, rank, dims) ? ACL_SUCCESS : refusal();
+    tensor_desc *desc = require_desc(&call, handle);
+    if (!desc || !replace_dims(&call, of_storage ? &desc->storage_shape : &desc->shape, rank, dims))
+        return refusal();
+    if (!of_storage) {
+        free(desc->ranges);
+        desc->ranges = NULL;
+    }
+    return ACL_SUCCESS;
 }
 
 aclError aclSetTensorShape(aclTensorDesc *desc, int numDims, const int64_t *dims)
 {
-    return check_setting(THIS_CALL, desc, numDims, dims);
+    return set_shape(THIS_CALL, desc, true, numDims, dims);
 }
 
 aclError aclSetTensorStorageShape(aclTensorDesc *desc, int numDims, const int64_t *dims)
 {
-    return check_setting(THIS_CALL, desc, numDims, dims);
+    return set_shape(THIS_CALL, desc, true, numDims, dims);
 }
 
 aclError aclSetTensorOriginShape(aclTensorDesc *desc, int numDims, const int64_t *dims)
 {
-    return check_setting(THIS_CALL, desc, numDims, dims);
+    return set_shape(THIS_CALL, desc, false, numDims, dims);
+}
+
+static aclError set_format(api_call call, aclTensorDesc *handle, bool of_storage, aclFormat format)
+{
+    LOCK_SCOPE;
+    tensor_desc *desc = require_desc(&call, handle);
+    if (!desc)
+        return refusal();
+    *(of_storage ? &desc->storage_format : &desc->format) = format;
+    return ACL_SUCCESS;
 }
 
 aclError aclSetTensorFormat(aclTensorDesc *desc, aclFormat format)
 {
-    (void)format;
-    return check_setting(THIS_CALL, desc, 0, NULL);
+    return set_format(THIS_CALL, desc, true, format);
 }
 
 aclError aclSetTensorStorageFormat(aclTensorDesc *desc, aclFormat format)
 {
-    (void)format;
-    return check_setting(THIS_CALL, desc, 0, NULL);
+    return set_format(THIS_CALL, desc, true, format);
 }
 
 aclError aclSetTensorOriginFormat(aclTensorDesc *desc, aclFormat format)
 {
-    (void)format;
-    return check_setting(THIS_CALL, desc, 0, NULL);
+    return set_format(THIS_CALL, desc, false, format);
 }
 
 aclError aclSetTensorPlaceMent(aclTensorDesc *desc, aclMemType memType)
 {
-    (void)memType;
-    return check_setting(THIS_CALL, desc, 0, NULL);
+    const api_call call = THIS_CALL;
+    LOCK_SCOPE;
+    tensor_desc *found = require_desc(&call, desc);
+    if (!found)
+        return refusal();
+    found->is_on_host = memType != ACL_MEMTYPE_DEVICE;
+    return ACL_SUCCESS;
 }
 
 aclError aclSetTensorConst(aclTensorDesc *desc, void *dataBuffer, size_t length)
 {
     const api_call call = THIS_CALL;
-    if (length > 0 && missing(&call, dataBuffer, "dataBuffer"))
+    LOCK_SCOPE;
+    tensor_desc *found = require_desc(&call, desc);
+    if (!found || (length > 0 && missing(&call, dataBuffer, "dataBuffer")))
         return refusal();
-    return check_setting(call, desc, 0, NULL);
+    void *copy = length > 0 ? new_object(&call, length) : NULL;
+    if (length > 0 && !copy)
+        return refusal();
+    free(found->constant.data);
+    found->constant = (data_buffer){copy ? memcpy(copy, dataBuffer, length) : NULL, length};
+    return ACL_SUCCESS;
 }
 
+/* Operands go by position, so the name is not kept. */
 aclError aclSetTensorDynamicInput(aclTensorDesc *desc, const char *dynamicInputName)
 {
     const api_call call = THIS_CALL;
-    if (missing(&call, dynamicInputName, "dynamicInputName"))
+    LOCK_SCOPE;
+    if (missing(&call, dynamicInputName, "dynamicInputName") || !require_desc(&call, desc))
         return refusal();
-    return check_setting(call, desc, 0, NULL);
+    return ACL_SUCCESS;
 }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "runtime/stream/submit.h"
+#include "tensor/held_refusal.h"
 
 enum {
     SENTENCE_BYTES = 1000
@@ -16,7 +17,8 @@ __attribute__((format(printf, 3, 0))) static void stop(plan *p, int32_t status, 
         return;
     p->status = status;
     if (!p->running) {
-        vrefuse(&p->call, status, format, arguments);
+        if (!refusal_hold(p, format, arguments))
+            vrefuse(&p->call, status, format, arguments);
         return;
     }
     char sentence[SENTENCE_BYTES];

@@ -175,7 +175,7 @@ __attribute__((noinline)) static const view_list *copy_list(plan *p, const view_
     const view **items = plan_allocate(p, list->count, sizeof(const view *));
     if (!copy || !items)
         return NULL;
-    memset((void *)items, 0, (size_t)list->count * sizeof(const view *));
+    memcpy((void *)items, (const void *)list->items, (size_t)list->count * sizeof(const view *));
     *copy = (view_list){list->name, list->count, items};
     return copy;
 }

@@ -1,12 +1,8 @@
-/* aclDataBuffer: a borrowed pointer and a size. */
+#include "runtime/memory/data_buffer.h"
+
 #include <stdlib.h>
 
 #include "runtime/entry.h"
-
-typedef struct data_buffer {
-    void *data;
-    size_t size;
-} data_buffer;
 
 static data_buffer *require_buffer(const api_call *call, const aclDataBuffer *handle)
 {

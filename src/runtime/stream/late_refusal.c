@@ -30,7 +30,7 @@ aclError refuse_late(const api_call *call, struct stream *stream, aclError statu
     if (stream_stores_jobs(stream))
         return refuse(call, status, "%s", sentence);
     finding found = {.kind = FINDING_REFUSED, .call = *call};
-    found.hardware = "the call works";
+    found.hardware = status == ACL_ERROR_FEATURE_UNSUPPORTED ? "the call works" : NULL;
     found.fix = "avoid it; here it writes nothing, and the next synchronisation fails";
     report_finding(&found, "%s", sentence);
     if (find(stream->late_refusal))

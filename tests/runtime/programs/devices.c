@@ -407,8 +407,8 @@ SCENARIO(legacy_operators_are_refused_by_name)
     aclopAttr *attributes = aclopCreateAttr();
     OK(aclopSetAttrInt(attributes, "groups", 1));
     OK(aclopSetAttrListInt(attributes, "pads", 0, NULL));
-    EXPECT(200006, aclopExecuteV2("Conv2D", 0, NULL, NULL, 0, NULL, NULL, attributes, NULL));
-    SAYS("Conv2D");
+    EXPECT(200006, aclopExecuteV2("NoSuchType", 0, NULL, NULL, 0, NULL, NULL, attributes, NULL));
+    SAYS("NoSuchType");
     aclopDestroyAttr(attributes);
 }
 
