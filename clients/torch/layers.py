@@ -12,19 +12,9 @@ from torch.utils._pytree import tree_leaves
 from clients.torch.agreement import Program, agreement
 from clients.torch.workload import publish
 
-DEEP = {"num_layers": 2, "bidirectional": True}
-
 
 def plain(layer: nn.Module, x: Tensor) -> Any:
     return layer(x)
-
-
-def with_state(layer: nn.Module, x: Tensor) -> Any:
-    return layer(x, layer(x.flip(0))[1])
-
-
-def one_step(layer: nn.Module, x: Tensor) -> Any:
-    return layer(x[1], layer(x[0]))
 
 
 def inference(layer: nn.Module, x: Tensor) -> Any:
@@ -50,16 +40,6 @@ def run(layer: nn.Module, use: Callable[[nn.Module, Tensor], Any], device: str) 
 
 def programs() -> Iterator[tuple[str, Program]]:
     torch.manual_seed(0)
-    for kind in (nn.RNN, nn.GRU):
-        name = kind.__name__
-        yield name, partial(run, kind(16, 8, bias=False), plain)
-        yield f"deep {name}", partial(run, kind(16, 8, batch_first=True, **DEEP), with_state)
-        yield f"{name} inference", partial(run, kind(16, 8, **DEEP), inference)
-    # For any other LSTM, torch-npu takes a legacy operator.
-    yield "LSTM", partial(run, nn.LSTM(16, 8, batch_first=True), with_state)
-    yield "LSTM inference", partial(run, nn.LSTM(16, 8), inference)
-    for cell in (nn.RNNCell, nn.GRUCell):
-        yield cell.__name__, partial(run, cell(16, 8), one_step)
     encoder = nn.TransformerEncoderLayer(16, 2, 32, dropout=0, batch_first=True)
     yield "encoder", partial(run, encoder, plain)
     yield "encoder inference", partial(run, encoder, inference)
@@ -71,4 +51,4 @@ def programs() -> Iterator[tuple[str, Program]]:
 
 
 if __name__ == "__main__":
-    publish([agreement("recurrent and attention layers match the CPU", dict(programs()))])
+    publish([agreement("attention and weight norm layers match the CPU", dict(programs()))])

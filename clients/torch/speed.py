@@ -47,6 +47,22 @@ SMALL = partial(trainer, batch=(4, 128), n_layer=4, n_embd=256, n_positions=128,
 TINY = partial(trainer, batch=(2, 32), n_layer=2, n_embd=64, n_positions=32, vocab_size=512)
 
 
+def lstm_trainer(device: str) -> Callable[[], float]:
+    torch.manual_seed(0)
+    model = torch.nn.LSTM(128, 256, num_layers=2, bidirectional=True).to(device)
+    x = torch.randn(64, 32, 128).to(device)
+    optimiser = torch.optim.AdamW(model.parameters())
+
+    def step() -> float:
+        optimiser.zero_grad()
+        loss = model(x)[0].square().mean()
+        loss.backward()
+        optimiser.step()
+        return float(loss.item())
+
+    return step
+
+
 def best_time(work: Callable[[], Any], calls: int, rounds: int) -> float:
     work()
     return min(timeit.repeat(work, number=calls, repeat=rounds)) / calls
@@ -59,6 +75,9 @@ def observe(device: str) -> tuple[list[int], dict[str, float]]:
         "SmolLM2-135M: time for a token": best_time(decode, 1, 3) / NEW_TOKENS,
         "GPT-2, 4 layers of 256: time for a training step": best_time(SMALL(device), 2, 8),
         "GPT-2, 2 layers of 64: time for a training step": best_time(TINY(device), 20, 8),
+        "Bidirectional LSTM, 2 layers of 256: time for a training step": best_time(
+            lstm_trainer(device), 1, 8
+        ),
     }
 
 
