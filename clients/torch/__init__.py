@@ -64,7 +64,7 @@ def untimed_workloads(short: bool) -> list[Workload]:
             Workload("compiled"),
             Workload("models gpt2 llama", NO_POOLS),
         ]
-    chosen += map(Workload, ("training", "optimisers", "layers", "fused"))
+    chosen += map(Workload, ("training", "optimisers", "layers", "recurrent", "fused"))
     chosen.append(Workload("profiler"))
     modes = zip(QUEUES, ALLOCATORS, strict=True) if short else itertools.product(QUEUES, ALLOCATORS)
     return chosen + [Workload("device", queue | allocator) for queue, allocator in modes]

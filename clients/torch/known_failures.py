@@ -43,7 +43,6 @@ CAUSES = [
     Cause("sparse.sampled_addmm sparse.mm.reduce", "'SparseCsrnpu' backend"),
     Cause("matmul __rmatmul__ linalg.pinv.singular", "reshape tensor of 0 elements", GRADIENTS),
     Cause("stft", "not differentiable with respect to argument 'window'", GRADIENTS),
-    Cause("cdist", "the legacy operator CdistGrad", GRADIENTS),
     # A 910B refuses the dtype.
     Cause("chalf", "selfRef is complex32, but here a 910B"),
     Cause("gather", "index is uint8, but here a 910B"),

@@ -23,15 +23,15 @@ def test_a_listed_entry_may_not_fail_in_another_way():
     wrong = "result 0: Tensor-likes are not close!"
     assert unexplained("gather", "float32", [REFUSAL, wrong]) == [wrong]
     assert unexplained("scatter", "float32", [REFUSAL]) == [REFUSAL]
-    legacy = ["the legacy operator CdistGrad is not implemented"]
-    assert unexplained("cdist", "gradients", legacy) == []
-    assert unexplained("cdist", "float32", legacy) == legacy
+    window = ["not differentiable with respect to argument 'window'"]
+    assert unexplained("stft", "gradients", window) == []
+    assert unexplained("stft", "float32", window) == window
 
 
 def test_a_listed_entry_must_fail():
     assert not cured("gather", "float32", [REFUSAL])
     assert cured("gather", "float32", [])
-    assert not cured("cdist", "float32", [])
+    assert not cured("stft", "float32", [])
 
 
 @pytest.mark.parametrize(

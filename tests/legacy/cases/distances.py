@@ -1,0 +1,23 @@
+import math
+
+import torch
+
+from legacy.case import case
+
+
+def cdist_gradient(grad, x1, x2, _, p):
+    rows = x1[..., 0, :].clone().requires_grad_()
+    distances = torch.cdist(rows, x2[..., 0, :, :], math.inf if p == -1 else p)
+    return torch.autograd.grad(distances, rows, grad[..., 0])
+
+
+generator = torch.Generator().manual_seed(0)
+grad, x1, x2 = torch.broadcast_tensors(
+    *(
+        torch.randn(shape, generator=generator).double()
+        for shape in ((2, 3, 4, 1), (2, 3, 1, 5), (2, 1, 4, 5))
+    )
+)
+for p in (0.0, 0.5, 1.0, 2.0, -1.0):
+    distances = (x1 - x2).norm(math.inf if p == -1 else p, -1, keepdim=True).expand_as(grad)
+    case("CdistGrad", cdist_gradient, grad, x1, x2, distances, p=p)
