@@ -9,6 +9,10 @@ from pathlib import Path
 
 from aclshim.paths import TOOLKIT
 
+# torch-npu would launch from a queue thread, which has no Python frames.
+PYTHON_LINES = {"ACLSHIM_PYTHON_LINES": "1", "TASK_QUEUE_ENABLE": "0"}
+NON_FINITE = {"ACLSHIM_NON_FINITE": "1", **PYTHON_LINES}
+
 
 def atb_home(cxx_abi: int = 1) -> Path:
     """ATB's headers and libraries, for that value of _GLIBCXX_USE_CXX11_ABI."""

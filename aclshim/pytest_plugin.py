@@ -18,6 +18,7 @@ import pytest
 
 from aclshim.checker.findings import Finding, Report, parse_kind
 from aclshim.checker.suppressions import Policy
+from aclshim.environment import NON_FINITE
 from aclshim.paths import LIBRARY
 
 REPORT_VARIABLE = "ACLSHIM_REPORT"
@@ -140,6 +141,22 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addini("aclshim", watch_all, type="bool", default=False)
     parser.addini("aclshim_suppress", "suppression files for the aclshim checker", type="args")
     parser.addini("aclshim_error", "kinds of finding that count as errors", type="args")
+    seek = "watch every test, and warn where an operator makes an infinity or NaN"
+    parser.getgroup("aclshim").addoption("--aclshim-non-finite", action="store_true", help=seek)
+    parser.addini("aclshim_non_finite", seek, type="bool", default=False)
+
+
+def seeks_non_finite(config: pytest.Config) -> bool:
+    return bool(
+        getattr(config.known_args_namespace, "aclshim_non_finite", False)
+        or config.getini("aclshim_non_finite")
+    )
+
+
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    # The library reads these once, and a conftest.py may load it.
+    if seeks_non_finite(early_config):
+        os.environ.update(NON_FINITE)
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -152,6 +169,7 @@ def is_watched(item: pytest.Item) -> bool:
     return bool(
         item.config.getoption("--aclshim")
         or item.config.getini("aclshim")
+        or seeks_non_finite(item.config)
         or item.get_closest_marker("aclshim_expect")
         or FIXTURES.intersection(getattr(item, "fixturenames", ()))
     )

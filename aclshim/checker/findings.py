@@ -30,6 +30,7 @@ KINDS = (
     "leak",
     "no-context",
     "non-contiguous",
+    "non-finite",
     "nz-misuse",
     "out-of-bounds",
     "pipe-race",

@@ -35,8 +35,6 @@ POLL_SECONDS = 0.05
 GRACE_SECONDS = 5  # for processes that outlive the program
 SKIPPED_TEST_STATUS = 77
 
-# torch-npu would launch from a queue thread, which has no Python frames.
-PYTHON_LINES = {"ACLSHIM_PYTHON_LINES": "1", "TASK_QUEUE_ENABLE": "0"}
 # The pools of torch-npu would hide overruns and unwritten reads.
 NO_POOLS = {"PYTORCH_NO_NPU_MEMORY_CACHING": "1"}
 
@@ -81,6 +79,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="name Python lines behind an extension such as torch-npu, by turning its queue off",
     )
     add(
+        "--non-finite",
+        action="store_true",
+        help="warn where an operator makes an infinity or NaN; implies --python-lines",
+    )
+    add(
         "--no-pools",
         action="store_true",
         help="make torch-npu allocate each tensor on its own, so that overruns are seen",
@@ -103,7 +106,9 @@ def child_environment(args: argparse.Namespace, failures: list[Failure]) -> dict
     if args.alias:
         variables["ACLSHIM_ALIAS"] = ",".join(args.alias)
     if args.python_lines:
-        variables |= PYTHON_LINES
+        variables |= environment.PYTHON_LINES
+    if args.non_finite:
+        variables |= environment.NON_FINITE
     if args.no_pools:
         variables |= NO_POOLS
     return variables

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from aclshim.pypto import accepted, dtypes, shapes
+from aclshim.pypto import accepted, dtypes, non_finite, shapes
 from aclshim.pypto.dtypes import Array, DataType
 from aclshim.pypto.elementwise import (
     widened_within,
@@ -104,7 +104,10 @@ def cast(
             values = _TO_WHOLE.get(mode, np.trunc)(values.astype(exact))
         if satmode is SaturationMode.ON and not dtypes.is_float(dtype):
             values = saturated(values, dtype)
-    return input.derive(values, input.nominal, dtype)
+    result = input.derive(values, input.nominal, dtype)
+    if non_finite.is_sought():
+        non_finite.examine("cast", result, [input.widened()])
+    return result
 
 
 def _factors(call: str, name: str, factors: Tensor | None, input: Tensor, axis: int) -> Tensor:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from aclshim.pypto import accepted, dtypes, shapes
+from aclshim.pypto import accepted, dtypes, non_finite, shapes
 from aclshim.pypto.dtypes import Array, DataType
 from aclshim.pypto.elements import (
     Element,
@@ -59,7 +59,10 @@ def combine(
         for operand in operands
     ]
     with np.errstate(all="ignore"):
-        return first.derive(formula(*values), shape, result)
+        combined = first.derive(formula(*values), shape, result)
+    if non_finite.is_sought():
+        non_finite.examine(call, combined, values)
+    return combined
 
 
 def arithmetic(

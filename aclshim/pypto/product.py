@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from aclshim._library import ffi, lib
-from aclshim.pypto import accepted, shapes, tuning
+from aclshim.pypto import accepted, non_finite, shapes, tuning
 from aclshim.pypto.casts import saturated
 from aclshim.pypto.dtypes import Array, DataType
 from aclshim.pypto.elementwise import (
@@ -184,7 +184,13 @@ def matmul(
             values = values.astype(np.float32) * _scales(extension, valid)
         if out_dtype is DataType.DT_INT8:
             values = saturated(np.rint(values), out_dtype)
-    return a.derive(values, shape, out_dtype)
+    result = a.derive(values, shape, out_dtype)
+    if non_finite.is_sought():
+        inputs = [non_finite.largest_along(left, -1), non_finite.largest_along(right, -2)]
+        if extension.bias_tensor is not None:
+            inputs.append(widened_within(extension.bias_tensor, valid))
+        non_finite.examine("matmul", result, inputs)
+    return result
 
 
 def matmul_operator(a: Tensor, b: Tensor) -> Tensor:

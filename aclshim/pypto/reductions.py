@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from aclshim.pypto import accepted, dtypes, shapes
+from aclshim.pypto import accepted, dtypes, non_finite, shapes
 from aclshim.pypto.dtypes import Array, DataType
 from aclshim.pypto.enums import (
     TopKAlgo,
@@ -66,7 +66,11 @@ def _reduce(call: str, step: np.ufunc, input: Tensor, dim: int, keepdim: bool) -
     identity = {"sum": 0, "prod": 1, "amax": lowest, "amin": highest}[call]
     with np.errstate(all="ignore"):
         values = step.reduce(_lines(input, axis), axis=-1, initial=identity)
-    return _reduced(input, values, [axis], keepdim)
+    result = _reduced(input, values, [axis], keepdim)
+    if non_finite.is_sought() and call in ("sum", "prod"):
+        largest = non_finite.largest_along(input.widened(), axis)
+        non_finite.examine(call, result, [largest.reshape(result.valid)])
+    return result
 
 
 def sum(input: Tensor, dim: int, keepdim: bool = False) -> Tensor:

@@ -66,6 +66,7 @@ def untimed_workloads(short: bool) -> list[Workload]:
         ]
     chosen += map(Workload, ("training", "optimisers", "layers", "recurrent", "fused"))
     chosen.append(Workload("profiler"))
+    chosen.append(Workload("half_precision", options=["--non-finite"]))
     modes = zip(QUEUES, ALLOCATORS, strict=True) if short else itertools.product(QUEUES, ALLOCATORS)
     return chosen + [Workload("device", queue | allocator) for queue, allocator in modes]
 
@@ -100,7 +101,7 @@ def is_reported(python: Path, script: Path) -> bool:
     """The script is named for the kind of finding, and marks the line that must be blamed."""
     workshop.progress(f"torch: {script.name}")
     with tempfile.NamedTemporaryFile() as findings:
-        command = [*checked(findings.name, "--python-lines"), str(python), str(script)]
+        command = [*checked(findings.name, "--non-finite"), str(python), str(script)]
         subprocess.run(command, cwd=workshop.REPOSITORY, capture_output=True)
         rows = json_lines(Path(findings.name))
     lines = enumerate(script.read_text().splitlines(), start=1)

@@ -36,11 +36,24 @@ static int count_in(const char *text, int most)
     return *end == '\0' && count >= 1 && count <= most ? (int)count : 0;
 }
 
-static bool read_check(const char *value)
+/* Odd for on, even for off, and -1 for neither. */
+static int switch_position(const char *value)
 {
     static const char *const words[] = {"0", "1", "off", "on", "false", "true", "no", "yes", NULL};
-    int position = position_in(value, words);
+    return position_in(value, words);
+}
+
+static bool read_check(const char *value)
+{
+    int position = switch_position(value);
     settings.checks = position % 2 != 0;
+    return position >= 0;
+}
+
+static bool read_non_finite(const char *value)
+{
+    int position = switch_position(value);
+    settings.seeks_non_finite = settings.checks && position % 2 == 1;
     return position >= 0;
 }
 
@@ -89,6 +102,7 @@ static bool read_isa(const char *value)
 
 static const setting variables[] = {
     {"ACLSHIM_CHECK", read_check, "0 or 1"},
+    {"ACLSHIM_NON_FINITE", read_non_finite, "0 or 1"},
     {"ACLSHIM_THREADS", read_threads, "a whole number from 1 to 256"},
     {"ACLSHIM_DEVICES", read_devices, "a whole number from 1 to 16"},
     {"ACLSHIM_MEMORY", read_memory, "a size such as 1048576, 512M or 8GiB, at most 1T"},

@@ -16,6 +16,7 @@ enum {
 
 typedef struct process_settings {
     bool checks;
+    bool seeks_non_finite; /* never without `checks` */
     int32_t threads;       /* 0 for as many as there are processors */
     int32_t isa;           /* a position in isa_names, or -1 for the best */
     uint64_t memory_bytes; /* of each device; 0 for the chip's own */

@@ -4,6 +4,7 @@
 #include "base/heap.h"
 #include "check/checks.h"
 #include "check/fault.h"
+#include "check/phrase.h"
 #include "check/shadow.h"
 #include "check/trace.h"
 #include "report/journal.h"
@@ -227,12 +228,33 @@ void on_job_started(stream_info *stream, job_info *job)
     }
 }
 
-void on_task_touched(const task *work, const operand *operands, int32_t count)
+static stream_state *stream_running(const task *work)
 {
     stream_state *state = streams;
     while (state != NULL && state->work != work) {
         state = state->next;
     }
+    return state;
+}
+
+void on_non_finite(const task *work, const char *message, bool from_infinity)
+{
+    const stream_state *state = stream_running(work);
+    if (state == NULL) {
+        return;
+    }
+    finding found = finding_by(FINDING_NON_FINITE, &state->who);
+    if (from_infinity) {
+        found.fix = "mend any overflow that was reported earlier; if the infinity is a mask, leave "
+                    "each row an element, or mask with a finite number";
+    }
+    add_step(&found, "replayed", state->who.replay);
+    report_finding(&found, "%s", message);
+}
+
+void on_task_touched(const task *work, const operand *operands, int32_t count)
+{
+    stream_state *state = stream_running(work);
     if (state != NULL) {
         const access_set set = resolve_accesses(&state->who, operands, count);
         check_task_races(&set, state->when, &state->line.seen);

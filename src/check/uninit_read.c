@@ -10,6 +10,7 @@
 #include "check/checks.h"
 #include "check/phrase.h"
 #include "check/shadow.h"
+#include "runtime/memory/blocks.h"
 
 enum {
     MAX_GAPS = 64 /* that are followed through one task */
@@ -70,6 +71,25 @@ static void dig(allocation *first, hole dug)
 void mark_unwritten(allocation *block, uintptr_t begin, uintptr_t end)
 {
     dig(block, (hole){begin, end, NULL});
+}
+
+bool is_unwritten(const void *address, uintptr_t *until)
+{
+    const allocation *block = allocation_at(address);
+    const shadow *state = block != NULL && block->live ? shadow_of(block) : NULL;
+    if (state == NULL) {
+        *until = UINTPTR_MAX;
+        return false;
+    }
+    const hole_list *list = &state->unwritten;
+    const uint32_t next = holes_search(list, (uintptr_t)address);
+    if (next == list->count) {
+        *until = block_end(block);
+        return false;
+    }
+    const bool is_inside = list->holes[next].begin <= (uintptr_t)address;
+    *until = is_inside ? list->holes[next].end : list->holes[next].begin;
+    return is_inside;
 }
 
 static bool is_output(const touch *use)

@@ -84,6 +84,10 @@ int64_t aclshimTakeRetiredToken(void);
 
 /* ---- Arithmetic on host memory ---- */
 
+/* Whether ACLSHIM_NON_FINITE is on, and the finding for a Python kernel's operation. */
+bool aclshimSeeksNonFinite(void);
+void aclshimReportNonFinite(const char *operation, const char *message);
+
 /* c = a @ b, on the library's one product. `c` is dense, and each of the others has a row stride
  * and a column stride in `strides`. False if there was no memory. */
 bool aclshimMultiply(int64_t rows, int64_t columns, int64_t depth, const float *a, const float *b,

@@ -9,8 +9,10 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "base/heap.h"
 #include "base/thread.h"
 #include "python/calls.h"
+#include "report/finding.h"
 #include "runtime/byte_range.h"
 #include "runtime/hooks.h"
 #include "runtime/memory/blocks.h"
@@ -197,6 +199,19 @@ void aclshimTouch(void *run, int32_t range, bool writes, int32_t element_bits, i
     view.shape = shape;
     view.strides = strides;
     on_task_touched(&self->work.base, &view, 1);
+}
+
+bool aclshimSeeksNonFinite(void)
+{
+    return checks_enabled() && settings.seeks_non_finite;
+}
+
+void aclshimReportNonFinite(const char *operation, const char *message)
+{
+    const call_site site = THIS_CALL.site;
+    LOCK_SCOPE;
+    const finding found = {.kind = FINDING_NON_FINITE, .call = {heap_intern(operation), site}};
+    report_finding(&found, "%s", message);
 }
 
 int64_t aclshimTakeRetiredToken(void)

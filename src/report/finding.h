@@ -46,6 +46,7 @@ typedef enum finding_kind {
     FINDING_IGNORED_ARGUMENT,
     FINDING_REFUSED,
     FINDING_USE_AFTER_RESET,
+    FINDING_NON_FINITE,
     FINDING_KINDS
 } finding_kind;
 

@@ -128,6 +128,10 @@ const kind_text kind_texts[FINDING_KINDS] = {
          "no other context is left; the call fails, or uses whatever lives there now",
          "reset the device last, and as often as it was set; or make these anew after "
          "aclrtSetDevice"},
+    [FINDING_NON_FINITE] = {"non-finite", SEVERITY_WARNING,
+                            "there is no error, and the value spreads through later results",
+                            "scale the inputs or use a wider type (float16 ends at 65504); keep "
+                            "divisors, logarithms and roots inside their domains"},
     [FINDING_REFUSED] = {"refused", SEVERITY_WARNING, "the call fails, and the program may go on",
                          "check the status of the call; aclGetRecentErrMsg gives this sentence"},
 };

@@ -162,6 +162,12 @@ void on_job_finished(stream_info *stream, job_info *job);
  * and whether they had been written before, are not checked. */
 void on_task_touched(const task *work, const operand *operands, int32_t count);
 
+/* From `run`, under ACLSHIM_NON_FINITE: the task has made an infinity or NaN. */
+void on_non_finite(const task *work, const char *message, bool from_infinity);
+
+/* Whether the byte holds nothing meaningful. The same goes for those up to `*until`. */
+bool is_unwritten(const void *address, uintptr_t *until);
+
 /* The job is gone without starting (abort, forced destruction, stop mode), or its graph is. A
  * job that had started is finished instead. */
 void on_job_discarded(job_info *job);

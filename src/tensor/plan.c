@@ -21,6 +21,8 @@ __attribute__((format(printf, 3, 0))) static void stop(plan *p, int32_t status, 
             vrefuse(&p->call, status, format, arguments);
         return;
     }
+    if (!p->running->run) /* a trial, which no stream holds */
+        return;
     char sentence[SENTENCE_BYTES];
     vsnprintf(sentence, sizeof sentence, format, arguments);
     task_fault(p->running, ACL_ERROR_RT_VECTOR_CORE_EXCEPTION, "%s", sentence);

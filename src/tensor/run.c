@@ -2,9 +2,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/settings.h"
 #include "runtime/memory/resolve.h"
 #include "runtime/stream/submit.h"
-#include "tensor/executor_state.h"
+#include "tensor/placed.h"
 #include "tensor/saturation.h"
 
 /* Past this many stray bytes, a view that leaves its allocation is not computed on at all. */
@@ -19,15 +20,6 @@ typedef struct executor_task {
     const void **addresses;
     operand operands[];
 } executor_task;
-
-/* A tensor with its bytes. */
-typedef struct placed_tensor {
-    view placed;
-    int64_t bytes;
-    /* If it works on a stand-in: the part of the original that exists. */
-    char *original;
-    int64_t original_bytes;
-} placed_tensor;
 
 /* A view that is misaligned, freed or partly outside its allocation works on a stand-in, so that
  * kernels need not know. Stray bytes read as zero and are never written. */
@@ -136,7 +128,7 @@ static bool needs_snapshot(const placed_tensor *input, const written_span *spans
            !same_elements(&input->placed, output);
 }
 
-__attribute__((noinline)) static void snapshot(plan *p, placed_tensor *input)
+__attribute__((noinline)) void snapshot(plan *p, placed_tensor *input)
 {
     view *v = &input->placed;
     bool has_wide_gaps = input->bytes > 2 * element_count(v) * dtype_size(v->dtype);
@@ -202,6 +194,17 @@ static const argument *placed_arguments(plan *p, const executor *work, const pla
     return arguments;
 }
 
+inline void run_placed(plan *p, const executor *work, const placed_tensor *tensors)
+{
+    const argument *arguments = placed_arguments(p, work, tensors);
+    if (refused(p))
+        return;
+    if (running_overflow_mode == OVERFLOW_TO_INFINITY)
+        work->info->body(p, arguments);
+    else
+        run_saturating(p, work, arguments);
+}
+
 static void compute(plan *p, const executor *work, const void *const *addresses)
 {
     placed_tensor *tensors = plan_allocate(p, work->tensor_count, sizeof *tensors);
@@ -214,13 +217,10 @@ static void compute(plan *p, const executor *work, const void *const *addresses)
     if (refused(p))
         return;
     settle_overlaps(p, tensors, work->tensor_count);
-    const argument *arguments = placed_arguments(p, work, tensors);
-    if (refused(p))
-        return;
-    if (running_overflow_mode == OVERFLOW_TO_INFINITY)
-        work->info->body(p, arguments);
+    if (settings.seeks_non_finite)
+        run_seeking_non_finite(p, work, tensors, addresses);
     else
-        run_saturating(p, work, arguments);
+        run_placed(p, work, tensors);
     for (const placed_tensor *done = tensors; done < tensors + work->tensor_count; done++) {
         if (done->original_bytes > 0 && done->placed.source->use & USE_WRITE)
             memcpy(done->original, done->placed.data, (size_t)done->original_bytes);

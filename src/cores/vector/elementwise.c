@@ -1,14 +1,18 @@
 /* The instructions that work lane by lane: arithmetic, copies, casts, Compare and Select. */
 #include "cores/vector/elementwise.h"
 
+#include <math.h>
+#include <stdio.h>
 #include <string.h>
 
+#include "base/settings.h"
 #include "cores/pipes.h"
 #include "cores/report.h"
 #include "cores/taint.h"
 #include "cores/ub.h"
 #include "cores/vector/cast.h"
 #include "cores/vector/lanes.h"
+#include "cores/vector/non_finite.h"
 #include "cores/vector/read_ahead.h"
 #include "cores/vector/simd/shortcuts.h"
 
@@ -193,6 +197,58 @@ static void compute(const execution *run, lane_data out, const lane_data in[INPU
         saturate_halves(out.bytes, work->dst.type, count);
 }
 
+static bool is_enabled(const lane_plan *plan, int64_t lane)
+{
+    const int64_t own = lane % plan->width;
+    for (const lane_run *on = plan->runs; on < plan->runs + plan->run_count; on++)
+        if (own >= on->first && own < on->first + on->count)
+            return lane < plan->limit;
+    return false;
+}
+
+__attribute__((cold, noinline)) static void compute_seeking_non_finite(const execution *run,
+                                                                       lane_data out,
+                                                                       const lane_data in[INPUTS],
+                                                                       int64_t count, int64_t first)
+{
+    const dtype type = run->work->dst.type;
+    const int opcode = run->work->opcode;
+    const bool computes = dtype_in(type, FLOATS) && opcode != ACLSHIM_OP_COPY &&
+                          opcode != ACLSHIM_OP_SELECT && opcode != ACLSHIM_OP_COMPARE;
+    float inputs[INPUTS][CHUNK_LANES] = {0};
+    for (int i = 0; computes && i < INPUTS; i++)
+        if (in[i].bytes && dtype_in(run->types[i], NUMBERS))
+            convert_dense(inputs[i], DT_F32, in[i].bytes, run->types[i], count);
+    compute(run, out, in, count, first);
+    if (!computes)
+        return;
+    float results[CHUNK_LANES];
+    convert_dense(results, DT_F32, out.bytes, type, count);
+    for (int64_t lane = 0; lane < count; lane++) {
+        const float made = results[lane];
+        if (isfinite(made) || out.taint[lane * dtype_size(type)] != TAINT_CLEAN ||
+            !is_enabled(&run->plan, first + lane))
+            continue;
+        const float largest =
+            wilder_of(wilder_of(inputs[0][lane], inputs[1][lane]), inputs[2][lane]);
+        if (!is_made_from(made, largest))
+            continue;
+        char name[48];
+        snprintf(name, sizeof name, "lane %ld of dst", (long)(first + lane));
+        report_made(run->self, name, type, made, largest);
+        return;
+    }
+}
+
+static void compute_chunk(const execution *run, lane_data out, const lane_data in[INPUTS],
+                          int64_t count, int64_t first)
+{
+    if (settings.seeks_non_finite)
+        compute_seeking_non_finite(run, out, in, count, first);
+    else
+        compute(run, out, in, count, first);
+}
+
 static lane_data in_ub(const execution *run, const lane_operand *operand, int64_t first)
 {
     const int64_t address = operand->tensor.address + first * operand->bits / 8;
@@ -213,15 +269,15 @@ static bool run_at_once(const execution *run)
 
 static void run_packed(const execution *run)
 {
-    if (run_at_once(run))
+    if (!settings.seeks_non_finite && run_at_once(run))
         return;
     for (int64_t first = 0; first < run->plan.limit; first += CHUNK_LANES) {
         lane_data in[INPUTS];
         for (int i = 0; i < INPUTS; i++)
             in[i] = run->src[i].bits ? in_ub(run, &run->src[i], first)
                                      : (lane_data){(char *)run->scalars[i], NULL};
-        compute(run, in_ub(run, &run->dst, first), in, least(CHUNK_LANES, run->plan.limit - first),
-                first);
+        compute_chunk(run, in_ub(run, &run->dst, first), in,
+                      least(CHUNK_LANES, run->plan.limit - first), first);
     }
 }
 
@@ -240,8 +296,8 @@ static void run_by_repeat(const execution *run)
                 in[i] = (lane_data){loaded[i].bytes, loaded[i].taint};
             }
         }
-        compute(run, (lane_data){result.bytes, result.taint}, in, plan->width,
-                repeat * plan->width);
+        compute_chunk(run, (lane_data){result.bytes, result.taint}, in, plan->width,
+                      repeat * plan->width);
         store_repeat(run->self, plan, &run->dst, repeat, &result);
     }
 }

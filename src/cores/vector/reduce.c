@@ -2,12 +2,14 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/settings.h"
 #include "cores/pipes.h"
 #include "cores/report.h"
 #include "cores/taint.h"
 #include "cores/ub.h"
 #include "cores/vector/cast.h"
 #include "cores/vector/lanes.h"
+#include "cores/vector/non_finite.h"
 #include "cores/vector/precision.h"
 #include "cores/vector/simd/formulas.h"
 
@@ -97,6 +99,22 @@ static float tree_total(const sum_tree *tree, int64_t size)
     return total;
 }
 
+/* Call it before the sum is stored, which may be over the source. */
+__attribute__((cold)) static void examine_sum(core *self, const aclshimInstruction *work,
+                                              const lane_plan *plan, const lane_operand *src,
+                                              float sum)
+{
+    float largest = 0;
+    for (int64_t repeat = 0; repeat < plan->repeats; repeat++) {
+        reduced_lanes lanes;
+        load_lanes(self, plan, src, work->dst.type, repeat, &lanes);
+        for (int64_t lane = 0; lane < plan->width; lane++)
+            largest = wilder_of(largest, lanes.values[lane]);
+    }
+    if (is_made_from(sum, largest))
+        report_made(self, "the sum", work->dst.type, sum, largest);
+}
+
 /* The sums of the repeats are added one after another if `in_order`, and else pairwise too. */
 static reduction reduce_everything(core *self, const aclshimInstruction *work,
                                    const lane_plan *plan, const lane_operand *src, bool in_order)
@@ -124,6 +142,8 @@ static reduction reduce_everything(core *self, const aclshimInstruction *work,
     }
     if (sums && !in_order)
         total.value = tree_total(&tree, size);
+    if (settings.seeks_non_finite && sums && !isfinite(total.value) && total.taint == TAINT_CLEAN)
+        examine_sum(self, work, plan, src, total.value);
     return total;
 }
 
