@@ -80,7 +80,9 @@ void want_castable(plan *p, dtype type, const view *out)
     infer_dtype(p, out, type);
     if (!out || dtype_can_cast(type, out->dtype))
         return;
-    plan_refuse_as(p, ACLNN_ERR_PARAM_INVALID, "the result is %s, which %s cannot hold as %s",
+    /* Programs match these words, which PyTorch and the vendor share. */
+    plan_refuse_as(p, ACLNN_ERR_PARAM_INVALID,
+                   "the result is %s, which can't be cast to the desired output type: %s is %s",
                    dtype_name(type), name_of(p, out), dtype_name(out->dtype));
 }
 

@@ -111,7 +111,7 @@ def test_a_scalar_is_cast_as_its_operator_casts_it(name):
 def test_a_quotient_of_integers_is_truncated_into_an_integer_output():
     dividends, divisors = aclshim.tensor(np.int32([7, -7])), aclshim.tensor(np.int32([2, 2]))
     assert ops.div(dividends, divisors, aclshim.empty(2, "int32")).numpy().tolist() == [3, -3]
-    with pytest.raises(aclshim.AclError, match="cannot hold"):
+    with pytest.raises(aclshim.AclError, match="can't be cast to the desired output type"):
         ops.div(dividends, aclshim.tensor(np.float32([2, 2])), aclshim.empty(2, "int32"))
 
 
