@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+import torch
+import torch.nn.functional as F
 
 from aclshim import AclError, ops, tensor
 
@@ -109,3 +111,16 @@ def test_an_average_pool_rounds_only_on_the_cube(width, kept):
 
 def test_any_ceil_mode_but_zero_rounds_up():
     assert ops.max_pool(ones(1, 1, 5, 5), [2], [2], 0, [0], [1], 2).shape == (1, 1, 3, 3)
+
+
+def test_positions_in_a_wide_image_are_rounded_to_float32():
+    """Alternating pixels show the weights. Exact positions would differ by 1e-4 out here."""
+    row = (torch.arange(3000.0) % 2).view(1, 1, -1)
+    resized = ops.upsample_linear1d(tensor(row.numpy()), [7001], True, -1.0)
+    expected = F.interpolate(row, 7001, mode="linear", align_corners=True)
+    np.testing.assert_allclose(resized.numpy(), expected, atol=1e-6)
+
+    image, grid = row[None], torch.linspace(-0.9, 0.9, 200).view(1, 1, -1, 2)
+    sampled = ops.grid_sampler2d(tensor(image.numpy()), tensor(grid.numpy()), 0, 0, True)
+    expected = F.grid_sample(image, grid, align_corners=True)
+    np.testing.assert_allclose(sampled.numpy(), expected, atol=1e-6)

@@ -35,6 +35,7 @@ typedef struct neighbours {
 
 typedef struct grid_job {
     sampling how;
+    dtype dtype;
     int64_t channels;
     int64_t sizes[MAX_SPATIAL_AXES]; /* in the order of a grid's coordinates: the last axis first */
 } grid_job;
@@ -64,10 +65,13 @@ static void add_neighbour(neighbours *found, double pixel, int64_t size, double 
     found->slopes[found->count++] = slope;
 }
 
-static neighbours neighbours_of(const sampling *how, double coordinate, int64_t size)
+static neighbours neighbours_of(const grid_job *job, double coordinate, int64_t size)
 {
+    const sampling *how = &job->how;
     double half = (double)(how->aligns_corners ? size - 1 : size) / 2;
-    position at = {(coordinate + 1) * half - (how->aligns_corners ? 0 : 0.5), half};
+    double pixel =
+        position_step(job->dtype, coordinate + 1) * half - (how->aligns_corners ? 0 : 0.5);
+    position at = {position_step(job->dtype, pixel), half};
     neighbours found = {0};
     if (how->interpolation == SAMPLE_CUBIC) {
         for (int offset = -1; offset <= 2; offset++) {
@@ -107,7 +111,7 @@ static int corners_of(const grid_job *job, const double *point, corner *corners)
     int64_t stride = 1;
     corners[0] = (corner){0, 1, {1, 1, 1}};
     for (int axis = 0; axis < job->how.axes; stride *= job->sizes[axis++]) {
-        neighbours along = neighbours_of(&job->how, point[axis], job->sizes[axis]);
+        neighbours along = neighbours_of(job, point[axis], job->sizes[axis]);
         for (int i = count * along.count - 1; i >= 0; i--) {
             int which = i / count;
             corners[i] = corners[i % count];
@@ -174,7 +178,8 @@ static void sample(plan *p, sampling how, const view *const views[GRID_GRADIENT 
     want_spatial_shape(p, views[OUTPUT] ? views[OUTPUT] : views[OUTPUT_GRADIENT], x, how.axes,
                        grid->shape + 1);
     want_same_shape(p, views[GRID_GRADIENT], grid);
-    grid_job settings = {how, size_at(x, 1), {size_at(x, -1), size_at(x, -2), size_at(x, -3)}};
+    grid_job settings = {
+        how, x->dtype, size_at(x, 1), {size_at(x, -1), size_at(x, -2), size_at(x, -3)}};
     line_job job = {.axes = axes_from(x, 1), .body = sample_image, .settings = &settings};
     for (int i = 0; i <= GRID_GRADIENT; i++) {
         bool is_read = i == INPUT || i == GRID || i == OUTPUT_GRADIENT;

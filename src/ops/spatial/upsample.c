@@ -22,6 +22,7 @@ double cubic_slope(double distance, double sharpness)
 
 typedef struct resized_axis {
     const resizing *how;
+    dtype dtype;
     int64_t input;
     double step; /* through the input, for each output */
     tap_list taps;
@@ -60,7 +61,8 @@ static void add_taps(resized_axis *axis, int64_t to)
 {
     interpolation mode = axis->how->mode;
     double shift = axis->how->aligns_corners ? 0 : 0.5;
-    double source = axis->step * ((double)to + shift) - shift;
+    double step = position_step(axis->dtype, axis->step);
+    double source = position_step(axis->dtype, step * ((double)to + shift) - shift);
     if (mode == NEAREST || mode == NEAREST_EXACT) {
         /* In float, as PyTorch does: it decides the positions that fall on a boundary. */
         float position = (float)to + (mode == NEAREST_EXACT ? 0.5F : 0);
@@ -79,10 +81,14 @@ static void add_taps(resized_axis *axis, int64_t to)
     }
 }
 
-static tap_list resizing_taps(plan *p, const resizing *how, int spatial, int64_t input,
+static tap_list resizing_taps(plan *p, const resizing *how, const view *original, int spatial,
                               int64_t output)
 {
-    resized_axis axis = {.how = how, .input = input, .step = (double)input / (double)output};
+    int64_t input = original->shape[2 + spatial];
+    resized_axis axis = {.how = how,
+                         .dtype = original->dtype,
+                         .input = input,
+                         .step = (double)input / (double)output};
     if (how->aligns_corners)
         axis.step = output > 1 ? (double)(input - 1) / (double)(output - 1) : 0;
     else if (how->scales[spatial] > 0)
@@ -158,7 +164,7 @@ static void resize(plan *p, const view *original, const view *resized, const int
     for (int i = 0; i < how->axes && !refused(p); i++) {
         want_range(p, sizes->name, sizes->items[i], 1, INT64_MAX);
         if (computing(p))
-            taps[i] = resizing_taps(p, how, i, original->shape[2 + i], sizes->items[i]);
+            taps[i] = resizing_taps(p, how, original, i, sizes->items[i]);
     }
     resample(p, backward ? resized : original, how->axes, taps, backward,
              backward ? original : resized);
