@@ -102,7 +102,7 @@ class Trial:
         before = torch.get_rng_state()
         self.expected = self.answer(self.on_cpu)
         drew = not torch.equal(before, torch.get_rng_state())
-        self.is_repeatable = not drew and not entry.has_nondeterministic_output
+        self.is_repeatable = not drew and not getattr(entry, "has_nondeterministic_output", False)
 
     def answer(self, call: Call) -> Any:
         if self.backward:
