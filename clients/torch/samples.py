@@ -102,7 +102,9 @@ class Trial:
         before = torch.get_rng_state()
         self.expected = self.answer(self.on_cpu)
         drew = not torch.equal(before, torch.get_rng_state())
-        self.is_repeatable = not drew and not getattr(entry, "has_nondeterministic_output", False)
+        # Earlier releases of PyTorch lack the flag.
+        varies = getattr(entry, "has_nondeterministic_output", "empty" in entry.name)
+        self.is_repeatable = not drew and not varies
 
     def answer(self, call: Call) -> Any:
         if self.backward:
