@@ -8,15 +8,18 @@ from pathlib import Path
 from typing import Any
 
 import torch
+import torch_npu
 import transformers
 
 from benchmarks.harness import Result, ratio
 from clients.torch.models import training_step
+from clients.torch.nets import resnet18
 from clients.torch.workload import publish
 
 SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
 NEW_TOKENS = 32
 SLOWDOWN = 1.5
+RESNET_STEP = "ResNet-18, 8 images of 112 x 112: time for a training step"
 SETTLING_STEPS, MEMORY_STEPS = 100, 1000
 
 
@@ -59,6 +62,18 @@ def lstm_trainer(device: str) -> Callable[[], float]:
         loss.backward()
         optimiser.step()
         return float(loss.item())
+def classifier(device: str) -> Callable[[], float]:
+    torch.manual_seed(0)
+    model = resnet18().to(device)
+    images, classes = torch.randn(8, 3, 112, 112).to(device), torch.arange(8).to(device)
+    optimiser = torch.optim.SGD(model.parameters(), lr=0.01, momentum=0.9)
+
+    def step() -> float:
+        optimiser.zero_grad()
+        loss = torch.nn.functional.cross_entropy(model(images), classes)
+        torch.autograd.backward(loss)
+        optimiser.step()
+        return loss.item()
 
     return step
 
@@ -78,6 +93,7 @@ def observe(device: str) -> tuple[list[int], dict[str, float]]:
         "Bidirectional LSTM, 2 layers of 256: time for a training step": best_time(
             lstm_trainer(device), 1, 8
         ),
+        RESNET_STEP: best_time(classifier(device), 1, 5),
     }
 
 
@@ -109,6 +125,9 @@ def measure() -> Iterator[Result]:
     for name, seconds in our_times.items():
         yield ratio(name, seconds, their_times[name], "cpu", SLOWDOWN)
     yield memory_growth()
+    torch_npu.npu.config.allow_internal_format = True
+    seconds = best_time(classifier("npu"), 1, 5)
+    yield ratio(f"{RESNET_STEP}, internal formats", seconds, their_times[RESNET_STEP], "cpu", SLOWDOWN)
 
 
 if __name__ == "__main__":
