@@ -5,7 +5,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 
-def normalised(inputs: int, outputs: int, kernel: int, stride: int = 1, groups: int = 1) -> nn.Module:
+def normalised(
+    inputs: int, outputs: int, kernel: int, stride: int = 1, groups: int = 1
+) -> nn.Module:
     convolution = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, groups=groups, bias=False)
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs))
 
@@ -71,7 +73,9 @@ class UNet(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         top = self.top(x)
         low = self.down(top)
-        grown = [functional.interpolate(low, scale_factor=2, mode=m) for m in ("nearest", "bilinear")]
+        grown = [
+            functional.interpolate(low, scale_factor=2, mode=m) for m in ("nearest", "bilinear")
+        ]
         result: Tensor = self.head(torch.cat([top, self.up(low), *grown], 1))
         return result
 

@@ -62,6 +62,10 @@ def lstm_trainer(device: str) -> Callable[[], float]:
         loss.backward()
         optimiser.step()
         return float(loss.item())
+
+    return step
+
+
 def classifier(device: str) -> Callable[[], float]:
     torch.manual_seed(0)
     model = resnet18().to(device)
@@ -127,7 +131,9 @@ def measure() -> Iterator[Result]:
     yield memory_growth()
     torch_npu.npu.config.allow_internal_format = True
     seconds = best_time(classifier("npu"), 1, 5)
-    yield ratio(f"{RESNET_STEP}, internal formats", seconds, their_times[RESNET_STEP], "cpu", SLOWDOWN)
+    yield ratio(
+        f"{RESNET_STEP}, internal formats", seconds, their_times[RESNET_STEP], "cpu", SLOWDOWN
+    )
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ import torch
 
 from legacy.launching import Host
 
-__all__ = ["CASES", "Host", "T", "Unchecked", "case"]
+__all__ = ["CASES", "Host", "T", "Unchecked", "case", "gradient"]
 FLOATS = (torch.float32, torch.float16, torch.bfloat16)
 CASES = []
 
@@ -56,3 +56,8 @@ def case(name, reference, *inputs, dtypes=FLOATS, blocked=True, in_place=None, *
     """`in_place` maps the position of an output to that of the input whose buffer it is. Unless
     `blocked` is false, the first dtype also runs in FRACTAL_NZ and in NC1HWC0."""
     CASES.append(Case(name, reference, inputs, attributes, dtypes, blocked, in_place or {}))
+
+
+def gradient(function, x, dy):
+    x = x.detach().requires_grad_()
+    return torch.autograd.grad(function(x), x, dy)[0]

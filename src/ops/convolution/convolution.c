@@ -2,7 +2,6 @@
 
 #include <acl/acl_base.h>
 
-#include "ops/convolution/passes.h"
 #include "ops/convolution/sliding.h"
 #include "ops/formats/labels.h"
 #include "ops/reduce/reduce.h"
@@ -45,8 +44,8 @@ static sliding want_result_shape(plan *p, const view *input, const view *weight,
     return slide;
 }
 
-static convolution want_convolution(plan *p, const view *input, const view *weight,
-                                    const convolution_settings *settings, const view *output)
+convolution want_convolution(plan *p, const view *input, const view *weight,
+                             const convolution_settings *settings, const view *output)
 {
     int64_t shape[2 + SLIDING_AXES] = {0};
     weight = channels_first(p, weight, input);

@@ -2,6 +2,7 @@
 #ifndef ACLSHIM_OPS_CONVOLUTION_CONVOLUTION_H
 #define ACLSHIM_OPS_CONVOLUTION_CONVOLUTION_H
 
+#include "ops/convolution/passes.h"
 #include "ops/matmul/multiply.h"
 
 /* A list has an item for each axis. Over one or two axes, padding may have two for each. */
@@ -14,6 +15,10 @@ typedef struct convolution_settings {
     const int_list *output_padding; /* only read if transposed */
     bool in_half; /* the operands and the results become float16, even from bfloat16 */
 } convolution_settings;
+
+/* Checks the three shapes against each other, whichever of them is to be written. */
+convolution want_convolution(plan *p, const view *input, const view *weight,
+                             const convolution_settings *settings, const view *output);
 
 void op_convolution(plan *p, const view *input, const view *weight, const view *bias,
                     convolution_settings settings, const view *output);

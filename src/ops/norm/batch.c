@@ -4,7 +4,7 @@
 #include "formulas/division.h"
 #include "formulas/norm.h"
 #include "ops/formats/labels.h"
-#include "ops/reduce/reduce.h"
+#include "ops/reduce/terms.h"
 
 static axis_set all_but_channels(const view *x)
 {
@@ -103,6 +103,38 @@ void op_batch_norm_backward(plan *p, const view *grad, const view *x, batch_weig
         op_map(p, &formula_multiply, out.x, grad, scale);
 }
 
+void op_batch_norm_of_sums(plan *p, const view *x, const view *sum, const view *sum_of_squares,
+                           batch_weights weights, double momentum, double epsilon, const view *y,
+                           const view *mean, const view *variance)
+{
+    double count = (double)element_count_over(x, all_but_channels(x));
+    const view *centre =
+        mapped(p, &formula_divide, by_channel_or(p, sum, x, 0), constant(p, count));
+    const view *spread = mapped(p, &formula_variance_of, by_channel_or(p, sum_of_squares, x, 0),
+                                constant(p, count), centre);
+    want_same_shape(p, y, x);
+    map_as(p, &formula_standardise, wide_float(x), y, x, centre,
+           mapped(p, &formula_rstd_of, spread, constant(p, epsilon)),
+           by_channel_or(p, weights.gamma, x, 1), by_channel_or(p, weights.beta, x, 0));
+    op_copy(p, centre, by_channel(p, mean, x));
+    op_copy(p, spread, by_channel(p, variance, x));
+    update_running(p, x, weights, momentum, centre, spread, count);
+}
+
+void op_batch_input_gradient(plan *p, const view *grad, const view *x, const view *gamma,
+                             const view *mean, const view *variance, double epsilon,
+                             norm_gradients gradients)
+{
+    want_same_shape(p, grad, x);
+    want_same_shape(p, gradients.x, x);
+    const view *rstd = running_rstd(p, variance, x, epsilon);
+    map_as(p, &formula_batch_gradient, wide_float(x), gradients.x, grad, x,
+           by_channel_or(p, mean, x, 0), rstd, by_channel_or(p, gamma, x, 1),
+           by_channel_or(p, gradients.beta, x, 0),
+           mapped(p, &formula_divide, by_channel_or(p, gradients.gamma, x, 0), rstd),
+           constant(p, (double)element_count_over(x, all_but_channels(x))));
+}
+
 void op_batch_statistics(plan *p, const view *x, double epsilon, const view *mean, const view *rstd)
 {
     op_normalise(p, x, all_but_channels(x), NULL, NULL, epsilon, true, NULL,
@@ -116,7 +148,7 @@ void op_batch_sums(plan *p, const view *x, const view *sum, const view *sum_of_s
         x = view_move_axis(p, x, 3, 1);
     axis_set axes = all_but_channels(x);
     op_sum(p, x, axes, by_channel(p, sum, x));
-    op_sum(p, mapped(p, &formula_square, x), axes, by_channel(p, sum_of_squares, x));
+    op_sum_terms_to(p, (term_list){&formula_square, {x}}, by_channel(p, sum_of_squares, x));
 }
 
 void op_batch_apply(plan *p, const view *x, const view *gamma, const view *beta, const view *mean,

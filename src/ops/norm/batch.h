@@ -20,6 +20,15 @@ void op_batch_norm_backward(plan *p, const view *grad, const view *x, batch_weig
                             const view *saved_mean, const view *saved_variance, bool training,
                             double epsilon, norm_gradients out);
 
+/* The same two in training, once the sums over each channel are known. In `gradients`, those of
+ * gamma and beta are such sums, and are read. */
+void op_batch_norm_of_sums(plan *p, const view *x, const view *sum, const view *sum_of_squares,
+                           batch_weights weights, double momentum, double epsilon, const view *y,
+                           const view *mean, const view *variance);
+void op_batch_input_gradient(plan *p, const view *grad, const view *x, const view *gamma,
+                             const view *mean, const view *variance, double epsilon,
+                             norm_gradients gradients);
+
 void op_batch_statistics(plan *p, const view *x, double epsilon, const view *mean,
                          const view *rstd);
 void op_batch_sums(plan *p, const view *x, const view *sum, const view *sum_of_squares);

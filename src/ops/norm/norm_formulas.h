@@ -16,6 +16,13 @@ static inline real real_rstd_of(real variance, real epsilon)
     return 1 / sqrt(variance + epsilon);
 }
 
+/* Rounding may leave the difference below zero. */
+static inline real real_variance_of(real sum_of_squares, real count, real mean)
+{
+    real variance = sum_of_squares / count - mean * mean;
+    return variance < 0 ? 0 : variance;
+}
+
 /* From the totals over every device of the gradient, and of its product with x - mean. */
 static inline real real_batch_gradient(real grad, real x, real mean, real rstd, real gamma,
                                        real total, real total_product, real count)
