@@ -64,11 +64,9 @@ def untimed_workloads(short: bool) -> list[Workload]:
             Workload("compiled"),
             Workload("models gpt2 llama", NO_POOLS),
         ]
-<<<<<<< HEAD
-    chosen += map(Workload, ("training", "optimisers", "layers", "recurrent", "fused"))
-=======
-    chosen += map(Workload, ("training", "optimisers", "layers", "fused", "internal_formats"))
->>>>>>> af56c42 (Check convolutional nets with internal formats, and time ResNet-18)
+    chosen += map(
+        Workload, ("training", "optimisers", "layers", "recurrent", "fused", "internal_formats")
+    )
     chosen.append(Workload("profiler"))
     chosen.append(Workload("half_precision", options=["--non-finite"]))
     modes = zip(QUEUES, ALLOCATORS, strict=True) if short else itertools.product(QUEUES, ALLOCATORS)
