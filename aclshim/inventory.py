@@ -65,6 +65,11 @@ def atb_operations() -> dict[str, bool]:
     return _table("atb_operations")
 
 
+def legacy_types() -> dict[str, dict[str, list[str]]]:
+    """The inputs, attributes and outputs of each type that aclopCompileAndExecute runs."""
+    return _table("legacy_types")
+
+
 def prototype(symbol: str) -> str:
     row = _table("signatures")[symbol]
     text: str = row["prototype"]

@@ -45,6 +45,14 @@ def calls(directory: Path) -> Iterator[Result]:
         yield Result(f"create and destroy a tensor{note}", handle * 1e9, "ns", at_most=150)
         yield ratio(f"plan and launch an add of 16{note}", launch, peer, "torch.add", at_most=0.5)
     library.hold(0)
+    legacy, usual = best_times(
+        lambda: library.describe_and_launch_legacy(BATCH),
+        lambda: library.plan_and_launch(BATCH),
+        rounds=40,
+    )
+    detail = f"{duration(legacy / BATCH)} against {duration(usual / BATCH)}"
+    added = (legacy - usual) / BATCH * 1e6
+    yield Result("what a legacy launch adds to that add", added, "us", at_most=5, detail=detail)
 
 
 def importing() -> Iterator[Result]:

@@ -2,6 +2,7 @@
 
   aclshim ops               everything
   aclshim ops aclnnAdd      one signature, its dtypes and limits, and what it was checked against
+  aclshim ops Transpose     the operands of a legacy operator
   aclshim ops --summary     how many operators each family has
   aclshim ops --json        {"aclnnAdd": true, ...}
 
@@ -34,9 +35,11 @@ def folded(name: str) -> str:
 
 
 def find(name: str) -> Entry:
-    symbols = inventory.by_symbol()
+    """Only its exact name finds a legacy operator that has a namesake among the others."""
+    legacy = {each: Entry(each, False, True, True, "", []) for each in inventory.legacy_types()}
+    symbols = legacy | inventory.by_symbol()
     loose = {folded(symbol): entry for symbol, entry in symbols.items()}
-    if entry := symbols.get(name) or loose.get(folded(name)):
+    if entry := symbols.get(name.strip()) or loose.get(folded(name)):
         return entry
     near = dict.fromkeys(loose[key].name for key in difflib.get_close_matches(folded(name), loose))
     hint = f"; did you mean {' or '.join(near)}?" if near else ""
@@ -48,7 +51,20 @@ def wrapped(text: str, continuation: str = "  ") -> str:
     return textwrap.fill(text, width, initial_indent="  ", subsequent_indent=continuation)
 
 
+def describe_legacy(name: str) -> str:
+    lines = [f"{name}: implemented, as a legacy operator for aclopCompileAndExecute"]
+    parts = {part: items for part, items in inventory.legacy_types()[name].items() if items}
+    lines += [wrapped(f"{part}: {', '.join(items)}", "    ") for part, items in parts.items()]
+    if "*" in "".join(lines):
+        lines.append("  * integers in host memory")
+    if f"aclnn{name}" in inventory.entries():
+        lines.append(f"  see also aclnn{name}")
+    return "\n".join(lines)
+
+
 def describe(entry: Entry) -> str:
+    if entry.name in inventory.legacy_types():
+        return describe_legacy(entry.name)
     status = "implemented" if entry.implemented else "missing"
     if entry.is_operator and (reason := inventory.why_missing(entry.name)):
         status += f", since {reason}"
@@ -85,6 +101,8 @@ def print_listing(entries: list[Entry]) -> None:
         names = [name for name, has in inventory.atb_operations().items() if has == implemented]
         print(f"{state} ATB operations ({len(names)}):")
         print("".join(f"  {name}\n" for name in names))
+    print(f"Implemented legacy operators ({len(inventory.legacy_types())}):")
+    print("".join(f"  {name}\n" for name in inventory.legacy_types()))
     print(f"{' and '.join(totals)} are implemented.")
 
 

@@ -2,6 +2,7 @@
  */
 #include "check.h"
 
+#include <acl/acl_op_compiler.h>
 #include <aclnnop/aclnn_add.h>
 
 enum {
@@ -14,6 +15,7 @@ static const int64_t strides[] = {4, 1};
 
 static aclrtStream stream;
 static aclTensor *operands[3];
+static void *addresses[3];
 static aclScalar *alpha;
 static void *workspace;
 static aclTensor **held;
@@ -40,6 +42,7 @@ void set_up(void)
         check(aclrtMalloc(&data, sizeof values, ACL_MEM_MALLOC_HUGE_FIRST));
         check(aclrtMemcpy(data, sizeof values, values, sizeof values, ACL_MEMCPY_HOST_TO_DEVICE));
         operands[i] = describe(data);
+        addresses[i] = data;
     }
     alpha = aclCreateScalar(&one, ACL_FLOAT);
 }
@@ -69,6 +72,30 @@ void plan_and_launch(int times)
         check(aclnnAddGetWorkspaceSize(operands[0], operands[1], alpha, operands[2], &size,
                                        &executor));
         check(aclnnAdd(workspace, size, executor, stream));
+    }
+    check(aclrtSynchronizeStream(stream));
+}
+
+/* The same sum with every call that torch-npu makes for a legacy launch. */
+void describe_and_launch_legacy(int times)
+{
+    for (int i = 0; i < times; i++) {
+        aclTensorDesc *descs[3];
+        aclDataBuffer *buffers[3];
+        for (int k = 0; k < 3; k++) {
+            descs[k] = aclCreateTensorDesc(ACL_FLOAT, 2, shape, ACL_FORMAT_ND);
+            check(aclSetTensorFormat(descs[k], ACL_FORMAT_ND));
+            check(aclSetTensorShape(descs[k], 2, shape));
+            buffers[k] = aclCreateDataBuffer(addresses[k], ELEMENTS * sizeof(float));
+        }
+        check(aclopCompileAndExecute("Add", 2, (const aclTensorDesc **)descs,
+                                     (const aclDataBuffer **)buffers, 1,
+                                     (const aclTensorDesc **)descs + 2, buffers + 2, NULL,
+                                     ACL_ENGINE_SYS, ACL_COMPILE_SYS, NULL, stream));
+        for (int k = 0; k < 3; k++) {
+            aclDestroyTensorDesc(descs[k]);
+            check(aclDestroyDataBuffer(buffers[k]));
+        }
     }
     check(aclrtSynchronizeStream(stream));
 }

@@ -61,6 +61,7 @@ def untimed_workloads(short: bool) -> list[Workload]:
         chosen += [
             Workload("models"),
             Workload("encoders"),
+            Workload("between_devices"),
             Workload("compiled"),
             Workload("models gpt2 llama", NO_POOLS),
         ]

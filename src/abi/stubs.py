@@ -30,7 +30,7 @@ OUT_OF_SCOPE = {
     r"acl_dump\.h|Dump(Args)?$": "data dumps",
     r"acl_mdl\.h": "offline models",
     r"acl_tdt|Buf(Chain|Data|User|From|Ref|$)": "data channels and queues",
-    r"acl_op": "legacy operators and the graph engine",
+    r"acl_op": "single-operator models and the graph engine",
     r"Ipc|ShareableHandle|Notify\w*(Key|Pid)": "sharing between processes",
     r"Binary|Kernel|Func|Symbol": "compiled device binaries",
     r"Managed": "managed memory",

@@ -48,7 +48,22 @@ static bool copy_dims(plan *p, const char *name, const desc_shape *from, int32_t
     return true;
 }
 
-/* A plain format is only a tag, so it becomes ND. */
+static bool has_other_order(int32_t format)
+{
+    return format == ACL_FORMAT_NHWC || format == ACL_FORMAT_NDHWC || format == ACL_FORMAT_HWCN;
+}
+
+/* Whether the storage has the axes in another order than the shape does. */
+static bool is_transposed(const tensor_desc *desc, bool is_blocked)
+{
+    const int32_t stored = desc->storage_format;
+    if (is_blocked)
+        return has_other_order(desc->format) && stored != FORMAT_FRACTAL_NZ;
+    return desc->shape.rank >= 4 && desc->format != stored && desc->format != ACL_FORMAT_ND &&
+           stored != FORMAT_ND && (has_other_order(desc->format) || has_other_order(stored));
+}
+
+/* Otherwise a plain format is only a tag, so it becomes ND. */
 static bool describe_operand(plan *p, const char *name, const given_operand *given,
                              tensor_descriptor *tensor)
 {
@@ -59,10 +74,7 @@ static bool describe_operand(plan *p, const char *name, const given_operand *giv
         return false;
     const int32_t stored = desc->storage_format;
     const bool is_blocked = stored != ACL_FORMAT_UNDEFINED && is_blocked_format(stored);
-    const bool has_other_order = desc->format == ACL_FORMAT_NHWC ||
-                                 desc->format == ACL_FORMAT_NDHWC ||
-                                 desc->format == ACL_FORMAT_HWCN;
-    if (is_blocked && (given->is_on_host || (has_other_order && stored != FORMAT_FRACTAL_NZ))) {
+    if ((is_blocked && given->is_on_host) || is_transposed(desc, is_blocked)) {
         plan_refuse(p, "%s is %s stored as %s%s, which is not implemented in aclshim", name,
                     format_name(p, desc->format), format_name(p, stored),
                     given->is_on_host ? " on the host" : "");

@@ -13,7 +13,9 @@
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
-#define NO_SUCH_TYPE "the legacy operator %.100s is not implemented in aclshim"
+#define NO_SUCH_TYPE                                                                               \
+    "the legacy operator %.100s is not implemented in aclshim. `aclshim ops` lists those that "    \
+    "are; PyTorch needs the fewest with jit_compile and allow_internal_format off"
 
 static int compare_name(const void *name, const void *entry)
 {

@@ -1,4 +1,4 @@
-/* The inside of an executor, for the files of this directory. */
+/* The inside of an executor, for this directory and for whoever binds arguments in its own way. */
 #ifndef ACLSHIM_TENSOR_EXECUTOR_STATE_H
 #define ACLSHIM_TENSOR_EXECUTOR_STATE_H
 

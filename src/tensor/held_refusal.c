@@ -1,7 +1,5 @@
 #include "tensor/held_refusal.h"
 
-#include <stdio.h>
-
 static const plan *diverted;
 static char *held_sentence;
 
@@ -11,10 +9,7 @@ void refusals_divert(const plan *p, char *sentence)
     held_sentence = sentence;
 }
 
-bool refusal_hold(const plan *p, const char *format, va_list arguments)
+char *held_sentence_of(const plan *p)
 {
-    if (p != diverted)
-        return false;
-    vsnprintf(held_sentence, HELD_REFUSAL_BYTES, format, arguments);
-    return true;
+    return !p->running && p == diverted ? held_sentence : NULL;
 }

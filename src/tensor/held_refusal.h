@@ -2,8 +2,6 @@
 #ifndef ACLSHIM_TENSOR_HELD_REFUSAL_H
 #define ACLSHIM_TENSOR_HELD_REFUSAL_H
 
-#include <stdarg.h>
-
 #include "tensor/plan.h"
 
 enum {
@@ -14,8 +12,7 @@ enum {
  * and is written to `sentence`. Both may be NULL. */
 void refusals_divert(const plan *p, char *sentence);
 
-/* Whether the plan's refusals are diverted; if so, this one is written. */
-bool refusal_hold(const plan *p, const char *format, va_list arguments)
-    __attribute__((format(printf, 2, 0)));
+/* Where this plan's refusal is to be written, or NULL. */
+char *held_sentence_of(const plan *p);
 
 #endif

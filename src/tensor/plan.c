@@ -17,7 +17,10 @@ __attribute__((format(printf, 3, 0))) static void stop(plan *p, int32_t status, 
         return;
     p->status = status;
     if (!p->running) {
-        if (!refusal_hold(p, format, arguments))
+        char *held = held_sentence_of(p);
+        if (held)
+            vsnprintf(held, HELD_REFUSAL_BYTES, format, arguments);
+        else
             vrefuse(&p->call, status, format, arguments);
         return;
     }

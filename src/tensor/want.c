@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "report/finding.h"
+#include "tensor/held_refusal.h"
 
 bool want_given(plan *p, const void *argument, const char *name)
 {
@@ -23,7 +24,8 @@ static void refuse_and_report(plan *p, finding_kind kind, const char *sentence)
 {
     if (refused(p))
         return;
-    report_finding(&(finding){.kind = kind, .call = p->call}, "%s", sentence);
+    if (!held_sentence_of(p))
+        report_finding(&(finding){.kind = kind, .call = p->call}, "%s", sentence);
     plan_refuse_as(p, ACLNN_ERR_PARAM_INVALID, "%s", sentence);
 }
 
@@ -34,9 +36,11 @@ __attribute__((cold, noinline)) static void refuse_dtype(plan *p, const view *v,
         if (dtype_in(type, accepted))
             names = plan_text(p, "%s%s%s", names, *names ? ", " : "", dtype_name(type));
     }
+    /* Those who hold their refusals have no list of the vendor's behind them. */
+    const char *taker = held_sentence_of(p) ? "aclshim" : "a 910B";
     refuse_and_report(p, FINDING_UNSUPPORTED_DTYPE,
-                      plan_text(p, "%s is %s, but here a 910B takes %s", name_of(p, v),
-                                dtype_name(v->dtype), *names ? names : "no tensor"));
+                      plan_text(p, "%s is %s, but here %s takes %s", name_of(p, v),
+                                dtype_name(v->dtype), taker, *names ? names : "no tensor"));
 }
 
 void want_dtype(plan *p, const view *v, dtype_set accepted)

@@ -105,6 +105,14 @@ def test_ops_describes_one(aclshim, name):
     assert "aclnnAddGetWorkspaceSize(const aclTensor *self" in text
 
 
+def test_ops_lists_and_describes_legacy_operators(aclshim):
+    assert "  ViewCopy\n" in aclshim("ops")[1].split("Implemented legacy operators")[1]
+    assert "inputs: x, perm*\n  outputs: y" in aclshim("ops", "Transpose")[1]
+    assert aclshim("ops", " broadcast_to")[1].startswith("BroadcastTo: implemented")
+    assert "see also aclnnCast" in aclshim("ops", "Cast")[1]
+    assert aclshim("ops", "cast")[1].startswith("aclnnCast: implemented")
+
+
 def test_ops_suggests_a_near_name(aclshim):
     status, text = aclshim("ops", "aclnnSoftmaks")
     assert status == 2

@@ -5,7 +5,8 @@
 #include "ops/formats/blocking.h"
 #include "ops/formats/formats.h"
 #include "report/finding.h"
-#include "tensor/registry.h"
+#include "tensor/binding.h"
+#include "tensor/held_refusal.h"
 
 #define CASTABLE (HALVES | ONLY(DT_F32) | ONLY(DT_I8) | ONLY(DT_U8) | ONLY(DT_I32) | ONLY(DT_U32))
 
@@ -153,6 +154,25 @@ static const operator_info target_size = {
     .parameter_count = 4,
 };
 
+/* torch-npu asks before every cast, and takes the legacy Identity if the answer is no. So a cast
+ * that cannot be made is no mistake. */
+static int32_t answer_size(const api_call *call, const argument *given)
+{
+    LOCK_SCOPE;
+    executor *checked = NULL;
+    int32_t status = bind_arguments(call, &target_size, given, BIND_HANDLES, &checked);
+    if (!status) {
+        char reason[HELD_REFUSAL_BYTES];
+        refusals_divert(&checked->checking, reason);
+        status = check_arguments(checked);
+        refusals_divert(NULL, NULL);
+        if (status)
+            answer_no(call, status, "%s", reason);
+    }
+    executor_release(checked);
+    return status;
+}
+
 aclnnStatus aclnnNpuFormatCastCalculateSizeAndFormat(const aclTensor *srcTensor,
                                                      const int dstFormat, int additionalDtype,
                                                      int64_t **dstShape, uint64_t *dstShapeSize,
@@ -172,9 +192,7 @@ aclnnStatus aclnnNpuFormatCastCalculateSizeAndFormat(const aclTensor *srcTensor,
     blocking found = {0};
     const argument given[] = {
         {.pointer = srcTensor}, {dstFormat}, {additionalDtype}, {.pointer = &found}};
-    executor *checked = NULL;
-    const int32_t status = operator_bind(&call, &target_size, given, &checked);
-    executor_release(checked);
+    const int32_t status = answer_size(&call, given);
     if (status)
         return status;
 
