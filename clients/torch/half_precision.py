@@ -8,7 +8,7 @@ from clients.torch.workload import publish, run_checks
 
 def transformer_with_a_scaler() -> None:
     layer = nn.TransformerEncoderLayer(32, 4, 64, batch_first=True).to("npu")
-    mask = nn.Transformer.generate_square_subsequent_mask(8, device="npu")
+    mask = nn.Transformer.generate_square_subsequent_mask(8).to("npu")
     optimiser = torch.optim.AdamW(layer.parameters())
     scaler = torch.GradScaler("npu", init_scale=128)
     for is_causal in (False, True):
@@ -28,7 +28,7 @@ def attention_by_hand() -> None:
     bias = torch.where(hidden, -torch.inf, 0.0).half()
     for masked in (scores.masked_fill(hidden, -torch.inf), scores + bias):
         (masked.softmax(-1) @ x).mean().backward(retain_graph=True)
-    assert x.grad.isfinite().all()
+    assert x.grad is not None and x.grad.isfinite().all()
 
 
 if __name__ == "__main__":

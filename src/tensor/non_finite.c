@@ -56,10 +56,16 @@ static void start_reading(reader *in, const view *v, const view *twin)
     in->first = in->count = 0;
 }
 
+static int64_t position_of(const reader *in, int64_t i)
+{
+    return in->first + (in->parts == 1 ? i : i / 2);
+}
+
 static char *value_at(const reader *in, int array, int64_t i)
 {
-    return in->run.at[array] + i / in->parts * in->run.steps[array] +
-           i % in->parts * dtype_size(in->type);
+    if (in->parts == 1)
+        return in->run.at[array] + i * in->run.steps[array];
+    return in->run.at[array] + i / 2 * in->run.steps[array] + i % 2 * dtype_size(in->type);
 }
 
 static void load(const reader *in, int array, double *values)
@@ -67,6 +73,13 @@ static void load(const reader *in, int array, double *values)
     for (int part = 0; part < in->parts; part++)
         convert(values + part, DT_F64, in->parts * (int64_t)sizeof *values,
                 value_at(in, array, part), in->type, in->run.steps[array], in->run.count);
+}
+
+static void store(const reader *in)
+{
+    for (int part = 0; part < in->parts; part++)
+        convert(value_at(in, 0, part), in->type, in->run.steps[0], in->values + part, DT_F64,
+                in->parts * (int64_t)sizeof *in->values, in->run.count);
 }
 
 static bool read_block(reader *in)
@@ -150,16 +163,17 @@ static void note_given(inquiry *q, double value)
     q->is_given_nan |= isnan(value) != 0;
 }
 
+/* A legacy operator's host input is a scalar too, whatever its rank. */
 static void note_scalar(inquiry *q, const view *scalar)
 {
-    if (!scalar || !dtype_in(scalar->dtype, INEXACT))
+    if (!scalar || scalar->source || !dtype_in(scalar->dtype, INEXACT))
         return;
     reader in;
     for (start_reading(&in, scalar, scalar); read_block(&in);) {
         for (int64_t i = 0; i < in.count; i++) {
             note_given(q, in.values[i]);
             if (isfinite(in.values[i]))
-                note_size(q, (element){scalar, 0, in.values[i]});
+                note_size(q, (element){scalar, position_of(&in, i), in.values[i]});
         }
     }
 }
@@ -175,10 +189,10 @@ static void note_scalars(inquiry *q)
         const int64_t magnitude = given.integer & INT64_MAX;
         if (kind == ARGUMENT_VALUE && (magnitude == infinity || magnitude == quiet_nan))
             note_given(q, given.floating);
-        if (kind == ARGUMENT_SCALAR)
+        if (kind == ARGUMENT_SCALAR || kind == ARGUMENT_TENSOR)
             note_scalar(q, given.tensor);
-        for (int64_t k = 0; kind == ARGUMENT_SCALAR_LIST && given.list && k < given.list->count;
-             k++)
+        const bool is_list = kind == ARGUMENT_SCALAR_LIST || kind == ARGUMENT_TENSOR_LIST;
+        for (int64_t k = 0; is_list && given.list && k < given.list->count; k++)
             note_scalar(q, given.list->items[k]);
         for (int64_t k = 0; kind == ARGUMENT_FLOAT_LIST && given.floats && k < given.floats->count;
              k++)
@@ -224,17 +238,19 @@ static void tame(inquiry *q, int tensor, const view *copy, bool keeps_infinities
     known_bytes known = {0};
     reader in;
     for (start_reading(&in, copy, &on_device); read_block(&in);) {
+        bool is_changed = false;
         for (int64_t i = 0; i < in.count; i++) {
             const double value = in.values[i];
             const bool counts = is_input && !was_never_written(&known, value_at(&in, 1, i));
             if (counts)
-                note_input(q, original,
-                           (element){&original->placed, in.first + i / in.parts, value});
+                note_input(q, original, (element){&original->placed, position_of(&in, i), value});
             const bool stays = counts && (keeps_infinities ? !isnan(value) : isfinite(value));
-            const double one = counts && value == -INFINITY ? -1 : 1;
-            if (!stays && dtype_in(in.type, FLOATS))
-                convert_dense(value_at(&in, 0, i), in.type, &one, DT_F64, 1);
+            if (!stays)
+                in.values[i] = counts && value == -INFINITY ? -1 : 1;
+            is_changed |= !stays;
         }
+        if (is_changed && dtype_in(in.type, FLOATS))
+            store(&in);
     }
 }
 
@@ -295,7 +311,7 @@ static int64_t count_made(const view *output, const view *tried, bool seeks_infi
             if (isnan(value) ? !isnan(again[i])
                              : !(seeks_infinities && isinf(value) && value == again[i]))
                 continue;
-            const int64_t position = in.first + i / in.parts;
+            const int64_t position = position_of(&in, i);
             if (made == 0)
                 *first = (element){output, position, value};
             made += position != last;

@@ -3,7 +3,7 @@
 import numpy as np
 
 import aclshim
-from aclshim import atb, ops, pypto
+from aclshim import atb, ffi, lib, ops, pypto
 
 INF, NAN = np.inf, np.nan
 
@@ -79,19 +79,39 @@ weight = aclshim.to_nz(filled((16, 32), 100))
 linear(filled((2, 32), 1), weight)
 linear(filled((2, 32), 50), weight)  # *: = inf is made from finite inputs (32 of
 
+
+def legacy_mul(factor):
+    """The arguments of Mul, for 300 on the device and this factor on the host."""
+    descs = [lib.aclCreateTensorDesc(lib.ACL_FLOAT16, 1, [1], lib.ACL_FORMAT_ND) for _ in range(3)]
+    lib.aclSetTensorPlaceMent(descs[1], 1)
+    x, host, out = half(300), np.float16([factor]), half(0)
+    addresses = (x.data_ptr, host.ctypes.data, out.data_ptr)
+    buffers = [lib.aclCreateDataBuffer(ffi.cast("void *", at), 2) for at in addresses]
+    yield b"Mul", 2, descs[:2], buffers[:2], 1, descs[2:], buffers[2:], ffi.NULL, ffi.NULL
+    assert np.isinf(out.numpy()).all()
+    for desc, buffer in zip(descs, buffers, strict=True):
+        lib.aclDestroyTensorDesc(desc)
+        lib.aclDestroyDataBuffer(buffer)
+
+
+for arguments in legacy_mul(-INF):
+    lib.aclopExecuteV2(*arguments)
+for arguments in legacy_mul(400):
+    lib.aclopExecuteV2(*arguments)  # Mul: [0] = 400
+
 # A graph is judged at each replay.
 x, y, stream = half(1), half(0), aclshim.Stream()
 aclshim.synchronize()
 with stream:
-    graph = aclshim.ffi.new("aclmdlRI *")
-    assert aclshim.lib.aclmdlRICaptureBegin(stream.handle, 0) == 0
+    graph = ffi.new("aclmdlRI *")
+    assert lib.aclmdlRICaptureBegin(stream.handle, 0) == 0
     ops.exp(x, y)  # aclnnExp: self[0] = 20
-    assert aclshim.lib.aclmdlRICaptureEnd(stream.handle, graph) == 0
+    assert lib.aclmdlRICaptureEnd(stream.handle, graph) == 0
     for value in (2, 20):
         ops.inplace_fill_scalar(x, value)
-        assert aclshim.lib.aclmdlRIExecuteAsync(graph[0], stream.handle) == 0
+        assert lib.aclmdlRIExecuteAsync(graph[0], stream.handle) == 0
 aclshim.synchronize()
-aclshim.lib.aclmdlRIDestroy(graph[0])
+lib.aclmdlRIDestroy(graph[0])
 
 # PyPTO.
 tile = pypto.from_torch(np.float16([[-INF, 1], [300, 60000]]))
