@@ -186,6 +186,7 @@ static const view *take_tensor(reader *from, int position, int member, unsigned 
     executor *work = from->work;
     plan *p = &work->checking;
     const parameter *rule = &work->info->parameters[position];
+    const int at = from->next;
     const given_operand given = take(from);
     tensor_descriptor tensor;
     if (!given.desc && (member >= 0 || !(rule->flags & PARAMETER_OPTIONAL)))
@@ -198,7 +199,7 @@ static const view *take_tensor(reader *from, int position, int member, unsigned 
         take_layout(from, rule->name, &tensor);
     const view *v = executor_bind(work, position, member, rule, &tensor);
     v->source->descriptor = NULL;
-    v->source->handle = NULL;
+    v->source->handle = from->handles->descs[at];
     v->source->is_open = v->source->has_open_dtype = false;
     if (!refused(p) && (given.is_on_host || (rule->use && !(traits & LEGACY_STRIDED))))
         want_bytes(p, v, &given, bytes_of(v));

@@ -56,7 +56,11 @@ class Device:
         self.copy(ffi.cast("void *", stored.data_ptr()), self.address, 2)
         if self.storage == "ND":
             return stored
-        places = packed(torch.arange(self.value.numel()).view(self.value.shape) + 1, self.storage)
+        counts = torch.arange(self.value.numel()).view(self.value.shape) + 1
+        if self.value.element_size() == 1:  # whose blocks are wider
+            assert counts.numel() < 256
+            counts = counts.byte()
+        places = packed(counts, self.storage)
         order = places.flatten().argsort()[places.numel() - self.value.numel() :]
         return stored.flatten()[order].view(self.value.shape)
 
