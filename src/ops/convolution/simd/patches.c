@@ -55,10 +55,14 @@ SPECIALISED void unfold_segment(const segment *part, float *patches, float *imag
     int64_t count = part->right - part->left;
     clear_floats(patches, 0, part->top * part->length);
     clear_floats(patches, part->bottom * part->length, part->rows * part->length);
-    clear_columns(part, patches, 0, part->left);
-    clear_columns(part, patches, part->right, part->length);
-    for (int64_t row = part->top; row < part->bottom; row++, image += part->row_stride) {
-        float *to = patches + row * part->length + part->left;
+    /* Rows as long as the image's are one run. What that copies into the padding is cleared last. */
+    int64_t runs = part->bottom - part->top;
+    if (runs > 1 && part->stride == 1 && part->row_stride == part->length) {
+        count += (runs - 1) * part->length;
+        runs = 1;
+    }
+    float *to = patches + part->top * part->length + part->left;
+    for (; runs > 0; runs--, image += part->row_stride, to += part->length) {
         if (part->stride == 1) {
             copy_floats(to, image, count);
         } else {
@@ -66,6 +70,8 @@ SPECIALISED void unfold_segment(const segment *part, float *patches, float *imag
                 to[i] = image[i * part->stride];
         }
     }
+    clear_columns(part, patches, 0, part->left);
+    clear_columns(part, patches, part->right, part->length);
 }
 
 SPECIALISED void fold_segment(const segment *part, float *patches, float *image)
