@@ -6,6 +6,7 @@
 
 static inline const view *with_channels(plan *p, const view *x)
 {
+    want_dtype(p, x, FLOATS);
     want_rank(p, x, 2, OPERATOR_MAX_RANK);
     return x;
 }

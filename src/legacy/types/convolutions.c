@@ -22,6 +22,9 @@ static convolution want_terms(plan *p, filtering how, const view *image, const v
     const int_list strides = spatial_items(p, how.strides, how.axes, (int64_t[SLIDING_AXES]){0});
     const int_list dilations = spatial_items(p, how.dilations, how.axes, (int64_t[]){1, 1, 1});
     want_rank(p, image, how.axes + 2, how.axes + 2);
+    want_dtype(p, image, FLOATS);
+    want_dtype(p, filter, FLOATS);
+    want_dtype(p, features, FLOATS);
     want_range(p, "groups", how.groups, 1, INT32_MAX);
     want_count(p, "pads", how.pads->count, (int64_t)2 * how.axes, (int64_t)2 * how.axes);
     int64_t before[SLIDING_AXES] = {0};

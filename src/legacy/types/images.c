@@ -2,6 +2,13 @@
 
 #include <string.h>
 
+static bool want_image(plan *p, const view *x, int lowest_rank, int highest_rank)
+{
+    want_dtype(p, x, FLOATS | ONLY(DT_F64) | INTEGRAL);
+    want_rank(p, x, lowest_rank, highest_rank);
+    return !refused(p);
+}
+
 /* The middle two of four items. */
 static const int_list *inner_items(plan *p, const int_list *list, int_list *inner)
 {
@@ -17,6 +24,8 @@ static const int_list *inner_items(plan *p, const int_list *list, int_list *inne
 windows argmax_windows(plan *p, const view *x, const int_list *kernel, const int_list *strides,
                        const int_list *pads, const int_list *dilation, bool ceil_mode)
 {
+    if (!want_image(p, x, 3, 4))
+        return (windows){.axes = 2};
     int_list inner[4];
     return want_windows(p, x, 2, inner_items(p, kernel, &inner[0]),
                         inner_items(p, strides, &inner[1]), inner_items(p, pads, &inner[2]),
@@ -25,7 +34,7 @@ windows argmax_windows(plan *p, const view *x, const int_list *kernel, const int
 
 windows padded_windows(plan *p, const view *x, int axes, framed_windows frame)
 {
-    want_rank(p, x, axes + 1, axes + 2);
+    want_image(p, x, axes + 1, axes + 2);
     want_count(p, "pads", frame.pads->count, (int64_t)2 * axes, (int64_t)2 * axes);
     if (refused(p))
         return (windows){.axes = axes};
@@ -66,6 +75,20 @@ const view *stated_input(plan *p, const view *dx, const int_list *shape)
     return shape_only(p, dx);
 }
 
+void adaptive_mean(plan *p, const view *x, const int_list *sizes, const view *y)
+{
+    want_count(p, sizes->name, sizes->count, 2, 2);
+    if (want_image(p, x, 3, 4))
+        op_average_pool(p, x, want_adaptive_windows(p, x, 2, sizes), false, 0, y);
+}
+
+void adaptive_mean_gradient(plan *p, const view *dy, const int_list *shape, const view *dx)
+{
+    const view *x = stated_input(p, dx, shape);
+    if (want_image(p, x, 3, 4) && want_image(p, dy, x->rank, x->rank))
+        op_average_pool_backward(p, dy, x, want_windows_onto(p, x, 2, dy), false, 0, dx);
+}
+
 resizing bilinear(plan *p, bool align_corners, bool half_pixel_centers)
 {
     if (align_corners == half_pixel_centers)
@@ -73,10 +96,17 @@ resizing bilinear(plan *p, bool align_corners, bool half_pixel_centers)
     return (resizing){.mode = LINEAR, .axes = 2, .aligns_corners = align_corners};
 }
 
+void resize_forward(plan *p, const view *x, const int_list *sizes, resizing how, const view *y)
+{
+    want_count(p, sizes->name, sizes->count, how.axes, how.axes);
+    if (want_image(p, x, how.axes + 2, how.axes + 2))
+        op_upsample(p, x, sizes, how, y);
+}
+
 void resize_backward(plan *p, const view *dy, const int_list *sizes, resizing how, const view *dx)
 {
     const int rank = how.axes + 2;
-    want_rank(p, dy, rank, rank);
+    want_image(p, dy, rank, rank);
     want_count(p, sizes->name, sizes->count, how.axes, rank);
     if (refused(p))
         return;
@@ -112,9 +142,7 @@ void resize_by_name(plan *p, const view *x, const int_list *sizes, named_resizin
 {
     const resizing how = want_resizing(p, named);
     want_rank(p, x, 4, 4);
-    want_count(p, sizes->name, sizes->count, how.axes, how.axes);
-    if (!refused(p))
-        op_upsample(p, without_height(p, x, &how), sizes, how, without_height(p, y, &how));
+    resize_forward(p, without_height(p, x, &how), sizes, how, without_height(p, y, &how));
 }
 
 /* `v`, whose elements lie as [h, w, n, c], as [n, c, h, w]. */

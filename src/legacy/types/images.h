@@ -18,6 +18,9 @@ void max_pool_gradient(plan *p, const view *dy, const view *x, windows pool, con
 /* The shape of `dx`, which must be the one stated, as a view that has no elements to touch. */
 const view *stated_input(plan *p, const view *dx, const int_list *shape);
 
+void adaptive_mean(plan *p, const view *x, const int_list *sizes, const view *y);
+void adaptive_mean_gradient(plan *p, const view *dy, const int_list *shape, const view *dx);
+
 /* The two flags must differ. */
 resizing bilinear(plan *p, bool align_corners, bool half_pixel_centers);
 
@@ -32,6 +35,8 @@ void resize_by_name(plan *p, const view *x, const int_list *sizes, named_resizin
                     const view *y);
 void resize_by_name_backward(plan *p, const view *dy, const int_list *shape, named_resizing named,
                              const char *data_format, const view *dx);
+
+void resize_forward(plan *p, const view *x, const int_list *sizes, resizing how, const view *y);
 
 /* The last items of `sizes` are the input's spatial sizes. */
 void resize_backward(plan *p, const view *dy, const int_list *sizes, resizing how, const view *dx);

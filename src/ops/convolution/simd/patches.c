@@ -55,7 +55,8 @@ SPECIALISED void unfold_segment(const segment *part, float *patches, float *imag
     int64_t count = part->right - part->left;
     clear_floats(patches, 0, part->top * part->length);
     clear_floats(patches, part->bottom * part->length, part->rows * part->length);
-    /* Rows as long as the image's are one run. What that copies into the padding is cleared last. */
+    /* Rows as long as the image's are one run. What that copies into the padding is cleared last.
+     */
     int64_t runs = part->bottom - part->top;
     if (runs > 1 && part->stride == 1 && part->row_stride == part->length) {
         count += (runs - 1) * part->length;
