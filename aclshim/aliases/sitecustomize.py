@@ -17,10 +17,11 @@ if TYPE_CHECKING:
 
 ADVICE = (
     "which aclshim leaves out. Give torch.compile the backend "
-    '"npugraph_ex", "npugraphs" or "aot_eager", or set TORCHDYNAMO_DISABLE=1 to run without it'
+    '"npugraph_ex" or "aot_eager", or set TORCHDYNAMO_DISABLE=1 to run without it'
 )
 NO_TORCHAIR = f'aclshim: torchair (the backend "npu") needs the graph engine, {ADVICE}'
 NO_INDUCTOR = f'aclshim: the default backend, "inductor", compiles binaries for a card, {ADVICE}'
+NO_TRITON = f'aclshim: "inductor" and "npugraphs" need Triton in this torch-npu, {ADVICE}'
 
 
 class TorchairLoader(SourceFileLoader):
@@ -50,7 +51,7 @@ class InductorLoader(SourceFileLoader):
         except ModuleNotFoundError as error:
             if error.name != "triton":
                 raise
-            raise ModuleNotFoundError(NO_INDUCTOR, name=error.name) from error
+            raise ModuleNotFoundError(NO_TRITON, name=error.name) from error
         registry = sys.modules["torch._inductor.codegen.common"]
         if registry.get_scheduling_for_device("npu") is None:
             registry.register_backend_for_device("npu", NoCodeGenerator, NoCodeGenerator)

@@ -63,12 +63,12 @@ def untimed_workloads(short: bool) -> list[Workload]:
             Workload("encoders"),
             Workload("between_devices"),
             Workload("compiled"),
+            Workload("profiler"),
             Workload("models gpt2 llama", NO_POOLS),
         ]
     chosen += map(
         Workload, ("training", "optimisers", "layers", "recurrent", "fused", "internal_formats")
     )
-    chosen.append(Workload("profiler"))
     chosen.append(Workload("half_precision", options=["--non-finite"]))
     modes = zip(QUEUES, ALLOCATORS, strict=True) if short else itertools.product(QUEUES, ALLOCATORS)
     return chosen + [Workload("device", queue | allocator) for queue, allocator in modes]

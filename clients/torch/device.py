@@ -126,6 +126,8 @@ def graph_capture() -> None:
     with npu.graph(graph):
         result = torch.addmm(bias, given, weight.T).relu()
         noise = torch.rand(16, device="npu")
+    if torch.__version__ < "2.13":
+        npu.synchronize()  # the seed was set on the capture's stream, and no replay waits for that
     draws = set()
     for _ in range(3):
         x = torch.randn(4, 8)
