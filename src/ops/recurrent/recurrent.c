@@ -236,6 +236,13 @@ static void recur_backward(plan *p, const recurrence *net)
     const bool_list *wanted = call->output_mask;
     sizes size = want_network(p, net);
     want_history(p, net, &size);
+    if (call->batch_sizes && call->dy && call->dy->rank == 3) {
+        plan_refuse(p,
+                    "%s has rank 3, but with batch sizes a 910B takes [time * batch, features]; "
+                    "torch-npu passes this for the gradient of a packed LSTM's output, so give "
+                    "that LSTM a padded tensor",
+                    describe(p, call->dy));
+    }
     want_like_input(p, net, &size, call->dy);
     want_states(p, &size, (recurrent_states){{call->dh, call->dc}});
     want_same_shape(p, call->dx_out, call->input);
