@@ -27,6 +27,7 @@ OPERANDS = {"x": (2, 3, 5), "w": (9, 16), "b": (16,), "mask": None, "h": (3, 4),
         ({}, {"direction": "BIDIRECTIONAL"}, "direction"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:aclshim. warning. refused")
 def test_a_refused_layer_writes_nothing(shapes, attributes, words):
     inputs = [shape and Device(torch.ones(shape)) for shape in (OPERANDS | shapes).values()]
     outputs = [Device.unwritten((2, 3, 4), torch.float32) for _ in range(8)]
