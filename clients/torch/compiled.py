@@ -32,9 +32,9 @@ def inference(backend: str) -> None:
 def training(backend: str) -> None:
     eager = network()
     twin = copy.deepcopy(eager)
-    runs = [(eager, eager), (twin, torch.compile(twin, backend=backend))]
+    compiled: Callable[[Tensor], Tensor] = torch.compile(twin, backend=backend)
     for x in [batch() for _ in range(CALLS)]:
-        for model, forward in runs:
+        for model, forward in ((eager, eager.forward), (twin, compiled)):
             model.zero_grad()
             forward(x).square().mean().backward()
             torch.optim.SGD(model.parameters(), lr=0.1).step()

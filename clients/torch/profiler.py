@@ -59,7 +59,7 @@ def a_schedule_with_every_option() -> None:
     ) as profile:
         for _ in range(8):
             torch_npu.npu.mstx.mark('a "mark"')
-            span = torch_npu.npu.mstx.range_start("span", torch.npu.current_stream(), "mine")
+            span = torch_npu.npu.mstx.range_start("span", torch_npu.npu.current_stream(), "mine")
             step()
             torch_npu.npu.mstx.range_end(span, "mine")
             profile.step()
