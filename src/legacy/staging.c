@@ -68,6 +68,19 @@ static unsigned use_of(const view *v)
     return v->source ? v->source->use : USE_READ;
 }
 
+/* A row that shrinks its output finds the description through the source. The storage stays that
+ * of the largest shape, which torch-npu unpacks before it resizes. */
+static const view *with_source_of(plan *p, const view *stand, const view *v)
+{
+    view *made = view_edit(p, stand);
+    bound_tensor *source = plan_allocate(p, 1, sizeof *source);
+    if (!made || !source)
+        return stand;
+    *source = *v->source;
+    made->source = source;
+    return made;
+}
+
 static void stage(plan *p, place *at, dtype wide)
 {
     const view *v = at->original;
@@ -77,6 +90,8 @@ static void stage(plan *p, place *at, dtype wide)
         at->plain = stand_in(p, v, v->dtype);
         if (want_layout(p, v, at->plain, &found) && is_read && use_of(v) && computing(p))
             blocked_unpack(at->plain->data, v->data, &found.layout);
+        if (use_of(v) == (USE_WRITE | USE_SPARSE))
+            at->plain = with_source_of(p, at->plain, v);
     }
     *at->slot = at->plain;
     if (!at->widens || v->dtype == wide || wide == DT_UNDEFINED || is_open(p, v))

@@ -34,15 +34,8 @@ static void shrink_description(plan *p, const view *y, size_t rank, const int64_
     }
 }
 
-static void want_plain_storage(plan *p, const view *y)
-{
-    if (!y->source)
-        plan_refuse(p, "%s shrinks to fit the result, so it cannot be blocked", y->name);
-}
-
 void list_nonzero(plan *p, const view *x, bool transposed, const view *y)
 {
-    want_plain_storage(p, y);
     want_dtype(p, y, ONLY(DT_I64));
     want_rank(p, y, 2, 2);
     want_range(p, "the size of x", element_count(x), 0, INT32_MAX);
@@ -54,7 +47,6 @@ void list_nonzero(plan *p, const view *x, bool transposed, const view *y)
 
 void select_masked(plan *p, const view *x, const view *mask, const view *y)
 {
-    want_plain_storage(p, y);
     want_rank(p, y, 1, 1);
     op_masked_select(p, x, mask, y);
     if (!computing(p))

@@ -49,6 +49,6 @@ case("IndexFillD", lambda x, kept, y: x.where(kept == 1, y), T(3), ROWS.double()
 case("MaskedScatter", torch.masked_scatter, T(4, 5), MASK, T(20))
 
 # Their outputs are full here. clients/torch/jit.py sees them shrink.
-case("NonZero", torch.nonzero, T(2, 3, low=1), blocked=False)
-case("NonZero", lambda x: x.nonzero().T, T(2, 3, low=1), transpose=True, blocked=False)
-case("MaskedSelect", torch.masked_select, T(2, 3), torch.ones(3).bool(), blocked=False)
+case("NonZero", torch.nonzero, T(2, 3, low=1))
+case("NonZero", lambda x: x.nonzero().T, T(2, 3, low=1), transpose=True)
+case("MaskedSelect", torch.masked_select, T(2, 3), torch.ones(3).bool())
