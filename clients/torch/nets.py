@@ -45,7 +45,7 @@ class Excitation(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         gate: Tensor = self.gate(x)
-        return x * gate
+        return x * gate + x.std((2, 3))[..., None, None]
 
 
 def mobilenet() -> nn.Module:

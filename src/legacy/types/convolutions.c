@@ -1,7 +1,5 @@
 #include "legacy/types/convolutions.h"
 
-#include "ops/convolution/convolution.h"
-
 /* Copies the items of the spatial axes. */
 static int_list spatial_items(plan *p, const int_list *list, int axes, int64_t *items)
 {
@@ -79,6 +77,43 @@ void correlate(plan *p, filtering how, const view *image, const view *features,
     const convolution terms = want_terms(p, how, image, filter, features);
     if (!refused(p))
         convolve_into_weight(p, &terms);
+}
+
+static void want_each_from(plan *p, const int_list *list, int64_t lowest)
+{
+    for (int64_t i = 0; i < list->count; i++)
+        want_range(p, list->name, list->items[i], lowest, INT32_MAX);
+}
+
+static bool want_patch_settings(plan *p, const view *x, const int_list *kernel,
+                                const convolution_settings *how)
+{
+    want_dtype(p, x, FLOATS);
+    want_rank(p, x, 4, 4);
+    want_count(p, kernel->name, kernel->count, 2, 2);
+    want_each_from(p, kernel, 1);
+    want_each_from(p, how->stride, 1);
+    want_each_from(p, how->dilation, 1);
+    want_each_from(p, how->padding, 0);
+    return !refused(p);
+}
+
+void patches_of_image(plan *p, const view *image, const int_list *kernel, convolution_settings how,
+                      const view *patches)
+{
+    if (want_patch_settings(p, image, kernel, &how))
+        op_im2col(p, image, kernel, how, patches);
+}
+
+void image_of_patches(plan *p, const view *patches, const int_list *size, const int_list *kernel,
+                      convolution_settings how, const view *image)
+{
+    want_count(p, size->name, size->count, 2, 2);
+    if (!want_patch_settings(p, patches, kernel, &how))
+        return;
+    const int64_t *shape = patches->shape;
+    patches = reshaped_input(p, patches, 3, (int64_t[]){shape[0], shape[1] * shape[2], shape[3]});
+    op_col2im(p, patches, size, kernel, how, image);
 }
 
 const view *depthwise(plan *p, const view *filter)

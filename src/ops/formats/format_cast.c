@@ -117,6 +117,7 @@ static void find_target_shape(plan *p, const view *source, int32_t format, int32
         return;
 
     const format_pair *packing = find_format_pair(source->format, format);
+    const format_pair *unpacking = find_format_pair(format, source->format);
     const bool is_image = source->format == ACL_FORMAT_NCHW || source->format == ACL_FORMAT_NCDHW;
     const bool leaves_nz = source->format == FORMAT_FRACTAL_NZ;
     if (packing && format == FORMAT_FRACTAL_NZ && is_image && width_type != source->dtype) {
@@ -125,9 +126,11 @@ static void find_target_shape(plan *p, const view *source, int32_t format, int32
                        format_name(p, source->format));
     } else if (packing) {
         find_blocking(p, packing, source, full_width(dtype_bits(width_type)), found);
+    } else if (unpacking && unpacking->axes && strlen(unpacking->axes) != (size_t)source->rank) {
+        plan_refuse_as(p, ACLNN_ERR_RUNTIME_ERROR, "%s lacks the rank of %s", describe(p, source),
+                       format_name(p, format));
     } else if (leaves_nz ? format == FORMAT_ND
-                         : find_format_pair(format, source->format) ||
-                               is_plain_copy(source->format, format)) {
+                         : unpacking || is_plain_copy(source->format, format)) {
         found->storage_rank = source->rank;
         memcpy(found->storage_shape, source->shape, (size_t)source->rank * sizeof *source->shape);
     } else {

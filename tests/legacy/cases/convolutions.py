@@ -44,3 +44,7 @@ for name, how, image, weight, features in (
     case(f"{name}BackpropInput", input_gradient, image, w, dy, **how)
     case(f"{name}BackpropFilter", filter_gradient, x, weight, dy, **how)
 case("DepthwiseConv2D", depthwise, T(2, 3, 7, 6), T(1, 6, 3, 2), T(6), **FLAT)
+case("Im2col", lambda x: F.unfold(x, (3, 2), (1, 2), (1, 0), (2, 1)), T(2, 3, 7, 6),
+     ksizes=[3, 2], dilations=[1, 2], pads=[1, 1, 0, 0], strides=[2, 1])  # fmt: skip
+case("Col2im", lambda x, size, **how: F.fold(x.flatten(1, 2), size, **how), T(2, 3, 6, 16), [7, 6],
+     kernel_size=[3, 2], dilation=[1, 2], padding=[1, 0], stride=[2, 1])  # fmt: skip
