@@ -66,7 +66,8 @@ def packed(layer: nn.Module, x: Tensor) -> Any:
         y, state = layer(pack_padded_sequence(x, LENGTHS, enforce_sorted=False))
         state = tree_map(Tensor.detach, state) if layer.bidirectional else state
     else:
-        y, state = layer(pack_padded_sequence(x.cpu(), LENGTHS, enforce_sorted=False).to(x.device))
+        on_cpu = pack_padded_sequence(x.cpu(), LENGTHS, enforce_sorted=False)
+        y, state = layer(on_cpu.to(device=x.device))
         y = y.to("cpu")
     return pad_packed_sequence(y)[0], state
 
@@ -124,7 +125,7 @@ def forms(precision: Precision) -> Iterator[tuple[str, nn.Module, Use]]:
 def refusal(work: Callable[[], Any]) -> str:
     try:
         work()
-        torch.npu.synchronize()
+        torch.accelerator.synchronize()
     except RuntimeError as error:
         return str(error)
     return "nothing was refused"
@@ -132,18 +133,18 @@ def refusal(work: Callable[[], Any]) -> str:
 
 def packed_output_gradient_is_refused() -> None:
     """As by the vendor's check, to which torch-npu passes the gradient in another shape."""
-    x = torch.randn(max(LENGTHS), len(LENGTHS), INPUTS).npu()
-    y, _ = packed(nn.LSTM(INPUTS, HIDDEN).npu(), x)
+    x = torch.randn(max(LENGTHS), len(LENGTHS), INPUTS).to("npu")
+    y, _ = packed(nn.LSTM(INPUTS, HIDDEN).to("npu"), x)
     assert "give that LSTM a padded tensor" in (text := refusal(y.sum().backward)), text
 
 
 def projection_is_refused_by_name() -> None:
-    x = torch.randn(4, 3, INPUTS).npu()
-    projecting = nn.LSTM(INPUTS, HIDDEN, proj_size=4).npu()
+    x = torch.randn(4, 3, INPUTS).to("npu")
+    projecting = nn.LSTM(INPUTS, HIDDEN, proj_size=4).to("npu")
     assert "proj_size" in (text := refusal(partial(projecting, x))), text
     layer = nn.LSTM(INPUTS, HIDDEN, **DEEP)
     expected = layer(x.cpu())[0]
-    torch.testing.assert_close(layer.npu()(x)[0].cpu(), expected)
+    torch.testing.assert_close(layer.to("npu")(x)[0].cpu(), expected)
 
 
 def measure() -> Iterator[Result]:
