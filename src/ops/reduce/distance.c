@@ -126,14 +126,11 @@ void op_cdist_backward(plan *p, const view *grad, const view *first, const view 
     want_distances(p, first, second, distances);
     want_same_shape(p, grad, distances);
     want_same_shape(p, out, first);
-    /* The saved distances may be rounded, and then no gap would equal the largest. */
-    leave_untouched(p, distances);
     for (int64_t row = 0; computing(p) && row < size_at(first, -2); row++) {
         arena mark = p->memory;
         const view *gaps = gaps_from_row(p, first, row, second);
-        const view *terms =
-            mapped(p, &formula_distance_gradient, row_as_column(p, grad, row), gaps,
-                   vector_norm(p, gaps, order, AXIS(gaps->rank - 1)), constant(p, order));
+        const view *terms = mapped(p, &formula_distance_gradient, row_as_column(p, grad, row), gaps,
+                                   row_as_column(p, distances, row), constant(p, order));
         op_sum_to(p, terms, view_narrow(p, out, out->rank - 2, row, 1));
         plan_rewind(p, mark);
     }

@@ -36,8 +36,9 @@ static inline real real_limit_norm(real x, real norm, real limit)
     return norm > limit ? x * (limit / (norm + 1e-7)) : x;
 }
 
+/* The distance is the saved one, as on a card. If that was rounded up, no gap is the largest. */
 static inline real real_distance_gradient(real grad, real gap, real distance, real order)
 {
-    real share = order == INFINITY ? fabs(gap) == distance : pow(fabs(gap) / distance, order - 1);
+    real share = order == INFINITY ? fabs(gap) >= distance : pow(fabs(gap) / distance, order - 1);
     return gap == 0 || distance == 0 || order == 0 ? 0 : grad * copysign(share, gap);
 }

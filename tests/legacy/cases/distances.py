@@ -14,7 +14,7 @@ def cdist_gradient(grad, x1, x2, _, p):
 generator = torch.Generator().manual_seed(0)
 grad, x1, x2 = torch.broadcast_tensors(
     *(
-        torch.randn(shape, generator=generator).double()
+        torch.randint(-60, 60, shape, generator=generator).double() / 32  # gaps are exact
         for shape in ((2, 3, 4, 1), (2, 3, 1, 5), (2, 1, 4, 5))
     )
 )

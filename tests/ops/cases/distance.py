@@ -50,6 +50,15 @@ case(
     T(2, 4, 7),
     T(2, 5, 7),
     T(of=lambda given: torch.cdist(given[1], given[2], given[4])),
-    vary(2.0, 1.0, 3.5, math.inf),
+    vary(2.0, 1.0, 3.5),
+)
+case(
+    "CdistBackward",
+    lambda grad, a, b, _, order: gradients(lambda a: torch.cdist(a, b, order), grad, a),
+    T(2, 4, 5),
+    T(of=lambda _: torch.randperm(56).view(2, 4, 7).double()),
+    T(of=lambda _: torch.randperm(70).view(2, 5, 7).double()),
+    T(of=lambda given: torch.cdist(given[1], given[2], given[4])),
+    math.inf,
 )
 case("Cdist", lambda a, b, *_: torch.cdist(a, b), T(4, 7), T(5, 7), 2.0, vary(2, Refused(0)))
