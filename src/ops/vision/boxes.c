@@ -25,21 +25,22 @@ static const view *split_sides(plan *p, const view *boxes, bool as_row, const vi
 }
 
 void op_overlap(plan *p, const view *boxes, const view *truths, const char *mode, float margin,
-                bool aligned, const view *out)
+                float shared_margin, bool aligned, const view *out)
 {
     int of_truth = want_choice(p, "mode", mode, "iou|iof");
     if (aligned)
         want_same_shape(p, truths, boxes);
     want_shape(p, out, 2, (int64_t[]){size_at(boxes, 0), aligned ? 1 : size_at(truths, 0)});
     const view *extra = constant(p, margin);
+    const view *shared = constant(p, shared_margin);
     const view *own[SIDES];
     const view *other[SIDES];
     const view *area = split_sides(p, boxes, false, extra, own);
     const view *true_area = split_sides(p, truths, !aligned, extra, other);
     const view *width =
-        mapped(p, &formula_shared_length, own[LEFT], own[RIGHT], other[LEFT], other[RIGHT], extra);
+        mapped(p, &formula_shared_length, own[LEFT], own[RIGHT], other[LEFT], other[RIGHT], shared);
     const view *height =
-        mapped(p, &formula_shared_length, own[TOP], own[BOTTOM], other[TOP], other[BOTTOM], extra);
+        mapped(p, &formula_shared_length, own[TOP], own[BOTTOM], other[TOP], other[BOTTOM], shared);
     map_as(p, &formula_overlap, DT_F32, out, width, height, area, true_area, constant(p, of_truth));
 }
 

@@ -38,6 +38,7 @@ case("Histogram", lambda x: x.histc(4, 0, 64), DISTINCT, bins=4, min=0.0, max=64
 
 case("ArgMaxV2", lambda x, axis: x.argmax(axis).int(), DISTINCT, 1)
 case("ArgMin", torch.argmin, DISTINCT, -1)
+case("SortV2", lambda x: x.sort(1, True).values, DISTINCT, axis=1, descending=True)
 case("Sort", lambda x: tuple(x.sort(1, True)), DISTINCT, axis=1, descending=True)
 case("TopKV2", lambda x, k: tuple(x.topk(k, 1, False)), DISTINCT, 2, dim=1, largest=False)
 STEPS = torch.arange(5).double()

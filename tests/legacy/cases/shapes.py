@@ -16,6 +16,7 @@ def pad_gradient(dy, pads, mode):
 case("Fill", lambda dims, value: value.expand(dims), [3, 4], 1.5)
 case("Fill", lambda dims, value: value[0], [1], T(1))
 case("OnesLike", torch.ones_like, X, in_place={0: 0})
+case("NPUAllocFloatStatus", lambda: torch.zeros(8).double())
 case("ZerosLike", torch.zeros_like, X)
 case("Range", lambda *ends: torch.arange(*map(float, ends)).double(), 1.0, 4.0, 0.5)
 case("Range", torch.arange, 9, 2, -2, dtypes=[torch.int64])
