@@ -22,9 +22,10 @@ for p in (0.0, 0.5, 1.0, 2.0, -1.0):
     distances = (x1 - x2).norm(math.inf if p == -1 else p, -1, keepdim=True).expand_as(grad)
     case("CdistGrad", cdist_gradient, grad, x1, x2, distances, p=p)
 case("CdistGrad", lambda *_: torch.zeros(3, 5).double(), *[T(3, 0, 5)] * 4, p=2.0)
+shared = x1[:1].expand_as(x1)
 case(
     "CdistGrad",
     lambda *inputs, p: cdist_gradient(*inputs, p)[0].sum(0),
-    *(grad, x1[:1].expand_as(x1), x2, distances),
+    *(grad, shared, x2, (shared - x2).norm(1.5, -1, keepdim=True).expand_as(grad)),
     p=1.5,
 )
