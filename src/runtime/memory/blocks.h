@@ -18,6 +18,7 @@ struct block {
 
     /* For mappings. */
     struct physical_memory *physical;
+    bool maps_host_memory;
     int host_protection;
     size_t run_before; /* bytes of neighbouring mappings, as of `run_version` */
     size_t run_after;

@@ -193,7 +193,7 @@ aclError aclrtPointerGetAttributes(const void *ptr, aclrtPtrAttributes *attribut
     *attributes = (aclrtPtrAttributes){.location.type = ACL_MEM_LOCATION_TYPE_UNREGISTERED};
     if (!block || !block->live)
         return ACL_SUCCESS;
-    bool on_device = is_device_address(ptr);
+    bool on_device = is_device_address(ptr) && !block_at(ptr)->maps_host_memory;
     attributes->location.type =
         on_device ? ACL_MEM_LOCATION_TYPE_DEVICE : ACL_MEM_LOCATION_TYPE_HOST;
     attributes->location.id = on_device ? (uint32_t)block->device : 0;

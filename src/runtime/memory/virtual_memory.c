@@ -302,8 +302,8 @@ aclError aclrtMapMem(void *virPtr, size_t size, size_t offset, aclrtDrvMemHandle
     mapping->physical = memory;
     memory->references++;
     memory->was_mapped = true;
-    if (is_on_host(memory->properties.location) &&
-        !grant_host_access(&call, mapping, PROT_READ | PROT_WRITE))
+    mapping->maps_host_memory = is_on_host(memory->properties.location);
+    if (mapping->maps_host_memory && !grant_host_access(&call, mapping, PROT_READ | PROT_WRITE))
         return refusal();
     return ACL_SUCCESS;
 }

@@ -306,6 +306,20 @@ SCENARIO(physical_memory_keeps_its_contents_wherever_it_is_mapped)
     CHECK(byte_at(range + 4 * MIB + 1) == 4);
 }
 
+SCENARIO(a_mapping_is_located_where_its_memory_is)
+{
+    const aclrtPhysicalMemProp on_host = {.memAttr = ACL_DDR_MEM_HUGE,
+                                          .location.type = ACL_MEM_LOCATION_TYPE_HOST};
+    start();
+    char *range = reserve(4 * MIB);
+    aclrtDrvMemHandle handle = NULL;
+    OK(aclrtMallocPhysical(&handle, 2 * MIB, &on_host, 0));
+    OK(aclrtMapMem(range, 2 * MIB, 0, handle, 0));
+    OK(aclrtMapMem(range + 2 * MIB, 2 * MIB, 0, physical(2 * MIB), 0));
+    CHECK(location_of(range + 2 * MIB - 1) == ACL_MEM_LOCATION_TYPE_HOST);
+    CHECK(location_of(range + 2 * MIB) == ACL_MEM_LOCATION_TYPE_DEVICE);
+}
+
 SCENARIO(bad_mappings, "out-of-bounds")
 {
     void *pointer = NULL;
