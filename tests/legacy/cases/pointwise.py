@@ -36,11 +36,37 @@ for name in ("Select", "SelectV2"):
     case(name, torch.where, MASK, T(3, 5), T(3, 5))
 case("MaskedFill", torch.masked_fill, T(2, 3, 5), MASK, -7.0)
 
-for name in "Abs Neg Sign Square Ceil Floor Trunc Round Exp Expm1 Erf Erfc".split():
+for name in [
+    "Abs",
+    "Neg",
+    "Sign",
+    "Square",
+    "Ceil",
+    "Floor",
+    "Trunc",
+    "Round",
+    "Exp",
+    "Expm1",
+    "Erf",
+    "Erfc",
+]:
     case(name, getattr(torch, name.lower()), T(3, 5))
-for name in "Sin Cos Tan Sinh Cosh Tanh Asin Acos Atan Asinh Atanh Erfinv".split():
+for name in [
+    "Sin",
+    "Cos",
+    "Tan",
+    "Sinh",
+    "Cosh",
+    "Tanh",
+    "Asin",
+    "Acos",
+    "Atan",
+    "Asinh",
+    "Atanh",
+    "Erfinv",
+]:
     case(name, getattr(torch, name.lower()), T(3, 5, low=-0.9, high=0.9))
-for name in "Sqrt Rsqrt Reciprocal Log Log1p Acosh".split():
+for name in ["Sqrt", "Rsqrt", "Reciprocal", "Log", "Log1p", "Acosh"]:
     case(name, getattr(torch, name.lower()), T(3, 5, low=1.1, high=9))
 case("Log", lambda x: x.log2(), T(5, low=0.1), base=2.0)
 case("Log", lambda x: x.log10(), T(5, low=0.1), base=10.0)
