@@ -61,6 +61,7 @@ def untimed_workloads(short: bool) -> list[Workload]:
         chosen += [
             Workload("models"),
             Workload("encoders"),
+            Workload("jit"),
             Workload("between_devices"),
             Workload("compiled"),
             Workload("profiler"),

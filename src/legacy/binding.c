@@ -214,7 +214,7 @@ static const view_list *take_list(reader *from, int position, int later, unsigne
     const int count = left > 0 ? left : 0;
     const view **items = plan_allocate(p, count, sizeof(const view *));
     const char *name = from->work->info->parameters[position].name;
-    if (count == 0)
+    if (count == 0 && !(from->work->info->parameters[position].flags & PARAMETER_OPTIONAL))
         plan_refuse(p, "%s is missing", name);
     for (int member = 0; member < count && !refused(p); member++)
         items[member] = take_tensor(from, position, member, traits);

@@ -34,7 +34,7 @@ void pad_in_mode(plan *p, const view *x, const int_list *pads, const char *mode,
     if (!is_constant)
         want_rank(p, x, UNPADDED_AXES + 1, UNPADDED_AXES + 3);
     const int_list amounts = last_axis_first(p, x, pads, is_constant ? 0 : UNPADDED_AXES);
-    if (refused(p))
+    if (refused(p) || (!is_given(x) && !is_given(y)))
         return;
     if (is_constant)
         op_constant_pad(p, x, &amounts, value, y);
@@ -46,7 +46,7 @@ void pad_gradient(plan *p, const view *dy, const int_list *pads, const char *mod
 {
     want_rank(p, dx, UNPADDED_AXES + 1, UNPADDED_AXES + 3);
     const int_list amounts = last_axis_first(p, dx, pads, UNPADDED_AXES);
-    if (!refused(p))
+    if (!refused(p) && (is_given(dy) || is_given(dx)))
         op_pad_backward(p, mode_named(mode), dx->rank - UNPADDED_AXES, dy,
                         temporary_like(p, dx->dtype, dx), &amounts, dx);
 }

@@ -39,6 +39,7 @@ case(
 case("ScatterElements", lambda x, i, u: x.scatter(1, i, u), T(2, 4), PICKS, T(2, 3), axis=1)
 case("ScatterElements", lambda x, i, u: x.scatter_add(0, i, u), T(4), ROWS, T(3), reduction="add")
 case("ScatterNdUpdate", lambda x, i, u: x.put(i, u), T(5), PICKS[0, :, None], T(3))
+case("ScatterNdAdd", lambda x, i, u: x.put(i, u, True), T(5), ROWS[:, None], T(3))
 case(
     "InplaceIndexAdd",
     lambda x, i, updates, alpha: x.index_add(1, i, updates * alpha),

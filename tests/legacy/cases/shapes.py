@@ -21,6 +21,9 @@ case("ZerosLike", torch.zeros_like, X)
 case("Range", lambda *ends: torch.arange(*map(float, ends)).double(), 1.0, 4.0, 0.5)
 case("Range", torch.arange, 9, 2, -2, dtypes=[torch.int64])
 case("LinSpace", lambda a, b, count: torch.linspace(a, b, count).double(), 1.0, 4.0, 5)
+case(
+    "LogSpaceD", lambda _: 2 ** torch.arange(3.0).double(), T(3), start=0, end=2, steps=3, base=2.0
+)
 case("Eye", lambda: torch.eye(3, 4).double(), num_rows=3, num_columns=4)
 case(
     "OneHot",
@@ -30,6 +33,7 @@ case(
 )
 
 case("ConcatD", lambda *x: torch.cat(x, 1), X, T(2, 1, 5), X, N=3, concat_dim=1)
+case("ConcatD", lambda: torch.empty(0, 3).double(), N=0, concat_dim=1)
 case("Pack", lambda *x: torch.stack(x, -1), X, X, N=2, axis=-1)
 case("ReverseV2", torch.flip, X, [0, -1])
 case("Tile", torch.tile, X, [2, 1, 3])
