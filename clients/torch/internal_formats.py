@@ -55,7 +55,7 @@ def nets_agree(precision: str) -> Result:
             theirs = step(net.train(mode == "train"), shape, "cpu", "float32")
             try:
                 ours = step(net, shape, "npu", precision)
-                torch.npu.synchronize()
+                torch_npu.npu.synchronize()
                 errors = [(a - b).norm() / b.norm() for a, b in zip(ours, theirs, strict=False)]
                 assert all(error <= TOLERANCES[precision] for error in errors), errors
             except (AssertionError, RuntimeError) as error:

@@ -20,9 +20,9 @@ static convolution want_terms(plan *p, filtering how, const view *image, const v
     const int_list strides = spatial_items(p, how.strides, how.axes, (int64_t[SLIDING_AXES]){0});
     const int_list dilations = spatial_items(p, how.dilations, how.axes, (int64_t[]){1, 1, 1});
     want_rank(p, image, how.axes + 2, how.axes + 2);
-    want_dtype(p, image, FLOATS);
-    want_dtype(p, filter, FLOATS);
-    want_dtype(p, features, FLOATS);
+    want_dtype(p, image, HALVES | ONLY(DT_F32));
+    want_dtype(p, filter, HALVES | ONLY(DT_F32));
+    want_dtype(p, features, HALVES | ONLY(DT_F32));
     want_range(p, "groups", how.groups, 1, INT32_MAX);
     want_count(p, "pads", how.pads->count, (int64_t)2 * how.axes, (int64_t)2 * how.axes);
     int64_t before[SLIDING_AXES] = {0};
@@ -88,7 +88,7 @@ static void want_each_from(plan *p, const int_list *list, int64_t lowest)
 static bool want_patch_settings(plan *p, const view *x, const int_list *kernel,
                                 const convolution_settings *how)
 {
-    want_dtype(p, x, FLOATS);
+    want_dtype(p, x, HALVES | ONLY(DT_F32));
     want_rank(p, x, 4, 4);
     want_count(p, kernel->name, kernel->count, 2, 2);
     want_each_from(p, kernel, 1);

@@ -4,7 +4,7 @@
 
 static bool want_image(plan *p, const view *x, int lowest_rank, int highest_rank)
 {
-    want_dtype(p, x, FLOATS | ONLY(DT_F64) | INTEGRAL);
+    want_dtype(p, x, FLOATS | INTEGRAL);
     want_rank(p, x, lowest_rank, highest_rank);
     return !refused(p);
 }
