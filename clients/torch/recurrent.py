@@ -66,8 +66,8 @@ def packed(layer: nn.Module, x: Tensor) -> Any:
         y, state = layer(pack_padded_sequence(x, LENGTHS, enforce_sorted=False))
         state = tree_map(Tensor.detach, state) if layer.bidirectional else state
     else:
-        on_cpu = pack_padded_sequence(x.cpu(), LENGTHS, enforce_sorted=False)
-        y, state = layer(on_cpu.to(device=x.device))
+        on_cpu: Any = pack_padded_sequence(x.cpu(), LENGTHS, enforce_sorted=False)
+        y, state = layer(on_cpu.to(x.device))
         y = y.to("cpu")
     return pad_packed_sequence(y)[0], state
 
