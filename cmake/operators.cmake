@@ -19,7 +19,7 @@ add_custom_command(OUTPUT ${entry_sources} ${argument_headers} "${ACLSHIM_GENERA
     COMMENT "Generating the operators' entry points" VERBATIM)
 set_source_files_properties("${out}/missing.c" PROPERTIES COMPILE_OPTIONS "-O0;-fno-sanitize=all")
 
-file(GLOB legacy_tables CONFIGURE_DEPENDS src/legacy/types/*.tsv)
+file(GLOB legacy_tables CONFIGURE_DEPENDS src/legacy/rows/*.tsv)
 list(TRANSFORM legacy_tables REPLACE ".*/([^/]+)\\.tsv" "${out}/legacy/\\1.c"
     OUTPUT_VARIABLE legacy_sources)
 list(APPEND legacy_sources "${out}/legacy/all_types.c")

@@ -1,4 +1,4 @@
-"""Writes the legacy operators' tables and calls from the rows in src/legacy/types.
+"""Writes the legacy operators' tables and calls from the rows in src/legacy/rows.
 
 docs/adding-an-operator.md describes the rows.
 
@@ -13,7 +13,7 @@ from pathlib import Path
 
 from output import write_if_changed
 
-TYPES = Path(__file__).parents[1] / "legacy" / "types"
+TABLES = Path(__file__).parents[1] / "legacy" / "rows"
 ROW = re.compile(r"^[^#\s].*(\n[ \t].*)*", re.MULTILINE)
 PARTS = re.compile(
     r"(?P<name>\w+)\s+\((?P<inputs>[^;)]*);?(?P<attributes>[^)]*)\)\s*->\s*"
@@ -124,7 +124,7 @@ def parse_row(path: Path, line: int, text: str) -> Row:
 
 def read_rows() -> dict[str, Row]:
     rows: dict[str, Row] = {}
-    for path in sorted(TYPES.glob("*.tsv")):
+    for path in sorted(TABLES.glob("*.tsv")):
         text = path.read_text(encoding="utf-8")
         for written in ROW.finditer(text):
             line = text.count("\n", 0, written.start()) + 1
@@ -248,7 +248,7 @@ def summary(row: Row) -> dict[str, list[str]]:
 
 def main(directory: Path, summary_path: Path) -> None:
     rows = read_rows()
-    for path in TYPES.glob("*.tsv"):
+    for path in TABLES.glob("*.tsv"):
         includes = re.findall(r"^#include .*", path.read_text(encoding="utf-8"), re.MULTILINE)
         own = [definition(row) for row in rows.values() if row.path == path]
         write_if_changed(directory / f"{path.stem}.c", "\n".join([PREAMBLE, *includes, *own]))
