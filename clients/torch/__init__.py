@@ -17,7 +17,13 @@ from benchmarks.harness import Result
 from clients import workshop
 from clients.torch.workload import RESULTS_VARIABLE, all_of
 
-REQUIREMENTS = [workshop.CPU_TORCH, "torch-npu==2.13.0", "transformers==5.27.*", "expecttest"]
+REQUIREMENTS = [
+    workshop.CPU_TORCH,
+    "torch-npu==2.13.0",
+    "transformers==5.27.*",
+    "accelerate==1.16.*",
+    "expecttest",
+]
 MISTAKES = sorted((Path(__file__).parent / "mistakes").glob("*.py"))
 
 PYTHON_VARIABLE = "CLIENTS_TORCH_PYTHON"  # an interpreter that has another release of torch-npu
