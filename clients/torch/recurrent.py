@@ -72,14 +72,6 @@ def packed(layer: nn.Module, x: Tensor) -> Any:
     return pad_packed_sequence(y)[0], state
 
 
-def packed_without_output_gradient(layer: nn.Module, x: Tensor) -> Any:
-    y, state = packed(layer, x)
-    return y.detach(), state
-
-
-PACKED = (packed, packed_without_output_gradient)
-
-
 def run(layer: nn.Module, use: Use, precision: Precision, device: str) -> list[Tensor]:
     """Both devices start from values that the dtype holds."""
     generator = torch.Generator().manual_seed(0)
@@ -95,14 +87,13 @@ def run(layer: nn.Module, use: Use, precision: Precision, device: str) -> list[T
         results = tree_leaves(use(layer, x))
     if flowing := [y for y in results if y.requires_grad]:
         flows = [draw(*y.shape).to(y) for y in flowing]
-        sources = [*layer.parameters()] if use in PACKED else [x, *layer.parameters()]
+        sources = [*layer.parameters()] if use is packed else [x, *layer.parameters()]
         results += torch.autograd.grad(flowing, sources, flows)
     return [result.detach().cpu().float() for result in results]
 
 
 def forms(precision: Precision) -> Iterator[tuple[str, nn.Module, Use]]:
     torch.manual_seed(0)
-    has_aclnn_form = precision.dtype != torch.bfloat16 and not precision.autocast
     for kind in (nn.LSTM, nn.GRU, nn.RNN):
         name, layer = kind.__name__, partial(kind, INPUTS, HIDDEN)
         yield name, layer(batch_first=True), with_state
@@ -114,9 +105,7 @@ def forms(precision: Precision) -> Iterator[tuple[str, nn.Module, Use]]:
         yield f"deep {name} inference", layer(**DEEP), inference
         for layers, both in itertools.product((1, 2), (False, True)):
             title = f"packed {name} of {layers} layers{', bidirectional' * both}"
-            is_refused = has_aclnn_form and (kind, layers, both) == (nn.LSTM, 1, False)
-            use = packed_without_output_gradient if is_refused else packed
-            yield title, layer(num_layers=layers, bidirectional=both), use
+            yield title, layer(num_layers=layers, bidirectional=both), packed
     for cell in (nn.LSTMCell, nn.GRUCell, nn.RNNCell):
         yield cell.__name__, cell(INPUTS, HIDDEN), two_steps
         yield f"{cell.__name__} without biases", cell(INPUTS, HIDDEN, bias=False), two_steps
@@ -129,13 +118,6 @@ def refusal(work: Callable[[], Any]) -> str:
     except RuntimeError as error:
         return str(error)
     return "nothing was refused"
-
-
-def packed_output_gradient_is_refused() -> None:
-    """As by the vendor's check, to which torch-npu passes the gradient in another shape."""
-    x = torch.randn(max(LENGTHS), len(LENGTHS), INPUTS).to("npu")
-    y, _ = packed(nn.LSTM(INPUTS, HIDDEN).to("npu"), x)
-    assert "give that LSTM a padded tensor" in (text := refusal(y.sum().backward)), text
 
 
 def projection_is_refused_by_name() -> None:
@@ -154,8 +136,7 @@ def measure() -> Iterator[Result]:
         }
         title = f"recurrent layers match the CPU: {precision.name}"
         yield agreement(title, programs, of_largest=precision.tolerance)
-    refusals = [packed_output_gradient_is_refused, projection_is_refused_by_name]
-    yield run_checks("recurrent layers: refusals", refusals)
+    yield run_checks("recurrent layers: refusals", [projection_is_refused_by_name])
 
 
 if __name__ == "__main__":

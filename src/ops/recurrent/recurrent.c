@@ -236,14 +236,12 @@ static void recur_backward(plan *p, const recurrence *net)
     const bool_list *wanted = call->output_mask;
     sizes size = want_network(p, net);
     want_history(p, net, &size);
-    if (call->batch_sizes && call->dy && call->dy->rank == 3) {
-        plan_refuse(p,
-                    "%s has rank 3, but with batch sizes a 910B takes [time * batch, features]; "
-                    "torch-npu passes this for the gradient of a packed LSTM's output, so give "
-                    "that LSTM a padded tensor",
-                    describe(p, call->dy));
-    }
-    want_like_input(p, net, &size, call->dy);
+    /* The vendor's published check wants it flat like the input, but torch-npu passes it so. */
+    if (call->batch_sizes && call->dy && call->dy->rank == 3)
+        want_shape(p, call->dy, 3,
+                   (int64_t[]){size.steps, size.batch, size.directions * size.hidden});
+    else
+        want_like_input(p, net, &size, call->dy);
     want_states(p, &size, (recurrent_states){{call->dh, call->dc}});
     want_same_shape(p, call->dx_out, call->input);
     want_states(p, &size, (recurrent_states){{call->dh_prev_out, call->dc_prev_out}});
