@@ -230,7 +230,11 @@ SCENARIO(registration_pins_ordinary_memory)
     start();
     CHECK(location_of(host) == ACL_MEM_LOCATION_TYPE_UNREGISTERED);
     CHECK(location_of(device_bytes(8, 0) + 3) == ACL_MEM_LOCATION_TYPE_DEVICE);
-    CHECK(aclrtHostRegisterV2(host + 64, 4096, ACL_HOST_REG_PINNED) != 0);
+    CHECK(aclrtHostRegisterV2(host + 64, 4096, ACL_HOST_REG_MAPPED) != 0);
+    OK(aclrtHostRegisterV2(host + 64, 80, ACL_HOST_REG_PINNED));
+    CHECK(location_of(host + 143) == ACL_MEM_LOCATION_TYPE_HOST);
+    CHECK(location_of(host + 63) == ACL_MEM_LOCATION_TYPE_UNREGISTERED);
+    OK(aclrtHostUnregister(host + 64));
     CHECK(aclrtHostRegisterV2(pinned_bytes(8, 0), 8, ACL_HOST_REG_PINNED) != 0);
     OK(aclrtHostRegisterV2(host, 8192, ACL_HOST_REG_PINNED));
     CHECK(location_of(host + 8191) == ACL_MEM_LOCATION_TYPE_HOST);
