@@ -11,6 +11,7 @@ import argparse
 import csv
 import json
 import sys
+import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -23,6 +24,8 @@ CORE = "HOST_CPU (aclshim)"
 # Above every real process id, since the viewer also shows the program's own.
 MARKS_PID = 1 << 30
 FIRST_DEVICE_PID = MARKS_PID + 1
+# torch-npu looks for the tables every 0.1 s, and gives up on its trace if this program ends first.
+LINGER_SECONDS = 0.7
 
 
 def microseconds(nanoseconds: int) -> str:
@@ -167,6 +170,8 @@ def main() -> None:
             export(profile)
         except (OSError, ValueError, KeyError) as error:
             sys.exit(f"msprof: cannot export {profile}: {error}")
+    if args.export:
+        time.sleep(LINGER_SECONDS)
 
 
 if __name__ == "__main__":
