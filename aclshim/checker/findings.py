@@ -31,6 +31,7 @@ KINDS = (
     "no-context",
     "non-contiguous",
     "non-finite",
+    "collective-mismatch",
     "nz-misuse",
     "out-of-bounds",
     "pipe-race",

@@ -47,6 +47,7 @@ typedef enum finding_kind {
     FINDING_REFUSED,
     FINDING_USE_AFTER_RESET,
     FINDING_NON_FINITE,
+    FINDING_COLLECTIVE_MISMATCH,
     FINDING_KINDS
 } finding_kind;
 

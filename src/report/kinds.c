@@ -132,6 +132,10 @@ const kind_text kind_texts[FINDING_KINDS] = {
                             "there is no error, and the value spreads through later results",
                             "scale the inputs or use a wider type (float16 ends at 65504); keep "
                             "divisors, logarithms and roots inside their domains"},
+    [FINDING_COLLECTIVE_MISMATCH] =
+        {"collective-mismatch", SEVERITY_ERROR,
+         "the job hangs until HCCL_EXEC_TIMEOUT, half an hour by default, or gets wrong data",
+         "make the same calls on every rank, in the same order and with the same sizes"},
     [FINDING_REFUSED] = {"refused", SEVERITY_WARNING, "the call fails, and the program may go on",
                          "check the status of the call; aclGetRecentErrMsg gives this sentence"},
 };

@@ -64,6 +64,8 @@ static const char *const kind_names[HANDLE_KINDS] = {
     [HANDLE_PROFILER_CONFIG] = "aclprofConfig",
     [HANDLE_PROFILER_STAMP] = "profiler stamp",
     [HANDLE_PROFILER_STEP] = "aclprofStepInfo",
+    [HANDLE_KERNEL_PROGRAM] = "aclrtcProg",
+    [HANDLE_COMMUNICATOR] = "HcclComm",
 };
 
 const char *handle_kind_name(handle_kind kind)

@@ -33,13 +33,11 @@ typedef struct bytes {
 } bytes;
 
 typedef struct program {
-    struct program *next;
     bytes request; /* records for aclshim/ascendc/_rtc.py: a letter, a text and a NUL each */
     bytes image;
     bytes log;
 } program;
 
-static program *programs;
 static char launcher[PATH_MAX];
 
 /* The name that this library was loaded by may be relative, and the program may move. */
@@ -77,19 +75,11 @@ static aclError add_record(const api_call *call, bytes *request, char kind, cons
     return refuse(call, OUT_OF_MEMORY, "the host has no memory left for %s", argument);
 }
 
-/* With `retires`, it is then no longer live. */
-static program *require_program(const api_call *call, aclrtcProg handle, bool retires)
+static program *require_program(const api_call *call, aclrtcProg handle)
 {
     lock_acquire();
-    program **link = &programs;
-    while (*link && *link != handle)
-        link = &(*link)->next;
-    program *found = *link;
-    if (found && retires)
-        *link = found->next;
+    program *found = handle_require(call, handle, HANDLE_KERNEL_PROGRAM, "prog", INVALID_PROGRAM);
     lock_release();
-    if (!found)
-        refuse(call, INVALID_PROGRAM, "prog, %p, is no live program", handle);
     return found;
 }
 
@@ -124,10 +114,11 @@ aclError aclrtcCreateProg(aclrtcProg *prog, const char *src, const char *name, i
         return refusal();
     }
     lock_acquire();
-    self->next = programs;
-    *prog = programs = self;
+    *prog = handle_create(&call, HANDLE_KERNEL_PROGRAM, self);
     lock_release();
-    return ACL_SUCCESS;
+    if (!*prog)
+        free_program(self);
+    return *prog ? ACL_SUCCESS : OUT_OF_MEMORY;
 }
 
 aclError aclrtcDestroyProg(aclrtcProg *prog)
@@ -135,7 +126,9 @@ aclError aclrtcDestroyProg(aclrtcProg *prog)
     const api_call call = THIS_CALL;
     if (!prog)
         return refuse(&call, INVALID_INPUT, "prog is null");
-    program *self = require_program(&call, *prog, true);
+    lock_acquire();
+    program *self = handle_destroy(&call, *prog, HANDLE_KERNEL_PROGRAM, "prog", INVALID_PROGRAM);
+    lock_release();
     if (!self)
         return refusal();
     free_program(self);
@@ -146,7 +139,7 @@ aclError aclrtcDestroyProg(aclrtcProg *prog)
 aclError aclrtcAddNameExpr(aclrtcProg prog, const char *nameExpression)
 {
     const api_call call = THIS_CALL;
-    program *self = require_program(&call, prog, false);
+    program *self = require_program(&call, prog);
     if (!self)
         return refusal();
     if (self->image.size)
@@ -158,7 +151,7 @@ aclError aclrtcAddNameExpr(aclrtcProg prog, const char *nameExpression)
 aclError aclrtcGetLoweredName(aclrtcProg prog, const char *nameExpression, const char **loweredName)
 {
     const api_call call = THIS_CALL;
-    const program *self = require_program(&call, prog, false);
+    const program *self = require_program(&call, prog);
     if (!self)
         return refusal();
     if (!nameExpression || !loweredName)
@@ -227,7 +220,7 @@ static aclError compile(const api_call *call, program *self)
 aclError aclrtcCompileProg(aclrtcProg prog, int numOptions, const char **options)
 {
     const api_call call = THIS_CALL;
-    program *self = require_program(&call, prog, false);
+    program *self = require_program(&call, prog);
     if (!self)
         return refusal();
     if (numOptions < 0 || (numOptions > 0 && !options))
@@ -248,7 +241,7 @@ aclError aclrtcCompileProg(aclrtcProg prog, int numOptions, const char **options
 /* Either the size or the bytes. The log's include a NUL. */
 static aclError give(const api_call *call, aclrtcProg prog, bool log, size_t *size, char *data)
 {
-    const program *self = require_program(call, prog, false);
+    const program *self = require_program(call, prog);
     if (!self)
         return refusal();
     if (!size && !data)
