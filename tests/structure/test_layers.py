@@ -15,10 +15,10 @@ LAYERS = (
     *("base", "chip", "report", "abi", "kernels"),
     *("runtime", *(f"runtime/{part}" for part in RUNTIME_PARTS)),
     *("tensor", "cores", "cores/vector", "cores/library", "cores/cube", "cores/matmul"),
-    *("ops/primitives", "ops"),
+    *("hccl/link", "hccl", "ops/primitives", "ops"),
 )
 # Nothing else includes these: the checker, the front doors, and a program.
-LEAVES = ("check", "atb", "legacy", "hccl", "profiling", "python", "npu_smi")
+LEAVES = ("check", "atb", "legacy", "profiling", "python", "npu_smi")
 MOST_FILES = 42
 # Each of these also declares what other files of its folder define.
 SHARED_HEADERS = {
@@ -137,7 +137,7 @@ def including(path, header):
         (wrong_way_includes, including("runtime/device/a.c", "runtime/stream/b.h")),
         (wrong_way_includes, including("cores/a.c", "cores/vector/simd/b.h")),
         (wrong_way_includes, including("ops/fill/a.tsv", "check/b.h")),
-        (wrong_way_includes, including("hccl/a.c", "atb/b.h")),
+        (wrong_way_includes, including("legacy/a.c", "atb/b.h")),
         (
             circle_of_folders,
             including("ops/fill/a.tsv", "ops/shape/b.h")
