@@ -10,8 +10,8 @@
 
 #include "ascendc/kernel_operator/abi.h"
 #include "ascendc/kernel_operator/target.h"
+#include "base/fibre.h"
 #include "base/rounding.h"
-#include "cores/fibre.h"
 #include "kernels/dtype.h"
 #include "report/finding.h"
 #include "runtime/task.h"

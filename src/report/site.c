@@ -102,8 +102,9 @@ static module_role role_of_caller(uintptr_t address)
  * could deadlock. They do not queue work there. */
 static bool queues_work(const char *function)
 {
-    static const char *const prefixes[] = {"aclnn", "aclrtMemcpy", "aclrtMemset", "aclmdlRIExec",
-                                           "aclopCompileAndExecute"};
+    static const char *const prefixes[] = {
+        "aclnn",   "aclrtMemcpy", "aclrtMemset", "aclmdlRIExec", "aclopCompileAndExecute",
+        "HcclAll", "HcclB",       "HcclRe",      "HcclScatter",  "HcclSend"};
     for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes; i++) {
         if (strncmp(function, prefixes[i], strlen(prefixes[i])) == 0) {
             return true;

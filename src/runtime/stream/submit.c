@@ -12,6 +12,7 @@
 typedef struct task_run {
     LIST_ENTRY(task_run) neighbours;
     const task *work;
+    const task *inner;
     int32_t thread;
     int32_t code;
     char *text;
@@ -30,7 +31,7 @@ static task_run *run_of(const task *work)
 {
     task_run *found = NULL;
     for (task_run *run = LIST_FIRST(&runs); run; run = LIST_NEXT(run, neighbours)) {
-        if (run->work == work && (!found || run->thread == thread_id()))
+        if ((run->work == work || run->inner == work) && (!found || run->thread == thread_id()))
             found = run;
     }
     return found;
@@ -61,9 +62,9 @@ char *resolve_range(task *work, const operand *range)
 }
 
 /* False if it faulted. */
-static inline bool run_task(struct stream *stream, struct job *job)
+static inline bool run_task(struct stream *stream, struct job *job, const task *inner)
 {
-    task_run run = {.work = job->work, .thread = stream->runner};
+    task_run run = {.work = job->work, .inner = inner, .thread = stream->runner};
     memory_hold hold;
     LIST_INSERT_HEAD(&runs, &run, neighbours);
     memory_hold_begin(&hold);
@@ -82,7 +83,7 @@ static inline bool run_task(struct stream *stream, struct job *job)
 
 static bool step_task(struct stream *stream, struct job *job)
 {
-    run_task(stream, job);
+    run_task(stream, job, NULL);
     return true;
 }
 
@@ -121,7 +122,7 @@ static bool step_waiting_task(struct stream *stream, struct job *job)
     if (!work->awaits)
         memory_claim_begin(&self->claim, &work->base);
     work->awaits = NULL;
-    if (run_task(stream, job) && work->awaits) {
+    if (run_task(stream, job, work->inner) && work->awaits) {
         if (watch_begin(&self->watcher, work->descriptor, work->deadline))
             return false;
         stream_fault(stream, job, ACL_ERROR_RT_RESOURCE_ALLOC_FAIL,

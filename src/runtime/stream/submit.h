@@ -30,6 +30,7 @@ typedef struct waiting_task {
     const char *awaits; /* for messages, such as "rank 3"; NULL whenever `run` is called */
     int descriptor;     /* -1 for none */
     int64_t deadline;   /* on clock_now's clock; 0 for never */
+    task *inner;        /* optional: a task that this one runs, whose faults are its own */
     /* Optional. The wait is given up, as by aclrtStreamAbort: nothing may touch the operands once
      * this returns. The lock is held, so it must not queue, or wait for whoever may take that. */
     void (*cancel)(struct waiting_task *self);

@@ -1,4 +1,4 @@
-#include "cores/fibre.h"
+#include "base/fibre.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>

@@ -1,6 +1,6 @@
-/* A stack of its own for each simulated core, so that it can wait for the others. */
-#ifndef ACLSHIM_CORES_FIBRE_H
-#define ACLSHIM_CORES_FIBRE_H
+/* A stack of its own for a simulated core or a task, so that it can wait midway. */
+#ifndef ACLSHIM_BASE_FIBRE_H
+#define ACLSHIM_BASE_FIBRE_H
 
 #include <stdbool.h>
 #include <stddef.h>
