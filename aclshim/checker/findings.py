@@ -14,6 +14,7 @@ from aclshim.checker.inbox import Inbox
 
 FORMAT_VERSION = 1
 KINDS = (
+    "collective-mismatch",
     "cross-stream-race",
     "deadlock",
     "double-destroy",
@@ -31,7 +32,6 @@ KINDS = (
     "no-context",
     "non-contiguous",
     "non-finite",
-    "collective-mismatch",
     "nz-misuse",
     "out-of-bounds",
     "pipe-race",
@@ -76,6 +76,7 @@ class Finding:
     file: str | None
     line: int
     suppressed: bool = False
+    ranks: set[int] = field(default_factory=set)  # as their launcher numbers them
     _counts: dict[Hashable, int] = field(default_factory=dict, repr=False)
 
     @classmethod
@@ -103,10 +104,16 @@ class Finding:
     def note_count(self, record: Record) -> None:
         """A process repeats its line with a running total."""
         self._counts[record["pid"], record["id"]] = record["count"]
+        self.ranks.update(record.get("ranks", ()))
+
+    @property
+    def totals(self) -> Record:
+        """The fields that grow with each process that has the finding."""
+        return {"count": self.count} | ({"ranks": sorted(self.ranks)} if self.ranks else {})
 
     def to_json(self) -> str:
         fields = {name: value for name, value in self.record.items() if name not in ("id", "text")}
-        return json.dumps(fields | {"severity": self.severity, "count": self.count})
+        return json.dumps(fields | {"severity": self.severity} | self.totals)
 
 
 class Report:
@@ -187,9 +194,7 @@ class Report:
         self.events.clear()
         records += [{"version": FORMAT_VERSION, "gap": gap} for gap in self.gaps]
         records += [
-            finding.record | {"count": finding.count}
-            for finding in self.findings
-            if is_wanted(finding)
+            finding.record | finding.totals for finding in self.findings if is_wanted(finding)
         ]
         with path.open("ab", buffering=0) as file:
             file.write("".join(json.dumps(record) + "\n" for record in records).encode())

@@ -196,6 +196,17 @@ def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{ending}"
 
 
+def ranks_phrase(ranks: set[int]) -> str:
+    """Such as "rank 1", or "ranks 0 to 3, 6"."""
+    firsts = sorted(rank for rank in ranks if rank - 1 not in ranks)
+    lasts = sorted(rank for rank in ranks if rank + 1 not in ranks)
+    stretches = [
+        str(first) if first == last else f"{first}{', ' if last == first + 1 else ' to '}{last}"
+        for first, last in zip(firsts, lasts, strict=True)
+    ]
+    return f"{'rank' if len(ranks) == 1 else 'ranks'} {', '.join(stretches)}"
+
+
 def summary(report: Report) -> str:
     shown = [finding for finding in report.findings if not finding.suppressed]
     severities = Counter(finding.severity for finding in shown)
@@ -227,6 +238,8 @@ def closing_lines(report: Report, failures: list[Failure]) -> Iterator[str]:
     for finding in report.findings:
         if finding.count > 1 and not finding.suppressed:
             where = f"in {finding.call} at {finding.place}"
+            if finding.ranks:
+                where += f" on {ranks_phrase(finding.ranks)}"
             yield f"aclshim: {finding.count} times: {finding.kind} {where}"
     for failure in failures:
         if not report.events[f"{failure.point}:{failure.number}"]:

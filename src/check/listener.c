@@ -10,6 +10,7 @@
 #include "report/journal.h"
 #include "report/ledger.h"
 #include "runtime/stream/deferred_free.h"
+#include "runtime/stream/scheduler.h"
 
 enum {
     MAX_NESTING = 8 /* of the jobs that a trace shows: a graph's run inside its launch */
@@ -213,6 +214,11 @@ static trace_point now_on(stream_state *state, const stream_info *stream)
     return trace_now(state->track);
 }
 
+static bool may_wait_outside(const job_info *job)
+{
+    return ((const struct job *)job)->type->awaits_outside;
+}
+
 void on_job_started(stream_info *stream, job_info *job)
 {
     stream_state *state = stream->check;
@@ -223,7 +229,11 @@ void on_job_started(stream_info *stream, job_info *job)
     if (job->work != NULL) {
         start_task(state, stream, job);
     }
-    if (is_tracing && state->depth++ < MAX_NESTING) {
+    if (is_tracing && may_wait_outside(job)) {
+        const actor who = actor_of_job(stream, job);
+        trace_open_slice(now_on(state, stream), &who, job->work->operands,
+                         job->work->operand_count);
+    } else if (is_tracing && state->depth++ < MAX_NESTING) {
         state->started[state->depth - 1] = now_on(state, stream);
     }
 }
@@ -272,7 +282,9 @@ void on_job_finished(stream_info *stream, job_info *job)
     if (state == NULL) {
         return;
     }
-    if (is_tracing && --state->depth < MAX_NESTING) {
+    if (is_tracing && may_wait_outside(job)) {
+        trace_close_slice(state->track, job->call.function);
+    } else if (is_tracing && --state->depth < MAX_NESTING) {
         const actor who = actor_of_job(stream, job);
         trace_slice(state->started[state->depth], &who, work != NULL ? work->operands : NULL,
                     work != NULL ? work->operand_count : 0);

@@ -10,6 +10,7 @@
 #include "check/phrase.h"
 #include "report/journal.h"
 #include "report/place.h"
+#include "report/rank.h"
 
 enum {
     MAX_OPERANDS_SHOWN = 16
@@ -51,6 +52,19 @@ static void write_name(const char *of, uint64_t track, const char *name)
     }
 }
 
+static void name_process(void)
+{
+    const int rank = launcher_rank();
+    const char *program = program_invocation_short_name;
+    write_name("process_name", 0,
+               rank < 0 ? program : format_phrase("rank %d (%s)", rank, program).text);
+    draft fields;
+    if (rank >= 0 && draft_open(&fields)) {
+        fprintf(fields.out, ",\"name\":\"process_sort_index\",\"args\":{\"sort_index\":%d}", rank);
+        write_event("M", trace_now(0), &fields);
+    }
+}
+
 bool trace_start(void)
 {
     const char *path = getenv("ACLSHIM_TRACE");
@@ -60,7 +74,7 @@ bool trace_start(void)
     free(trace_path);
     trace_path = strdup(path);
     if (trace_path != NULL) {
-        write_name("process_name", 0, program_invocation_short_name);
+        name_process();
         write_name("thread_name", 0, "host");
     }
     return trace_path != NULL;
@@ -95,7 +109,8 @@ static void site_field(FILE *out, call_site site)
     }
 }
 
-void trace_slice(trace_point start, const actor *who, const operand *operands, int32_t count)
+static void write_slice(trace_point start, bool has_ended, const actor *who,
+                        const operand *operands, int32_t count)
 {
     const uint64_t duration = trace_now(start.track).nanoseconds - start.nanoseconds;
     draft fields;
@@ -103,15 +118,37 @@ void trace_slice(trace_point start, const actor *who, const operand *operands, i
         return;
     }
     json_field(fields.out, "name", who->call.function);
-    fprintf(fields.out, ",\"dur\":%" PRIu64 ".%03" PRIu64 ",\"args\":{\"replayed\":%s",
-            duration / 1000, duration % 1000, who->replay.function != NULL ? "true" : "false");
+    if (has_ended) {
+        fprintf(fields.out, ",\"dur\":%" PRIu64 ".%03" PRIu64, duration / 1000, duration % 1000);
+    }
+    fprintf(fields.out, ",\"args\":{\"replayed\":%s",
+            who->replay.function != NULL ? "true" : "false");
     json_field(fields.out, "label", who->label);
     site_field(fields.out, who->call.site);
     for (int32_t i = 0; i < count && i < MAX_OPERANDS_SHOWN; i++) {
         json_field(fields.out, format_phrase("operand %d", i).text, view_phrase(&operands[i]).text);
     }
     fputc('}', fields.out);
-    write_event("X", start, &fields);
+    write_event(has_ended ? "X" : "B", start, &fields);
+}
+
+void trace_slice(trace_point start, const actor *who, const operand *operands, int32_t count)
+{
+    write_slice(start, true, who, operands, count);
+}
+
+void trace_open_slice(trace_point start, const actor *who, const operand *operands, int32_t count)
+{
+    write_slice(start, false, who, operands, count);
+}
+
+void trace_close_slice(uint64_t track, const char *name)
+{
+    draft fields;
+    if (draft_open(&fields)) {
+        json_field(fields.out, "name", name);
+        write_event("E", trace_now(track), &fields);
+    }
 }
 
 static void write_arrow_end(const char *phase, trace_point when, uint64_t id)

@@ -19,6 +19,10 @@ trace_point trace_now(uint64_t track);
 /* A slice from `start` until now. */
 void trace_slice(trace_point start, const actor *who, const operand *operands, int32_t count);
 
+/* The same in two halves, for a task that waits: a process that is killed meanwhile shows where. */
+void trace_open_slice(trace_point start, const actor *who, const operand *operands, int32_t count);
+void trace_close_slice(uint64_t track, const char *name);
+
 /* Both ends must lie inside slices. */
 void trace_arrow(trace_point from, trace_point to);
 

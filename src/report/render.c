@@ -2,6 +2,7 @@
 
 #include "report/journal.h"
 #include "report/kinds.h"
+#include "report/rank.h"
 
 static const char *const severity_names[] = {
     [SEVERITY_NOTE] = "note",
@@ -44,6 +45,9 @@ char *render_text(const finding *found, const place *where, const char *message)
             found->call.function);
     if (found->label != NULL) {
         fprintf(text.out, " (%s)", found->label);
+    }
+    if (launcher_rank() >= 0) {
+        fprintf(text.out, " on rank %d", launcher_rank());
     }
     fprintf(text.out, ": %s\n", message);
     for (int i = 0; i < where->count; i++) {
@@ -108,5 +112,8 @@ char *render_json(const finding *found, const place *where, const char *message,
     json_field(json.out, "hardware", found->hardware);
     json_field(json.out, "fix", found->fix);
     json_field(json.out, "text", text);
+    if (launcher_rank() >= 0) {
+        fprintf(json.out, ",\"ranks\":[%d]", launcher_rank());
+    }
     return draft_close(&json);
 }

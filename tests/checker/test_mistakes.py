@@ -48,6 +48,7 @@ MESSAGES = {
     "refusal_with_no_kind_of_its_own": "taskId is null (status 100000)",
 }
 ON_REQUEST = {"non-finite"}  # see test_non_finite.py
+BETWEEN_RANKS = {"collective-mismatch"}  # see tests/hccl
 KERNEL_KINDS = {
     "ub-misaligned",
     "pipe-race",
@@ -137,7 +138,8 @@ def test_threads_that_are_guilty_at_once_are_all_counted(toolkit, tmp_path):
 
 
 def test_every_kind_outside_kernels_has_a_scenario():
-    assert {scenario.kind for scenario in GUILTY} == set(KINDS) - KERNEL_KINDS - ON_REQUEST
+    elsewhere = KERNEL_KINDS | ON_REQUEST | BETWEEN_RANKS
+    assert {scenario.kind for scenario in GUILTY} == set(KINDS) - elsewhere
     assert set(MESSAGES) <= {scenario.name for scenario in GUILTY}
 
 

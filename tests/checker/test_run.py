@@ -222,3 +222,22 @@ def test_import_acl_needs_no_installation(run):
     keep_only_aliases = 'cd /; PYTHONPATH=${PYTHONPATH%%:*} "$@"'
     result = run("sh", "-c", keep_only_aliases, "sh", sys.executable, "-c", probe)
     assert result.stdout == "True aclshim.acl\n"
+
+
+def test_ranks_share_one_report_and_one_trace_even_if_they_are_killed(run, faulty, tmp_path):
+    script = f"""
+        for rank in 0 1 2 5; do RANK=$rank {faulty} error kill; done
+        OMPI_COMM_WORLD_RANK=3 {faulty} leak
+    """
+    result = run("--trace", tmp_path / "trace.json", "sh", "-c", script)
+    assert [(each["kind"], each["ranks"]) for each in result.findings] == [
+        ("double-destroy", [0, 1, 2, 5]),
+        ("leak", [3]),
+    ]
+    assert result.stderr.count("aclshim: error: ") == 1
+    assert "error: double-destroy in aclrtFree on rank 0: " in result.stderr
+    line = line_of(SOURCE, "the second free")
+    assert f"faulty.c:{line} on ranks 0 to 2, 5\n" in result.stderr
+    events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
+    names = [each["args"]["name"] for each in events if each["name"] == "process_name"]
+    assert names == [f"rank {rank} (faulty)" for rank in (0, 1, 2, 5, 3)]

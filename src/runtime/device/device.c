@@ -17,7 +17,7 @@ static aclError refuse_no_device(const api_call *call)
 {
     return refuse(call, ACL_ERROR_RT_NO_DEVICE,
                   "ASCEND_RT_VISIBLE_DEVICES leaves no device: it must list ids below %d, rising, "
-                  "with commas and no spaces between them",
+                  "with commas and no spaces between them (ACLSHIM_DEVICES installs more)",
                   settings.installed_devices);
 }
 

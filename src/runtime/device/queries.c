@@ -250,8 +250,9 @@ static aclError same_id(const api_call *call, int32_t given, int32_t *id)
     if (missing(call, id, "the output") || !require_settings(call))
         return refusal();
     if (given < 0 || given >= settings.installed_devices)
-        return refuse(call, ACL_ERROR_RT_INVALID_DEVICEID, "there is no device %d among the %d",
-                      given, settings.installed_devices);
+        return refuse(call, ACL_ERROR_RT_INVALID_DEVICEID,
+                      "there is no device %d among the %d installed (see ACLSHIM_DEVICES)", given,
+                      settings.installed_devices);
     *id = given;
     return ACL_SUCCESS;
 }
@@ -266,7 +267,9 @@ static aclError visible_id(const api_call *call, int32_t installed, int32_t *id)
             return ACL_SUCCESS;
         }
     }
-    return refuse(call, ACL_ERROR_RT_INVALID_DEVICEID, "device %d is not visible", installed);
+    return refuse(call, ACL_ERROR_RT_INVALID_DEVICEID,
+                  "device %d is not visible (see ACLSHIM_DEVICES and ASCEND_RT_VISIBLE_DEVICES)",
+                  installed);
 }
 
 aclError aclrtGetLogicDevIdByUserDevId(const int32_t userDevid, int32_t *const logicDevId)
