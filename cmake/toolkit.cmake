@@ -1,4 +1,4 @@
-# The parts of the toolkit tree that are copied: headers, scripts, package files and OpenBLAS.
+# The parts of the toolkit tree that are copied: headers, scripts and package files.
 
 # aclshim_copy_tree(TARGET FROM TO [EXCLUDE REGEX]) keeps a copy of a directory up to date.
 function(aclshim_copy_tree target from to)
@@ -29,17 +29,3 @@ include(CMakePackageConfigHelpers)
 write_basic_package_version_file(
     "${ACLSHIM_TOOLKIT}/share/cmake/aclshim/aclshim-config-version.cmake"
     COMPATIBILITY SameMinorVersion)
-
-# The package is only located, never imported, so that one for another processor will do.
-if(NOT ACLSHIM_OPENBLAS)
-    execute_process(
-        COMMAND "${Python_EXECUTABLE}" -c
-            "from importlib.util import find_spec; print(find_spec('scipy_openblas32').origin)"
-        OUTPUT_VARIABLE origin COMMAND_ERROR_IS_FATAL ANY)
-    cmake_path(GET origin PARENT_PATH origin)
-    set(ACLSHIM_OPENBLAS "${origin}" CACHE PATH "The directory of the scipy_openblas32 package")
-endif()
-file(GLOB openblas "${ACLSHIM_OPENBLAS}/lib/*.so*"
-    "${ACLSHIM_OPENBLAS}-*.dist-info/licenses/LICENSE.txt"
-    "${ACLSHIM_OPENBLAS}-*.dist-info/LICENSE.txt")
-file(COPY ${openblas} DESTINATION "${ACLSHIM_TOOLKIT}/lib64/openblas")

@@ -1,28 +1,15 @@
 #include "kernels/lapack.h"
 
+#include "base/library_path.h"
+
 #include <dlfcn.h>
 #include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 static lapack for_reals;
 static lapack for_complexes;
 static char failure[PATH_MAX];
-static char library_path[PATH_MAX];
-
-/* The name that this library was loaded by may be relative, and the program may move. */
-__attribute__((constructor)) static void locate_library(void)
-{
-    Dl_info self;
-    char *own = dladdr(failure, &self) ? realpath(self.dli_fname, NULL) : NULL;
-    if (own) {
-        *strrchr(own, '/') = '\0';
-        snprintf(library_path, sizeof library_path, "%s/openblas/libscipy_openblas.so", own);
-    }
-    free(own);
-}
 
 static void *find(void *library, const char *family, const char *name)
 {
@@ -46,7 +33,9 @@ static lapack find_routines(void *library, const char *family, const char *orgqr
 
 static void load(void)
 {
-    void *library = dlopen(library_path, RTLD_NOW | RTLD_LOCAL);
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/openblas/libscipy_openblas.so", library_directory());
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     if (!library) {
         snprintf(failure, sizeof failure, "%s", dlerror());
         return;

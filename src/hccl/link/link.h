@@ -57,7 +57,7 @@ typedef struct link_request {
     const char *root_info;
     const char *name; /* any text on which the ranks agree, such as a rank table's contents */
     int32_t root;     /* with `name`: the rank that introduces the others */
-    /* With `name`, across machines: the root's numeric address, and the first of 32 ports. */
+    /* With `name`, across machines: the root's numeric address, and its port. */
     const char *root_address;
     uint16_t root_port;
 
