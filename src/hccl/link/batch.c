@@ -251,9 +251,16 @@ static void give_up(link_batch *batch)
 {
     cancel_receives(batch, -1);
     drain(batch, clock_now() + GRACE_TIME);
-    for (size_t i = 0; i < batch->count; i++)
-        if (batch->slots[i].status == LINK_PENDING)
-            mesh_lose(batch->mesh, &batch->mesh->peers[batch->slots[i].peer]);
+    link_mesh *mesh = batch->mesh;
+    int32_t cause = mesh->first_dead;
+    for (size_t i = 0; i < batch->count; i++) {
+        mesh_peer *peer = &mesh->peers[batch->slots[i].peer];
+        if (batch->slots[i].status != LINK_PENDING || peer->is_unreachable)
+            continue;
+        /* UCX keeps the socket of a closed endpoint, so the peer would not notice. */
+        message_send(mesh, peer, CUT, &cause, sizeof cause);
+        mesh_lose(mesh, peer);
+    }
     drain(batch, clock_now() + SECOND);
     abandon(batch);
 }

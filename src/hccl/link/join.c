@@ -16,18 +16,12 @@ enum {
     ANSWER_SECONDS = 5
 };
 
-typedef struct root_info {
-    ticket ticket;
-    uint64_t machine;
-    socket_address address;
-} root_info;
-
-_Static_assert(sizeof(root_info) <= LINK_ROOT_INFO_BYTES, "root info must fit");
+_Static_assert(sizeof(root_location) <= LINK_ROOT_INFO_BYTES, "root info must fit");
 
 typedef struct joining {
     const link_request *request;
     link_error *error;
-    root_info root;
+    root_location root;
     int connection;
     int64_t deadline;
     int64_t warning_time; /* INT64_MAX once it has passed */
@@ -40,7 +34,7 @@ link_status link_make_root_info(const link_network *network, char info[LINK_ROOT
     link_status status = interface_choose(network, &where, error);
     if (status != LINK_OK)
         return status;
-    root_info root = {{RENDEZVOUS_MAGIC, {{0}}}, machine_id(), where.address};
+    root_location root = {{RENDEZVOUS_MAGIC, {{0}}}, machine_id(), where.address};
     int cause = getentropy(&root.ticket.key, sizeof root.ticket.key) == 0
                     ? root_start(&root.address, &root.ticket)
                     : errno;
@@ -53,7 +47,7 @@ link_status link_make_root_info(const link_network *network, char info[LINK_ROOT
 
 static link_status read_root_info(joining *self)
 {
-    root_info *root = &self->root;
+    root_location *root = &self->root;
     memcpy(root, self->request->root_info, sizeof *root);
     if (memcmp(root->ticket.magic, RENDEZVOUS_MAGIC, sizeof RENDEZVOUS_MAGIC) != 0 ||
         !address_port(&root->address))
@@ -72,7 +66,7 @@ static link_status read_root_info(joining *self)
 static link_status locate_by_name(joining *self)
 {
     const link_request *request = self->request;
-    root_info *root = &self->root;
+    root_location *root = &self->root;
     uint64_t hash = hash_bytes(0, request->name, strlen(request->name));
     root->ticket = (ticket){RENDEZVOUS_MAGIC, {{hash}}};
     if (!request->root_address) {

@@ -236,8 +236,8 @@ link_status mesh_connect(link_mesh *mesh, int64_t deadline, link_error *error)
     pthread_mutex_unlock(&open_mutex);
     link_status status = has_started ? greet_all(mesh, deadline, error)
                                      : fail(error, LINK_BROKEN, "cannot start another thread");
+    sockets_seal(&mesh->worker.listener);
     pthread_mutex_unlock(&mesh->mutex);
-    sockets_close_on_exec();
     return status;
 }
 

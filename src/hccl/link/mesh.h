@@ -67,6 +67,7 @@ typedef enum message_kind {
     HELLO,
     GOODBYE,
     GOODBYE_HEARD,
+    CUT, /* the sender closes the link; with the first rank that it knows to have died */
     NOTICE
 } message_kind;
 bool messages_listen(link_mesh *mesh);

@@ -73,6 +73,12 @@ static ucs_status_t on_message(void *context, const void *header, size_t header_
         mesh->is_unsettled = true;
     } else if (heard.kind == GOODBYE_HEARD) {
         peer->has_heard_goodbye = true;
+    } else if (heard.kind == CUT && bytes == sizeof mesh->first_dead) {
+        int32_t cause;
+        memcpy(&cause, heard.data, bytes);
+        if (cause >= 0 && cause < mesh->ranks && cause != mesh->rank)
+            mesh_lose(mesh, &mesh->peers[cause]);
+        mesh_lose(mesh, peer);
     } else if (heard.kind == NOTICE) {
         push_notice(mesh, &heard, bytes);
     }

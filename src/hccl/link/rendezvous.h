@@ -18,6 +18,13 @@ typedef struct ticket {
     secret key;
 } ticket;
 
+/* What root info holds. */
+typedef struct root_location {
+    ticket ticket;
+    uint64_t machine;
+    socket_address address;
+} root_location;
+
 typedef struct rank_card {
     int32_t rank, ranks, process, device;
     uint64_t machine;

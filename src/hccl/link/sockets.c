@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <linux/filter.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -105,17 +106,22 @@ void sockets_unclaim(const socket_address *listener)
     let_go();
 }
 
-static void mark_if_claimed(const open_socket *found, void *unused)
+static void seal(const open_socket *found, void *listener)
 {
-    (void)unused;
     if (is_claimed(found))
         fcntl(found->descriptor, F_SETFD, FD_CLOEXEC);
+    /* The descriptor is UCX's to close. */
+    struct sock_filter drop_all = BPF_STMT(BPF_RET | BPF_K, 0);
+    struct sock_fprog filter = {1, &drop_all};
+    if (found->listens && memcmp(found->near.bytes, listener, sizeof found->near) == 0)
+        setsockopt(found->descriptor, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof filter);
 }
 
-void sockets_close_on_exec(void)
+void sockets_seal(const socket_address *listener)
 {
+    socket_address sealed = *listener;
     hold();
-    each_socket(mark_if_claimed, NULL);
+    each_socket(seal, &sealed);
     let_go();
 }
 

@@ -11,8 +11,10 @@
 void sockets_claim(const socket_address *listener);
 void sockets_unclaim(const socket_address *listener);
 
-/* Has exec close them too, for children that are started without fork's handlers. */
-void sockets_close_on_exec(void);
+/* For when every peer has connected. The listener takes no more connections, since UCX trusts
+ * whoever speaks its protocol; and exec closes all claimed sockets, for children that are started
+ * without fork's handlers. */
+void sockets_seal(const socket_address *listener);
 
 typedef struct port_set {
     uint8_t bits[65536 / 8];
