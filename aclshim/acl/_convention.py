@@ -43,6 +43,8 @@ class _Value:
     def to_c(self, value: Any) -> Any:
         if self.ctype is ctypes.c_float:
             return self.ctype(value)
+        if self.ctype is ctypes.c_char_p:
+            return str.encode(value)
         number = 0 if value is None and self.is_address else operator.index(value)
         converted = self.ctype(number)
         if converted.value != number:  # ctypes drops the bits that do not fit.
@@ -50,8 +52,18 @@ class _Value:
         return converted
 
 
+def call(c_name: str, *arguments: Any) -> int:
+    """For a function that also takes arrays, which the caller makes. Returns its status."""
+    parameters = [_Value(*declared) for declared in _SIGNATURES[c_name]["params"]]
+    values = [
+        argument if isinstance(argument, ctypes.Array) else parameter.to_c(argument)
+        for parameter, argument in zip(parameters, arguments)  # noqa: B905
+    ]
+    return int(library[c_name](*values))
+
+
 def wrap(c_name: str) -> Callable[..., Any]:
-    """A C function by the convention. Its parameters are numbers, handles and outputs."""
+    """A C function by the convention. Its parameters are numbers, text, handles and outputs."""
     signature = _SIGNATURES[c_name]
     parameters = [_Value(*declared) for declared in signature["params"]]
     inputs = [parameter for parameter in parameters if not parameter.is_output]

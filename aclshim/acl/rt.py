@@ -1,6 +1,10 @@
 """acl.rt: `foo_bar` is aclrtFooBar."""
 
-from aclshim.acl._convention import wrap
+from __future__ import annotations
+
+import ctypes
+
+from aclshim.acl._convention import call, wrap
 
 # Devices and contexts
 set_device = wrap("aclrtSetDevice")
@@ -82,3 +86,19 @@ event_elapsed_time = wrap("aclrtEventElapsedTime")
 event_get_timestamp = wrap("aclrtEventGetTimestamp")
 get_event_id = wrap("aclrtGetEventId")
 get_event_avail_num = wrap("aclrtGetEventAvailNum")
+
+# Sharing between processes
+device_get_bare_tgid = wrap("aclrtDeviceGetBareTgid")
+ipc_mem_import_by_key = wrap("aclrtIpcMemImportByKey")
+ipc_mem_close = wrap("aclrtIpcMemClose")
+
+
+def ipc_mem_get_export_key(dev_ptr: int, size: int, length: int, flags: int) -> tuple[str, int]:
+    """Returns the key and the status. `length` is 65."""
+    key = ctypes.create_string_buffer(length)
+    status = call("aclrtIpcMemGetExportKey", dev_ptr, size, key, length, flags)
+    return key.value.decode(), status
+
+
+def ipc_mem_set_import_pid(key: str, pids: list[int]) -> int:
+    return call("aclrtIpcMemSetImportPid", key, (ctypes.c_int32 * len(pids))(*pids), len(pids))

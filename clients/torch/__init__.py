@@ -69,6 +69,7 @@ def untimed_workloads(short: bool) -> list[Workload]:
             Workload("encoders"),
             Workload("jit"),
             Workload("between_devices"),
+            *(Workload("between_processes", allocator) for allocator in ALLOCATORS[1:]),
             Workload("compiled"),
             Workload("profiler"),
             Workload("models gpt2 llama", NO_POOLS),

@@ -31,7 +31,7 @@ OUT_OF_SCOPE = {
     r"acl_mdl\.h": "offline models",
     r"acl_tdt|Buf(Chain|Data|User|From|Ref|$)": "data channels and queues",
     r"acl_op": "single-operator models and the graph engine",
-    r"Ipc|ShareableHandle|Notify\w*(Key|Pid)": "sharing between processes",
+    r"InterServer|IpcMemSetAttr": "an A3's links between dies and servers",
     r"Binary|Kernel|Func|Symbol": "compiled device binaries",
     r"Managed": "managed memory",
     r"SnapShot": "process snapshots",

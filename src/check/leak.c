@@ -80,9 +80,10 @@ static void visit_allocation(allocation *block, void *context)
         [ALLOCATION_PINNED] = {"pinned buffer", "aclrtFreeHost"},
         [ALLOCATION_REGISTERED] = {"registered buffer", "aclrtHostUnregister"},
     };
+    const bool is_imported = ((const struct block *)block)->is_imported;
     add_leak(context, &(leak){.created = block->created,
                               .noun = words[block->kind][0],
-                              .releaser = words[block->kind][1],
+                              .releaser = is_imported ? "aclrtIpcMemClose" : words[block->kind][1],
                               .bytes = block->size});
 }
 

@@ -39,7 +39,7 @@ static void gather_gaps(gap_list *gaps, const touch *use)
     const footprint *bytes = &use->bytes;
     for (allocation *block = use->block; block; block = next_block(block, bytes->end)) {
         const shadow *state = shadow_of(block);
-        if (state == NULL || state->unwritten.count == 0) {
+        if (state == NULL || state->unwritten.count == 0 || allocation_is_shared(block)) {
             continue;
         }
         const hole_list *list = &state->unwritten;
@@ -77,7 +77,7 @@ bool is_unwritten(const void *address, uintptr_t *until)
 {
     const allocation *block = allocation_at(address);
     const shadow *state = block != NULL && block->live ? shadow_of(block) : NULL;
-    if (state == NULL) {
+    if (state == NULL || allocation_is_shared(block)) {
         *until = UINTPTR_MAX;
         return false;
     }

@@ -7,6 +7,7 @@
 
 #include "cores/report.h"
 #include "cores/scheduler.h"
+#include "runtime/memory/blocks.h"
 
 enum {
     REREADS_PER_TURN = 4096,
@@ -33,13 +34,25 @@ static double thread_seconds(void)
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
+static bool may_poll_another_process(const launch *self)
+{
+    for (int i = 0; i < self->region_count; i++)
+        if (other_processes_may_write(self->regions[i].address))
+            return true;
+    return false;
+}
+
 static void give_way(core *self)
 {
     launch *owner = self->launch;
     if (owner->idle_polls++ == 0)
         owner->idle_since = thread_seconds();
-    if (owner->idle_polls > IDLE_TURNS && thread_seconds() - owner->idle_since > IDLE_SECONDS)
-        owner->stuck = true;
+    if (owner->idle_polls > IDLE_TURNS && thread_seconds() - owner->idle_since > IDLE_SECONDS) {
+        if (may_poll_another_process(owner))
+            owner->idle_polls = 0;
+        else
+            owner->stuck = true;
+    }
     owner->polled = true;
     if (owner->stuck || !core_wait(self))
         core_hang(self,

@@ -2,6 +2,7 @@
 
 import ast
 import ctypes
+import subprocess
 import sys
 from pathlib import Path
 
@@ -116,6 +117,34 @@ def test_handles_are_the_integers_that_c_sees():
     assert (milliseconds >= 0, status) == (True, 0)
     assert acl.rt.destroy_event(start) == acl.rt.destroy_event(end) == 0
     assert acl.rt.destroy_stream(stream) == 0
+
+
+IMPORTER = """
+import sys
+from aclshim import acl
+assert acl.rt.set_device(0) == 0
+print(acl.rt.device_get_bare_tgid()[0], flush=True)
+key = input()
+address, status = acl.rt.ipc_mem_import_by_key(key, 0)
+sys.exit(status or acl.rt.memset(address, 1, 9, 1) or acl.rt.ipc_mem_close(key))
+"""
+
+
+def test_memory_is_shared_with_a_listed_process():
+    address, _ = acl.rt.malloc(1, 0)
+    key, status = acl.rt.ipc_mem_get_export_key(address, 1, 65, 0)
+    assert status == 0
+    command = [sys.executable, "-c", IMPORTER]
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as other:
+        assert acl.rt.ipc_mem_set_import_pid(key, [int(other.stdout.readline())]) == 0
+        other.communicate(key, timeout=60)
+    assert other.returncode == 0
+    byte = np.uint8([0])
+    assert acl.rt.memcpy(acl.util.numpy_to_ptr(byte), 1, address, 1, 2) == 0
+    assert byte == 9
+    assert acl.rt.ipc_mem_close(key) == acl.rt.free(address) == 0
 
 
 def test_data_buffers():

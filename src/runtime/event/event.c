@@ -2,8 +2,11 @@
 #include "runtime/event/event.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "runtime/device/process.h"
+#include "runtime/event/shared_event.h"
+#include "runtime/memory/share.h"
 #include "runtime/stream/fault.h"
 #include "runtime/stream/late_refusal.h"
 #include "runtime/stream/synchronize.h"
@@ -16,6 +19,7 @@ void event_release(struct event *event)
             event->first_future = mark->next;
             mark_release(mark);
         }
+        share_release(event->share);
         struct event *captured = event->captured;
         free(event);
         event = captured;
@@ -27,19 +31,31 @@ struct capture *event_capture(const struct event *event)
     return event->captured ? capture_numbered(event->captured->capture) : NULL;
 }
 
-static aclError create(const api_call *call, aclrtEvent *handle, event_kind kind, uint32_t flags)
+bool event_is_for_ipc(const api_call *call, const struct event *event, const char *action)
+{
+    if (event->share)
+        refuse(call, ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "an event with ACL_EVENT_IPC cannot be %s",
+               action);
+    return event->share;
+}
+
+/* `token` names another process's event to open, unless it is NULL. */
+static aclError create(const api_call *call, aclrtEvent *handle, event_kind kind, uint32_t flags,
+                       const uint64_t *token)
 {
     static uint32_t next_id;
     const uint32_t known = ACL_EVENT_SYNC | ACL_EVENT_CAPTURE_STREAM_PROGRESS |
                            ACL_EVENT_TIME_LINE | ACL_EVENT_DEVICE_USE_ONLY | ACL_EVENT_EXTERNAL |
                            ACL_EVENT_IPC;
+    const bool is_for_ipc = kind == EVENT_EX && (flags & ACL_EVENT_IPC);
     LOCK_SCOPE;
     if (missing(call, handle, "event"))
         return refusal();
-    if (!(flags & known) || ((flags & ACL_EVENT_EXTERNAL) && flags != ACL_EVENT_EXTERNAL))
+    if (!(flags & known) || ((flags & ACL_EVENT_EXTERNAL) && flags != ACL_EVENT_EXTERNAL) ||
+        (is_for_ipc && flags != ACL_EVENT_IPC))
         return refuse(call, ACL_ERROR_RT_PARAM_INVALID,
                       "flag is %#x, but needs at least one ACL_EVENT_* value, and "
-                      "ACL_EVENT_EXTERNAL must stand alone",
+                      "ACL_EVENT_EXTERNAL and ACL_EVENT_IPC must stand alone",
                       flags);
     const struct context *context = require_context(call);
     if (!context)
@@ -49,12 +65,23 @@ static aclError create(const api_call *call, aclrtEvent *handle, event_kind kind
         return refuse(call, ACL_ERROR_RT_NO_EVENT_RESOURCE,
                       "device %d already has %d events, which is the limit", device->id,
                       current_chip()->events);
+    struct share *share = NULL;
+    if (is_for_ipc) {
+        share = token ? share_import(call, SHARE_EVENT, *token, "handle")
+                      : share_export(call, SHARE_EVENT, device->id, false);
+        if (!share)
+            return refusal();
+        share_device(share, device, true);
+    }
     struct event *event = new_object(call, sizeof *event);
     void *created = publish_object(call, HANDLE_EVENT, event);
-    if (!created)
+    if (!created) {
+        share_release(share);
         return refusal();
+    }
     *event = (struct event){
         .references = 1, .kind = kind, .flags = flags, .id = next_id++, .device = device};
+    event->share = share;
     device->event_count++;
     *handle = created;
     return ACL_SUCCESS;
@@ -63,19 +90,42 @@ static aclError create(const api_call *call, aclrtEvent *handle, event_kind kind
 aclError aclrtCreateEvent(aclrtEvent *event)
 {
     const api_call call = THIS_CALL;
-    return create(&call, event, EVENT_PLAIN, ACL_EVENT_SYNC | ACL_EVENT_TIME_LINE);
+    return create(&call, event, EVENT_PLAIN, ACL_EVENT_SYNC | ACL_EVENT_TIME_LINE, NULL);
 }
 
 aclError aclrtCreateEventWithFlag(aclrtEvent *event, uint32_t flag)
 {
     const api_call call = THIS_CALL;
-    return create(&call, event, EVENT_FLAGGED, flag);
+    return create(&call, event, EVENT_FLAGGED, flag, NULL);
 }
 
 aclError aclrtCreateEventExWithFlag(aclrtEvent *event, uint32_t flag)
 {
     const api_call call = THIS_CALL;
-    return create(&call, event, EVENT_EX, flag);
+    return create(&call, event, EVENT_EX, flag, NULL);
+}
+
+aclError aclrtIpcOpenEventHandle(aclrtIpcEventHandle handle, aclrtEvent *event)
+{
+    const api_call call = THIS_CALL;
+    uint64_t token;
+    memcpy(&token, &handle, sizeof token);
+    return create(&call, event, EVENT_EX, ACL_EVENT_IPC, &token);
+}
+
+aclError aclrtIpcGetEventHandle(aclrtEvent event, aclrtIpcEventHandle *handle)
+{
+    const api_call call = THIS_CALL;
+    LOCK_SCOPE;
+    const struct event *found = require_object(&call, event, HANDLE_EVENT, "event");
+    if (!found || missing(&call, handle, "handle"))
+        return refusal();
+    if (!found->share)
+        return refuse(&call, ACL_ERROR_RT_PARAM_INVALID,
+                      "event must come from aclrtCreateEventExWithFlag with ACL_EVENT_IPC");
+    memset(handle, 0, sizeof *handle);
+    memcpy(handle, &found->share->token, sizeof found->share->token);
+    return ACL_SUCCESS;
 }
 
 aclError aclrtDestroyEvent(aclrtEvent event)
@@ -86,6 +136,7 @@ aclError aclrtDestroyEvent(aclrtEvent event)
     if (!found)
         return refusal();
     found->device->event_count--;
+    share_withdraw(found->share);
     event_release(found);
     return ACL_SUCCESS;
 }
@@ -146,8 +197,11 @@ static aclError synchronize(const api_call *call, aclrtEvent handle, int32_t tim
     const struct event *event = require_observable(call, handle, "event");
     if (!event || !require_timeout(call, timeout))
         return refusal();
+    const uint64_t ticket = foreign_ticket(event);
     struct mark *mark = mark_retain(event->latest);
-    aclError status = mark ? await_mark(call, mark, timeout) : ACL_SUCCESS;
+    aclError status = ticket ? ticket_await(call, event->share, ticket, timeout)
+                      : mark ? await_mark(call, mark, timeout)
+                             : ACL_SUCCESS;
     mark_release(mark);
     return status == ACL_SUCCESS && sync_sabotaged(call) ? refusal() : status;
 }
@@ -164,15 +218,19 @@ aclError aclrtSynchronizeEventWithTimeout(aclrtEvent event, int32_t timeout)
     return synchronize(&call, event, timeout);
 }
 
-static aclError query(const api_call *call, aclrtEvent handle, const void *output, bool *complete)
+static aclError query(const api_call *call, aclrtEvent handle, const void *output, bool takes_ipc,
+                      bool *complete)
 {
     LOCK_SCOPE;
     if (missing(call, output, "status") || !require_own_process(call))
         return refusal();
     scheduler_run();
     const struct event *event = require_observable(call, handle, "event");
-    if (!event)
+    if (!event || (!takes_ipc && event_is_for_ipc(call, event, "queried by this call")))
         return refusal();
+    const uint64_t ticket = foreign_ticket(event);
+    if (ticket)
+        return ticket_query(call, event->share, ticket, complete);
     const struct mark *mark = event->latest;
     const struct stream *stream = mark ? handle_find(mark->stream, HANDLE_STREAM) : NULL;
     if (stream && context_has_stopped(call, stream->context))
@@ -187,7 +245,7 @@ aclError aclrtQueryEventStatus(aclrtEvent event, aclrtEventRecordedStatus *statu
 {
     const api_call call = THIS_CALL;
     bool complete = false;
-    if (query(&call, event, status, &complete) != ACL_SUCCESS)
+    if (query(&call, event, status, true, &complete) != ACL_SUCCESS)
         return refusal();
     *status = complete ? ACL_EVENT_RECORDED_STATUS_COMPLETE : ACL_EVENT_RECORDED_STATUS_NOT_READY;
     return ACL_SUCCESS;
@@ -197,7 +255,7 @@ aclError aclrtQueryEvent(aclrtEvent event, aclrtEventStatus *status)
 {
     const api_call call = THIS_CALL;
     bool complete = false;
-    if (query(&call, event, status, &complete) != ACL_SUCCESS)
+    if (query(&call, event, status, false, &complete) != ACL_SUCCESS)
         return refusal();
     *status = complete ? ACL_EVENT_STATUS_COMPLETE : ACL_EVENT_STATUS_NOT_READY;
     return ACL_SUCCESS;
@@ -211,7 +269,7 @@ aclError aclrtQueryEventWaitStatus(aclrtEvent event, aclrtEventWaitStatus *statu
         return refusal();
     scheduler_run();
     const struct event *found = require_observable(&call, event, "event");
-    if (!found)
+    if (!found || event_is_for_ipc(&call, found, "queried by this call"))
         return refusal();
     bool complete = found->queued_waits == 0;
     if (complete && found->latest && found->latest->reached)
@@ -224,7 +282,7 @@ static const struct mark *require_timestamp(const api_call *call, aclrtEvent han
                                             const char *argument)
 {
     const struct event *event = require_observable(call, handle, argument);
-    if (!event)
+    if (!event || event_is_for_ipc(call, event, "timed"))
         return NULL;
     if (!event->latest)
         refuse(call, ACL_ERROR_RT_INTERNAL_ERROR, "%s was never recorded", argument);
@@ -271,7 +329,8 @@ aclError aclrtGetEventId(aclrtEvent event, uint32_t *eventId)
     const api_call call = THIS_CALL;
     LOCK_SCOPE;
     const struct event *found = require_object(&call, event, HANDLE_EVENT, "event");
-    if (!found || missing(&call, eventId, "eventId"))
+    if (!found || missing(&call, eventId, "eventId") ||
+        event_is_for_ipc(&call, found, "asked for its id"))
         return refusal();
     *eventId = found->id;
     return ACL_SUCCESS;

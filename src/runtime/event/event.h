@@ -25,6 +25,10 @@ struct event {
     struct mark *last_future;
     int queued_waits;
 
+    /* With ACL_EVENT_IPC. */
+    struct share *share;
+    uint64_t ticket; /* of `latest` */
+
     /* A record during a capture goes to a private event, which only that graph uses. */
     struct event *captured;
     uint64_t capture;         /* in the private event: the capture's number */
@@ -32,6 +36,9 @@ struct event {
 };
 
 void event_release(struct event *event); /* takes NULL */
+
+/* True, after refusing with 207000, for an event with ACL_EVENT_IPC. */
+bool event_is_for_ipc(const api_call *call, const struct event *event, const char *action);
 
 /* The capture, still going on, in which the event was last recorded; or NULL. */
 struct capture *event_capture(const struct event *event);

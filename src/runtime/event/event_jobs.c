@@ -1,5 +1,7 @@
 #include "runtime/event/event_jobs.h"
 
+#include "runtime/event/peers.h"
+#include "runtime/event/shared_event.h"
 #include "runtime/stream/scheduler.h"
 
 /* How long a stream waits for an event, in nanoseconds; 0 is for ever. */
@@ -8,7 +10,8 @@ static int64_t event_wait_timeout;
 typedef struct event_job {
     struct job job;
     struct event *event;
-    bool counted; /* in the event's queued_waits */
+    bool counted;    /* in the event's queued_waits */
+    uint64_t ticket; /* of the record that it makes or waits for, if the event is shared */
 } event_job;
 
 static struct event *event_of(const struct job *job)
@@ -20,6 +23,13 @@ static void release_event_job(struct job *job)
 {
     event_of(job)->queued_waits -= ((event_job *)job)->counted;
     event_release(event_of(job));
+}
+
+static void release_record(struct job *job)
+{
+    if (((event_job *)job)->ticket)
+        ticket_finish(event_of(job), ((event_job *)job)->ticket);
+    release_event_job(job);
 }
 
 static struct mark *bind_record(struct job *job, const api_call *call)
@@ -45,6 +55,8 @@ static bool step_record(struct stream *stream, struct job *job)
     if (event_of(job)->flags & ACL_EVENT_TIME_LINE)
         job->mark->time = clock_now();
     mark_reach(stream, job->mark);
+    if (((event_job *)job)->ticket)
+        peers_note_signal(stream, &job->info.call);
     return true;
 }
 
@@ -73,6 +85,11 @@ static bool step_wait(struct stream *stream, struct job *job)
     return mark_pass(stream, job->mark);
 }
 
+static bool step_foreign_wait(struct stream *stream, struct job *job)
+{
+    return ticket_pass(stream, job, event_of(job)->share, ((event_job *)job)->ticket);
+}
+
 /* The reset uses up the record that the wait before it was tied to, made yet or not. */
 static struct mark *bind_reset(struct job *job, const api_call *call)
 {
@@ -88,7 +105,7 @@ static const job_type record_type = {
     .name = "event record",
     .sets_mark = true,
     .step = step_record,
-    .release = release_event_job,
+    .release = release_record,
     .bind = bind_record,
 };
 
@@ -98,6 +115,14 @@ static const job_type wait_type = {
     .step = step_wait,
     .release = release_event_job,
     .bind = bind_wait,
+};
+
+static const job_type foreign_wait_type = {
+    .name = "event wait",
+    .awaits = "another process to reach an event's record",
+    .awaits_outside = true,
+    .step = step_foreign_wait,
+    .release = release_event_job,
 };
 
 static const job_type reset_type = {
@@ -115,15 +140,24 @@ const struct job *captured_record_awaited_by(const struct job *job)
 static aclError enqueue(const api_call *call, struct stream *stream, const job_type *type,
                         struct event *event, int64_t timeout)
 {
-    event_job *entry = job_create(call, type, sizeof *entry);
+    const uint64_t awaited = type == &wait_type ? foreign_ticket(event) : 0;
+    event_job *entry = job_create(call, awaited ? &foreign_wait_type : type, sizeof *entry);
     if (!entry)
         return refusal();
     entry->event = event;
     entry->job.timeout = timeout;
     event->references++;
+    entry->ticket = awaited;
+    if (event->share && type == &record_type) {
+        entry->ticket = ticket_take(call, event);
+        if (!entry->ticket) {
+            job_free(&entry->job);
+            return refusal();
+        }
+    }
     if (event->capture && type == &record_type)
         event->record = &entry->job;
-    if (!stream_stores_jobs(stream)) {
+    if (!stream_stores_jobs(stream) && !awaited) {
         entry->job.mark = type->bind(&entry->job, call);
         entry->counted = type == &wait_type;
         event->queued_waits += entry->counted;
@@ -145,6 +179,8 @@ static aclError refuse_uncapturable(const api_call *call, const struct capture *
 static aclError check_link_flag(const api_call *call, const struct stream *stream,
                                 const struct event *event, uint32_t flag)
 {
+    if (stream_stores_jobs(stream) && event_is_for_ipc(call, event, "used in a graph"))
+        return refusal();
     if (flag > 1)
         return refuse(call, ACL_ERROR_RT_PARAM_INVALID,
                       "flag is %u, but must be 0 (default) or 1 (external)", flag);

@@ -1,5 +1,7 @@
 /* Streams that store a 64-bit value, or wait for one. */
 #include "base/thread_start.h"
+#include "runtime/event/peers.h"
+#include "runtime/memory/blocks.h"
 #include "runtime/memory/resolve.h"
 #include "runtime/stream/fault.h"
 #include "runtime/stream/wait.h"
@@ -31,12 +33,20 @@ static struct known_write *known_write_at(const void *address)
     return &known_writes[(uintptr_t)address / sizeof(uint64_t) % KNOWN_WRITES];
 }
 
+static bool is_shared(const void *address)
+{
+    const allocation *block = allocation_at(address);
+    return block && allocation_is_shared(block);
+}
+
 static bool step_write(struct stream *stream, struct job *job)
 {
     const value_job *write = (value_job *)job;
     uint64_t *cell = job_resolve(stream, job, write->address, sizeof *cell, USE_WRITE);
     if (!cell)
         return true;
+    if (is_shared(write->address))
+        peers_note_signal(stream, &job->info.call);
     __atomic_store_n(cell, write->value, __ATOMIC_RELEASE);
     struct known_write *known = known_write_at(write->address);
     known->several_writers =
@@ -62,15 +72,17 @@ static bool is_satisfied(const value_job *wait, uint64_t seen)
     }
 }
 
-static bool waits_on_pinned_value(const struct stream *stream)
+static bool waits_for_unseen_store(const struct stream *stream)
 {
     const struct job *job = stream->blocker;
     return job && job->type->awaits_memory &&
-           memory_resolve(((const value_job *)job)->address).kind == MEMORY_PINNED;
+           (job->type->awaits_outside ||
+            memory_resolve(((const value_job *)job)->address).kind == MEMORY_PINNED);
 }
 
-/* The host may release a wait with a plain store to pinned memory, and never call us again. */
-static void *watch_pinned_values(void *unused)
+/* The host may release a wait with a plain store to pinned memory, and never call us again. So may
+ * another process, in shared memory. */
+static void *watch_values(void *unused)
 {
     LOCK_SCOPE;
     do {
@@ -79,10 +91,13 @@ static void *watch_pinned_values(void *unused)
         scheduler_sleep(clock_now() + WATCH_INTERVAL);
         waiter_leave(&sleeper);
         scheduler_run();
-    } while (scheduler_find_stalled(waits_on_pinned_value));
+    } while (scheduler_find_stalled(waits_for_unseen_store));
     watching = false;
     return unused;
 }
+
+static const job_type wait_type;
+static const job_type shared_wait_type;
 
 static bool step_wait(struct stream *stream, struct job *job)
 {
@@ -92,12 +107,15 @@ static bool step_wait(struct stream *stream, struct job *job)
         return true;
     uint64_t seen = __atomic_load_n(cell, __ATOMIC_ACQUIRE);
     if (!is_satisfied(wait, seen)) {
-        if (!watching && (const void *)cell == wait->address)
-            watching = thread_start(watch_pinned_values, NULL);
+        const bool has_peers = other_processes_may_write(wait->address);
+        job->type = has_peers ? &shared_wait_type : &wait_type;
+        if (!watching && (has_peers || (const void *)cell == wait->address))
+            watching = thread_start(watch_values, NULL);
         return false;
     }
     const struct known_write *known = known_write_at(wait->address);
-    if (known->address == wait->address && known->value == seen && !known->several_writers)
+    if (known->address == wait->address && known->value == seen && !known->several_writers &&
+        !is_shared(wait->address))
         mark_pass(stream, known->mark);
     else if (settings.checks)
         on_stream_awaited_all(&stream->info);
@@ -109,6 +127,14 @@ static const job_type wait_type = {
     .name = "value wait",
     .awaits = "a value in memory",
     .awaits_memory = true,
+    .step = step_wait,
+};
+
+static const job_type shared_wait_type = {
+    .name = "value wait",
+    .awaits = "a value in memory that another process shares",
+    .awaits_memory = true,
+    .awaits_outside = true,
     .step = step_wait,
 };
 

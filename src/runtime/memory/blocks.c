@@ -6,6 +6,7 @@
 
 #include "runtime/memory/pages.h"
 #include "runtime/memory/resolve.h"
+#include "runtime/memory/share.h"
 
 enum {
     REMEMBERED_BLOCKS = 4096,
@@ -26,6 +27,18 @@ static size_t remembered_bytes;
 static TAILQ_HEAD(, memory_hold) holds = TAILQ_HEAD_INITIALIZER(holds);
 static uint64_t next_hold;
 static LIST_HEAD(, memory_claim) claims;
+
+/* A call of block_when_unused. Whoever ends the last hold serves it, since a busy thread leaves
+ * gaps between its tasks that are too short to be caught by polling. */
+typedef struct errand {
+    LIST_ENTRY(errand) neighbours;
+    const void *address;
+    uint64_t id;
+    block_action *action;
+    void *context;
+    bool is_done;
+} errand;
+static LIST_HEAD(, errand) errands;
 
 /* Saves the walk down the tree. An entry counts only if nothing was forgotten since it was made. */
 static struct recent_lookup {
@@ -89,6 +102,19 @@ allocation *allocation_below(const void *address)
     return nearest;
 }
 
+bool allocation_is_shared(const allocation *block)
+{
+    const struct extent *extent = ((const struct block *)block)->extent;
+    return block->live && extent && extent->is_shared;
+}
+
+bool other_processes_may_write(const void *address)
+{
+    LOCK_SCOPE;
+    const struct block *block = block_at(address);
+    return block && allocation_is_shared(&block->info) && memory_has_other_users(block->extent);
+}
+
 void each_live_allocation(void (*visit)(allocation *block, void *context), void *context)
 {
     for (struct block *block = TAILQ_FIRST(&live); block; block = TAILQ_NEXT(block, neighbours))
@@ -139,7 +165,9 @@ static void forget(struct block *block)
 static void remember(struct block *block)
 {
     allocation *info = &block->info;
-    if (info->kind == ALLOCATION_DEVICE)
+    if (block->extent)
+        extent_release(block->extent);
+    else if (info->kind == ALLOCATION_DEVICE)
         bytes_give(info->bytes, info->padded);
     else if (info->kind == ALLOCATION_PINNED)
         pages_discard(info->bytes, info->padded, PROT_NONE);
@@ -176,6 +204,8 @@ void block_free(const api_call *call, struct block *block)
     if (settings.checks)
         on_freed(info);
     TAILQ_REMOVE(&live, block, neighbours);
+    if (block->extent && info->kind == ALLOCATION_DEVICE && !block->is_imported)
+        shares_withdraw_memory(block->extent);
     bool owns_bytes = info->kind == ALLOCATION_DEVICE || info->kind == ALLOCATION_PINNED;
     if ((!owns_bytes || TAILQ_EMPTY(&holds)) && !is_claimed(info)) {
         remember(block);
@@ -204,6 +234,36 @@ void memory_await_holds(void)
         lock_sleep(&nothing, clock_now() + MILLISECOND);
 }
 
+static struct block *block_of(const errand *wanted)
+{
+    struct block *block = block_at(wanted->address);
+    return block && block->info.live && block->info.id == wanted->id ? block : NULL;
+}
+
+__attribute__((noinline)) static void run_errands(void)
+{
+    for (errand *each = LIST_FIRST(&errands); each; each = LIST_NEXT(each, neighbours)) {
+        struct block *block = block_of(each);
+        if (block && !each->is_done && TAILQ_EMPTY(&holds) && !is_claimed(&block->info)) {
+            each->action(block, each->context);
+            each->is_done = true;
+        }
+    }
+}
+
+bool block_when_unused(const struct block *block, int64_t deadline, block_action *action,
+                       void *context)
+{
+    static pthread_cond_t nothing = PTHREAD_COND_INITIALIZER;
+    errand self = {
+        .address = block->info.address, .id = block->info.id, .action = action, .context = context};
+    LIST_INSERT_HEAD(&errands, &self, neighbours);
+    for (run_errands(); !self.is_done && block_of(&self) && clock_now() < deadline; run_errands())
+        lock_sleep(&nothing, clock_now() + MILLISECOND);
+    LIST_REMOVE(&self, neighbours);
+    return self.is_done && block_of(&self);
+}
+
 void memory_hold_begin(memory_hold *hold)
 {
     hold->number = next_hold++;
@@ -228,6 +288,8 @@ void memory_hold_end(memory_hold *hold)
     TAILQ_REMOVE(&holds, hold, neighbours);
     if (!TAILQ_EMPTY(&draining))
         release_drained_blocks();
+    if (!LIST_EMPTY(&errands))
+        run_errands();
 }
 
 void memory_claim_begin(memory_claim *claim, const task *work)
@@ -261,6 +323,10 @@ struct block *require_block(const api_call *call, const void *address, allocatio
     else if (!info->live)
         refuse(call, ACL_ERROR_RT_PARAM_INVALID, "%s is %p, which %s has already released",
                argument, address, info->released.function);
+    else if (block->is_imported)
+        refuse(call, ACL_ERROR_RT_PARAM_INVALID,
+               "%s came from aclrtIpcMemImportByKey, so only aclrtIpcMemClose releases it",
+               argument);
     else if (info->kind != kind)
         refuse(call, ACL_ERROR_RT_PARAM_INVALID, "%s came from %s, but must come from %s", argument,
                info->created.function, sources[kind]);

@@ -14,7 +14,9 @@ struct block {
     TAILQ_ENTRY(block) neighbours; /* in the list of its stage: live, draining or remembered */
     bool drained;
     uint64_t freed_before_hold;
-    bool device_mapped; /* host memory that has a device pointer */
+    bool device_mapped;    /* host memory that has a device pointer */
+    struct extent *extent; /* where its bytes lie, if it is a mapping or was ever exported */
+    bool is_imported;      /* by aclrtIpcMemImportByKey */
 
     /* For mappings. */
     struct physical_memory *physical;
@@ -44,6 +46,12 @@ static inline struct block *block_at(const void *address)
 {
     return (struct block *)allocation_at(address);
 }
+
+/* Whether other processes may have written to a live block. */
+bool allocation_is_shared(const allocation *block);
+
+/* Whether another process may yet write at the address. Slow. Takes the lock. */
+bool other_processes_may_write(const void *address);
 
 /* Some block, live or remembered, that shares bytes with the range; or NULL. */
 struct block *block_overlapping(const void *address, size_t size);
@@ -76,6 +84,12 @@ void memory_claim_end(memory_claim *claim);
 
 /* Returns once every hold that has begun has ended. The lock may be suspended meanwhile. */
 void memory_await_holds(void);
+
+/* Calls `action` at a moment when no task can be using a live block's bytes, perhaps on another
+ * thread. False if none came by the deadline, or it was freed. The lock may be suspended. */
+typedef void block_action(struct block *block, void *context);
+bool block_when_unused(const struct block *block, int64_t deadline, block_action *action,
+                       void *context);
 
 /* The 910B has none of this kind. */
 static inline bool is_ddr(aclrtMemAttr kind)

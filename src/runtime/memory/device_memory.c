@@ -8,10 +8,6 @@
 #include "runtime/memory/blocks.h"
 #include "runtime/memory/pages.h"
 
-enum {
-    PADDING_BYTES = 32
-};
-
 bool allocation_sabotaged(const api_call *call)
 {
     if (!injects_failures || !should_fail(FAIL_ALLOCATION, call))

@@ -11,6 +11,7 @@
 
 enum {
     DEVICE_ALIGNMENT = 512,
+    PADDING_BYTES = 32,
     HUGE_PAGE_BYTES = 2 << 20,
 };
 

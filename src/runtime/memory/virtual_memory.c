@@ -1,13 +1,10 @@
 /* Reserved addresses, physical memory, and mapping one onto the other.
  *
- * Physical memory is a range of one in-memory file, so it keeps its contents while unmapped and
- * can show at two addresses. A reservation has a twin range of host addresses, where the same
- * mappings are really made, so the bytes of neighbouring mappings are neighbours too. */
-#include <fcntl.h>
+ * A reservation has a twin range of host addresses, where the same mappings are really made, so the
+ * bytes of neighbouring mappings are neighbours too. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include "runtime/byte_range.h"
 #include "runtime/device/context.h"
@@ -16,24 +13,11 @@
 #include "runtime/memory/device_memory.h"
 #include "runtime/memory/pages.h"
 #include "runtime/memory/resolve.h"
+#include "runtime/memory/virtual_memory.h"
 
 enum {
     GIANT_PAGE_BYTES = 1 << 30
 };
-
-struct physical_memory {
-    int references; /* one for each handle and mapping */
-    aclrtPhysicalMemProp properties;
-    struct device *device;
-    size_t size;
-    off_t offset;
-    bool was_mapped;
-    void *handle;
-    int handle_count; /* aclrtMemRetainAllocationHandle hands the same one out again */
-};
-
-static int backing_file = -1;
-static off_t backing_size;
 
 static bool is_on_host(aclrtMemLocation location)
 {
@@ -154,29 +138,35 @@ aclError aclrtReleaseMemAddress(void *virPtr)
     return ACL_SUCCESS;
 }
 
-/* Offsets are never reused: the file is sparse, and has room for 2^63 bytes. */
-static bool extend_backing(const api_call *call, size_t size)
+static void release_parts(const struct physical_memory *memory)
 {
-    if (backing_file < 0)
-        backing_file = memfd_create("aclshim device memory", MFD_CLOEXEC);
-    if (backing_file >= 0 && ftruncate(backing_file, backing_size + (off_t)size) == 0) {
-        backing_size += (off_t)size;
-        return true;
-    }
-    refuse(call, ACL_ERROR_RT_MEMORY_ALLOCATION,
-           "out of memory: the host would not give %zu more bytes", size);
-    return false;
+    if (memory->is_charged)
+        device_refund(memory->device, memory->extent->size);
+    share_release(memory->share);
+    extent_release(memory->extent);
 }
 
 static void physical_release(struct physical_memory *memory)
 {
     if (--memory->references > 0)
         return;
-    fallocate(backing_file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, memory->offset,
-              (off_t)memory->size);
-    if (!is_on_host(memory->properties.location))
-        device_refund(memory->device, memory->size);
+    release_parts(memory);
     free(memory);
+}
+
+aclError physical_publish(const api_call *call, struct physical_memory wanted,
+                          aclrtDrvMemHandle *handle)
+{
+    struct physical_memory *memory = new_object(call, sizeof *memory);
+    wanted.handle = publish_object(call, HANDLE_PHYSICAL_MEMORY, memory);
+    if (!wanted.handle) {
+        release_parts(&wanted);
+        return refusal();
+    }
+    wanted.references = wanted.handle_count = 1;
+    *memory = wanted;
+    *handle = wanted.handle;
+    return ACL_SUCCESS;
 }
 
 aclError aclrtMallocPhysical(aclrtDrvMemHandle *handle, size_t size,
@@ -203,23 +193,13 @@ aclError aclrtMallocPhysical(aclrtDrvMemHandle *handle, size_t size,
                       size);
 
     size = round_up_bytes(size, granularity_of(prop));
-    struct physical_memory *memory = new_object(&call, sizeof *memory);
-    if (!memory || !extend_backing(&call, size) ||
-        (!on_host && !device_charge(&call, device, size))) {
-        free(memory);
+    struct physical_memory memory = {.properties = *prop, .device = device, .is_charged = !on_host};
+    memory.extent = extent_create(&call, FILE_OF_MEMORY, size);
+    if (!memory.extent || (!on_host && !device_charge(&call, device, size))) {
+        extent_release(memory.extent);
         return refusal();
     }
-    *memory = (struct physical_memory){.references = 1, .properties = *prop, .device = device};
-    memory->size = size;
-    memory->offset = backing_size - (off_t)size;
-    memory->handle_count = 1;
-    memory->handle = handle_create(&call, HANDLE_PHYSICAL_MEMORY, memory);
-    if (!memory->handle) {
-        physical_release(memory);
-        return refusal();
-    }
-    *handle = memory->handle;
-    return ACL_SUCCESS;
+    return physical_publish(&call, memory, handle);
 }
 
 aclError aclrtFreePhysical(aclrtDrvMemHandle handle)
@@ -238,21 +218,10 @@ aclError aclrtFreePhysical(aclrtDrvMemHandle handle)
     return ACL_SUCCESS;
 }
 
-static bool show(const api_call *call, const struct physical_memory *memory, char *place,
-                 int protection)
-{
-    if (mmap(place, memory->size, protection, MAP_SHARED | MAP_FIXED, backing_file,
-             memory->offset) != MAP_FAILED)
-        return true;
-    refuse(call, ACL_ERROR_RT_MEMORY_ALLOCATION, "the host would not map %zu more bytes",
-           memory->size);
-    return false;
-}
-
 /* The checker cannot see the host's own stores, so they count as made now, to every byte. */
 static bool grant_host_access(const api_call *call, struct block *mapping, int protection)
 {
-    if (!show(call, mapping->physical, mapping->info.address, protection))
+    if (!extent_show(call, mapping->extent, mapping->info.address, protection))
         return false;
     mapping->host_protection = protection;
     if (settings.checks && (protection & PROT_WRITE)) {
@@ -279,9 +248,10 @@ aclError aclrtMapMem(void *virPtr, size_t size, size_t offset, aclrtDrvMemHandle
     if (!range)
         return refusal();
     size_t start = (size_t)((char *)virPtr - range->address);
-    if (size != memory->size)
+    if (size != memory->extent->size)
         return refuse(&call, ACL_ERROR_RT_PARAM_INVALID,
-                      "size is %zu bytes, but must be the handle's %zu", size, memory->size);
+                      "size is %zu bytes, but must be the handle's %zu", size,
+                      memory->extent->size);
     if (start % page_bytes() != 0 || size > range->size - start)
         return refuse(&call, ACL_ERROR_RT_PARAM_INVALID,
                       "%zu bytes at offset %zu must start on a page, and fit in the %zu reserved",
@@ -295,11 +265,13 @@ aclError aclrtMapMem(void *virPtr, size_t size, size_t offset, aclrtDrvMemHandle
     info.bytes = range->bytes + start;
     info.size = info.padded = size;
     info.has_content = memory->was_mapped;
-    struct block *mapping =
-        show(&call, memory, info.bytes, PROT_READ | PROT_WRITE) ? block_add(&call, info) : NULL;
+    struct block *mapping = extent_show(&call, memory->extent, info.bytes, PROT_READ | PROT_WRITE)
+                                ? block_add(&call, info)
+                                : NULL;
     if (!mapping)
         return refusal();
     mapping->physical = memory;
+    mapping->extent = extent_retain(memory->extent);
     memory->references++;
     memory->was_mapped = true;
     mapping->maps_host_memory = is_on_host(memory->properties.location);

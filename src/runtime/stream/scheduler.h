@@ -16,7 +16,7 @@ typedef struct job_type {
      * runtime itself will release it. */
     const char *awaits;
     bool awaits_memory;  /* so any write may release it */
-    bool awaits_outside; /* its work is a waiting_task, which says for what */
+    bool awaits_outside; /* such as another process; if it has work, that is a waiting_task */
     bool sets_mark;
     /* False if the job must wait, to be tried again later. May suspend the lock. */
     bool (*step)(struct stream *stream, struct job *job);

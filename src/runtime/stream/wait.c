@@ -124,7 +124,8 @@ static bool will_move_by_itself(const struct stream *stream)
 
 static bool lacks_something(const struct stream *stream)
 {
-    return stream->halted || (stream->blocker && stream->blocker->type->awaits);
+    return stream->halted ||
+           (stream->blocker && stream->blocker->type->awaits && !awaits_outside(stream));
 }
 
 /* The stalled stream to blame, with a phrase about it; NULL if the work may be merely slow. */
@@ -151,8 +152,8 @@ static const struct stream *explain(const host_wait *wait, char reason[REASON_BY
     const struct job *job = stream->blocker;
     snprintf(reason, REASON_BYTES, "stream %d is held up by %s, which waits for %s",
              stream->info.id, job->info.call.function,
-             awaits_outside(stream) ? ((const waiting_task *)job->work)->awaits
-                                    : job->type->awaits);
+             awaits_outside(stream) && job->work ? ((const waiting_task *)job->work)->awaits
+                                                 : job->type->awaits);
     return awaits_outside(stream) || scheduler_find_stalled(may_bring_release) ? NULL : stream;
 }
 

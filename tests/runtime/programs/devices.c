@@ -467,8 +467,8 @@ SCENARIO(what_is_out_of_scope_says_so)
     void *binary = NULL;
     CHECK(aclrtBinaryLoadFromFile("add.o", NULL, &binary) != 0);
     SAYS("compiled device binaries");
-    CHECK(aclrtIpcMemClose("key") != 0);
-    SAYS("sharing between processes");
+    CHECK(aclrtIpcMemImportPidInterServer("key", NULL, 0) != 0);
+    SAYS("links between dies and servers");
     CHECK(aclmdlLoadFromFile("model.om", &(uint32_t){0}) != 0);
     SAYS("offline models");
 }
