@@ -25,7 +25,7 @@ NO_ANSWER = {
 }
 # By the first pattern that is found in "header name".
 OUT_OF_SCOPE = {
-    r"^hccl/": "collectives (HCCL)",
+    r"^hccl/": "HCCL's recovery from faults, and its zero-copy memory",
     r"acl_prof\.h| Msprof": "a card's profiling data",
     r"acl_dump\.h|Dump(Args)?$": "data dumps",
     r"acl_mdl\.h": "offline models",

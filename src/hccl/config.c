@@ -27,3 +27,8 @@ HcclResult HcclGetConfig(HcclConfig config, HcclConfigValue *configValue)
     *configValue = hccl_deterministic;
     return HCCL_SUCCESS;
 }
+
+uint32_t HcclGetCommConfigCapability(void)
+{
+    return HCCL_COMM_CONFIG_RESERVED;
+}

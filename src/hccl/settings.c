@@ -19,7 +19,6 @@ enum {
     VALUE_BYTES = 512,
     CONNECT_GRACE_SECONDS = 20, /* which the vendor adds */
     PATIENCE_SECONDS = 10,
-    EXEC_TIMEOUT_OFFSET = 316, /* of hcclExecTimeOut */
 };
 
 typedef struct variable {
@@ -175,7 +174,7 @@ static bool read_config(const api_call *call, const HcclCommConfig *config, hccl
         snprintf(chosen->name, sizeof chosen->name, "%.127s", config->hcclCommName);
 
     /* The vendor passes over a negative limit. */
-    uint32_t seconds = number_at(config, stamp.size, EXEC_TIMEOUT_OFFSET);
+    uint32_t seconds = number_at(config, stamp.size, offsetof(HcclCommConfig, hcclExecTimeOut));
     if (seconds <= INT32_MAX)
         chosen->exec_limit = (int64_t)seconds * SECOND;
     return true;

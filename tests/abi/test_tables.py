@@ -1,5 +1,7 @@
 """The tables in src/abi against the fuller ones that they were cut from, and against cffi."""
 
+import re
+
 import pytest
 
 import tables
@@ -7,6 +9,13 @@ from aclshim._generated.abi import ffi
 
 # The vendor's source has since withdrawn the first two, and changed the signature of the third.
 SUPERSEDED = {"aclnnMlaPrologV2", "aclnnMlaPrologV3", "aclnnMlaPrologV3WeightNz"}
+# torch-npu and the vendor's samples need HCCL's types as its source has them since those releases.
+NEWER = re.compile(
+    r"HcclCommConfigDef|HCCL_E_(OPRETRY_FAIL|OOM|RESERVED)|HCCL_DATA_TYPE_(HIF8|FP8.*)"
+    r"|HCCL_COMM_CONFIG_(VERSION|WORLD_RANKID|JOBID|ACLGRAPH_ZEROCOPY_ENABLE|EXEC_TIMEOUT|ALGO"
+    r"|RETRY|BUFFER_NAME|RESERVED)|HCCL_COMM_(EXECTIMEOUT|QOS)_CONFIG_NOT_SET"
+    r"|HCCL_DEFAULT_SYMMETRIC_MEMORY_STRIDE"
+)
 
 
 @pytest.fixture
@@ -45,6 +54,7 @@ def test_table_is_the_union_of_the_releases(newest, table, key, columns):
         theirs = [row for row in theirs if row[key] not in SUPERSEDED]
         released = {row[key] for row in theirs}
         ours = [row for row in ours if row[key] in released]
+    ours, theirs = ([row for row in rows if not NEWER.fullmatch(row[key])] for rows in (ours, theirs))
     assert cells(ours, key, *columns) == cells(theirs, key, *columns)
 
 

@@ -26,7 +26,7 @@ SHARED_HEADERS = {
     *("tensor/descriptor.h", "tensor/executor.h", "tensor/view.h"),
     *("ops/attention/tiles.h", "ops/convolution/convolution.h"),
     *("ops/index/selection.h", "ops/matmul/multiply.h"),
-    "python/calls.h",
+    *("hccl/collective.h", "python/calls.h"),
 }
 
 SOURCES = {
