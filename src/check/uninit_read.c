@@ -242,7 +242,9 @@ static bool follow_move(const access_set *set, const gap *missing)
         }
         return missing->bytes.origin != NULL;
     }
-    if (is_byte_range(source) && is_byte_range(target) && source->bytes.run == target->bytes.run) {
+    /* A collective's output is no copy of its input, and does not say USE_MOVE. */
+    if (target->view->use & USE_MOVE && is_byte_range(source) && is_byte_range(target) &&
+        source->bytes.run == target->bytes.run) {
         const uintptr_t shift = target->bytes.begin - source->bytes.begin;
         dig(target->block, (hole){missing->bytes.begin + shift, missing->bytes.end + shift,
                                   missing->bytes.origin});

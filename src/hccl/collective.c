@@ -26,6 +26,19 @@ void collective_begin(collective *call, communicator *group, task *work, const c
     va_end(arguments);
 }
 
+static bool pieces_are_whole(transfers *wire, void *context)
+{
+    (void)context;
+    for (size_t index = 0; index < wire->count; index++) {
+        size_t length = 0;
+        if (!wire->list[index].sends && link_outcome(wire->batch, index, &length) == LINK_OK &&
+            length != wire->list[index].bytes)
+            return fail_task(wire->group, wire->work, "rank %d failed or was aborted in this call",
+                             transfer_rank(wire, index));
+    }
+    return true;
+}
+
 /* Moves `piece` bytes, from `start` on, of each share that did not ride with its header. What is
  * received goes to the shares' offsets in `to`, whatever `start` is. */
 static bool move_pieces(const collective *call, char *to, const share *received, const char *from,
@@ -46,7 +59,7 @@ static bool move_pieces(const collective *call, char *to, const share *received,
             transfers_send(&wire, rank, tag, from + out.offset + start,
                            (size_t)least(piece, out.bytes - start));
     }
-    const bool is_done = transfers_post(&wire) && transfers_await(&wire, NULL, NULL);
+    const bool is_done = transfers_post(&wire) && transfers_await(&wire, pieces_are_whole, NULL);
     transfers_end(&wire);
     return is_done;
 }

@@ -24,10 +24,13 @@ static void tell_peers(communicator *group, call_header *header)
     for (int rank = 0; rank < group->size; rank++) {
         if (rank == group->rank)
             continue;
-        link_transfer sends[TAGS];
+        link_transfer sends[TAGS + 1];
         for (int i = 0; i < TAGS; i++)
             sends[i] = (link_transfer){group->peers[rank], true, tags[i], header, sizeof *header};
-        link_release(link_post(group->mesh, sends, TAGS));
+        /* A peer that has already heard this rank's header is waiting for data, and gets none. */
+        sends[TAGS] = (link_transfer){group->peers[rank], true,
+                                      tag_of(group, CHANNEL_DATA, group->calls), header, 0};
+        link_release(link_post(group->mesh, sends, TAGS + 1));
     }
 }
 

@@ -76,7 +76,7 @@ bool transfers_await(transfers *self, transfers_inspector *inspect, void *contex
         group->settings.exec_limit ? clock_now() + group->settings.exec_limit : 0;
     while (self->batch) {
         const link_status status = link_test(self->batch);
-        if (inspect && !inspect(self, context))
+        if (!inspect(self, context))
             return false;
         if (status != LINK_PENDING)
             return status == LINK_OK || fail_by_link(self, status);

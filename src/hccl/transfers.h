@@ -24,7 +24,7 @@ bool transfers_post(transfers *self);
 /* Looks at what has come so far, and gives false after faulting the task. */
 typedef bool transfers_inspector(transfers *self, void *context);
 
-/* Suspends the task until all have ended. `inspect` may be NULL. */
+/* Suspends the task until all have ended. */
 bool transfers_await(transfers *self, transfers_inspector *inspect, void *context);
 
 /* For what only adds to a report: posts, waits a few seconds at most, and faults nothing. */

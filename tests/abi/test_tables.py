@@ -54,7 +54,9 @@ def test_table_is_the_union_of_the_releases(newest, table, key, columns):
         theirs = [row for row in theirs if row[key] not in SUPERSEDED]
         released = {row[key] for row in theirs}
         ours = [row for row in ours if row[key] in released]
-    ours, theirs = ([row for row in rows if not NEWER.fullmatch(row[key])] for rows in (ours, theirs))
+    ours, theirs = (
+        [row for row in rows if not NEWER.fullmatch(row[key])] for rows in (ours, theirs)
+    )
     assert cells(ours, key, *columns) == cells(theirs, key, *columns)
 
 
