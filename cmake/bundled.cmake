@@ -26,9 +26,9 @@ file(COPY ${licence} DESTINATION "${ucx}")
 file(MAKE_DIRECTORY "${ucx}/lib")
 foreach(name libucm.so.0 libucs.so.0 libuct.so.0 libucp.so.0)
     if("${ACLSHIM_UCX}/lib/${name}" IS_NEWER_THAN "${ucx}/lib/${name}")
-        execute_process(
-            COMMAND "${CMAKE_STRIP}" --strip-debug -o "${ucx}/lib/${name}" "${ACLSHIM_UCX}/lib/${name}"
-            COMMAND_ERROR_IS_FATAL ANY)
+        file(COPY_FILE "${ACLSHIM_UCX}/lib/${name}" "${ucx}/lib/${name}")
+        # This only saves space, and fails in a cross build that has the host's package.
+        execute_process(COMMAND "${CMAKE_STRIP}" --strip-debug "${ucx}/lib/${name}" ERROR_QUIET)
         # The wheel's own search path starts with a directory of the machine that built it.
         file(RPATH_SET FILE "${ucx}/lib/${name}" NEW_RPATH "$ORIGIN")
     endif()

@@ -31,7 +31,7 @@ link_status link_make_root_info(const link_network *network, char info[LINK_ROOT
                                 link_error *error)
 {
     interface where;
-    link_status status = interface_choose(network, &where, error);
+    link_status status = interface_find(network, &where, error);
     if (status != LINK_OK)
         return status;
     root_location root = {{RENDEZVOUS_MAGIC, {{0}}}, machine_id(), where.address};
@@ -158,16 +158,9 @@ static link_status choose_interface(const joining *self, interface *where)
     address_text route = address_print(&near);
     if (address_is_loopback(&self->root.address))
         network = (link_network){0};
-    else if (!network.address && !network.interfaces)
+    else if (!network.address)
         network.address = route.text;
-    link_status status = interface_choose(&network, where, self->error);
-    if (status == LINK_OK && address_is_loopback(&where->address) &&
-        !address_is_loopback(&self->root.address))
-        return fail(self->error, LINK_REFUSED,
-                    "this rank is set to listen on loopback, but the root is at %s; see HCCL_IF_IP "
-                    "and HCCL_SOCKET_IFNAME",
-                    address_print(&self->root.address).text);
-    return status;
+    return interface_find(&network, where, self->error);
 }
 
 static bool receive(const joining *self, void *data, size_t bytes)

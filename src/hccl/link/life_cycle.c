@@ -162,12 +162,21 @@ void link_leave(link_mesh *mesh)
     pthread_mutex_unlock(&open_mutex);
 }
 
+/* exit may be called by a signal's handler, on a thread that holds the mutex. */
+static bool lock_patiently(pthread_mutex_t *mutex)
+{
+    struct timespec limit;
+    clock_gettime(CLOCK_REALTIME, &limit);
+    limit.tv_sec += 2 * (GOODBYE_PATIENCE / SECOND);
+    return pthread_mutex_timedlock(mutex, &limit) == 0;
+}
+
 /* Not a destructor, since UCX's own would have run by then. */
 static void leave_at_exit(void)
 {
-    pthread_mutex_lock(&open_mutex);
-    for (link_mesh *mesh; (mesh = LIST_FIRST(&open_meshes));) {
-        pthread_mutex_lock(&mesh->mutex);
+    if (!lock_patiently(&open_mutex))
+        return;
+    for (link_mesh *mesh; (mesh = LIST_FIRST(&open_meshes)) && lock_patiently(&mesh->mutex);) {
         shut_down(mesh);
         pthread_mutex_unlock(&mesh->mutex);
     }

@@ -36,11 +36,9 @@ typedef struct link_mesh link_mesh;
 
 /* Joining. */
 
-/* Where to listen. All zeroes is loopback. */
+/* Where to listen. */
 typedef struct link_network {
-    const char *address;    /* HCCL_IF_IP, or NULL */
-    const char *interfaces; /* HCCL_SOCKET_IFNAME as it was typed, or NULL */
-    bool spans_machines;    /* with neither of those: the first real interface, and not loopback */
+    const char *address; /* numeric. NULL is loopback, or the way to a root that is elsewhere */
 } link_network;
 
 /* Starts a thread that introduces to each other the ranks that join with these bytes. */

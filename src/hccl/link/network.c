@@ -51,76 +51,30 @@ bool address_is_loopback(const socket_address *address)
     return address->any.sa_family != AF_INET6 || IN6_IS_ADDR_LOOPBACK(&address->v6.sin6_addr);
 }
 
-/* HCCL_SOCKET_IFNAME: prefixes between commas, after "^" to exclude and "=" for whole names. */
-static bool is_listed(const char *name, const char *list)
+static bool has_address(const struct ifaddrs *entry, const socket_address *address)
 {
-    list += strspn(list, " ");
-    bool excludes = *list == '^';
-    list += excludes;
-    bool is_exact = *list == '=';
-    list += is_exact;
-    while (*(list += strspn(list, ", "))) {
-        size_t length = strcspn(list, ", ");
-        if (strncmp(name, list, length) == 0 && (!is_exact || !name[length]))
-            return !excludes;
-        list += length;
-    }
-    return excludes;
+    return entry->ifa_flags & IFF_UP && entry->ifa_addr &&
+           entry->ifa_addr->sa_family == address->any.sa_family &&
+           memcmp(entry->ifa_addr, address->bytes, address_length(address)) == 0;
 }
 
-/* The vendor's order: by name, but docker and then loopback come last. */
-static bool comes_before(const interface *left, const interface *right)
+link_status interface_find(const link_network *network, interface *found, link_error *error)
 {
-    int order = address_is_loopback(&left->address) - address_is_loopback(&right->address);
-    if (!order)
-        order = !strncmp(left->name, "docker", 6) - !strncmp(right->name, "docker", 6);
-    if (!order)
-        order = left->address.any.sa_family - right->address.any.sa_family;
-    return (order ? order : strcmp(left->name, right->name)) < 0;
-}
-
-static bool read_interface(const struct ifaddrs *entry, interface *found)
-{
-    int family = entry->ifa_addr ? entry->ifa_addr->sa_family : AF_UNSPEC;
-    if (!(entry->ifa_flags & IFF_UP) || (family != AF_INET && family != AF_INET6))
-        return false;
+    const char *address = network->address ? network->address : "127.0.0.1";
     *found = (interface){0};
-    found->address.any.sa_family = family;
-    memcpy(&found->address, entry->ifa_addr, address_length(&found->address));
-    snprintf(found->name, sizeof found->name, "%s", entry->ifa_name);
-    return family == AF_INET || !IN6_IS_ADDR_LINKLOCAL(&found->address.v6.sin6_addr);
-}
-
-link_status interface_choose(const link_network *network, interface *chosen, link_error *error)
-{
-    const char *address = network->address;
-    if (!address && !network->interfaces && !network->spans_machines)
-        address = "127.0.0.1";
-    socket_address wanted;
-    if (address && !address_parse(address, 0, &wanted))
+    if (!address_parse(address, 0, &found->address))
         return fail(error, LINK_REFUSED, "\"%s\" is not an IP address", address);
     struct ifaddrs *entries;
     if (getifaddrs(&entries) != 0)
         return fail(error, LINK_BROKEN, "the network interfaces cannot be listed: %s",
                     strerror(errno));
-    *chosen = (interface){0};
-    for (const struct ifaddrs *entry = entries; entry; entry = entry->ifa_next) {
-        interface found;
-        if (!read_interface(entry, &found))
-            continue;
-        bool suits = address ? memcmp(wanted.bytes, found.address.bytes, sizeof wanted) == 0
-                             : !network->interfaces || is_listed(found.name, network->interfaces);
-        if (suits && (!chosen->name[0] || comes_before(&found, chosen)))
-            *chosen = found;
-    }
+    for (const struct ifaddrs *entry = entries; entry; entry = entry->ifa_next)
+        if (has_address(entry, &found->address))
+            snprintf(found->name, sizeof found->name, "%s", entry->ifa_name);
     freeifaddrs(entries);
-    if (chosen->name[0])
-        return LINK_OK;
-    if (address)
-        return fail(error, LINK_REFUSED, "no interface that is up has the address %s%s", address,
-                    network->address ? " (see HCCL_IF_IP)" : "");
-    return fail(error, LINK_REFUSED, "no interface that is up matches HCCL_SOCKET_IFNAME=%s",
-                network->interfaces ? network->interfaces : "");
+    if (!found->name[0])
+        return fail(error, LINK_REFUSED, "no interface that is up has the address %s", address);
+    return LINK_OK;
 }
 
 /* FNV-1a. */

@@ -35,7 +35,7 @@ typedef struct interface {
     socket_address address; /* with no port */
 } interface;
 
-link_status interface_choose(const link_network *network, interface *chosen, link_error *error);
+link_status interface_find(const link_network *network, interface *found, link_error *error);
 
 /* Differs between network namespaces too, since they do not share loopback. */
 uint64_t machine_id(void);

@@ -88,8 +88,8 @@ static link_status enrol(root *self, const rank_card *card)
         if (!other->ranks)
             continue;
         if (other->ranks != card->ranks)
-            return fail(reason, LINK_REFUSED, "rank %d gave nRanks %d, but rank %d gave %d", rank,
-                        other->ranks, card->rank, card->ranks);
+            return fail(reason, LINK_REFUSED, "rank %d gave nRanks %d, but rank %d gave nRanks %d",
+                        rank, other->ranks, card->rank, card->ranks);
         if (rank == card->rank)
             return fail(reason, LINK_REFUSED,
                         "rank %d was claimed twice: by process %d on %s and by process %d on %s",

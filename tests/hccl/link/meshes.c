@@ -344,7 +344,7 @@ SCENARIO(threads_are_not_disturbed_by_stray_bytes)
     /* As a worker is while its rank waits for the others. */
     interface loopback;
     link_error error;
-    OK(interface_choose(&(link_network){0}, &loopback, &error));
+    OK(interface_find(&(link_network){0}, &loopback, &error));
     link_mesh *waiting = mesh_create(0, 1);
     OK(worker_open(&waiting->worker, &loopback, &error));
     int connection = connect_to(&waiting->worker.listener);
@@ -423,7 +423,9 @@ static pid_t start_rank(member self, void (*body)(link_mesh *))
     pid_t child = fork();
     if (child == 0) {
         alarm(60);
-        body(joined(self));
+        static link_mesh *volatile never_left;
+        never_left = joined(self);
+        body(never_left);
         exit(0);
     }
     return child;

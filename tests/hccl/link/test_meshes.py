@@ -13,8 +13,10 @@ pytestmark = pytest.mark.aclshim_only
 PROGRAM = Path(__file__).with_name("meshes.c")
 SOURCES = REPOSITORY / "src"
 WHEEL = Path(find_spec("libucx").origin).parent
+# LeakSanitizer complains of the parent's threads in a child that exits.
+MARKS = {"threads": pytest.mark.threads, "a_child": pytest.mark.unsanitized}
 SCENARIOS = [
-    pytest.param(name, marks=[pytest.mark.threads] if name.startswith("threads") else [])
+    pytest.param(name, marks=[mark for start, mark in MARKS.items() if name.startswith(start)])
     for name in re.findall(r"^SCENARIO\((\w+)\)", PROGRAM.read_text(), re.M)
 ]
 
