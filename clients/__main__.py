@@ -8,7 +8,10 @@ from pathlib import Path
 from benchmarks.harness import Result, row
 from clients.workshop import ClientError
 
-CLIENTS = sorted(path.parent.name for path in Path(__file__).parent.glob("*/__init__.py"))
+HERE = Path(__file__).parent
+CLIENTS = sorted(
+    ".".join(path.parent.relative_to(HERE).parts) for path in HERE.glob("*/**/__init__.py")
+)
 
 
 def run_client(name: str, short: bool) -> list[Result]:
@@ -34,7 +37,9 @@ def main() -> int:
     if unknown := set(args.names) - set(CLIENTS):
         parser.error(f"no such client: {', '.join(sorted(unknown))}")
 
-    board = {name: run_client(name, args.short) for name in args.names or CLIENTS}
+    wanted = set(args.names or CLIENTS)
+    chosen = [name for name in CLIENTS if {name, name.partition(".")[0]} & wanted]
+    board = {name: run_client(name, args.short) for name in chosen}
 
     print(f"\n  {'':56} {'measured':>12}{'':16} target")
     for name, results in board.items():

@@ -134,11 +134,13 @@ def false_alarms(outcomes: Sequence[Outcome]) -> Result:
     return Result(name, len(alarms), "", at_most=0, detail=", ".join(sorted(set(alarms))))
 
 
-def measure(short: bool) -> Iterator[Result]:
+def interpreter() -> Path:
     chosen = os.environ.get(PYTHON_VARIABLE)
-    python = (
-        Path(chosen).absolute() if chosen else workshop.python_environment("torch", REQUIREMENTS)
-    )
+    return Path(chosen).absolute() if chosen else workshop.python_environment("torch", REQUIREMENTS)
+
+
+def measure(short: bool) -> Iterator[Result]:
+    python = interpreter()
     outcomes = []
     with ThreadPoolExecutor(min(len(os.sched_getaffinity(0)), MAX_AT_ONCE)) as pool:
         running = pool.map(partial(run_workload, python), untimed_workloads(short))

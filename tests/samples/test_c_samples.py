@@ -39,7 +39,14 @@ def test_transdata_puts_each_element_in_its_block(toolkit, tmp_path):
     assert (tmp_path / "nz").read_bytes() == expected.tobytes()
 
 
-@pytest.mark.parametrize("name", ["views", "add", "transdata"])
+def test_all_reduce(toolkit):
+    program = toolkit.compile(SAMPLES / "all_reduce/all_reduce.c", libraries=("ascendcl", "hccl"))
+    result = toolkit.run(program, env={"ACLSHIM_DEVICES": "4"})
+    assert result.stdout.splitlines() == [f"rank {rank}: 4 6 14" for rank in range(4)]
+    assert result.stderr == ""
+
+
+@pytest.mark.parametrize("name", ["views", "add", "transdata", "all_reduce"])
 def test_the_checker_finds_nothing(cli, tmp_path, name):
     cli("cc", SAMPLES / name / f"{name}.c", "-o", tmp_path / name)
     cli("run", "--json", tmp_path / "findings", tmp_path / name)
