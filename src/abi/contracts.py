@@ -75,7 +75,6 @@ EVIDENCE = {
     "client": "only its caller",
 }
 REASONS = {
-    "devices": "it needs several devices",
     "unpublished": "no page or source says what it computes",
     "encoding": "its data is in an encoding of the card's own",
 }

@@ -38,6 +38,7 @@ executor *executor_create(const api_call *call, const operator_info *info, int t
     atomic_init(&work->references, 1);
     work->info = info;
     work->on_release = NULL;
+    work->peers = NULL;
     work->repeatable = false;
     work->does_nothing = false;
     work->may_pass_storage = false;
@@ -57,6 +58,8 @@ void executor_release(executor *work)
         return;
     if (work->on_release)
         work->on_release(work->release_context);
+    if (work->peers)
+        work->release_peers(work->peers);
     arena_free(&work->checking.memory);
     if (work->has_usual_size)
         work = atomic_exchange(&spare, work);

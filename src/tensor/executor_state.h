@@ -12,6 +12,8 @@ struct executor {
     const operator_info *info;
     void (*on_release)(void *);
     void *release_context;
+    void *peers; /* see tensor/peers.h */
+    void (*release_peers)(void *);
     bool has_usual_size;    /* so its block can serve another */
     bool takes_descriptors; /* as well as handles */
     bool repeatable;
@@ -39,9 +41,14 @@ void *executor_copy(executor *work, const void *bytes, size_t size);
 /* Calls the function to check, and returns the plan's status. */
 int32_t executor_check(executor *work);
 
-/* A task for stream_submit, with the addresses as they are now. NULL after refusing. The last
- * task lives in the executor's own memory, and takes over the owner's reference. */
+/* A task for executor_task_submit, with the addresses as they are now. NULL after refusing. The
+ * last task lives in the executor's own memory, and takes over the owner's reference. */
 task *executor_task_create(executor *work, const api_call *call, const char *label, void *workspace,
                            int64_t workspace_bytes, bool is_last);
+
+/* As stream_submit. */
+int32_t executor_task_submit(void *stream, task *queued);
+
+executor *executor_of_task(const task *queued);
 
 #endif

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/stream/submit.h"
 #include "tensor/binding.h"
 #include "tensor/inference.h"
 #include "tensor/want.h"
@@ -45,7 +44,7 @@ int32_t operator_queue(const api_call *call, const operator_info *info, const ar
         return status;
     task *queued = executor_task_create(work, call, NULL, NULL, 0, true);
     if (queued)
-        return stream_submit(stream, queued);
+        return executor_task_submit(stream, queued);
     executor_release(work);
     return ACLNN_ERR_INNER_NULLPTR;
 }

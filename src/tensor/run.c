@@ -5,6 +5,7 @@
 #include "base/settings.h"
 #include "runtime/memory/resolve.h"
 #include "runtime/stream/submit.h"
+#include "runtime/stream/suspend.h"
 #include "tensor/placed.h"
 #include "tensor/saturation.h"
 
@@ -217,10 +218,13 @@ static void compute(plan *p, const executor *work, const void *const *addresses)
     if (refused(p))
         return;
     settle_overlaps(p, tensors, work->tensor_count);
-    if (settings.seeks_non_finite)
+    /* Other devices take no part in a trial, and may be to blame. */
+    if (settings.seeks_non_finite && !work->peers)
         run_seeking_non_finite(p, work, tensors, addresses);
     else
         run_placed(p, work, tensors);
+    if (work->peers && refused(p)) /* it may have been aborted, and its memory freed */
+        return;
     for (const placed_tensor *done = tensors; done < tensors + work->tensor_count; done++) {
         if (done->original_bytes > 0 && done->placed.source->use & USE_WRITE)
             memcpy(done->original, done->placed.data, (size_t)done->original_bytes);
@@ -309,9 +313,20 @@ task *executor_task_create(executor *work, const api_call *call, const char *lab
     return &own->queued;
 }
 
+executor *executor_of_task(const task *queued)
+{
+    return ((const executor_task *)queued)->work;
+}
+
+int32_t executor_task_submit(void *stream, task *queued)
+{
+    return executor_of_task(queued)->peers ? stream_submit_suspendable(stream, queued)
+                                           : stream_submit(stream, queued);
+}
+
 int32_t executor_submit(executor *work, const api_call *call, const char *label, void *stream,
                         void *workspace, int64_t workspace_bytes)
 {
     task *queued = executor_task_create(work, call, label, workspace, workspace_bytes, false);
-    return queued ? stream_submit(stream, queued) : ACLNN_ERR_INNER_NULLPTR;
+    return queued ? executor_task_submit(stream, queued) : ACLNN_ERR_INNER_NULLPTR;
 }

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "report/finding.h"
-#include "runtime/stream/submit.h"
 #include "tensor/binding.h"
 
 enum {
@@ -97,5 +96,5 @@ int32_t operator_launch(const api_call *call, void *workspace, uint64_t workspac
     if (is_last && !queued)
         executor_release(work);
     lock_release();
-    return queued ? stream_submit(stream, queued) : status;
+    return queued ? executor_task_submit(stream, queued) : status;
 }

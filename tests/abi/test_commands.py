@@ -87,14 +87,14 @@ def test_ops_json_has_every_row(aclshim):
     declared = [row.name for row in [*tables.operators(), *tables.functions()] if row.header]
     assert sorted(status) == sorted(declared)
     assert status["aclnnAdd"] is status["aclrtMalloc"] is status["memcpy_s"] is True
-    assert status["aclmdlLoadFromFile"] is status["aclnnMatmulAllReduce"] is False
+    assert status["aclmdlLoadFromFile"] is status["aclnnDistributeBarrier"] is False
 
 
 def test_ops_lists_and_counts(aclshim):
     listing = aclshim("ops")[1]
     implemented, missing = listing.split("Missing operators")
     assert "  aclnnAdd\n" in implemented
-    assert "  aclnnMatmulAllReduce\n" in missing
+    assert "  aclnnDistributeBarrier\n" in missing
     assert f"of {len(tables.operators())} operators" in listing.splitlines()[-1]
 
 

@@ -141,15 +141,17 @@ class Call:
         self.owned.append((destroy, handle))
         return handle
 
+    def queue(self, stream=ffi.NULL):
+        workspace = allocate(self.workspace_size)
+        self.owned.append((lib.aclrtFree, workspace))
+        executor, self.executor = self.executor, ffi.NULL
+        status = getattr(lib, self.name)(workspace, self.workspace_size, executor, stream)
+        assert status == 0, message()
+
     def launch(self):
         """Returns the status of the synchronisation after it."""
-        workspace = allocate(self.workspace_size)
-        executor, self.executor = self.executor, ffi.NULL
-        status = getattr(lib, self.name)(workspace, self.workspace_size, executor, ffi.NULL)
-        assert status == 0, message()
-        status = lib.aclrtSynchronizeStream(ffi.NULL)
-        lib.aclrtFree(workspace)
-        return status
+        self.queue()
+        return lib.aclrtSynchronizeStream(ffi.NULL)
 
     def __enter__(self):
         return self

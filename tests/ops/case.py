@@ -8,6 +8,8 @@ from pathlib import Path
 
 ROWS = "rows"  # a size that is 3, and 0 in the empty layout
 TESTED = "tested"  # as an aclDataType argument or a dtype: the dtype under test
+GROUP = "group"  # the name of a communicator of the case's ranks
+RANK = "rank"  # each one's own number
 
 FLOATS = ("float32", "float16", "bfloat16", "float64")
 SIGNED = ("int8", "int16", "int32", "int64")
@@ -100,6 +102,7 @@ class Case:
     fault: bool = False  # the launch must fault, and leave its outputs as they were
     warns: bool = False  # a call gives an ignored-argument warning
     inferred: bool = True  # False where data shapes an output, or it is not of the usual kind
+    ranks: int = 1  # each makes the call on its own device, with values of its own
 
     def variants(self):
         count = max([len(a) for a in self.arguments if isinstance(a, vary)], default=1)
@@ -112,7 +115,8 @@ def case(operators, reference, *arguments, **options):
 
     The arguments are those that are not pure outputs, in the header's order; None is null. The
     reference takes the same, with tensors as float64, int64, complex128 or (if T says so) bool, and
-    `tested` if it has that keyword. It returns the written tensors in order; None passes null.
+    `tested` if it has that keyword. It returns the written tensors in order; None passes null. With
+    several ranks it takes a list of every rank's arguments, the rank, and the tested dtype.
     """
     for name in operators.split():
         full = name if name.startswith("acl") else f"aclnn{name}"

@@ -3,7 +3,7 @@
 import copy
 import inspect
 import itertools
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import torch
 
@@ -12,8 +12,10 @@ from ops.calling import OPERATORS, Call, message
 from ops.case import (
     COMPLEXES,
     FLOATS,
+    GROUP,
     INTEGERS,
     INTEGRAL,
+    RANK,
     ROWS,
     TESTED,
     Number,
@@ -24,6 +26,7 @@ from ops.case import (
 )
 from ops.drawing import as_stored, draw, special_values, widen
 from ops.placing import Placed, torch_dtype
+from ops.ranks import as_rank, device_count, group_name
 
 # Relative to an element's magnitude plus the output's typical one. The looser of the output's dtype
 # and the tested one applies; integers are exact.
@@ -78,6 +81,8 @@ def tested_dtypes(name, case, arguments):
 
 def runs(name, case):
     """Every dtype and every layout is met, but not every pair of them."""
+    if case.ranks > device_count():
+        return
     for turn, arguments in enumerate(case.variants()):
         dtypes = tested_dtypes(name, case, arguments)
         if case.large or case.fault or any(isinstance(a, Refused) for a in arguments):
@@ -142,12 +147,14 @@ def compare(got, out, dtype, tested, zero_signs):
 class Run:
     """One call of one operator."""
 
-    def __init__(self, name, case, arguments, tested, layout):
+    def __init__(self, name, case, arguments, tested, layout, rank=0):
         self.name = name
+        self.rank = rank
+        self.team = [self]  # the run of each rank
         self.case = case
         self.tested = tested
         self.layout = layout
-        self.generator = torch.Generator().manual_seed(len(name))
+        self.generator = torch.Generator().manual_seed(len(name) + rank)
         self.turns = itertools.count()
         self.placed = []
         self.inputs = []
@@ -162,6 +169,10 @@ class Run:
     def resolve(self, argument):
         if isinstance(argument, Refused):
             return argument.value
+        if argument is GROUP:
+            return group_name(self.case.ranks, self.rank)
+        if argument is RANK:
+            return self.rank
         if isinstance(argument, list):
             return [self.resolve(member) for member in argument]
         if isinstance(argument, Number) and self.tested == "bool":
@@ -207,7 +218,10 @@ class Run:
             and "tested" in (reference.__code__.co_varnames[: reference.__code__.co_argcount + 1])
         )
         keywords = {"tested": self.tested} if wants_dtype else {}
-        result = reference(*copy.deepcopy(self.for_reference), **keywords)
+        if self.case.ranks > 1:
+            result = reference([run.for_reference for run in self.team], self.rank, self.tested)
+        else:
+            result = reference(*copy.deepcopy(self.for_reference), **keywords)
         return list(result) if isinstance(result, tuple) else [result]
 
     def place(self, parameter, shape, dtype, label, layout=None, value=None):
@@ -288,8 +302,21 @@ class Run:
         assert all(placed.is_unchanged() for placed in self.inputs), "an input was written"
         return results
 
+    def queue_other_ranks(self, stack):
+        for other in self.team[1:]:
+            with as_rank(other.rank):
+                call = stack.enter_context(Call(self.name, other.c_arguments()))
+                assert call.status == 0, call.message
+                call.queue()
+
+    def check_other_ranks(self):
+        for other in self.team[1:]:
+            with as_rank(other.rank):
+                assert lib.aclrtSynchronizeStream(ffi.NULL) == 0, message()
+                other.check_outputs()
+
     def check(self, may_refuse=False):
-        with Call(self.name, self.c_arguments()) as call:
+        with Call(self.name, self.c_arguments()) as call, ExitStack() as others:
             if self.refusal_expected or (may_refuse and call.status):
                 # Some operators report a failed tiling with the status of a null argument.
                 is_tiling = call.status == 161001 and "null" not in call.message
@@ -297,11 +324,13 @@ class Run:
                 assert self.name in call.message
                 return []
             assert call.status == 0, call.message
+            self.queue_other_ranks(others)
             status = call.launch()
             if self.case.fault:
                 self.check_fault(status)
                 return []
             assert status == 0, message()
+            self.check_other_ranks()
             return self.check_outputs()
 
 
@@ -315,9 +344,12 @@ def prepared(name, case, arguments, dtype, layout):
     use_device()
     default = torch.get_default_dtype()
     torch.set_default_dtype(torch.float64)
-    run = Run(name, case, arguments, dtype, layout)
+    team = [Run(name, case, arguments, dtype, layout, rank) for rank in range(case.ranks)]
+    run = team[0]
     try:
-        run.make_values()
+        for member in team:
+            member.team = team
+            member.make_values()
         yield run
     except Exception as error:
         shown = [each_tensor(a, lambda spec: f"{spec.dtype}{list(spec.shape)}") for a in run.given]
@@ -325,8 +357,10 @@ def prepared(name, case, arguments, dtype, layout):
         raise
     finally:
         torch.set_default_dtype(default)
-        for placed in run.placed:
-            placed.free()
+        for member in team:
+            member.team = None
+            for placed in member.placed:
+                placed.free()
 
 
 def check(name, case, arguments, dtype, layout):

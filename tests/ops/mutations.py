@@ -10,7 +10,7 @@ import math
 import re
 import sys
 from dataclasses import replace
-from itertools import permutations
+from itertools import islice, permutations
 
 from aclshim import lib
 from ops.calling import IMPLEMENTED, OPERATORS, Call, Descriptor, Inference
@@ -84,10 +84,10 @@ def hollowed(arguments):
 
 def attempt(name, arguments):
     with Call(name, arguments) as call:
-        if call.status == 0:
-            call.launch()
-        else:
+        if call.status != 0:
             assert name in call.message, "a refusal left no sentence"
+        elif cases()[name][0].ranks == 1:  # or else it would wait for the others
+            call.launch()
 
 
 def infer(name, arguments):
@@ -114,9 +114,9 @@ def main(pattern=""):
     for name in filter(re.compile(pattern).search, IMPLEMENTED):
         small = (case for case in cases()[name] if not case.large)
         firsts = ((case, run) for case in small for run in runs(name, case))
-        case, (arguments, dtype, _) = next(firsts)
-        with prepared(name, case, arguments, dtype, "dense") as run:
-            spoil_each(name, run.c_arguments())
+        for case, (arguments, dtype, _) in islice(firsts, 1):
+            with prepared(name, case, arguments, dtype, "dense") as run:
+                spoil_each(name, run.c_arguments())
 
 
 if __name__ == "__main__":
