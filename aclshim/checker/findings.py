@@ -96,6 +96,11 @@ class Finding:
         return f"{self.record.get('library', '?')}+{self.record['offset']:#x}"
 
     @property
+    def names_own_line(self) -> bool:
+        """Ranks that disagree each report one message, which gives the lines of them all."""
+        return self.file is not None and f"{Path(self.file).name}:{self.line}" in self.message
+
+    @property
     def text(self) -> str:
         """The report as it is printed."""
         text: str = self.record["text"]
@@ -124,6 +129,7 @@ class Report:
         self.events: Counter[str] = Counter()
         self.gaps: set[str] = set()  # why findings may be missing
         self._findings: dict[Hashable, Finding] = {}
+        self._verdicts: dict[str, tuple[str, str, str, str]] = {}  # their keys, by message
         self._position = 0
         self._inbox = Inbox()
         path.touch()
@@ -178,6 +184,8 @@ class Report:
                 continue
             finding = Finding.from_record(record)
             key = (finding.kind, finding.severity, finding.call, finding.place)
+            if key not in self._findings and finding.names_own_line:
+                key = self._verdicts.setdefault(finding.message, key)
             if key not in self._findings:
                 self._findings[key] = finding
                 news.append(finding)

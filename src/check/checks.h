@@ -3,6 +3,7 @@
 #define ACLSHIM_CHECK_CHECKS_H
 
 #include "check/access.h"
+#include "runtime/collective_hooks.h"
 
 /* ---- Where an operand lies. Each returns whether it reported. ---- */
 
@@ -83,6 +84,16 @@ bool check_host_buffer_fault(uintptr_t address, fault_access access, call_site s
 /* Whether the address is device memory, or pinned memory that has been freed. */
 bool is_forbidden_to_host(const void *address);
 void report_host_deref(const void *address, fault_access access, call_site site);
+
+/* ---- communicator.c: cross-stream-race and freed-in-flight ---- */
+
+void check_communicator_use(communicator_info *group, const actor *who, epoch when,
+                            const vector_clock *seen);
+
+/* ---- open_group.c: collective-mismatch ---- */
+
+void check_open_group(const stream_info *stream, const api_call *wait);
+void check_groups_ended(void);
 
 /* ---- leak.c ---- */
 

@@ -11,6 +11,7 @@
 #include "report/ledger.h"
 #include "runtime/stream/deferred_free.h"
 #include "runtime/stream/scheduler.h"
+#include "runtime/stream/submit.h"
 
 enum {
     MAX_NESTING = 8 /* of the jobs that a trace shows: a graph's run inside its launch */
@@ -21,6 +22,7 @@ typedef struct stream_state {
 
     /* The task that is running, if any. */
     const task *work;
+    const task *inner; /* what that runs, if it is a waiting task */
     actor who;
     epoch when;
     bool uses_host_buffers;
@@ -53,6 +55,7 @@ void on_runtime_started(void)
 void on_runtime_exiting(void)
 {
     abandon_host_buffers(NULL);
+    check_groups_ended();
     check_leaks();
     ledger_close();
     if (tasks_checked > 0) {
@@ -187,10 +190,16 @@ void on_job_queued(stream_info *stream, job_info *job, bool parked)
     }
 }
 
+static bool may_wait_outside(const job_info *job)
+{
+    return ((const struct job *)job)->type->awaits_outside;
+}
+
 static void start_task(stream_state *state, const stream_info *stream, const job_info *job)
 {
     tasks_checked++;
     state->work = job->work;
+    state->inner = may_wait_outside(job) ? ((const waiting_task *)job->work)->inner : NULL;
     state->who = actor_of_job(stream, job);
     state->when = timeline_next_task(&state->line);
     const access_set set =
@@ -212,11 +221,6 @@ static trace_point now_on(stream_state *state, const stream_info *stream)
         state->track = trace_new_track(stream);
     }
     return trace_now(state->track);
-}
-
-static bool may_wait_outside(const job_info *job)
-{
-    return ((const struct job *)job)->type->awaits_outside;
 }
 
 void on_job_started(stream_info *stream, job_info *job)
@@ -241,7 +245,7 @@ void on_job_started(stream_info *stream, job_info *job)
 static stream_state *stream_running(const task *work)
 {
     stream_state *state = streams;
-    while (state != NULL && state->work != work) {
+    while (state != NULL && state->work != work && state->inner != work) {
         state = state->next;
     }
     return state;
@@ -272,6 +276,14 @@ void on_task_touched(const task *work, const operand *operands, int32_t count)
     }
 }
 
+void on_communicator_used(const task *work, communicator_info *group)
+{
+    const stream_state *state = stream_running(work);
+    if (state != NULL) {
+        check_communicator_use(group, &state->who, state->when, &state->line.seen);
+    }
+}
+
 void on_job_finished(stream_info *stream, job_info *job)
 {
     stream_state *state = stream->check;
@@ -293,7 +305,7 @@ void on_job_finished(stream_info *stream, job_info *job)
         const access_set set = resolve_accesses(&state->who, work->operands, work->operand_count);
         guard_host_buffers(&set, state->when);
     }
-    state->work = NULL;
+    state->work = state->inner = NULL;
 }
 
 void on_job_discarded(job_info *job)
@@ -365,6 +377,7 @@ static void host_awaited(const vector_clock *clock, const api_call *call, const 
 void on_host_awaited_stream(stream_info *stream, const api_call *call)
 {
     const stream_state *state = stream->check;
+    check_open_group(stream, call);
     if (state != NULL) {
         host_awaited(&state->line.seen, call, NULL);
     }

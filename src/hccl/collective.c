@@ -20,6 +20,7 @@ enum {
 void collective_begin(collective *call, communicator *group, task *work, const char *terms, ...)
 {
     *call = (collective){.group = group, .work = work};
+    communicator_note_use(group, work);
     va_list arguments;
     va_start(arguments, terms);
     vsnprintf(call->terms, sizeof call->terms, terms, arguments);

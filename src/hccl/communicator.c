@@ -22,6 +22,7 @@ communicator *communicator_create(const api_call *call, int rank, int size, int 
     group->device = device;
     group->settings = *chosen;
     group->references = 1;
+    group->info = (communicator_info){.rank = rank, .created = *call};
     for (int each = 0; each < size; each++)
         group->peers[each] = each;
     return group;
@@ -51,7 +52,9 @@ communicator *communicator_retain(communicator *group)
 static bool was_last_reference(communicator *group)
 {
     LOCK_SCOPE;
-    return --group->references == 0;
+    if (--group->references == 0 && checks_enabled())
+        on_communicator_released(&group->info);
+    return group->references == 0;
 }
 
 void communicator_release(communicator *group)
@@ -67,6 +70,19 @@ void communicator_release(communicator *group)
         free(group);
         group = parent;
     }
+}
+
+communicator *communicator_after(const communicator *previous)
+{
+    return previous ? LIST_NEXT(previous, neighbours) : LIST_FIRST(&published);
+}
+
+void communicator_note_use(communicator *group, const task *work)
+{
+    if (!checks_enabled())
+        return;
+    LOCK_SCOPE;
+    on_communicator_used(work, &group->info);
 }
 
 communicator *communicator_named(const char *name, int device)
@@ -123,8 +139,12 @@ static communicator *withdraw(const api_call *call, HcclComm handle)
     LOCK_SCOPE;
     communicator *group =
         handle_destroy(call, handle, HANDLE_COMMUNICATOR, "comm", bad_handle_status(handle));
-    if (group)
-        LIST_REMOVE(group, neighbours);
+    if (!group)
+        return NULL;
+    LIST_REMOVE(group, neighbours);
+    group->info.destroyed = *call;
+    if (checks_enabled())
+        on_communicator_destroyed(&group->info);
     return group;
 }
 

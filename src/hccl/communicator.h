@@ -8,6 +8,7 @@
 #include "hccl/collective.h"
 #include "hccl/link/link.h"
 #include "hccl/settings.h"
+#include "runtime/collective_hooks.h"
 
 struct communicator {
     link_mesh *mesh;
@@ -19,6 +20,7 @@ struct communicator {
 
     LIST_ENTRY(communicator) neighbours; /* while it has a handle */
     int references;
+    communicator_info info;
     uint64_t calls;       /* collectives that have begun to run */
     uint32_t empty_calls; /* since the last of those: calls with a count of 0, which meet no one */
     api_call empty_call;  /* the latest of them */
@@ -41,6 +43,12 @@ HcclResult communicator_publish(const api_call *call, communicator *group, HcclC
 communicator *require_communicator(const api_call *call, HcclComm handle);
 
 communicator *communicator_retain(communicator *group);
+
+/* Walks over those that have handles, from NULL to NULL. Hold the lock. */
+communicator *communicator_after(const communicator *previous);
+
+/* From a task's `run`, as it starts: tells the checker. */
+void communicator_note_use(communicator *group, const task *work);
 
 /* The first of its ranks to have died, or -1. */
 int communicator_dead_rank(const communicator *group);

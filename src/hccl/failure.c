@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
-#include "report/finding.h"
 #include "report/place.h"
 #include "runtime/byte_range.h"
 #include "runtime/entry.h"
@@ -40,7 +40,7 @@ void say_finished(communicator *group)
         tell_peers(group, &(call_header){.kind = HEADER_FINISHED});
 }
 
-static void fail(communicator *group, task *work, bool is_mismatch, const char *format,
+static void fail(communicator *group, task *work, const finding *found, const char *format,
                  va_list arguments)
 {
     char *made = NULL;
@@ -48,11 +48,8 @@ static void fail(communicator *group, task *work, bool is_mismatch, const char *
         made = NULL;
     const char *text = made ? made : "the host has no memory to say why";
     LOCK_SCOPE;
-    if (is_mismatch && checks_enabled()) {
-        const finding found = {
-            .kind = FINDING_COLLECTIVE_MISMATCH, .call = work->call, .label = work->label};
-        report_finding(&found, "%s", text);
-    }
+    if (found && checks_enabled())
+        report_finding(found, "%s", text);
     task_fault(work, ACL_ERROR_RT_FFTS_PLUS_TIMEOUT, "%s", text);
     if (!group->has_failed) {
         group->has_failed = true;
@@ -60,7 +57,8 @@ static void fail(communicator *group, task *work, bool is_mismatch, const char *
         snprintf(group->failure, sizeof group->failure, "%s", text);
         call_header header = {.kind = HEADER_FAILED};
         snprintf(header.function, sizeof header.function, "%s", work->call.function);
-        snprintf(header.terms, sizeof header.terms, "%s", text);
+        if (snprintf(header.terms, TERMS_BYTES, "%s", text) >= TERMS_BYTES)
+            memcpy(header.terms + TERMS_BYTES - sizeof "...", "...", sizeof "...");
         tell_peers(group, &header);
     }
     free(made);
@@ -70,7 +68,7 @@ bool fail_task(communicator *group, task *work, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    fail(group, work, false, format, arguments);
+    fail(group, work, NULL, format, arguments);
     va_end(arguments);
     return false;
 }
@@ -79,7 +77,18 @@ bool fail_by_mismatch(communicator *group, task *work, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    fail(group, work, true, format, arguments);
+    const finding found = {
+        .kind = FINDING_COLLECTIVE_MISMATCH, .call = work->call, .label = work->label};
+    fail(group, work, &found, format, arguments);
+    va_end(arguments);
+    return false;
+}
+
+bool fail_by_finding(communicator *group, task *work, const finding *found, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    fail(group, work, found, format, arguments);
     va_end(arguments);
     return false;
 }

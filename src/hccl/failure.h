@@ -3,6 +3,7 @@
 #define ACLSHIM_HCCL_FAILURE_H
 
 #include "hccl/header.h"
+#include "report/finding.h"
 
 /* Each of these is called from the task's `run`, faults it with 507048, and gives false. */
 
@@ -12,6 +13,10 @@ bool fail_task(communicator *group, task *work, const char *format, ...)
 /* The same, with a collective-mismatch finding. */
 bool fail_by_mismatch(communicator *group, task *work, const char *format, ...)
     __attribute__((format(printf, 3, 4), cold));
+
+/* The same, with any finding. */
+bool fail_by_finding(communicator *group, task *work, const finding *found, const char *format, ...)
+    __attribute__((format(printf, 4, 5), cold));
 
 /* The rank has finished or died. */
 bool fail_by_absence(communicator *group, task *work, int rank);

@@ -1,6 +1,7 @@
 #include "hccl/group.h"
 
-#include "report/refusal.h"
+#include "runtime/collective_hooks.h"
+#include "runtime/stream/stream.h"
 
 typedef struct open_group {
     int depth;
@@ -34,11 +35,21 @@ bool group_admits(const api_call *call, group_kind kind)
     return current.kind == kind;
 }
 
-HcclResult group_launch(group_member *member, group_launcher *launch)
+static void announce_first(const api_call *call, aclrtStream stream)
+{
+    LOCK_SCOPE;
+    const struct stream *found = handle_find(stream, HANDLE_STREAM);
+    on_group_holds(&current.started, call, found ? &found->info : NULL);
+}
+
+HcclResult group_launch(const api_call *call, aclrtStream stream, group_member *member,
+                        group_launcher *launch)
 {
     member->next = NULL;
     if (!group_is_open())
         return launch(member);
+    if (!current.first && checks_enabled())
+        announce_first(call, stream);
     *(current.first ? &current.last->next : &current.first) = member;
     current.last = member;
     current.launch = launch;
@@ -62,5 +73,9 @@ HcclResult HcclGroupEnd(void)
         return HCCL_SUCCESS;
     const open_group ended = current;
     current = (open_group){0};
+    if (ended.first && checks_enabled()) {
+        LOCK_SCOPE;
+        on_group_ended();
+    }
     return ended.first ? ended.launch(ended.first) : HCCL_SUCCESS;
 }

@@ -29,6 +29,7 @@ typedef struct group_member {
 typedef HcclResult group_launcher(group_member *first);
 
 /* Launches an admitted call with the rest of its group, or alone and at once if none is open. */
-HcclResult group_launch(group_member *member, group_launcher *launch);
+HcclResult group_launch(const api_call *call, aclrtStream stream, group_member *member,
+                        group_launcher *launch);
 
 #endif

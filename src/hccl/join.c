@@ -192,7 +192,7 @@ static HcclResult init_by_root_info(const api_call *call, uint32_t ranks, const 
         return hccl_refusal();
     const seat place = {rank, ranks, current_device(call), false};
     joiner *self = joiner_by_root_info(call, place, info, config, comm);
-    return self ? group_launch(&self->member, join_all) : hccl_refusal();
+    return self ? group_launch(call, NULL, &self->member, join_all) : hccl_refusal();
 }
 
 HcclResult HcclCommInitRootInfo(uint32_t nRanks, const HcclRootInfo *rootInfo, uint32_t rank,
@@ -233,7 +233,7 @@ static HcclResult init_by_table(const api_call *call, const char *path, uint32_t
     if (place.spans_machines)
         self->request.root_address =
             memcpy(self->root_host, table.root_host, sizeof self->root_host);
-    return group_launch(&self->member, join_all);
+    return group_launch(call, NULL, &self->member, join_all);
 }
 
 HcclResult HcclCommInitClusterInfo(const char *clusterInfo, uint32_t rank, HcclComm *comm)

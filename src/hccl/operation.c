@@ -164,7 +164,7 @@ HcclResult operation_launch(operation *self, operation_step step)
     self->step = step;
     state_operands(self, &self->from, folds ? USE_READ : USE_READ | USE_MOVE);
     state_operands(self, &self->to, USE_WRITE);
-    return group_launch(&self->member, launch_each);
+    return group_launch(&self->queued.call, self->stream, &self->member, launch_each);
 }
 
 HcclResult operation_refuse(operation *self)

@@ -44,6 +44,7 @@ static transfers *wire_for(delivery *self, communicator *group)
     if (wire < self->wires + self->wire_count)
         return wire;
     self->wire_count++;
+    communicator_note_use(group, &self->queued);
     const size_t capacity = TRANSFERS_PER_PARCEL * (size_t)self->queued.operand_count;
     return transfers_begin(wire, group, &self->queued, capacity) &&
                    require_sound(group, &self->queued)

@@ -42,7 +42,7 @@ static HcclResult send_or_receive(const api_call *call, const HcclSendRecvItem *
     else if (group && require_stream_for(call, group, stream) && group_admits(call, GROUP_OF_PAIRS))
         created = parcel_create(call, item, names, group, stream);
     communicator_release(group);
-    return created ? group_launch(&created->member, parcels_launch) : hccl_refusal();
+    return created ? group_launch(call, stream, &created->member, parcels_launch) : hccl_refusal();
 }
 
 HcclResult HcclSend(void *sendBuf, uint64_t count, HcclDataType dataType, uint32_t destRank,

@@ -1,10 +1,10 @@
 #include "hccl/transfers.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
 #include "hccl/failure.h"
+#include "hccl/stall.h"
 #include "runtime/stream/suspend.h"
 
 static const int64_t REPORT_PATIENCE = 5 * (int64_t)SECOND;
@@ -69,29 +69,49 @@ static bool fail_by_link(transfers *self, link_status status)
                      status == LINK_TOO_LONG ? "brought more than was announced" : "is broken");
 }
 
-bool transfers_await(transfers *self, transfers_inspector *inspect, void *context)
+int transfers_awaited_rank(const transfers *self)
 {
-    communicator *group = self->group;
-    const int64_t deadline =
-        group->settings.exec_limit ? clock_now() + group->settings.exec_limit : 0;
-    while (self->batch) {
+    return rank_with(self, LINK_PENDING);
+}
+
+int transfers_absent_ranks(const transfers *self, int ranks[LINK_MAX_RANKS])
+{
+    bool is_absent[LINK_MAX_RANKS] = {false}; /* by the mesh's numbers */
+    for (size_t index = 0; index < self->count; index++) {
+        const link_transfer *each = &self->list[index];
+        const uint64_t kind = (each->tag - self->group->key) % CHANNELS;
+        is_absent[each->peer] |=
+            !each->sends &&
+            (kind == CHANNEL_HEADER || kind == CHANNEL_OFFER || kind == CHANNEL_REQUEST) &&
+            link_outcome(self->batch, index, NULL) == LINK_PENDING;
+    }
+    int count = 0;
+    for (int rank = 0; rank < self->group->size; rank++) {
+        if (is_absent[self->group->peers[rank]])
+            ranks[count++] = rank;
+    }
+    return count;
+}
+
+static bool await_batch(transfers *self, stall *waiting, transfers_inspector *inspect,
+                        void *context)
+{
+    do {
         const link_status status = link_test(self->batch);
         if (!inspect(self, context))
             return false;
         if (status != LINK_PENDING)
             return status == LINK_OK || fail_by_link(self, status);
-        const int awaited = rank_with(self, LINK_PENDING);
-        if (awaited < 0)
-            continue;
-        if (deadline && clock_now() >= deadline)
-            return fail_task(group, self->work, "rank %d waited %g s for rank %d", group->rank,
-                             (double)group->settings.exec_limit / SECOND, awaited);
-        char awaits[sizeof "rank -2147483648"];
-        snprintf(awaits, sizeof awaits, "rank %d", awaited);
-        if (!task_suspend(awaits, link_descriptor(self->batch), deadline))
-            return fail_task(group, self->work, "it was aborted while it waited for %s", awaits);
-    }
-    return true;
+    } while (stall_wait(waiting));
+    return false;
+}
+
+bool transfers_await(transfers *self, transfers_inspector *inspect, void *context)
+{
+    stall waiting = stall_begin(self);
+    const bool is_done = !self->batch || await_batch(self, &waiting, inspect, context);
+    stall_end(&waiting);
+    return is_done;
 }
 
 void transfers_try(transfers *self)

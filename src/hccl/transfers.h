@@ -35,6 +35,12 @@ bool transfer_has_ended(const transfers *self, size_t index);
 /* The communicator's rank at the other end. */
 int transfer_rank(const transfers *self, size_t index);
 
+/* The rank of some transfer that has not ended, or -1. */
+int transfers_awaited_rank(const transfers *self);
+
+/* Lists, rising, the ranks that have not come to their side of the call. Gives their number. */
+int transfers_absent_ranks(const transfers *self, int ranks[LINK_MAX_RANKS]);
+
 void transfers_end(transfers *self);
 
 #endif

@@ -99,7 +99,7 @@ def misplaced_declarations(sources):
     def is_beside(path, home):
         if path.suffix == ".c":
             return home == path
-        if str(path) == "runtime/hooks.h":
+        if path.match("runtime/*hooks.h"):
             return str(home.parent) == "check"
         if path.with_suffix(".c") in sources and str(path) not in SHARED_HEADERS:
             return home == path.with_suffix(".c")
