@@ -68,7 +68,8 @@ typedef struct share {
     int64_t bytes;
 } share;
 
-/* Reductions fold in rank order, in the dtype's lane, and round once. `to` may be `from`. */
+/* Reductions take integers, halves and float32. They fold in rank order, in the dtype's lane, and
+ * round once. `to` may be `from`. */
 bool collective_all_reduce(collective *call, void *to, const void *from, int64_t count, dtype type,
                            reduction op);
 

@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/rounding.h"
 #include "runtime/stream/interruption.h"
 #include "runtime/stream/scheduler.h"
 #include "runtime/stream/submit.h"
@@ -15,6 +16,8 @@
 enum {
     /* A stalled stream may wait for a value that the host stores without calling us. */
     POLL_INTERVAL = 2 * MILLISECOND,
+    /* Enough to notice an interruption, while a descriptor will bring the wait to its end. */
+    SLOW_POLL_INTERVAL = 25 * MILLISECOND,
     /* Threads are sampled one by one, so a single look could miss two that take turns. */
     LOOK_INTERVAL = 50 * MILLISECOND,
     LOOKS_FOR_PROOF = 6,
@@ -122,6 +125,18 @@ static bool will_move_by_itself(const struct stream *stream)
     return (stream->blocker && stream->blocker->deadline != 0) || may_bring_release(stream);
 }
 
+static bool needs_polling(const struct stream *stream)
+{
+    return awaits_memory(stream) || (stream->blocker && stream->blocker->deadline != 0);
+}
+
+static int64_t poll_interval(void)
+{
+    const bool is_slow =
+        scheduler_find_stalled(awaits_outside) && !scheduler_find_stalled(needs_polling);
+    return is_slow ? SLOW_POLL_INTERVAL : POLL_INTERVAL;
+}
+
 static bool lacks_something(const struct stream *stream)
 {
     return stream->halted ||
@@ -188,7 +203,7 @@ static aclError await_until(const host_wait *wait, int64_t deadline)
         int64_t now = clock_now();
         if (now >= deadline)
             return give_up(wait, SEVERITY_WARNING, "the wait timed out");
-        scheduler_sleep(now + POLL_INTERVAL < deadline ? now + POLL_INTERVAL : deadline);
+        scheduler_sleep(least(now + poll_interval(), deadline));
         if (is_cut_short(wait))
             return refusal();
     }
@@ -216,7 +231,7 @@ static aclError await_unless_stuck(const host_wait *wait)
             if (idle_looks == LOOKS_BEFORE_WARNING)
                 report(wait, SEVERITY_WARNING, "nothing has moved for 10 s");
         }
-        scheduler_sleep(now + POLL_INTERVAL);
+        scheduler_sleep(now + poll_interval());
         if (is_cut_short(wait))
             return refusal();
     }
