@@ -87,7 +87,11 @@ def disagreement() -> Iterator[Result]:
 
 def death() -> Iterator[Result]:
     job = run_job(3, HERE / "killed.py")
-    conditions = {"fails": job.status == 1, "both survivors answer": len(job.results) == 2}
+    conditions = {
+        "fails": job.status == 1,
+        "both survivors raise": len(job.results) == 2,
+        "no other finding": {row["kind"] for row in job.findings} == {"collective-mismatch"},
+    }
     yield from judge("a killed rank ends the job", job, conditions)
 
 

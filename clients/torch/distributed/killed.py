@@ -10,13 +10,15 @@ import torch.distributed as dist
 from benchmarks.harness import Result
 from clients.torch.workload import publish
 
-signal.signal(signal.SIGTERM, signal.SIG_IGN)  # else it is torchrun that ends the survivors
+# Else torchrun, or torch-npu's watchdog, may end a survivor before it has raised.
+signal.signal(signal.SIGTERM, signal.SIG_IGN)
+os.environ["TORCH_HCCL_ASYNC_ERROR_HANDLING"] = "0"
 dist.init_process_group("hccl")
 rank, victim = dist.get_rank(), dist.get_world_size() - 1
 torch.accelerator.set_device_index(rank)
-x = torch.ones(4, device="npu")
+x = torch.ones(1, device="npu")
 dist.all_reduce(x)
-x.cpu()
+x.item()
 
 if rank == victim:
     time.sleep(0.5)  # the others are waiting by then
@@ -24,7 +26,7 @@ if rank == victim:
 start = time.monotonic()
 try:
     dist.all_reduce(x)
-    x.cpu()
+    x.item()
 except RuntimeError as error:
     if f"rank {victim}" in str(error):
         name = f"rank {rank} raises, naming the killed rank"

@@ -75,6 +75,12 @@ bool context_has_stopped(const api_call *call, const struct context *context)
     const device_fault *fault = &context->stopped_by;
     if (fault->code == 0)
         return false;
+    /* The waits between its streams were dropped too, and that is no race of the program's. */
+    for (struct stream *each = LIST_FIRST(&context->streams); each;
+         each = LIST_NEXT(each, siblings)) {
+        if (settings.checks && each->retired == each->queued)
+            on_host_awaited_stream(&each->info, call);
+    }
     this_thread.has_finding |= fault->has_finding;
     refuse(call, fault->code, "the context is in stop-on-failure mode, and %s", fault->text);
     return true;

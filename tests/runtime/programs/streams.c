@@ -430,6 +430,25 @@ SCENARIO(stop_mode_stops_the_whole_context, "out-of-bounds")
     fill_on(start(), spared, 3);
 }
 
+SCENARIO(a_wait_that_stop_mode_drops_makes_no_race, "out-of-bounds")
+{
+    aclrtStream writer = start();
+    aclrtStream reader = new_stream();
+    aclrtEvent written;
+    char *bytes = device_bytes(1, 0);
+    char *result = device_bytes(1, 0);
+    OK(aclrtCreateEvent(&written));
+    OK(aclrtSetStreamFailureMode(writer, ACL_STOP_ON_FAILURE));
+    aclrtEvent gate = hold(writer);
+    fill_on(writer, result, 1);
+    fault_on(writer, bytes);
+    OK(aclrtRecordEvent(written, writer));
+    OK(aclrtStreamWaitEvent(reader, written));
+    let_go(gate);
+    EXPECT(507013, aclrtSynchronizeStream(reader));
+    CHECK(byte_at(result) == 1);
+}
+
 typedef struct visit {
     char *pinned;
     pthread_t thread;
