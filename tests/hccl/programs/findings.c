@@ -211,7 +211,8 @@ static void two_communicators(void)
         usleep(guilty ? 0 : 450000);
         SUM_ON(comm, guilty ? a : b, x, 4);
     }
-    GIVES(guilty, aclrtSynchronizeStream(a) != 0);
+    /* The first rank to give up frees the other. */
+    OK(aclrtSynchronizeStream(a) != 0 && !guilty);
     OK(aclrtSynchronizeStream(b));
     pthread_barrier_wait(&all_ranks);
     OK(HcclCommDestroy(other));
