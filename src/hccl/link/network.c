@@ -53,7 +53,7 @@ bool address_is_loopback(const socket_address *address)
 
 static bool has_address(const struct ifaddrs *entry, const socket_address *address)
 {
-    return entry->ifa_flags & IFF_UP && entry->ifa_addr &&
+    return entry->ifa_flags & IFF_RUNNING && entry->ifa_addr &&
            entry->ifa_addr->sa_family == address->any.sa_family &&
            memcmp(entry->ifa_addr, address->bytes, address_length(address)) == 0;
 }
@@ -73,7 +73,7 @@ link_status interface_find(const link_network *network, interface *found, link_e
             snprintf(found->name, sizeof found->name, "%s", entry->ifa_name);
     freeifaddrs(entries);
     if (!found->name[0])
-        return fail(error, LINK_REFUSED, "no interface that is up has the address %s", address);
+        return fail(error, LINK_REFUSED, "no interface that is up and connected has the address %s", address);
     return LINK_OK;
 }
 

@@ -122,10 +122,14 @@ def test_root_info_for_loopback_is_refused_on_another_machine(hosts, tmp_path):
 
 def test_a_cut_cable_is_an_error_on_both_sides(hosts, tmp_path):
     variables = {"HCCL_SOCKET_IFNAME": "=cable", "UCX_TCP_USER_TIMEOUT": "2s"}
+    variables |= {"UCX_TCP_KEEPIDLE": "1s", "UCX_TCP_KEEPINTVL": "1s"}
     ranks = [hosts.start(rank, "root-info", tmp_path / "info", **variables) for rank in (0, 1)]
     expect_sums(ranks, 5)
+    # One is waiting already, with nothing left to send; the other sends into the void.
+    ask(ranks[:1], 300_001)
+    time.sleep(0.3)
     hosts.ip(1, "link set cable down")
-    ask(ranks, 5)
+    ask(ranks[1:], 300_001)
     for rank, process in enumerate(ranks):
         output = process.stdout.read()
         assert output.startswith("error 507048:")
