@@ -101,6 +101,17 @@ def test_ranks_with_other_shapes_are_both_named(findings):
     assert "float16 [5, 6]" in said and "float16 [4, 6]" in said
 
 
+def test_a_call_that_is_aborted_while_it_waits_writes_nothing():
+    with first_run("aclnnMatmulAllReduce") as run, Call(run.name, run.c_arguments()) as call:
+        stream = ffi.new("aclrtStream *")
+        assert lib.aclrtCreateStream(stream) == 0
+        call.queue(stream[0])
+        assert lib.aclrtStreamAbort(stream[0]) == 0, message()
+        lib.aclrtSynchronizeStream(stream[0])
+        assert lib.aclrtDestroyStream(stream[0]) == 0, message()
+        assert all(out.is_unchanged() for out, _ in run.outputs)
+
+
 def test_a_combine_of_other_ids_than_were_dispatched_faults():
     name = "aclnnMoeDistributeCombineV2"
     ids, turns = T(values=[[0, 3]] * 3), T(values=[0, 0, 1, 1, 2, 2])

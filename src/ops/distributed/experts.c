@@ -47,10 +47,9 @@ static bool want_algorithm(plan *p, const expert_arguments *call)
 void want_first_version(plan *p, const expert_arguments *call)
 {
     p->refusal_status = ACLNN_ERR_INNER_TILING_ERROR;
-    if (!environment_asks_for_layers()) {
-        want_range(p, "the number of experts on a rank", call->moe_expert_num / call->ep_world_size,
-                   1, FIRST_VERSION_EXPERTS);
-    }
+    int64_t experts = pieces_of(call->moe_expert_num, call->ep_world_size);
+    if (!environment_asks_for_layers())
+        want_range(p, "the number of experts on a rank", experts, 1, FIRST_VERSION_EXPERTS);
 }
 
 typedef struct job {

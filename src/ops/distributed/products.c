@@ -2,7 +2,7 @@
 
 #include "formulas/arithmetic.h"
 #include "ops/distributed/ranks.h"
-#include "ops/matmul/quantised.h"
+#include "ops/matmul/quantised_rules.h"
 #include "ops/moe/rows.h"
 #include "ops/norm/layer.h"
 #include "ops/primitives/ignored.h"
@@ -36,11 +36,6 @@ static void agree_on_matrix(plan *p, ranks *all, const char *verb, const view *v
             p, all,
             plan_text(p, "%s %s %s", verb, dtype_name(v->dtype), shape_text(p, v->rank, v->shape)));
     }
-}
-
-static bool is_dense_transpose(const view *v)
-{
-    return v->strides[0] == 1 && v->strides[1] == v->shape[0] && element_count(v) > 1;
 }
 
 /* Gives the shape of x1 @ x2, and returns its rank. */

@@ -47,7 +47,7 @@ static void want_nz_weight(plan *p, const weight_product_arguments *call, const 
     }
 }
 
-static bool is_dense_transpose(const view *v)
+bool is_dense_transpose(const view *v)
 {
     return v->strides[0] == 1 && v->strides[1] == v->shape[0] && element_count(v) > 1;
 }

@@ -13,6 +13,9 @@ void op_quant_matmul(plan *p, const integer_product_arguments *call);
 /* Its rules for operands of one type, with a scale for each row or column. */
 void want_integer_product(plan *p, const integer_product_arguments *call);
 
+/* Whether a matrix is the transposed view of a contiguous one. */
+bool is_dense_transpose(const view *v);
+
 /* A tensor that this call has no use for must be null or empty. */
 void want_reserved(plan *p, const view *v);
 
