@@ -84,6 +84,8 @@ def play(toolkit, directory, name, role, **variables):
     program = toolkit.compile(SOURCE, libraries=("ascendcl", "hccl"))
     limit = LIMITS.get(name, 30) if role == "guilty" else 30
     variables |= {"ACLSHIM_DEVICES": "4", "HCCL_EXEC_TIMEOUT": str(limit)}
+    if name == "group_never_ended":
+        variables["ASAN_OPTIONS"] = "detect_leaks=0"  # the calls that it holds are never freed
     result, findings = run_reporting(toolkit, directory, program, name, role, env=variables)
     texts = [finding["text"] for finding in findings]
     assert (result.returncode, result.stdout, result.stderr) == (0, "", ""), "".join(texts)
