@@ -7,16 +7,37 @@
 #include "hccl/arguments.h"
 #include "hccl/failure.h"
 #include "hccl/group.h"
-#include "runtime/entry.h"
+#include "runtime/device/device.h"
+#include "runtime/memory/device_memory.h"
 
 static LIST_HEAD(, communicator) published;
+
+/* A card's buffers are only counted, so that a job with too many communicators runs out here too.
+ */
+static size_t device_bytes_of(int size, const hccl_settings *chosen)
+{
+    return size > 1 ? 2 * chosen->buffer_bytes : 0;
+}
+
+static bool charge(const api_call *call, int device, size_t bytes)
+{
+    LOCK_SCOPE;
+    if (bytes <= device_free_bytes(device))
+        return device_charge(call, device_at(device), bytes);
+    refuse(call, HCCL_E_OOM,
+           "a communicator takes %zu bytes, twice HCCL_BUFFSIZE, but device %d has %zu free", bytes,
+           device, device_free_bytes(device));
+    return false;
+}
 
 communicator *communicator_create(const api_call *call, int rank, int size, int device,
                                   const hccl_settings *chosen)
 {
     communicator *group = zeroed(call, sizeof *group + (size_t)size * sizeof *group->peers);
-    if (!group)
+    if (!group || !charge(call, device, device_bytes_of(size, chosen))) {
+        free(group);
         return NULL;
+    }
     group->rank = rank;
     group->size = size;
     group->device = device;
@@ -52,9 +73,12 @@ communicator *communicator_retain(communicator *group)
 static bool was_last_reference(communicator *group)
 {
     LOCK_SCOPE;
-    if (--group->references == 0 && checks_enabled())
+    if (--group->references > 0)
+        return false;
+    if (checks_enabled())
         on_communicator_released(&group->info);
-    return group->references == 0;
+    device_refund(device_at(group->device), device_bytes_of(group->size, &group->settings));
+    return true;
 }
 
 void communicator_release(communicator *group)

@@ -1,5 +1,6 @@
 #include "hccl/failure.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -101,10 +102,14 @@ bool fail_by_absence(communicator *group, task *work, int rank)
     const link_peer peer = link_peer_of(group->mesh, group->peers[absent]);
     char place[PLACE_BYTES];
     describe_place(place, &work->call);
+    char tally[sizeof " (collectives that it made: 18446744073709551615)"] = "";
+    if (dead < 0 && !group->parent)
+        snprintf(tally, sizeof tally, " (collectives that it made: %" PRIu64 ")", peer.calls);
     return fail_by_mismatch(
-        group, work, "rank %d calls %s at %s, but rank %d (process %d on %s) %s", group->rank,
+        group, work, "rank %d calls %s at %s, but rank %d (process %d on %s) %s%s", group->rank,
         work->call.function, place, absent, peer.process, peer.host,
-        dead >= 0 ? "has died or cannot be reached" : "has finished without making that call");
+        dead >= 0 ? "has died or cannot be reached" : "has finished without making that call",
+        tally);
 }
 
 bool fail_by_header(communicator *group, task *work, int rank, const call_header *header)

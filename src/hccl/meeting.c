@@ -36,6 +36,8 @@ static api_call write_header(call_header *header, collective *call)
         call->number = ++group->calls;
         header->empty_calls = group->empty_calls;
         group->empty_calls = 0;
+        if (!group->parent)
+            link_set_calls(group->mesh, group->calls);
     }
     if (header->empty_calls > 0)
         strncpy(header->empty_function, group->empty_call.function, FUNCTION_BYTES - 1);

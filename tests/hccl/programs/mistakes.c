@@ -2,7 +2,6 @@
 #include "world.h"
 
 #include <signal.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
 
 static char *data[MOST_RANKS];
@@ -10,14 +9,14 @@ static char *data[MOST_RANKS];
 static void prepare(int count)
 {
     make_world(count);
-    EACH_RANK(r)
+    EACH_RANK (r)
         data[r] = samples_of(r, F32, 1 << 17);
 }
 
 /* Every rank faults with the same words, has its buffer as it was, and fails from then on. */
 static void all_fault(const char *words)
 {
-    EACH_RANK(r) {
+    EACH_RANK (r) {
         EXPECT(TIMED_OUT, aclrtSynchronizeStream(streams[r]));
         SAYS(words);
         HOLDS(data[r], F32, 0, 64, sample(r, i));
@@ -39,7 +38,7 @@ SCENARIO(different_calls, "collective-mismatch")
 SCENARIO(different_counts, "collective-mismatch")
 {
     prepare(2);
-    EACH_RANK(r)
+    EACH_RANK (r)
         OK(HcclAllReduce(data[r], data[r], r ? 100000 : 4, F32, SUM, comms[r], streams[r]));
     all_fault("rank 1 calls HcclAllReduce (count 100000, float32, sum)");
 }
@@ -47,7 +46,7 @@ SCENARIO(different_counts, "collective-mismatch")
 SCENARIO(different_dtypes, "collective-mismatch")
 {
     prepare(2);
-    EACH_RANK(r)
+    EACH_RANK (r)
         OK(HcclBroadcast(data[r], 4, r ? HCCL_DATA_TYPE_INT32 : F32, 0, comms[r], streams[r]));
     all_fault("(count 4, int32, root 0)");
 }
@@ -55,15 +54,16 @@ SCENARIO(different_dtypes, "collective-mismatch")
 SCENARIO(different_ops, "collective-mismatch")
 {
     prepare(2);
-    EACH_RANK(r)
-        OK(HcclReduce(data[r], data[r], 4, F32, r ? HCCL_REDUCE_MAX : SUM, 0, comms[r], streams[r]));
+    EACH_RANK (r)
+        OK(HcclReduce(data[r], data[r], 4, F32, r ? HCCL_REDUCE_MAX : SUM, 0, comms[r],
+                      streams[r]));
     all_fault("(count 4, float32, max, root 0)");
 }
 
 SCENARIO(different_roots, "collective-mismatch")
 {
     prepare(2);
-    EACH_RANK(r)
+    EACH_RANK (r)
         OK(HcclBroadcast(data[r], 4, F32, r, comms[r], streams[r]));
     all_fault("rank 1 calls HcclBroadcast (count 4, float32, root 1)");
 }
@@ -72,7 +72,7 @@ SCENARIO(counts_that_do_not_pair_up, "collective-mismatch")
 {
     const uint64_t ones[] = {1, 1, 1}, odd[] = {1, 2, 1}, places[] = {0, 4, 8};
     prepare(3);
-    EACH_RANK(r)
+    EACH_RANK (r)
         OK(HcclAlltoAllV(data[r] + 1024, ones, places, F32, data[r], r == 2 ? odd : ones, places,
                          F32, comms[r], streams[r]));
     all_fault("rank 1 sends 4 bytes to rank 2, which expects 8");
@@ -82,7 +82,7 @@ SCENARIO(a_zero_count_on_one_rank, "collective-mismatch")
 {
     prepare(2);
     OK(HcclAllReduce(data[1], data[1], 0, F32, SUM, comms[1], streams[1]));
-    EACH_RANK(r)
+    EACH_RANK (r)
         OK(HcclAllReduce(data[r], data[r], 4, F32, SUM, comms[r], streams[r]));
     all_fault("rank 1 calls HcclAllReduce (count 0, which meets no one)");
 }
@@ -91,12 +91,12 @@ SCENARIO(zero_counts_that_harm_no_one)
 {
     prepare(2);
     OK(HcclAllReduce(NULL, NULL, 0, F32, SUM, NULL, NULL));
-    EACH_RANK(r) {
+    EACH_RANK (r) {
         OK(HcclAllReduce(NULL, NULL, 0, F32, SUM, comms[r], streams[r]));
         OK(HcclAllReduce(data[r], data[r], 4, F32, SUM, comms[r], streams[r]));
     }
     OK(HcclBroadcast(NULL, 0, F32, 0, comms[0], streams[0]));
-    EACH_RANK(r)
+    EACH_RANK (r)
         OK(HcclBarrier(comms[r], streams[r]));
     finish_all();
 }
@@ -112,10 +112,13 @@ SCENARIO(a_send_longer_than_its_receive, "collective-mismatch")
 SCENARIO(a_rank_that_has_finished, "collective-mismatch")
 {
     prepare(2);
+    EACH_RANK (r)
+        OK(HcclBarrier(comms[r], streams[r]));
+    finish_all();
     OK(HcclBarrier(comms[1], streams[1]));
     OK(HcclCommDestroy(comms[0]));
     EXPECT(TIMED_OUT, aclrtSynchronizeStream(streams[1]));
-    SAYS("has finished");
+    SAYS("has finished without making that call (collectives that it made: 1)");
     HcclResult error;
     OK(HcclGetCommAsyncError(comms[1], &error));
     OK(error);
@@ -127,13 +130,13 @@ SCENARIO(a_rank_that_has_left_a_sub_communicator, "collective-mismatch")
     HcclCommConfig config;
     HcclCommConfigInit(&config);
     prepare(2);
-    EACH_RANK(r)
+    EACH_RANK (r)
         OK(HcclCreateSubCommConfig(&comms[r], 2, (uint32_t[]){0, 1}, 1, r, &config, &subs[r]));
     OK(HcclCommDestroy(subs[0]));
     OK(HcclBarrier(subs[1], streams[1]));
     EXPECT(TIMED_OUT, aclrtSynchronizeStream(streams[1]));
     SAYS("has finished");
-    EACH_RANK(r)
+    EACH_RANK (r)
         OK(HcclBarrier(comms[r], streams[r]));
     finish_all();
 }
@@ -149,7 +152,8 @@ SCENARIO(a_rank_that_is_killed, "collective-mismatch")
     use_rank(rank);
     if (rank == 0)
         OK(HcclGetRootInfo(&root));
-    CHECK((rank ? read(channel[0], &root, sizeof root) : write(channel[1], &root, sizeof root)) == sizeof root);
+    CHECK((rank ? read(channel[0], &root, sizeof root) : write(channel[1], &root, sizeof root)) ==
+          sizeof root);
     OK(HcclCommInitRootInfo(2, &root, rank, &comms[rank]));
     OK(HcclBarrier(comms[rank], streams[rank]));
     if (rank == 1)
@@ -180,7 +184,7 @@ SCENARIO(a_short_buffer, "out-of-bounds")
 {
     prepare(2);
     char *short_one = device_bytes(512, 0);
-    EACH_RANK(r)
+    EACH_RANK (r)
         OK(HcclAllGather(data[r], r ? short_one : data[r], 1024, F32, comms[r], streams[r]));
     EXPECT(ACL_ERROR_RT_SYS_DMA, aclrtSynchronizeStream(streams[1]));
     use_rank(0);
@@ -191,7 +195,7 @@ SCENARIO(a_short_buffer, "out-of-bounds")
 SCENARIO(an_early_read, "read-before-sync")
 {
     prepare(2);
-    EACH_RANK(r)
+    EACH_RANK (r)
         OK(HcclAllReduce(data[r], data[r], 4, F32, SUM, comms[r], streams[r]));
     byte_at(data[1]);
     finish_all();
@@ -203,11 +207,12 @@ SCENARIO(sending_unwritten_bytes_says_nothing_of_those_received)
     char *sent[] = {NULL, device_bytes(32, -1)};
     use_rank(0);
     sent[0] = data[0] + 1024;
-    EACH_RANK(r) {
-        HcclSendRecvItem items[] = {{HCCL_SEND, sent[r], 8, F32, !r}, {HCCL_RECV, data[r], 8, F32, !r}};
+    EACH_RANK (r) {
+        HcclSendRecvItem items[] = {{HCCL_SEND, sent[r], 8, F32, !r},
+                                    {HCCL_RECV, data[r], 8, F32, !r}};
         OK(HcclBatchSendRecv(items, 2, comms[r], streams[r]));
     }
-    EACH_RANK(r)
+    EACH_RANK (r)
         OK(HcclAllReduce(data[r], data[r], 8, F32, SUM, comms[r], streams[r]));
     finish_all();
     byte_at(data[1]);

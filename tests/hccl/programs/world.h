@@ -28,7 +28,7 @@ static inline bool use_rank(int rank)
 static inline void make_streams(int count)
 {
     ranks = count;
-    EACH_RANK(r)
+    EACH_RANK (r)
         streams[r] = new_stream();
 }
 
@@ -36,14 +36,14 @@ static inline void make_world(int count)
 {
     int32_t devices[MOST_RANKS];
     make_streams(count);
-    EACH_RANK(r)
+    EACH_RANK (r)
         devices[r] = r;
     OK(HcclCommInitAll((uint32_t)count, devices, comms));
 }
 
 static inline void finish_all(void)
 {
-    EACH_RANK(r)
+    EACH_RANK (r)
         OK(aclrtSynchronizeStream(streams[r]));
 }
 
@@ -59,7 +59,8 @@ static inline void encode(char *to, HcclDataType type, int64_t value)
     const float single = (float)value;
     uint32_t bits;
     memcpy(&bits, &single, sizeof bits);
-    const uint16_t half = value ? (bits >> 16 & 0x8000) | (((bits >> 13) - (112 << 10)) & 0x7fff) : 0;
+    const uint16_t half =
+        value ? (bits >> 16 & 0x8000) | (((bits >> 13) - (112 << 10)) & 0x7fff) : 0;
     if (type == HCCL_DATA_TYPE_FP16)
         memcpy(to, &half, 2);
     else if (type == HCCL_DATA_TYPE_BFP16)
@@ -75,7 +76,8 @@ static inline void encode(char *to, HcclDataType type, int64_t value)
 /* What each rank starts with: from -4 to 5, but never 0, and with no short period. */
 static inline int64_t sample(int rank, size_t index)
 {
-    const int64_t value = (int64_t)((index * 2654435761U + (size_t)rank * 40503 * 977) >> 7) % 9 - 4;
+    const int64_t value =
+        (int64_t)((index * 2654435761U + (size_t)rank * 40503 * 977) >> 7) % 9 - 4;
     return value + (value >= 0);
 }
 
@@ -98,7 +100,7 @@ static inline char *samples_of(int rank, HcclDataType type, size_t count)
         const size_t length = (count);                                                             \
         char *host = malloc(length * width + 1);                                                   \
         if (length > 0)                                                                            \
-            download(host, (device) + (first) * width, length * width);                            \
+            download(host, (device) + (first)*width, length * width);                              \
         for (size_t i = 0; i < length; i++) {                                                      \
             char wanted[8];                                                                        \
             encode(wanted, type, formula);                                                         \
