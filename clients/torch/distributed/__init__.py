@@ -77,8 +77,13 @@ def disagreement() -> Iterator[Result]:
     """The script marks the line at which each rank must be found."""
     script = SAMPLES / "disagree.py"
     job = run_job(2, script, python_lines=True)
-    said = " ".join(str(row) for row in job.findings if row["kind"] == "collective-mismatch")
-    conditions = {"fails": job.status == 1}
+    said = next((row["message"] for row in job.findings), "nothing at all")
+    manual = " ".join((workshop.REPOSITORY / "docs/collectives.md").read_text().split())
+    conditions = {
+        "fails": job.status == 1,
+        "one finding": [row["kind"] for row in job.findings] == ["collective-mismatch"],
+        "as the manual shows": said in manual,
+    }
     for number, text in enumerate(script.read_text().splitlines(), start=1):
         if text.endswith(" is here"):
             conditions[text.partition("# ")[2]] = f"{script.name}:{number}" in said
