@@ -1,5 +1,5 @@
-# libatb and libatb_train, in both string ABIs. Only src/atb/string_abi and libatb_train's entry
-# points are compiled twice.
+# libatb and libatb_train, in both string ABIs. Only src/atb/string_abi and the entry points
+# are compiled twice.
 
 set(out "${PROJECT_BINARY_DIR}/atb")
 
@@ -14,15 +14,16 @@ execute_process(
 function(atb_objects target)
     add_library(${target} OBJECT ${ARGN})
     add_dependencies(${target} formulas)
-    target_include_directories(${target} PRIVATE "${out}/include" "${PROJECT_BINARY_DIR}/operators")
+    target_include_directories(${target} PRIVATE "${out}" "${out}/include"
+        "${PROJECT_BINARY_DIR}/operators")
     # Run time goes to the core's kernels, so this code is built for a short compilation.
     target_compile_options(${target} PRIVATE -O1 -fno-lto)
 endfunction()
 
 file(GLOB common_sources CONFIGURE_DEPENDS src/atb/*.cpp src/atb/attention/*.cpp
-    src/atb/operations/*.cpp)
+    src/atb/collectives/*.cpp src/atb/operations/*.cpp)
 file(GLOB string_sources CONFIGURE_DEPENDS src/atb/string_abi/*.cpp)
-atb_objects(atb_common ${common_sources} "${out}/atb_entries.cpp" "${out}/variants.cpp")
+atb_objects(atb_common ${common_sources} "${out}/variants.cpp")
 
 # Whatever libatb uses of the core's internals crosses over as aclshim_NAME, so that no program's
 # own names clash. The core gets an alias for each, and libatb's references are renamed.
@@ -45,7 +46,7 @@ foreach(abi 0 1)
     aclshim_copy_tree(atb_headers_${abi} include/atb "${home}/include/atb")
     aclshim_copy_tree(atb_parameters_${abi} "${out}/include/atb" "${home}/include/atb")
 
-    atb_objects(atb_strings_${abi} ${string_sources})
+    atb_objects(atb_strings_${abi} ${string_sources} "${out}/atb_entries.cpp")
     target_compile_definitions(atb_strings_${abi} PRIVATE _GLIBCXX_USE_CXX11_ABI=${abi})
     atb_objects(atb_train_entries_${abi} "${out}/atb_train_entries.cpp")
     target_compile_definitions(atb_train_entries_${abi} PRIVATE _GLIBCXX_USE_CXX11_ABI=${abi})

@@ -12,6 +12,7 @@ _CODES = {
     "double": "d",
     "int8_t": "b",
     "uint8_t": "B",
+    "int16_t": "h",
     "uint16_t": "H",
     "int": "i",
     "int32_t": "i",
@@ -42,6 +43,8 @@ def _pack(c_type: str, value: Any, lent: dict[bytes, bytes]) -> bytes:
         return struct.pack("i", code)
     if c_type == "aclrtEvent":
         return struct.pack("P", 0 if value is None else address_of(value.handle))
+    if c_type == "HcclComm":
+        return struct.pack("P", 0 if value is None else address_of(value))
     if c_type.startswith("uint8_t["):
         return struct.pack(f"{c_type[8:-1]}s", value)
     if c_type.startswith("SVector<"):

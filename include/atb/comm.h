@@ -1,4 +1,4 @@
-/* Communicators. Collectives are not implemented, so these link, fail and say why. */
+/* Communicators, for the hcclComm of a collective's parameters. A failure gives null. */
 #ifndef ATB_COMM_H
 #define ATB_COMM_H
 

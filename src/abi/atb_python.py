@@ -22,6 +22,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 
 from aclshim._dtypes import DTypeLike
+from aclshim._library import CData
 from aclshim.atb._event import Event
 from aclshim.atb._params import OperationParam, Struct
 '''
@@ -34,9 +35,11 @@ ANNOTATIONS = {
     "SVector<int32_t>": "Sequence[int]",
     "SVector<int64_t>": "Sequence[int]",
     "std::vector<int32_t>": "Sequence[int]",
+    "std::vector<int64_t>": "Sequence[int]",
     "std::vector<uint32_t>": "Sequence[int]",
     "std::string": "str",
     "aclDataType": "DTypeLike | None",
+    "HcclComm": "CData | None",
     "aclrtEvent": "Event | None",
 }
 
@@ -61,7 +64,7 @@ def define_field(field: Field) -> tuple[str, str]:
         name = python_name(field.type)
         default = f"field(default_factory=lambda: {name}.{field.default})"
         return f"{field.name}: {name} = {default}", enum.fixed_type or "int"
-    value = None if field.type.startswith("acl") else json.loads(field.default)
+    value = None if field.type.startswith(("acl", "Hccl")) else json.loads(field.default)
     value = tuple(value) if isinstance(value, list) else value
     return f"{field.name}: {ANNOTATIONS.get(field.type, 'int')} = {value!r}", field.type
 

@@ -46,8 +46,24 @@ ENTRY_POINTS = """\
 #include <atb/atb_infer.h>
 
 #include "atb/entry.h"
+#include "portable_params.h"
 
 namespace atb {{
+{}
+}}
+"""
+
+PORTABLE = """\
+/* The parameters that hold a std::string, in a form that is the same in both string ABIs. */
+#pragma once
+
+#include <atb/atb_infer.h>
+
+#include "atb/text.h"
+
+namespace aclshim::portable {{
+using namespace atb;
+
 {}
 }}
 """
@@ -56,8 +72,9 @@ FUNCTIONS = {
     "create": """
 template <> Status CreateOperation(const {type} &param, Operation **operation)
 {{
+    const auto &kept = {kept};
     return aclshim::create_operation(
-        __builtin_return_address(0), "{name}", &param, {reserved}, operation);
+        __builtin_return_address(0), "{name}", &kept, {reserved}, operation);
 }}
 extern "C" const auto aclshimAtbCreate{name} = CreateOperation<{type}>;
 """,
@@ -71,7 +88,8 @@ template <> Status CloneOperationParam(const Operation *operation, {type} &param
     "update": """
 template <> Status UpdateOperationParam(Operation *operation, const {type} &param)
 {{
-    return aclshim::update_param(__builtin_return_address(0), "{name}", operation, &param);
+    const auto &kept = {kept};
+    return aclshim::update_param(__builtin_return_address(0), "{name}", operation, &kept);
 }}
 """,
 }
@@ -139,16 +157,47 @@ def reserved_arrays(struct: Struct, path: str) -> list[str]:
     return found
 
 
+def holds_text(struct: Struct) -> bool:
+    return any(field.type == "std::string" for field in struct.fields)
+
+
+def open_fields(struct: Struct) -> list[tuple[Field, bool]]:
+    """Those that are not reserved, and whether each is a string."""
+    return [(field, field.type == "std::string") for field in struct.fields if field.name != "rsv"]
+
+
+def define_portable(struct: Struct) -> str:
+    lines = "".join(
+        f"    {declare('Text' if is_text else field.type, field.name)};\n"
+        for field, is_text in open_fields(struct)
+    )
+    return f"struct {struct.short_name} {{\n{lines}}};"
+
+
+def conversions(struct: Struct) -> tuple[str, str]:
+    """What the rules keep of `param`, and the function that copies that back."""
+    if not holds_text(struct):
+        return "param", f"aclshim::assign<{struct.name}>"
+    twin = f"aclshim::portable::{struct.short_name}"
+    values, back = [], []
+    for field, is_text in open_fields(struct):
+        values.append(f"aclshim::Text(param.{field.name})" if is_text else f"param.{field.name}")
+        source = f"static_cast<const {twin} *>(from)->{field.name}{'.view()' if is_text else ''}"
+        back.append(f"static_cast<{struct.name} *>(to)->{field.name} = {source};")
+    return f"{twin}{{{', '.join(values)}}}", f"[](void *to, const void *from) {{{' '.join(back)}}}"
+
+
 def entry_points(struct: Struct) -> str:
-    """libatb's structs that hold a std::string are all unimplemented, and so are never read. That
-    is why one compilation of its entry points serves both string ABIs."""
-    reserved, assign = "true", "nullptr"
+    reserved = "true"
     if atb_tables.is_implemented(struct):
         arrays = reserved_arrays(struct, "param")
         reserved = " && ".join(f"aclshim::all_zero({array})" for array in arrays)
-        assign = f"aclshim::assign<{struct.name}>"
-    values = {"type": struct.name, "name": struct.operation, "reserved": reserved, "assign": assign}
-    return "".join(FUNCTIONS[function].format(**values) for function in struct.functions)
+    kept, assign = conversions(struct)
+    values = {"type": struct.name, "name": struct.operation, "reserved": reserved}
+    return "".join(
+        FUNCTIONS[function].format(**values, kept=kept, assign=assign)
+        for function in struct.functions
+    )
 
 
 def define_variant(index: int, variant: Variant) -> tuple[str, str]:
@@ -180,6 +229,8 @@ def main(directory: Path) -> None:
         structs = [struct for scope in namespaces for struct in atb_tables.structs_in(scope)]
         text = ENTRY_POINTS.format("".join(entry_points(struct) for struct in structs))
         write_if_changed(directory / f"{library}_entries.cpp", text)
+    twins = [define_portable(s) for s in atb_tables.structs().values() if holds_text(s)]
+    write_if_changed(directory / "portable_params.h", PORTABLE.format("\n".join(twins)))
     write_if_changed(directory / "variants.cpp", variant_table())
 
 

@@ -8,6 +8,7 @@
 #include "runtime/memory/resolve.h"
 
 extern "C" {
+#include "tensor/peers.h"
 #include "tensor/registry.h"
 }
 
@@ -27,16 +28,20 @@ struct Job {
     std::vector<void *> member_addresses;
     std::vector<parameter> parameters;
     operator_info info;
+    CommunicatorPtr group;
 };
 
 /* Argument 0 is the job. The inputs, outputs and members follow, null where they were not bound. */
 void compute(plan *p, const argument *arguments)
 {
-    if (!p->running)
-        return; // the rules have checked it
     const Job &job = *static_cast<const Job *>(arguments->pointer);
+    if (!p->running) { // the rules have checked it
+        if (job.group)
+            hold_peers(p, job.group.get(), [](void * /*owned_by_the_job*/) {});
+        return;
+    }
     try {
-        Work work = {p, job.in, job.lengths, {}, {}, {}};
+        Work work = {p, job.in, job.lengths, job.group.get(), {}, {}, {}};
         work.in.items.reserve(job.in.size());
         for (int i = 0; i < job.in.size(); i++)
             work.in.items.emplace_back(p, (++arguments)->tensor).name = job.in[i].name;
@@ -46,7 +51,8 @@ void compute(plan *p, const argument *arguments)
             work.members.items.emplace_back(p, (++arguments)->tensor);
         job.rules->compute(work);
     } catch (const Faulted &) {
-        return; // the plan has already said why
+        if (!refused(p)) // a collective's step has said why, and otherwise the plan
+            p->status = ACLNN_ERR_INNER;
     } catch (...) {
         plan_refuse(p, "%s", current_refusal().sentence.text());
     }
@@ -226,23 +232,68 @@ private:
     std::vector<Overrun> overruns_;
 };
 
-} // namespace
-
-std::unique_ptr<Step> make_kernel_step(RunnerPtr runner, const RulesPtr &rules,
-                                       const Request &request, const Arguments &in,
-                                       const Arguments &out)
+std::unique_ptr<Job> make_job(const RulesPtr &rules, const Request &request, const Arguments &in,
+                              const Arguments &out)
 {
-    auto job = std::make_unique<Job>(Job{rules, in, out, {}, {}, {}, {}, {}});
+    auto job = std::make_unique<Job>(Job{rules, in, out, {}, {}, {}, {}, {}, {}});
     for (int i = 0; i < in.size(); i++) {
         const Access access = rules->access(in[i].name);
         const bool is_given = request.in[i].hostData && !in[i].is_empty();
         const bool has_list = is_given && !request.in[i].deviceData;
         if (access == Access::listed || (access == Access::sparse_or_listed && has_list))
             read_members(in[i], request.in[i], rules->member_count(in, in[i]), *job);
-        else if (access == Access::host || (access == Access::host_if_given && is_given))
+        else if (access == Access::host || access == Access::host_late ||
+                 (access == Access::host_if_given && is_given))
             job->lengths.items.push_back(read_lengths(in[i], request.in[i]));
     }
     rules->check_lengths(in, job->lengths);
+    rules->check_outputs(out, job->lengths);
+    job->group = rules->join(request.call);
+    return job;
+}
+
+/* For inputs that are host_late: every run is set up anew, with what their hostData then holds. */
+class LateStep final : public Step
+{
+public:
+    LateStep(RunnerPtr runner, Request request, const Job &job)
+        : runner_(std::move(runner)), request_(std::move(request)), rules_(job.rules), in_(job.in),
+          out_(job.out)
+    {
+    }
+
+    void check(const Launch &launch) const override
+    {
+        launch.stream(runner_->stream_id());
+    }
+
+    void run(const Launch &launch, const Address *tensors, uint8_t *workspace) override
+    {
+        for (size_t i = 0; i < request_.in.size(); i++)
+            request_.in[i].hostData = tensors[i].host;
+        KernelStep(runner_, request_, make_job(rules_, request_, in_, out_))
+            .run(launch, tensors, workspace);
+    }
+
+private:
+    RunnerPtr runner_;
+    Request request_;
+    RulesPtr rules_;
+    Arguments in_;
+    Arguments out_;
+};
+
+} // namespace
+
+std::unique_ptr<Step> make_kernel_step(RunnerPtr runner, const RulesPtr &rules,
+                                       const Request &request, const Arguments &in,
+                                       const Arguments &out)
+{
+    std::unique_ptr<Job> job = make_job(rules, request, in, out);
+    for (const Argument &input : in.items) {
+        if (rules->access(input.name) == Access::host_late)
+            return std::make_unique<LateStep>(std::move(runner), request, *job);
+    }
     return std::make_unique<KernelStep>(std::move(runner), request, std::move(job));
 }
 

@@ -34,6 +34,15 @@ void Rules::check_lengths(const Arguments & /*in*/, const Named<Lengths> & /*len
 {
 }
 
+void Rules::check_outputs(const Arguments & /*out*/, const Named<Lengths> & /*lengths*/) const
+{
+}
+
+CommunicatorPtr Rules::join(const api_call & /*call*/) const
+{
+    return nullptr;
+}
+
 Access Rules::access(std::string_view /*input*/) const
 {
     return Access::dense;

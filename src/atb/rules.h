@@ -7,8 +7,12 @@
 #include "atb/argument.h"
 #include "base/rounding.h"
 
+struct communicator;
+
 namespace aclshim
 {
+
+using CommunicatorPtr = std::shared_ptr<communicator>;
 
 class Work;
 struct Lengths;
@@ -29,6 +33,7 @@ enum class Access {
     updated,          // an input of which some rows are written
     host,             // Setup reads its hostData
     host_if_given,    // the same, but it may have none
+    host_late,        // Setup checks its hostData, and each Execute reads it again
     listed,           // its hostData is a std::vector<atb::Tensor>, which is partly read
     sparse_or_listed, // listed if it has no deviceData
     unused,
@@ -53,6 +58,10 @@ public:
 
     /* The rules that a kernel has for the lengths, which Setup reads on the host. */
     virtual void check_lengths(const Arguments &in, const Named<Lengths> &lengths) const;
+    virtual void check_outputs(const Arguments &out, const Named<Lengths> &lengths) const;
+
+    /* The last thing that Setup does. A collective gives its communicator. */
+    virtual CommunicatorPtr join(const api_call &call) const;
 
     virtual Access access(std::string_view input) const;
     virtual Access output_access() const;

@@ -12,6 +12,8 @@ extern "C" {
 #include "ops/primitives/map.h"
 }
 
+struct communicator;
+
 namespace aclshim
 {
 
@@ -72,6 +74,7 @@ public:
     plan *const p;
     const Arguments &described; // the inputs
     const Named<Lengths> &lengths;
+    communicator *const group; // of a collective
     Named<View> in;
     Named<View> out;
     Named<View> members; // of the listed inputs, each under its list's name

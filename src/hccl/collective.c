@@ -19,7 +19,7 @@ enum {
 
 void collective_begin(collective *call, communicator *group, task *work, const char *terms, ...)
 {
-    *call = (collective){.group = group, .work = work};
+    *call = (collective){.group = group, .work = work, .function = work->call.function};
     communicator_note_use(group, work);
     va_list arguments;
     va_start(arguments, terms);

@@ -41,10 +41,11 @@ enum {
     TERMS_BYTES = 128
 };
 
-/* One call in progress. The members are private, and it needs no clean-up. */
+/* One call in progress. The members are private but for `function`, and it needs no clean-up. */
 typedef struct collective {
     communicator *group;
     task *work;
+    const char *function; /* what the ranks compare: the task's, unless the caller changes it */
     uint64_t number;
     uint32_t steps;
     char terms[TERMS_BYTES];
@@ -92,6 +93,11 @@ bool collective_exchange(collective *call, void *to, const share *received, cons
 /* The same, but what is received is folded into `to`: `bytes` from every rank. */
 bool collective_fold(collective *call, void *to, int64_t bytes, const void *from, const share *sent,
                      dtype type, reduction op);
+
+/* HcclSend or HcclRecv with another rank. It is no step of a call, and needs no collective_begin.
+ */
+bool collective_transfer(communicator *group, task *work, bool sends, int rank, void *data,
+                         int64_t count, dtype type);
 
 #ifdef __cplusplus
 }

@@ -1,4 +1,6 @@
 /* Making root communicators: from root info, from a rank table, or all of one process at once. */
+#include "hccl/join.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -249,6 +251,30 @@ HcclResult HcclCommInitClusterInfoConfig(const char *clusterInfo, uint32_t rank,
     if (!require_present(&call, config, "config"))
         return hccl_refusal();
     return init_by_table(&call, clusterInfo, rank, config, comm);
+}
+
+static bool require_no_group(const api_call *call)
+{
+    if (group_is_open())
+        refuse(call, HCCL_E_NOT_SUPPORT, "it needs a communicator now, but a group is open");
+    return !group_is_open();
+}
+
+HcclResult join_by_table(const api_call *call, const char *path, uint32_t rank, HcclComm *comm)
+{
+    return require_no_group(call) ? init_by_table(call, path, rank, NULL, comm) : hccl_refusal();
+}
+
+HcclResult join_by_name(const api_call *call, const char *name, uint32_t ranks, uint32_t rank,
+                        int32_t root, HcclComm *comm)
+{
+    const seat place = {rank, ranks, current_device(call), false};
+    joiner *self = require_no_group(call) ? joiner_create(call, place, NULL, comm) : NULL;
+    if (!self)
+        return hccl_refusal();
+    self->request.name = name;
+    self->request.root = root;
+    return join_all(&self->member);
 }
 
 static bool require_devices(const api_call *call, const int32_t *devices, uint32_t count)

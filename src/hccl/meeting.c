@@ -29,7 +29,7 @@ static api_call write_header(call_header *header, collective *call)
 {
     communicator *group = call->group;
     *header = (call_header){.kind = HEADER_CALL};
-    strncpy(header->function, call->work->call.function, FUNCTION_BYTES - 1);
+    strncpy(header->function, call->function, FUNCTION_BYTES - 1);
     memcpy(header->terms, call->terms, strlen(call->terms));
     LOCK_SCOPE;
     if (call->steps++ == 0) {

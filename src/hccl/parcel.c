@@ -52,18 +52,14 @@ static transfers *wire_for(delivery *self, communicator *group)
                : NULL;
 }
 
-static bool prepare(delivery *self, parcel *item)
+static void add_transfers(transfers *wire, parcel *item)
 {
-    communicator *group = item->group;
-    transfers *wire = wire_for(self, group);
-    if (!wire ||
-        !find_buffer(group, &self->queued, item->name, item->address, item->bytes, &item->data))
-        return false;
+    const communicator *group = item->group;
     item->own = item->heard = (call_header){.kind = HEADER_CALL};
     snprintf(item->own.terms, TERMS_BYTES, "count %" PRId64 ", %s",
              item->bytes / dtype_size(item->type), dtype_name(item->type));
     if (is_local(item))
-        return true;
+        return;
     const uint64_t offer = tag_of(group, CHANNEL_OFFER, 0);
     const uint64_t request = tag_of(group, CHANNEL_REQUEST, 0);
     const uint64_t data =
@@ -75,6 +71,16 @@ static bool prepare(delivery *self, parcel *item)
         transfers_send(wire, item->rank, data, item->data, (size_t)item->bytes);
     else
         transfers_receive(wire, item->rank, data, item->data, (size_t)item->bytes);
+}
+
+static bool prepare(delivery *self, parcel *item)
+{
+    communicator *group = item->group;
+    transfers *wire = wire_for(self, group);
+    if (!wire ||
+        !find_buffer(group, &self->queued, item->name, item->address, item->bytes, &item->data))
+        return false;
+    add_transfers(wire, item);
     return true;
 }
 
@@ -129,6 +135,26 @@ static void run(task *queued)
         is_well = transfers_await(&self->wires[i], headers_agree, self->first);
     for (size_t i = 0; i < self->wire_count; i++)
         transfers_end(&self->wires[i]);
+}
+
+bool collective_transfer(communicator *group, task *work, bool sends, int rank, void *data,
+                         int64_t count, dtype type)
+{
+    parcel item = {.call = work->call,
+                   .group = group,
+                   .sends = sends,
+                   .rank = rank,
+                   .bytes = count * dtype_size(type),
+                   .type = type,
+                   .data = data};
+    communicator_note_use(group, work);
+    transfers wire;
+    if (!require_sound(group, work) || !transfers_begin(&wire, group, work, TRANSFERS_PER_PARCEL))
+        return false;
+    add_transfers(&wire, &item);
+    const bool is_done = transfers_post(&wire) && transfers_await(&wire, headers_agree, &item);
+    transfers_end(&wire);
+    return is_done;
 }
 
 void parcels_free(group_member *first)

@@ -14,7 +14,7 @@ def build_atb(toolkit, atb_home):
         home = atb_home(abi)
         flags += (f"-D_GLIBCXX_USE_CXX11_ABI={abi}", f"-I{home}/include")
         flags += (f"-L{home}/lib", f"-Wl,-rpath,{home}/lib")
-        libraries = ("atb", "atb_train", "ascendcl", "nnopbase", "opapi")
+        libraries = ("atb", "atb_train", "ascendcl", "hccl", "nnopbase", "opapi")
         return toolkit.compile(source, *flags, language="c++", libraries=libraries)
 
     return build

@@ -10,10 +10,11 @@ import itertools
 import pytest
 import torch
 
-from aclshim import AclError, atb, synchronize
+from aclshim import AclError, atb, ffi, synchronize
 from atb import (
     test_attention,
     test_caches,
+    test_collectives,
     test_experts,
     test_fused_norms,
     test_latent_attention,
@@ -60,11 +61,50 @@ IGNORED_BY_A_CARD = {
             "transposeWuk",
         )
     },
+    **{
+        f"ReduceScatterV.{name}": "the input of that name is read instead"
+        for name in ("sendCounts", "sdispls", "recvCount")
+    },
 }
+# Two devices cannot show it.
+TESTED_IN_PROGRAMS = {"LinearParallel.twoDimTPInfo.innerDimIsAg"}
+COLLECTIVES = [
+    *(
+        getattr(atb, f"{name}Param")(rank=0, rankSize=2)
+        for name in (
+            *("AllGather", "AllGatherV", "AllReduce", "AllToAll", "AllToAllVV2", "Broadcast"),
+            *("LinearParallel", "Recv", "ReduceScatter", "ReduceScatterV", "Send"),
+        )
+    ),
+    atb.AllToAllVParam(
+        rankSize=2, sendCounts=[1, 1], sdispls=[0, 1], recvCounts=[1, 1], rdispls=[0, 1]
+    ),
+]
 LAYER_NORM = atb.LayerNormParam
 
 # Parameters that are accepted, and a change to them that is not.
 REFUSALS = [
+    *(
+        (param, *change)
+        for param in COLLECTIVES
+        for change in (
+            ("rank", 2),
+            ("rankSize", 17),
+            ("rankRoot", 2),
+            ("backend", "nccl"),
+            ("commMode", -1),
+            ("rankTableFile", "no-such-table.json"),
+            ("commDomain", "d" * 129),
+        )
+    ),
+    # CreateOperation checks no rank beside a communicator, and does not look at that.
+    *(
+        (dataclasses.replace(param, rankRoot=2, hcclComm=ffi.cast("void *", 8)), "hcclComm", None)
+        for param in COLLECTIVES
+    ),
+    (atb.SendParam(rankSize=2), "destRank", 0),
+    (atb.RecvParam(rankSize=2), "srcRank", 2),
+    (atb.LinearParallelParam(rankSize=1, backend="lcoc", type=5), "moeInfo.tpSize", 2),
     (atb.ActivationParam(activationType=1), "dim", 0),
     (atb.CumsumParam(axes=[0]), "exclusive", True),
     (atb.CumsumParam(axes=[0]), "reverse", True),
@@ -150,6 +190,7 @@ def cases():
         test_norms,
         test_linear,
         test_caches,
+        test_collectives,
         test_attention,
         test_latent_attention,
         test_experts,
@@ -217,8 +258,9 @@ def test_every_field_matters_to_some_case():
         if struct.scope != "common"  # Event and IfCond hold pointers, and have cases in programs/
         for path in field_paths(struct)
     }
-    assert set(IGNORED_BY_A_CARD) <= fields
-    left = fields - set(IGNORED_BY_A_CARD) - {name_of(param, path) for param, path, _ in REFUSALS}
+    excused = {*IGNORED_BY_A_CARD, *TESTED_IN_PROGRAMS}
+    assert excused <= fields
+    left = fields - excused - {name_of(param, path) for param, path, _ in REFUSALS}
     for case in cases():
         left -= {field for field in run_case(case) & left if fails_without(case, field)}
     assert not left

@@ -27,6 +27,7 @@ MISTAKES = {
     "destroyed_context": ("use-after-free", "error", "atb::Context"),
     "builder_destroyed_twice": ("double-destroy", "error", "atb::GraphOpBuilder"),
     "destroyed_builder": ("use-after-free", "error", "atb::GraphOpBuilder"),
+    "ranks_disagree": ("collective-mismatch", "error", "AllReduce of 3 float32, sum"),
     "leaked_operation": ("leak", "warning", "2 ElewiseOperation handles"),
     "leaked_graph": ("leak", "warning", "1 Layer handle"),
     "leaked_context": ("leak", "warning", "1 atb::Context handle"),
@@ -40,7 +41,8 @@ def findings_of(toolkit, build_atb, tmp_path):
         program = build_atb(PROGRAMS / "scenarios.cpp", "-Wno-missing-field-initializers", abi=abi)
         report = tmp_path / "findings"
         report.touch()
-        toolkit.run(program, scenario, env={"ACLSHIM_REPORT": str(report)})
+        settings = {"ACLSHIM_REPORT": str(report), "ATB_SHARE_MEMORY_NAME_SUFFIX": str(tmp_path)}
+        toolkit.run(program, scenario, env={**settings, "ACLSHIM_DEVICES": "4"})
         lines = map(json.loads, report.read_text().splitlines())
         # The scenarios check each refusal themselves.
         return [finding for finding in lines if finding.get("kind") not in (None, "refused")]

@@ -1,7 +1,7 @@
 /* LaserAttention and LaserAttentionGrad: training attention, dense, causal or in a window. */
-#include "atb/attention/laser_attention.h"
-
 #include "atb/attention/sequences.h"
+#include "atb/rules.h"
+#include "portable_params.h"
 
 namespace aclshim
 {
@@ -15,24 +15,22 @@ constexpr int64_t VALUE_SIZE = 128;
 constexpr int64_t WIDE_QUERY_SIZE = 192;
 constexpr int64_t WIDE_KEY_SIZE = 256;
 
-class LaserAttention final : public Rules
+template <class Param>
+class LaserAttention final : public RulesOf<Param>
 {
-public:
-    explicit LaserAttention(LaserSettings settings) : settings_(std::move(settings))
-    {
-        want_between("headNum", settings_.heads, 1, INT32_MAX);
-        require(is_one_of(settings_.layout, {"BNSD", "SBH"}), PARAM,
-                "inputLayout must be BNSD or SBH");
-        require(settings_.scale > 0 && settings_.scale <= 1, PARAM,
-                "scaleValue is {}, but must be above 0 and at most 1", settings_.scale);
-        require(settings_.window > 0 && settings_.window % BLOCK == 0, PARAM,
-                "preTokens is {}, but must be a positive multiple of {}", settings_.window, BLOCK);
-        want_between("innerPrecise", settings_.inner_precise, 1, 1);
-    }
+    using RulesOf<Param>::param_;
 
-    const void *param() const override
+public:
+    explicit LaserAttention(const Param &param) : RulesOf<Param>(param)
     {
-        return settings_.param.get();
+        want_between("headNum", param_.headNum, 1, INT32_MAX);
+        require(is_one_of(param_.inputLayout.view(), {"BNSD", "SBH"}), PARAM,
+                "inputLayout must be BNSD or SBH");
+        require(param_.scaleValue > 0 && param_.scaleValue <= 1, PARAM,
+                "scaleValue is {}, but must be above 0 and at most 1", param_.scaleValue);
+        require(param_.preTokens > 0 && param_.preTokens % BLOCK == 0, PARAM,
+                "preTokens is {}, but must be a positive multiple of {}", param_.preTokens, BLOCK);
+        want_between("innerPrecise", param_.innerPrecise, 1, 1);
     }
 
     void infer(const Arguments &in, Arguments &out) const override
@@ -40,7 +38,7 @@ public:
         const Argument &query = in["query"];
         want_rank(query, {is_sbh_ ? 3 : 4}, DIM_NUM);
         const int64_t batch = query[is_sbh_ ? 1 : 0];
-        const int64_t heads = settings_.heads;
+        const int64_t heads = param_.headNum;
         const int64_t length = query[is_sbh_ ? 0 : 2];
         const bool is_wide = is_sbh_ || query[3] == WIDE_QUERY_SIZE;
         const auto laid_out = [&](int64_t count, int64_t tokens, int64_t size) {
@@ -49,8 +47,8 @@ public:
         want_shape(query, laid_out(heads, length, is_wide ? WIDE_QUERY_SIZE : VALUE_SIZE), DIM);
         require(heads <= 512, DIM, "{} may have at most 512 heads", query);
         want_multiple(query, is_sbh_ ? 0 : 2, BLOCK, DIM);
-        require(is_wide ? settings_.window == length : settings_.window <= length, DIM,
-                "preTokens is {}, but must be {} the length of {}", settings_.window,
+        require(is_wide ? param_.preTokens == length : param_.preTokens <= length, DIM,
+                "preTokens is {}, but must be {} the length of {}", param_.preTokens,
                 is_wide ? "exactly" : "at most", query);
         const Argument &key = in["key"];
         want_rank(key, {query.rank()}, DIM_NUM);
@@ -69,7 +67,7 @@ public:
         }
         const Shape result = laid_out(heads, length, VALUE_SIZE);
         const Shape statistics = {batch, heads, length};
-        if (settings_.is_backward) {
+        if (is_backward_) {
             for (const char *name : {"attentionOutGrad", "attentionIn"})
                 want_rank_and_shape(in[name], result, DIM_NUM);
             for (const char *name : {"softmaxMax", "softmaxSum"})
@@ -87,7 +85,7 @@ public:
     void setup(const Arguments &in, const Arguments &given, Arguments &out) const override
     {
         infer(in, out);
-        const int spare = settings_.is_backward ? 3 : 2;
+        const int spare = is_backward_ ? 3 : 2;
         out[spare].shape = given[spare].shape;
         for (int i = 0; i < out.size(); i++)
             want_rank_and_shape(given[i], out[i].shape, DIM_NUM);
@@ -103,7 +101,7 @@ public:
         const int64_t size = is_sbh_ ? WIDE_QUERY_SIZE : work.in["query"][3];
         const int64_t key_size = size == VALUE_SIZE ? size : WIDE_KEY_SIZE;
         View sums[2];
-        for (int i = 0; i < 2 && settings_.is_backward; i++) {
+        for (int i = 0; i < 2 && is_backward_; i++) {
             sums[i] = work.temporary(DT_F32, work.out[1 + i].shape());
             op_fill(work.p, 0, sums[i]);
         }
@@ -116,20 +114,19 @@ public:
                                      .transpose(0, 1)
                                : all.select(0, batch);
             };
-            const Named<View> &saved = settings_.is_backward ? work.in : work.out;
+            const Named<View> &saved = is_backward_ ? work.in : work.out;
             one.query = heads(work.in["query"], size);
             one.key = heads(work.in["key"], key_size).narrow(2, 0, size);
             one.value = heads(work.in["value"], VALUE_SIZE);
-            one.scale = settings_.scale;
+            one.scale = param_.scaleValue;
             one.bias = work.in["attenMask"];
             one.bias_factor = -65536;
             one.banded = one.bias != nullptr;
-            one.band_low = -settings_.window;
-            one.out =
-                heads(saved[settings_.is_backward ? "attentionIn" : "attentionOut"], VALUE_SIZE);
+            one.band_low = -int64_t{param_.preTokens};
+            one.out = heads(saved[is_backward_ ? "attentionIn" : "attentionOut"], VALUE_SIZE);
             one.largest = saved["softmaxMax"].select(0, batch);
             one.total = saved["softmaxSum"].select(0, batch);
-            if (settings_.is_backward) {
+            if (is_backward_) {
                 one.out_gradient = heads(work.in["attentionOutGrad"], VALUE_SIZE);
                 one.query_gradient = heads(work.out[0], size);
                 one.key_gradient = heads(sums[0], key_size).narrow(2, 0, size);
@@ -137,7 +134,7 @@ public:
             }
             batch++;
         }
-        if (!settings_.is_backward)
+        if (!is_backward_)
             return attend(work, sequences);
         op_attention_backward(work.p, batch, sequences.data());
         for (int i = 0; i < 2; i++)
@@ -145,15 +142,14 @@ public:
     }
 
 private:
-    LaserSettings settings_;
-    bool is_sbh_ = settings_.layout == "SBH";
+    bool is_backward_ = std::is_same_v<Param, portable::LaserAttentionGradParam>;
+    bool is_sbh_ = param_.inputLayout.view() == "SBH";
 };
 
-} // namespace
+const Registered<LaserAttention<portable::LaserAttentionParam>> forward_kind("LaserAttention");
+const Registered<LaserAttention<portable::LaserAttentionGradParam>>
+    backward_kind("LaserAttentionGrad");
 
-RulesPtr make_laser_attention(const LaserSettings &settings)
-{
-    return std::make_shared<LaserAttention>(settings);
-}
+} // namespace
 
 } // namespace aclshim

@@ -1,11 +1,9 @@
 /* Linear: float or int8, with an ND or NZ weight. */
 #include "atb/operations/quantising.h"
-#include "atb/rules.h"
-#include "atb/work.h"
+#include "atb/operations/weights.h"
 
 extern "C" {
 #include "formulas/arithmetic.h"
-#include "ops/matmul/multiply.h"
 }
 
 namespace aclshim
@@ -54,15 +52,12 @@ public:
         check_ranks(x, weight);
 
         const Shape a = left_shape(x.shape);
-        const Shape b = right_shape(weight.shape);
+        const Shape b = weight_shape(weight.shape, param_.transposeB);
         require(a[0] == b[0] || (b[0] == 1 && weight.rank() != 3 && !param_.transposeA), DIM,
                 "{} holds {} matrices, but {} holds {}", x, a[0], weight, b[0]);
         require(a[2] == b[1], DIM, "k is {} in {}, but {} in {} (transposeA is {}, transposeB {})",
                 a[2], x, b[1], weight, param_.transposeA, param_.transposeB);
-        if (weight.rank() == 4)
-            want_shape(weight,
-                       {weight[0], weight[1], round_up(weight[2], 16), panel_width(weight.dtype)},
-                       DIM);
+        want_whole_tiles(weight);
 
         const int64_t m = a[1];
         const int64_t n = b[2];
@@ -96,16 +91,15 @@ public:
         return OutputCheck::rank_then_shape;
     }
 
-    /* An NZ weight with its logical shape is padded beyond its dataSize. */
     Shape stored_shape(const Argument &input) const override
     {
-        return input.is_nz() && input.rank() < 4 ? nz_shape(input.shape, input.dtype) : input.shape;
+        return padded_shape(input);
     }
 
     void compute(Work &work) const override
     {
         const View a = left(work.in["x"]);
-        const View b = right(work);
+        const View b = weight_matrices(work, param_.transposeB);
         const View y =
             is_einsum_ ? work.out[0].transpose(0, 1) : work.out[0].as({a[0], a[1], b[2]});
         const Shape row = {b[0], 1, b[2]};
@@ -157,38 +151,12 @@ private:
         return param_.transposeA ? Shape{batch, x[-1], x[-2]} : Shape{batch, x[-2], x[-1]};
     }
 
-    /* [batch, rows, columns], before any transposing. */
-    static Shape matrices_of(const Shape &weight)
-    {
-        if (weight.rank() == 4)
-            return {weight[0], weight[2], weight[1] * weight[3]};
-        return weight.rank() == 3 ? weight : Shape{1} + weight;
-    }
-
-    /* [batch, k, n] */
-    Shape right_shape(const Shape &weight) const
-    {
-        const Shape stored = matrices_of(weight);
-        return param_.transposeB ? Shape{stored[0], stored[2], stored[1]} : stored;
-    }
-
     View left(const View &x) const
     {
         if (is_einsum_)
             return x.transpose(0, 1);
         const View batch = x.rank() == 3 ? x : x.unsqueeze(0);
         return param_.transposeA ? batch.transpose(1, 2) : batch;
-    }
-
-    View right(const Work &work) const
-    {
-        const Argument &described = work.described["weight"];
-        const View &weight = work.in["weight"];
-        const Shape shape = matrices_of(described.shape);
-        const View batch = described.is_nz()
-                               ? work.wrap(nz_matrices(work.p, weight, 3, shape.data(), weight[3]))
-                               : weight.as(shape);
-        return param_.transposeB ? batch.transpose(1, 2) : batch;
     }
 
     void dequantise(const Work &work, const View &sums, const View &scale, const View &y) const

@@ -1,5 +1,4 @@
 #include <atb/atb_acl.h>
-#include <atb/comm.h>
 #include <sstream>
 #include <thread>
 
@@ -54,7 +53,6 @@ SCENARIO(utils)
     uint64_t word = 0;
     Utils::QuantParamConvert(&scale, &word, 1);
     EXPECT(word == 0xC0000000);
-    REFUSED(Comm::CreateHcclComm(0, 0, 2, nullptr), nullptr, "not implemented");
 }
 
 SCENARIO(contexts)

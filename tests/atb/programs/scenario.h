@@ -64,11 +64,11 @@ struct Device {
     aclrtStream second = nullptr;
     Context *context = nullptr;
     std::vector<void *> buffers;
+    int number;
 
-    Device()
+    explicit Device(int number) : number(number)
     {
-        OK(aclInit(nullptr));
-        OK(aclrtSetDevice(0));
+        OK(aclrtSetDevice(number));
         OK(aclrtCreateStream(&stream));
         OK(aclrtCreateStream(&second));
         OK(CreateContext(&context));
@@ -83,8 +83,7 @@ struct Device {
         OK(DestroyContext(context));
         OK(aclrtDestroyStream(second));
         OK(aclrtDestroyStream(stream));
-        OK(aclrtResetDevice(0));
-        OK(aclFinalize());
+        OK(aclrtResetDevice(number));
     }
 
     uint8_t *allocate(uint64_t bytes)

@@ -1,5 +1,6 @@
 /* Runs the scenario that its argument names. It is one translation unit, since that compiles in a
  * third of the time. */
+#include "collectives.inc"
 #include "graphs.inc"
 #include "helpers.inc"
 #include "life_cycle.inc"
@@ -7,6 +8,10 @@
 
 int main(int /*count*/, char **arguments)
 {
-    Device device;
-    scenarios().at(arguments[1])(device);
+    OK(aclInit(nullptr));
+    {
+        Device device(0);
+        scenarios().at(arguments[1])(device);
+    }
+    OK(aclFinalize());
 }
