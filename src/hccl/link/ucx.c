@@ -52,9 +52,15 @@ static void load(void)
 static ucs_status_t open_context(ucx_worker *worker, const interface *where)
 {
     bool is_local = address_is_loopback(&where->address);
+    unsigned major, minor, release;
+    ucx.ucp_get_version(&major, &minor, &release);
+    /* UCX 1.20, which MPICH 5.0 brings, finds no route to loopback. */
+    bool shares_memory = is_local && major == 1 && minor == 20;
     const char *const choices[][2] = {
-        /* Over shared memory, a killed peer goes unnoticed. */
-        {"TLS", "tcp"},
+        /* Over shared memory, a killed peer goes unnoticed until it is probed. */
+        {"TLS", shares_memory ? "sysv" : "tcp"},
+        {"SYSV_ERROR_HANDLING", shares_memory ? "y" : NULL},
+        {"KEEPALIVE_INTERVAL", shares_memory ? "1s" : NULL},
         {"NET_DEVICES", where->name},
         {"TCP_AF_PRIO", where->address.any.sa_family == AF_INET6 ? "inet6" : "inet"},
         {"TCP_TX_SEG_SIZE", "512k"},
@@ -77,7 +83,7 @@ static ucs_status_t open_context(ucx_worker *worker, const interface *where)
             ucx.ucp_config_modify(config, choices[i][0], choices[i][1]);
     ucp_params_t wanted = {.field_mask = UCP_PARAM_FIELD_FEATURES,
                            .features = UCP_FEATURE_TAG | UCP_FEATURE_AM | UCP_FEATURE_WAKEUP};
-    status = ucx.ucp_init_version(UCP_API_MAJOR, UCP_API_MINOR, &wanted, config, &worker->context);
+    status = ucx.ucp_init_version(major, minor, &wanted, config, &worker->context);
     ucx.ucp_config_release(config);
     return status;
 }
