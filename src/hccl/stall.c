@@ -107,9 +107,6 @@ static void save_findings(void)
 bool stall_wait(stall *self)
 {
     const communicator *group = self->wire->group;
-    const int awaited = transfers_awaited_rank(self->wire);
-    if (awaited < 0)
-        return true;
     const int64_t now = clock_now();
     const bool is_time_to_look = now >= self->next_look;
     if (is_time_to_look) {
@@ -118,7 +115,12 @@ bool stall_wait(stall *self)
         if (!self->search)
             self->search = circle_search_begin(self->wire);
     }
-    if (circle_search_continue(self->search, is_time_to_look) == CIRCLE_CERTAIN ||
+    const circle_verdict verdict = circle_search_continue(self->search, is_time_to_look);
+    /* Asked only now, since the search may have waited for the lock. */
+    const int awaited = transfers_awaited_rank(self->wire);
+    if (awaited < 0)
+        return true;
+    if (verdict == CIRCLE_CERTAIN ||
         (group->settings.exec_limit && now - self->since >= group->settings.exec_limit))
         return give_up(self);
     const bool has_circle = circle_found(self->search);

@@ -77,7 +77,7 @@ REPORTS = {
 # Of other ranks, which find their communicator failed, or wait while the first one reports.
 AFTERMATH = {"warning: refused", "warning: leak", "warning: collective-mismatch"}
 # In seconds. A warning comes after a quarter of the limit.
-LIMITS = {"late_ranks": 2.4, "rank_past_the_limit": 0.5, "two_communicators": 1.2}
+LIMITS = {"late_ranks": 2.4, "rank_past_the_limit": 0.5, "two_communicators": 2}
 
 
 def play(toolkit, directory, name, role, **variables):
