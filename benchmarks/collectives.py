@@ -13,6 +13,7 @@ from pathlib import Path
 
 import torch
 import torch.distributed as dist
+from torch._C._distributed_c10d import FileStore
 
 from benchmarks.harness import REST_SECONDS, Result, build_program, ratio
 
@@ -30,7 +31,7 @@ class Rank:
 
     def __init__(self, path: Path, number: int, size: int, capacity: int) -> None:
         self.number, self.size = number, size
-        store = dist.FileStore(str(path.with_name(f"store of {size}")), size)
+        store = FileStore(str(path.with_name(f"store of {size}")), size)
         dist.init_process_group("gloo", store=store, rank=number, world_size=size)
         self.library = ctypes.CDLL(str(path))
         self.library.sum_of.restype = ctypes.c_float

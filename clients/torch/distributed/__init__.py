@@ -27,18 +27,19 @@ class Job(Outcome):
     output: str
 
 
-def run_job(ranks: int, script: Path, *arguments: str, python_lines: bool = False) -> Job:
-    workshop.progress(" ".join([f"torch: {ranks} ranks of {script.name}", *arguments]))
+def run_job(ranks: int, script: Path, python_lines: bool = False) -> Job:
+    workshop.progress(f"torch: {ranks} ranks of {script.name}")
+    torchrun = str(interpreter().with_name("torchrun"))
     with tempfile.TemporaryDirectory() as directory:
         rows, findings, store = (Path(directory, name) for name in ("rows", "findings", "store"))
         rows.touch()
         settings = VARIABLES | LOOPBACK | {RESULTS_VARIABLE: rows, "ACLSHIM_DEVICES": ranks}
-        command: workshop.Command = [
+        command = [
             *("env", *(f"{name}={value}" for name, value in settings.items())),
             *checked(str(findings), *["--python-lines"] * python_lines),
-            *("timeout", str(JOB_SECONDS), interpreter().with_name("torchrun"), *MEET_IN_A_FILE),
+            *("timeout", str(JOB_SECONDS), torchrun, *MEET_IN_A_FILE),
             *(f"--rdzv-endpoint={store}", f"--log-dir={directory}", f"--nproc-per-node={ranks}"),
-            *("-m", f"{__name__}.rank", script, *arguments),
+            *("-m", f"{__name__}.rank", str(script)),
         ]
         ended = subprocess.run(
             command,

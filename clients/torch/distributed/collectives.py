@@ -12,6 +12,7 @@ import torch_npu
 from torch import Tensor
 from torch.distributed import ReduceOp
 from torch.distributed import _functional_collectives as functional
+from torch.distributed.distributed_c10d import _coalescing_manager
 from torch.testing import assert_close
 
 from benchmarks.harness import Result
@@ -212,15 +213,15 @@ def batch_around_a_ring(side: Side) -> Iterator[Any]:
 @case
 def coalesced(side: Side) -> Iterator[Any]:
     sums = [side.numbers(length) for length in (3, 1, 8)]
-    with dist._coalescing_manager(side.group):
+    with _coalescing_manager(side.group):
         for x in sums:
             dist.all_reduce(x, group=side.group)
     wholes = [side.blank(side.size * length) for length in (2, 5)]
-    with dist._coalescing_manager(side.group):
+    with _coalescing_manager(side.group):
         for whole in wholes:
             dist.all_gather_single(whole, side.numbers(len(whole) // side.size), side.group)
     shares = [side.blank(length) for length in (2, 5)]
-    with dist._coalescing_manager(side.group):
+    with _coalescing_manager(side.group):
         for share in shares:
             dist.reduce_scatter_single(
                 share, side.numbers(side.size * len(share)), group=side.group

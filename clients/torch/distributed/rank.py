@@ -5,7 +5,7 @@ import runpy
 import socket
 import sys
 
-from torch.distributed import TCPStore
+from torch._C._distributed_c10d import TCPStore
 
 if os.environ["RANK"] == "0":
     address = os.environ["MASTER_ADDR"], int(os.environ["MASTER_PORT"])
