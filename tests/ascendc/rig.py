@@ -48,8 +48,18 @@ class Snippets:
         self._count = 0
 
     @functools.cached_property
+    def _outcome(self):
+        """An error is kept too, or every test would compile the source again."""
+        try:
+            return aclshim.ascendc.compile(self.source, options=self._options)
+        except aclshim.ascendc.CompileError as error:
+            return error
+
+    @property
     def module(self):
-        return aclshim.ascendc.compile(self.source, options=self._options)
+        if isinstance(self._outcome, Exception):
+            raise self._outcome
+        return self._outcome
 
     def add_kernel(self, parameters, body):
         """Returns a function that gives the kernel, and the line on which `body` starts."""

@@ -24,7 +24,7 @@ def test_each_kind_of_core_runs_its_own_build(compiler, cli, toolkit, tmp_path, 
         #endif
         __aicore__ int elsewhere() { return value; }
     """)
-    place = {"cwd": tmp_path, "env": {"CXX": compiler}}
+    place = {"cwd": tmp_path, "env": {"CXX": f"nice -n 0 {compiler}"}}
     cli("c++", *toolkit.flags, "-dc", "-MD", "other.asc", PROGRAMS / "mixed.asc", **place)
     cli("c++", *toolkit.flags, "mixed.o", "other.o", "-o", "mixed", **place)
     assert "cube.h" in (tmp_path / "other.d").read_text()

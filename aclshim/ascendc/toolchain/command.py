@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from aclshim._generated.kernel_target import ARCHITECTURE
+from aclshim.compiler import system_compiler
 
 KERNEL_SUFFIXES = {".asc", ".cce"}
 SOURCE_SUFFIXES = {".cpp", ".cc", ".cxx", ".c++", *KERNEL_SUFFIXES}
@@ -66,16 +67,21 @@ class Command:
         return any([option] in self.groups for option in options)
 
     def compiler(self) -> list[str]:
-        """With any wrapper."""
-        first, *rest = self.words()
+        """With any wrapper. Only $CXX can tell a wrapper's options from the compiler's."""
+        first, *rest = words = self.words()
+        chosen = system_compiler("c++")
+        if len(chosen) > 1 and words[: len(chosen)] == chosen:
+            return chosen
         return [first, *itertools.takewhile(_may_be_program, rest)]
 
     def for_one_source(self) -> list[str]:
         """The line without its inputs, its outputs and what only the linker takes."""
         compiler = self.compiler()
+        ends = itertools.accumulate(map(len, self.groups))
         kept = (
             group
-            for group in self.groups[len(compiler) :]
+            for group, end in zip(self.groups, ends, strict=True)
+            if end > len(compiler)
             if not group[0].startswith(_NOT_FOR_COMPILING) and group != ["-c"]
             if group[0].startswith(("-", "@")) or not os.path.isfile(group[0])
         )
