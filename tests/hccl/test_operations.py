@@ -18,6 +18,8 @@ SCENARIOS = [
 def run(toolkit, directory, source, name):
     program = toolkit.compile(source, libraries=["ascendcl", "hccl", "hcomm"])
     variables = {"ACLSHIM_DEVICES": "16", "ACLSHIM_HCCL_TIMEOUT": "60"}
+    # GCC 12's leak check can misjudge where UCX's thread-local storage lies, and then crashes.
+    variables["LSAN_OPTIONS"] = "intercept_tls_get_addr=0"
     result, findings = run_reporting(toolkit, directory, program, name, env=variables)
     assert result.returncode == 0, result.stderr
     return [found for found in findings if found["kind"] not in ("leak", "refused")]
