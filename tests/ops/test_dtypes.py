@@ -19,30 +19,33 @@ HOST_NUMBERS = {*FLOATS, *SIGNED, "uint8", "bool"}
 LACKING = {
     "float32": """
         AdaLayerNormQuant AddLora AddRmsNormCast AddRmsNormDynamicQuant AddRmsNormDynamicQuantV2
-        AddRmsNormQuant AddRmsNormQuantV2 AllGatherMatmul BatchMatMulWeightNz BatchMatmulQuant
-        BlockSparseAttention BlockSparseAttentionGrad ChunkGatedDeltaRule DequantRopeQuantKvcache
-        DequantSituQuant DequantSwigluQuant DequantSwigluQuantV2 DynamicBlockQuant
-        DynamicBlockQuantV2 DynamicQuant DynamicQuantV2 FFN FFNV2 FFNV3 FlatQuant FlatQuantV2
-        FlatQuantV3 FusedFloydAttention FusedFloydAttentionGrad FusedInferAttentionScore
-        FusedInferAttentionScoreV2 FusedInferAttentionScoreV3 FusedInferAttentionScoreV4
-        FusedLinearCrossEntropyLossGrad FusedLinearOnlineMaxSum FusedMatmulGelu GatherPaKvCache
-        GroupNormSiluQuant GroupedMatMulAllReduce GroupedMatmul GroupedMatmulAdd GroupedMatmulAddV2
-        IncreFlashAttention IncreFlashAttentionV2 IncreFlashAttentionV3 IncreFlashAttentionV4
+        AddRmsNormQuant AddRmsNormQuantV2 AllGatherMatmul AllGatherMatmulV2 AlltoAllMatmul
+        AlltoAllMatmulV2 BatchMatMulWeightNz BatchMatmulQuant BlockSparseAttention
+        BlockSparseAttentionGrad ChunkGatedDeltaRule DequantRopeQuantKvcache DequantSituQuant
+        DequantSwigluQuant DequantSwigluQuantV2 DynamicBlockQuant DynamicBlockQuantV2 DynamicQuant
+        DynamicQuantV2 FFN FFNV2 FFNV3 FlatQuant FlatQuantV2 FlatQuantV3 FusedFloydAttention
+        FusedFloydAttentionGrad FusedInferAttentionScore FusedInferAttentionScoreV2
+        FusedInferAttentionScoreV3 FusedInferAttentionScoreV4 FusedLinearCrossEntropyLossGrad
+        FusedLinearOnlineMaxSum FusedMatmulGelu GatherPaKvCache GroupNormSiluQuant
+        GroupedMatMulAllReduce GroupedMatmul GroupedMatmulAdd GroupedMatmulAddV2 IncreFlashAttention
+        IncreFlashAttentionV2 IncreFlashAttentionV3 IncreFlashAttentionV4
         InplaceMatmulAllReduceAddRmsNorm InplaceQuantMatmulAllReduceAddRmsNorm InplaceQuantScatter
         InplaceWeightQuantMatmulAllReduceAddRmsNorm InterleaveRope KvQuantSparseFlashAttention
         KvRmsNormRopeCache KvRmsNormRopeCacheV2 LayerNormQuant LightningIndexer LightningIndexerGrad
-        MatmulAllReduce MatmulAllReduceAddRmsNorm MatmulAllReduceV2 MatmulReduceScatter MhcPost
-        MhcPostBackward MlaPreprocess MlaPreprocessV2 MlaProlog MlaPrologV2WeightNz
-        MlaPrologV3WeightNz MlaPrologV4WeightNz MoeDistributeCombine MoeDistributeCombineV2
-        MoeDistributeCombineV3 MoeDistributeDispatch MoeDistributeDispatchV2 MoeDistributeDispatchV3
-        MoeReRouting NsaCompress NsaCompressAttention NsaCompressAttentionInfer NsaCompressGrad
-        NsaCompressWithCache NsaSelectedAttention NsaSelectedAttentionGrad NsaSelectedAttentionInfer
-        PromptFlashAttention PromptFlashAttentionV2 PromptFlashAttentionV3 QkvRmsNormRopeCache
+        MatmulAllReduce MatmulAllReduceAddRmsNorm MatmulAllReduceV2 MatmulAllReduceV3 MatmulAlltoAll
+        MatmulAlltoAllV2 MatmulReduceScatter MatmulReduceScatterV2 MhcPost MhcPostBackward
+        MlaPreprocess MlaPreprocessV2 MlaProlog MlaPrologV2WeightNz MlaPrologV3WeightNz
+        MlaPrologV4WeightNz MoeDistributeCombine MoeDistributeCombineV2 MoeDistributeCombineV3
+        MoeDistributeCombineV4 MoeDistributeDispatch MoeDistributeDispatchV2 MoeDistributeDispatchV3
+        MoeDistributeDispatchV4 MoeReRouting NsaCompress NsaCompressAttention
+        NsaCompressAttentionInfer NsaCompressGrad NsaCompressWithCache NsaSelectedAttention
+        NsaSelectedAttentionGrad NsaSelectedAttentionInfer PromptFlashAttention
+        PromptFlashAttentionV2 PromptFlashAttentionV3 QkvRmsNormRopeCache
         QuantMatmulAllReduceAddRmsNorm RecurrentGatedDeltaRule RmsNormDynamicQuant RmsNormQuant
         RotateQuant ScatterPaKvCache SparseFlashAttention SparseFlashAttentionGrad
         SparseFlashAttentionV2 TopKTopPSample TransposeBatchMatMulWeightNz WeightQuantBatchMatmul
         WeightQuantBatchMatmulV2 WeightQuantBatchMatmulV3 WeightQuantMatmulAllReduce
-        WeightQuantMatmulAllReduceAddRmsNorm
+        WeightQuantMatmulAllReduceAddRmsNorm WeightQuantMatmulAllReduceV2
     """,
     "float16": """
         ChunkGatedDeltaRule FusedCrossEntropyLossWithMaxSum InplaceScatterReduce Logdet

@@ -18,7 +18,9 @@ enum {
     LAYERED_RANKS = 64,
     LAYERED_EXPERTS = 512,
     ASSISTS_A_ROW = 128,
-    BY_TOKEN = 2, /* a quantMode */
+    BY_TOKEN = 2,      /* a quantMode */
+    AS_INT8 = 2,       /* a commQuantMode */
+    SCALED_BYTES = 32, /* of a server's sum, that share a scale */
 };
 
 /* ---- Rules ---- */
@@ -104,6 +106,7 @@ static job want_job(plan *p, const expert_arguments *call, const view *rows)
         want_shape(p, mask, mask->rank, ids->shape);
     want_same_shape(p, if_given(call->expert_scales), ids);
     want_reserved(p, call->elastic_info);
+    want_absent(p, if_given(call->performance_info));
     work.all = want_ranks(p, "groupEp", call->group_ep);
     if (world != work.all.count || call->ep_rank_id != work.all.own) {
         plan_refuse(p,
@@ -238,12 +241,14 @@ static const view *swapped(plan *p, job *work, const view *rows, const view *sen
 
 static void agree_on_job(plan *p, job *work, const expert_arguments *call)
 {
-    agree_on(
-        p, &work->all,
-        plan_text(
-            p, "%s rows of %" PRId64 ", %" PRId64 " of %" PRId64 " experts, globalBs %" PRId64 "%s",
-            dtype_name(call->expand_x->dtype), work->width, work->choices, call->moe_expert_num,
-            work->all_tokens, work->is_layered ? ", hierarchy" : ""));
+    agree_on(p, &work->all,
+             plan_text(p,
+                       "%s rows of %" PRId64 ", %" PRId64 " of %" PRId64
+                       " experts, globalBs %" PRId64 "%s%s",
+                       dtype_name(call->expand_x->dtype), work->width, work->choices,
+                       call->moe_expert_num, work->all_tokens,
+                       work->is_layered ? ", hierarchy" : "",
+                       call->comm_quant_mode == AS_INT8 ? " as int8" : ""));
 }
 
 /* ---- Dispatch ---- */
@@ -372,7 +377,6 @@ static void want_combine_operands(plan *p, const expert_arguments *call, const j
     want_reserved(p, call->const_expert_v);
     leading(p, call->assist, work->tokens * work->choices);
     leading(p, call->counts, call->moe_expert_num);
-    /* Under "hierarchy", 2 only permits a lower precision. */
     if (!work->is_layered)
         want_range(p, "without \"hierarchy\", commQuantMode", call->comm_quant_mode, 0, 0);
     else
@@ -425,6 +429,46 @@ static const view *with_copies(plan *p, const expert_arguments *call, const view
     return joined;
 }
 
+/* Adds what arrives of `part` when it travels as int8, with scales of `scale_type`. */
+static void add_as_int8(plan *p, const view *part, dtype scale_type, const view *sum)
+{
+    int64_t blocks = size_at(part, 1) * dtype_size(part->dtype) / SCALED_BYTES;
+    const view *values = view_split(p, part, 1, blocks);
+    const view *largest = largest_magnitudes(p, values, AXIS(2));
+    const view *scales = temporary_like(p, part->dtype, largest);
+    op_fill(p, 1.0 / INT8_MAX, scales);
+    map_as(p, &formula_multiply, DT_F32, scales, scales, largest);
+    const view *ratios = temporary_like(p, DT_F16, values);
+    map_as(p, &formula_divide, DT_F32, ratios, values, scales);
+    const view *levels = temporary_like(p, DT_I8, values);
+    op_quantise(p, ratios, constant(p, 1), NULL, false, levels);
+    const view *sums = view_split(p, sum, 1, blocks);
+    map_as(p, &formula_add_scaled, DT_F32, sums, sums, levels, dense_input(p, scales, scale_type));
+}
+
+/* Each server sums its experts' rows for a token, and only that sum is quantised. The kernel works
+ * in float16 for float16, and in float32 for bfloat16. */
+static void sum_by_server(plan *p, const job *work, const view *experts, row_sum terms,
+                          const view *out)
+{
+    const view *places = terms.table;
+    const view *sum = zeros_like(p, out->dtype == DT_F16 ? DT_F16 : DT_F32, out);
+    for (int64_t server = 0; server < work->all.count / SERVER_RANKS && computing(p); server++) {
+        arena mark = p->memory;
+        const view *part = temporary_like(p, sum->dtype, sum);
+        terms.table = new_table(p, element_count(places));
+        for (int64_t slot = 0; slot < entry_count(p, places); slot++) {
+            if (entries(experts)[slot] / work->own_experts / SERVER_RANKS == server)
+                entries(terms.table)[slot] = entries(places)[slot];
+        }
+        sum_rows(p, &terms, part);
+        if (computing(p))
+            add_as_int8(p, part, out->dtype, sum);
+        plan_rewind(p, mark);
+    }
+    op_copy(p, sum, out);
+}
+
 void op_combine_tokens(plan *p, const expert_arguments *call)
 {
     job work = want_job(p, call, call->expand_x);
@@ -450,7 +494,9 @@ void op_combine_tokens(plan *p, const expert_arguments *call)
     }
     if (rows && call->copy_expert_num > 0)
         rows = with_copies(p, call, rows, chosen, places);
-    sum_rows(p,
-             &(row_sum){.rows = rows, .table = places, .weights = weights, .choices = work.choices},
-             call->x);
+    row_sum terms = {.rows = rows, .table = places, .weights = weights, .choices = work.choices};
+    if (call->comm_quant_mode == AS_INT8)
+        sum_by_server(p, &work, own.experts, terms, call->x);
+    else
+        sum_rows(p, &terms, call->x);
 }

@@ -11,6 +11,8 @@
 enum {
     MOST_RANKS = 8,
     LONGEST_AXIS = 65535,
+    MOST_SWAPPED_COLUMNS = 368640,
+    LONGEST_SWAPPED_ROW = 35000,
     /* The bits of splitItem. */
     X_IS_JOINED = 1,
     Y_IS_JOINED = 2,
@@ -208,7 +210,7 @@ static bool want_rows(plan *p, const spread_product_arguments *call)
     return !refused(p);
 }
 
-static void report_bias(plan *p, const view *bias)
+void report_bias(plan *p, const view *bias)
 {
     const view *dense = dense_input(p, if_given(bias), DT_F32);
     for (int64_t i = 0; dense && computing(p) && i < element_count(dense); i++) {
@@ -217,6 +219,46 @@ static void report_bias(plan *p, const view *bias)
             return;
         }
     }
+}
+
+void want_scaled_operands(plan *p, const spread_product_arguments *call)
+{
+    const view *x1 = call->x1;
+    want_reserved(p, call->quant_scale);
+    if (x1->dtype == DT_F16 || x1->dtype == DT_BF16) {
+        infer_dtype(p, call->output, x1->dtype);
+        want_same_dtype(p, call->output, x1);
+        want_dtype(p, if_given(call->bias), ONLY(x1->dtype) | ONLY(DT_F32));
+        if (is_given(call->pertoken_scale) || is_given(call->dequant_scale))
+            plan_refuse(p, "%s is floating, and takes no scales", describe(p, x1));
+    } else if (want_given(p, if_given(call->dequant_scale), "x2Scale")) {
+        infer_dtype(p, call->output, call->dequant_scale->dtype == DT_F32 ? DT_BF16 : DT_F16);
+        if (call->output->dtype == DT_BF16)
+            want_dtype(p, call->dequant_scale, ONLY(DT_F32));
+        want_per_column(p, call->dequant_scale, call->x2->shape[1], false);
+        want_size(p, if_given(call->pertoken_scale), 0, x1->shape[0]);
+        want_elements(p, if_given(call->pertoken_scale), x1->shape[0]);
+    }
+    if (x1->dtype == DT_I4 && (x1->shape[1] % 2 != 0 || call->x2->shape[1] % 2 != 0))
+        plan_refuse(p, "both sizes of %s must be even for int4", describe(p, call->x2));
+}
+
+/* x @ x2 + bias, where integers are scaled before the bias is added. */
+static void scaled_product(plan *p, const spread_product_arguments *call, const view *x,
+                           const view *by_row, const view *out)
+{
+    if (!is_given(call->dequant_scale)) {
+        op_multiply_add(p, x, call->x2, 1, if_given(call->bias), 1, out);
+        return;
+    }
+    const view *x2 = call->x2->dtype == DT_I4 ? dense_input(p, call->x2, DT_I8) : call->x2;
+    op_integer_product(
+        p, &(integer_product_arguments){.x1 = x,
+                                        .x2 = x2,
+                                        .bias = call->bias,
+                                        .x1_scale = by_row ? flattened(p, by_row) : NULL,
+                                        .x2_scale = flattened(p, call->dequant_scale),
+                                        .out = out});
 }
 
 void op_all_gather_product(plan *p, const spread_product_arguments *call)
@@ -231,14 +273,25 @@ void op_all_gather_product(plan *p, const spread_product_arguments *call)
     want_shape(p, call->output, 2, (int64_t[]){shape[0], call->x2->shape[1]});
     if (!computing(p))
         return;
-    report_bias(p, call->bias);
-    const view *whole = kept ? dense_output(p, kept, x1->dtype) : temporary(p, x1->dtype, 2, shape);
-    agree_on_matrix(p, &all, "gathers", x1);
-    gather_from_ranks(p, &all, dense_input(p, x1, x1->dtype), whole);
+    dtype type = x1->dtype == DT_I4 ? DT_I8 : x1->dtype;
+    const view *whole = kept ? dense_output(p, kept, type) : temporary(p, type, 2, shape);
+    const view *by_row = is_given(call->pertoken_scale) ? temporary(p, DT_F32, 1, shape) : NULL;
+    agree_on_matrix(p, &all, by_row ? "gathers, with its scales," : "gathers", x1);
+    gather_from_ranks(p, &all, dense_input(p, x1, type), whole);
+    if (by_row)
+        gather_from_ranks(p, &all, dense_input(p, call->pertoken_scale, DT_F32), by_row);
     if (!computing(p))
         return;
-    op_multiply_add(p, whole, call->x2, 1, if_given(call->bias), 1, call->output);
+    scaled_product(p, call, whole, by_row, call->output);
     op_copy(p, whole, kept);
+}
+
+static void want_divisible(plan *p, const view *v, int axis, const ranks *all)
+{
+    if (size_at(v, axis) % all->count != 0) {
+        plan_refuse(p, "the %s of %s must be a multiple of the %" PRId64 " ranks",
+                    axis == 0 ? "rows" : "columns", describe(p, v), all->count);
+    }
 }
 
 void op_product_reduce_scatter(plan *p, const spread_product_arguments *call)
@@ -247,19 +300,78 @@ void op_product_reduce_scatter(plan *p, const spread_product_arguments *call)
         return;
     const view *out = call->output;
     ranks all = want_server(p, call->group, call->comm_turn, 2);
-    if (call->x1->shape[0] % all.count != 0) {
-        plan_refuse(p, "the rows of %s must be a multiple of the %" PRId64 " ranks",
-                    describe(p, call->x1), all.count);
-    }
+    want_divisible(p, call->x1, 0, &all);
     want_shape(p, out, 2, (int64_t[]){call->x1->shape[0] / all.count, call->x2->shape[1]});
-    report_bias(p, call->bias);
-    const view *term = own_term(p, call, out->dtype);
     if (!computing(p))
         return;
+    const view *term = temporary(p, out->dtype, 2, (int64_t[]){call->x1->shape[0], out->shape[1]});
+    scaled_product(p, call, call->x1, if_given(call->pertoken_scale), term);
     const view *part = dense_output(p, out, out->dtype);
     agree_on_matrix(p, &all, "sums", term);
     scatter_sum(p, &all, term, part);
     op_copy(p, part, out);
+}
+
+/* ---- All-to-all ---- */
+
+/* `cut` is the axis that is shared out: -1 or -2. Returns x2 as it is multiplied. */
+static const view *want_swap(plan *p, const spread_product_arguments *call, int64_t cut)
+{
+    const int_list *axes = call->axes;
+    int64_t joined = cut == -1 ? -2 : -1;
+    if (axes && axes->count > 0 &&
+        (axes->count != 2 || axes->items[0] != cut || axes->items[1] != joined))
+        plan_refuse(p, "alltoAllAxesOptional must be [%" PRId64 ", %" PRId64 "]", cut, joined);
+    if (call->transpose_x1)
+        plan_refuse(p, "transposeX1 must be false");
+    const view *x2 = transposed_if(p, call->x2, call->transpose_x2);
+    want_dtype(p, if_given(call->bias), ONLY(call->x1->dtype == DT_F16 ? DT_F16 : DT_F32));
+    want_shape(p, if_given(call->bias), 1, (int64_t[]){size_at(x2, 1)});
+    return x2;
+}
+
+void op_product_all_to_all(plan *p, const spread_product_arguments *call)
+{
+    const view *x2 = want_swap(p, call, -1);
+    int64_t shape[VIEW_MAX_RANK];
+    want_product_shape(p, call->x1, x2, shape);
+    ranks all = want_server(p, call->group, 0, 2);
+    want_range(p, "the number of columns of x2", size_at(x2, 1), 2, MOST_SWAPPED_COLUMNS);
+    want_divisible(p, x2, 1, &all);
+    if (refused(p))
+        return;
+    want_shape(p, call->output, 2, (int64_t[]){shape[0] * all.count, shape[1] / all.count});
+    if (!computing(p))
+        return;
+    const view *term = temporary(p, call->x1->dtype, 2, shape);
+    op_multiply_add(p, call->x1, x2, 1, if_given(call->bias), 1, term);
+    const view *parts = view_transpose(p, view_split(p, term, 1, all.count), 0, 1);
+    agree_on_matrix(p, &all, "shares out the columns of", term);
+    copy_reshaped(p, swap_parts(p, &all, dense_input(p, parts, call->x1->dtype)), call->output);
+}
+
+void op_all_to_all_product(plan *p, const spread_product_arguments *call)
+{
+    const view *x1 = call->x1;
+    const view *x2 = want_swap(p, call, -2);
+    ranks all = want_server(p, call->group, 0, 2);
+    int64_t shape[] = {x1->shape[0] / all.count, x1->shape[1] * all.count};
+    want_divisible(p, x1, 0, &all);
+    want_range(p, "the number of columns of x1 over all ranks", shape[1], 1, LONGEST_SWAPPED_ROW);
+    want_size(p, x2, 0, shape[1]);
+    const view *kept = is_open(p, call->gather_out) ? call->gather_out : if_given(call->gather_out);
+    want_shape(p, kept, 2, shape);
+    want_shape(p, call->output, 2, (int64_t[]){shape[0], size_at(x2, 1)});
+    if (!computing(p))
+        return;
+    agree_on_matrix(p, &all, "shares out the rows of", x1);
+    const view *parts = swap_parts(p, &all, dense_input(p, x1, x1->dtype));
+    const view *rows =
+        reshaped_input(p, view_transpose(p, view_split(p, parts, 0, all.count), 0, 1), 2, shape);
+    if (!computing(p))
+        return;
+    op_multiply_add(p, rows, x2, 1, if_given(call->bias), 1, call->output);
+    op_copy(p, rows, kept);
 }
 
 /* ---- Groups ---- */

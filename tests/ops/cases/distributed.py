@@ -12,6 +12,7 @@ USUAL = {
 }
 REFUSED = {
     **{"group": "nobody", "reduceOp": "max", "commTurn": 8, "streamMode": 0, "gatherIndex": 1},
+    **{"commMode": "ccu", "blockSize": 128, "transposeX1": True, "alltoAllAxes": [0, 1]},
     **{"groupSize": 128, "commQuantMode": 2, "epsilon": 1.0},
     **{"groupEp": "nobody", "epRankId": 1, "epWorldSize": 24, "constExpertNum": 1},
 }
@@ -36,7 +37,8 @@ def named_case(operators, reference, *, ranks=2, refusing=None, options=None, **
     """A case with arguments by name. `refusing` adds a run for each of its values."""
     for operator in operators.split():
         blank = inputs_of(operator)
-        arguments = {name: (USUAL | given).get(name, value) for name, value in blank.items()}
+        usual = USUAL | {"commMode": "ai_cpu" if "AllReduce" in operator else "aiv"}
+        arguments = {name: (usual | given).get(name, value) for name, value in blank.items()}
         bad = [name for name in refusing or () if name in blank]
         for name in bad:
             arguments[name] = vary(
@@ -151,7 +153,7 @@ WEIGHT_ONLY = {
     "antiquantOffset": vary(T(1, 6), None, T(3, 6)),
     "antiquantGroupSize": vary(0, 0, 32),
 }
-QUANT = "QuantMatmulAllReduce QuantMatmulAllReduceV2 QuantMatmulAllReduceV3 QuantMatmulAllReduceV4"
+QUANT = " ".join(f"QuantMatmulAllReduce{version}" for version in ("", "V2", "V3", "V4", "V5"))
 
 named_case(
     "MatmulAllReduce MatmulAllReduceV2",
@@ -162,11 +164,13 @@ named_case(
     x3=vary(None, T(2, 3, 6), T(5, 6)),
 )
 named_case("MatmulAllReduce MatmulAllReduceV2", all_reduce, refusing=REFUSED, **PLAIN)
+named_case("MatmulAllReduceV3", all_reduce, refusing=REFUSED, bias=T(6), x3=T(4, 6), **PLAIN)
 named_case("MatmulAllReduce", all_reduce, x1=T(0, 16), x2=T(16, 6, layout="dense"))
 named_case("MatmulAllReduce", all_reduce, ranks=4, **PLAIN)
-named_case("WeightQuantMatmulAllReduce", all_reduce, x3=vary(T(4, 6), None, None), **WEIGHT_ONLY)
+WEIGHT_QUANT = "WeightQuantMatmulAllReduce WeightQuantMatmulAllReduceV2"
+named_case(WEIGHT_QUANT, all_reduce, x3=vary(T(4, 6), None, None), **WEIGHT_ONLY)
 named_case(
-    "WeightQuantMatmulAllReduce",
+    WEIGHT_QUANT,
     all_reduce,
     refusing=REFUSED,
     x1=T(4, 16),
@@ -220,6 +224,94 @@ for name, reference in (("AllGatherMatmul", all_gather), ("MatmulReduceScatter",
     named_case(name, reference, x1=T(0, 256), x2=weights(256, 6)[0])
     named_case(name, reference, options={"warns": True}, x1=rows, x2=weights(256, 6)[0], bias=T(6))
     named_case(name, reference, ranks=4, x1=rows, x2=weights(256, 6)[0])
+
+
+def scaled(x, by_row, call):
+    value = x.double() @ call.x2.double()
+    if call.x2Scale is not None:
+        value = value * unpack(call.x2Scale)[0]
+    return plus(value if by_row is None else value * by_row, call.bias)
+
+
+def scaled_dtype(call, tested):
+    if call.x2Scale is None:
+        return tested
+    return "bfloat16" if call.x2Scale.is_floating_point() else "float16"
+
+
+def all_gather_scaled(calls, rank, tested):
+    own = calls[rank]
+    whole = torch.cat([call.x1 for call in calls])
+    by_row = None if own.x1Scale is None else torch.cat([call.x1Scale for call in calls])
+    dtype = scaled_dtype(own, tested)
+    return Out(scaled(whole, by_row, own), dtype), Out(whole, tested), None
+
+
+def reduce_scatter_scaled(calls, rank, tested):
+    dtype = scaled_dtype(calls[rank], tested)
+    total = sum(rounded(scaled(call.x1, call.x1Scale, call), dtype) for call in calls)
+    return Out(total.chunk(len(calls))[rank], dtype), None
+
+
+for name, reference, dtypes, bias in (
+    ("AllGatherMatmulV2", all_gather_scaled, ("int8", "int4"), None),
+    ("MatmulReduceScatterV2", reduce_scatter_scaled, ("int8",), T(6, dtype="float32")),
+):
+    named_case(
+        name,
+        reference,
+        refusing=REFUSED,
+        options={"dtypes": ("float16", "bfloat16")},
+        x1=T(4, 256, layout="dense"),
+        x2=weights(256, 6)[0],
+        bias=bias,
+    )
+    for dtype in dtypes:
+        named_case(
+            name,
+            reference,
+            options={"dtypes": (dtype,)},
+            x1=integers(dtype, 4, 256, layout="dense"),
+            x2=weights(256, 6, dtype),
+            bias=bias,
+            x1Scale=vary(scales(4, 1, dtype="float32"), None),
+            x2Scale=vary(
+                scales(1, 6, dtype="float32"),
+                T(values=pack(torch.linspace(0.001, 0.004, 6)), dtype="int64"),
+            ),
+        )
+
+
+def times_x2(x, call):
+    return plus(x @ (call.x2.T if call.transposeX2 else call.x2), call.bias)
+
+
+def product_all_to_all(calls, rank, _tested):
+    return torch.cat([times_x2(call.x1, call).chunk(len(calls), 1)[rank] for call in calls])
+
+
+def all_to_all_product(calls, rank, _tested):
+    rows = torch.cat([call.x1.chunk(len(calls))[rank] for call in calls], 1)
+    return times_x2(rows, calls[rank]), rows
+
+
+for name, reference, depth, axes in (
+    ("MatmulAlltoAll", product_all_to_all, 5, [-1, -2]),
+    ("AlltoAllMatmul", all_to_all_product, 10, [-2, -1]),
+):
+    for dtype, turns in (("float16", False), ("bfloat16", True)):
+        named_case(
+            f"{name} {name}V2",
+            reference,
+            refusing=None if turns else REFUSED,
+            options={"dtypes": (dtype,)},
+            x1=T(4, 5, layout="dense"),
+            x2=T(*((6, depth) if turns else (depth, 6)), layout="dense"),
+            bias=T(6, dtype="float32" if turns else "float16"),
+            alltoAllAxes=axes if turns else None,
+            transposeX1=False,
+            transposeX2=turns,
+        )
 
 
 def grouped(calls, rank, tested):
@@ -328,15 +420,26 @@ def dispatch(calls, rank, tested):
     )
 
 
-def combine(calls, rank, _tested):
+def through_int8(part, dtype):
+    """What arrives of a server's sum."""
+    working, block = ("float16", 16) if dtype == "float16" else ("float32", 8)
+    values = rounded(part, working).unflatten(1, (-1, block))
+    step = rounded(torch.tensor(1 / 127), working)
+    steps = rounded(values.abs().amax(2, keepdim=True) * step, working)
+    levels = rounded(values / steps, "float16").round().nan_to_num()
+    return (levels * rounded(steps, dtype)).flatten(1)
+
+
+def combine(calls, rank, tested):
     own = calls[rank]
-    out = torch.zeros(len(own.expertIds), WIDTH)
+    servers = torch.zeros((len(calls) + 7) // 8, len(own.expertIds), WIDTH)
     for holder, call in enumerate(calls):
         for row, (_, sender, token, choice) in enumerate(held_by(calls, holder)):
             layered = own.commAlg == "hierarchy"
             if sender == rank:
                 weight = call.expandScales[row] if layered else own.expertScales[token, choice]
-                out[token] += weight * call.expandX[row]
+                servers[holder // 8, token] += weight * call.expandX[row]
+    out = sum(through_int8(part, tested) if own.commQuantMode else part for part in servers)
     for token, choice in (own.expertIds >= own.moeExpertNum + (own.zeroExpertNum or 0)).nonzero():
         if is_active(own, token, choice):
             out[token] += own.expertScales[token, choice] * own.oriX[token]
@@ -380,13 +483,19 @@ def expert_cases(versions, ranks, experts, *, tokens=3, refusing=None, mask=None
             )
 
 
-LATER = ("V2", "V3")
+LATER = ("V2", "V3", "V4")
 QUANTISED = {"quantMode": 2, "expertTokenNumsType": 1}
 expert_cases(LATER, 2, 6, refusing=REFUSED, commAlg="fullmesh")
 expert_cases(LATER, 2, 4, mask=[True, True, False], globalBs=8, scales=T(4, WIDTH), **QUANTISED)
 expert_cases(["V2"], 2, 2, mask=[[False, False]] * 3, **QUANTISED)
 expert_cases(
-    ["V3"], 2, 2, mask=[[True, False], [True, True]] * 3, tokens=6, zeroExpertNum=1, copyExpertNum=2
+    ["V3", "V4"],
+    2,
+    2,
+    mask=[[True, False], [True, True]] * 3,
+    tokens=6,
+    zeroExpertNum=1,
+    copyExpertNum=2,
 )
 expert_cases([""], 8, 16, refusing=REFUSED)
 expert_cases([""], 8, 8, globalBs=32, **QUANTISED)
