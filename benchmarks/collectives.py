@@ -31,8 +31,7 @@ class Rank:
 
     def __init__(self, path: Path, number: int, size: int, capacity: int) -> None:
         self.number, self.size = number, size
-        store = FileStore(str(path.with_name(f"store of {size}")), size)
-        dist.init_process_group("gloo", store=store, rank=number, world_size=size)
+        self.store = store = FileStore(str(path.with_name(f"store of {size}")), size)
         self.library = ctypes.CDLL(str(path))
         self.library.sum_of.restype = ctypes.c_float
         self.library.set_up(number, ctypes.c_size_t(capacity))
@@ -43,6 +42,9 @@ class Rank:
             store.set("root", root.raw)  # type: ignore[arg-type]
         self.library.join(store.get("root"), number, size)
         assert self.library.sum_of(ctypes.c_float(number)) == sum(range(size))
+
+    def join_gloo(self) -> None:
+        dist.init_process_group("gloo", store=self.store, rank=self.number, world_size=self.size)
 
     def all_reduce(self, size: int) -> None:
         self.library.all_reduce(ctypes.c_size_t(size))
@@ -98,12 +100,14 @@ def waiting(rank: Rank) -> Result:
 
 def pair(rank: Rank) -> Iterator[Result]:
     yield from scratch(rank)
+    yield waiting(rank)
+    rank.join_gloo()  # only now, since its thread polls
     for size, calls, target in TIMED:
         yield against_gloo(rank, size, calls, target)
-    yield waiting(rank)
 
 
 def crowd(rank: Rank) -> Iterator[Result]:
+    rank.join_gloo()
     yield against_gloo(rank, 4, 5, None)
     yield against_gloo(rank, MIB, 1, None)
 
