@@ -77,7 +77,6 @@ EVIDENCE = {
 REASONS = {
     "unpublished": "no page or source says what it computes",
     "encoding": "its data is in an encoding of the card's own",
-    "unwritten": "it has not been written yet",
 }
 # Format labels, and the rank that each is for. The first of a rank is the one that PyTorch gives.
 LABEL_RANKS = {"NCL": 3, "NCHW": 4, "NHWC": 4, "HWCN": 4, "NCDHW": 5, "NDHWC": 5}

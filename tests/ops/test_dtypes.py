@@ -20,15 +20,15 @@ LACKING = {
     "float32": """
         AdaLayerNormQuant AddLora AddRmsNormCast AddRmsNormDynamicQuant AddRmsNormDynamicQuantV2
         AddRmsNormQuant AddRmsNormQuantV2 AllGatherMatmul AllGatherMatmulV2 AlltoAllMatmul
-        AlltoAllMatmulV2 BatchMatMulWeightNz BatchMatmulQuant BlockSparseAttention
-        BlockSparseAttentionGrad ChunkGatedDeltaRule DequantRopeQuantKvcache DequantSituQuant
-        DequantSwigluQuant DequantSwigluQuantV2 DynamicBlockQuant DynamicBlockQuantV2 DynamicQuant
-        DynamicQuantV2 FFN FFNV2 FFNV3 FlatQuant FlatQuantV2 FlatQuantV3 FusedFloydAttention
-        FusedFloydAttentionGrad FusedInferAttentionScore FusedInferAttentionScoreV2
-        FusedInferAttentionScoreV3 FusedInferAttentionScoreV4 FusedLinearCrossEntropyLossGrad
-        FusedLinearOnlineMaxSum FusedMatmulGelu GatherPaKvCache GroupNormSiluQuant
-        GroupedMatMulAllReduce GroupedMatmul GroupedMatmulAdd GroupedMatmulAddV2 IncreFlashAttention
-        IncreFlashAttentionV2 IncreFlashAttentionV3 IncreFlashAttentionV4
+        AlltoAllMatmulV2 AlltoAllQuantMatmul AlltoAllQuantMatmulV2 BatchMatMulWeightNz
+        BatchMatmulQuant BlockSparseAttention BlockSparseAttentionGrad ChunkGatedDeltaRule
+        DequantRopeQuantKvcache DequantSituQuant DequantSwigluQuant DequantSwigluQuantV2
+        DynamicBlockQuant DynamicBlockQuantV2 DynamicQuant DynamicQuantV2 FFN FFNV2 FFNV3 FlatQuant
+        FlatQuantV2 FlatQuantV3 FusedFloydAttention FusedFloydAttentionGrad FusedInferAttentionScore
+        FusedInferAttentionScoreV2 FusedInferAttentionScoreV3 FusedInferAttentionScoreV4
+        FusedLinearCrossEntropyLossGrad FusedLinearOnlineMaxSum FusedMatmulGelu GatherPaKvCache
+        GroupNormSiluQuant GroupedMatMulAllReduce GroupedMatmul GroupedMatmulAdd GroupedMatmulAddV2
+        IncreFlashAttention IncreFlashAttentionV2 IncreFlashAttentionV3 IncreFlashAttentionV4
         InplaceMatmulAllReduceAddRmsNorm InplaceQuantMatmulAllReduceAddRmsNorm InplaceQuantScatter
         InplaceWeightQuantMatmulAllReduceAddRmsNorm InterleaveRope KvQuantSparseFlashAttention
         KvRmsNormRopeCache KvRmsNormRopeCacheV2 LayerNormQuant LightningIndexer LightningIndexerGrad

@@ -13,6 +13,8 @@ enum {
     LONGEST_AXIS = 65535,
     MOST_SWAPPED_COLUMNS = 368640,
     LONGEST_SWAPPED_ROW = 35000,
+    QUANTISED_ROW_MULTIPLE = 16,
+    DYNAMIC_BY_ROW = 7, /* an x1QuantMode */
     /* The bits of splitItem. */
     X_IS_JOINED = 1,
     Y_IS_JOINED = 2,
@@ -245,13 +247,14 @@ void want_scaled_operands(plan *p, const spread_product_arguments *call)
 
 /* x @ x2 + bias, where integers are scaled before the bias is added. */
 static void scaled_product(plan *p, const spread_product_arguments *call, const view *x,
-                           const view *by_row, const view *out)
+                           const view *x2, const view *by_row, const view *out)
 {
     if (!is_given(call->dequant_scale)) {
-        op_multiply_add(p, x, call->x2, 1, if_given(call->bias), 1, out);
+        op_multiply_add(p, x, x2, 1, if_given(call->bias), 1, out);
         return;
     }
-    const view *x2 = call->x2->dtype == DT_I4 ? dense_input(p, call->x2, DT_I8) : call->x2;
+    if (x2->dtype == DT_I4)
+        x2 = dense_input(p, x2, DT_I8);
     op_integer_product(
         p, &(integer_product_arguments){.x1 = x,
                                         .x2 = x2,
@@ -282,7 +285,7 @@ void op_all_gather_product(plan *p, const spread_product_arguments *call)
         gather_from_ranks(p, &all, dense_input(p, call->pertoken_scale, DT_F32), by_row);
     if (!computing(p))
         return;
-    scaled_product(p, call, whole, by_row, call->output);
+    scaled_product(p, call, whole, call->x2, by_row, call->output);
     op_copy(p, whole, kept);
 }
 
@@ -305,7 +308,7 @@ void op_product_reduce_scatter(plan *p, const spread_product_arguments *call)
     if (!computing(p))
         return;
     const view *term = temporary(p, out->dtype, 2, (int64_t[]){call->x1->shape[0], out->shape[1]});
-    scaled_product(p, call, call->x1, if_given(call->pertoken_scale), term);
+    scaled_product(p, call, call->x1, call->x2, if_given(call->pertoken_scale), term);
     const view *part = dense_output(p, out, out->dtype);
     agree_on_matrix(p, &all, "sums", term);
     scatter_sum(p, &all, term, part);
@@ -324,9 +327,23 @@ static const view *want_swap(plan *p, const spread_product_arguments *call, int6
         plan_refuse(p, "alltoAllAxesOptional must be [%" PRId64 ", %" PRId64 "]", cut, joined);
     if (call->transpose_x1)
         plan_refuse(p, "transposeX1 must be false");
-    const view *x2 = transposed_if(p, call->x2, call->transpose_x2);
-    want_dtype(p, if_given(call->bias), ONLY(call->x1->dtype == DT_F16 ? DT_F16 : DT_F32));
-    want_shape(p, if_given(call->bias), 1, (int64_t[]){size_at(x2, 1)});
+    const view *x2 = transposed_if(p, as_int4(p, call->x2), call->transpose_x2);
+    want_reserved(p, call->comm_scale);
+    want_reserved(p, call->x1_offset);
+    want_reserved(p, call->x2_offset);
+    const view *bias = if_given(call->bias);
+    if (dtype_in(call->x1->dtype, ONLY(DT_F16) | ONLY(DT_BF16))) {
+        infer_dtype(p, call->output, call->x1->dtype);
+        want_same_dtype(p, call->output, call->x1);
+    } else {
+        infer_dtype(p, call->output, bias && bias->dtype == DT_BF16 ? DT_BF16 : DT_F16);
+    }
+    dtype type = call->output->dtype;
+    want_dtype(p, bias,
+               call->dequant_scale ? ONLY(type) | ONLY(DT_F32)
+                                   : ONLY(type == DT_F16 ? DT_F16 : DT_F32));
+    want_elements(p, call->dequant_scale, size_at(x2, 1));
+    want_shape(p, bias, 1, (int64_t[]){size_at(x2, 1)});
     return x2;
 }
 
@@ -338,40 +355,90 @@ void op_product_all_to_all(plan *p, const spread_product_arguments *call)
     ranks all = want_server(p, call->group, 0, 2);
     want_range(p, "the number of columns of x2", size_at(x2, 1), 2, MOST_SWAPPED_COLUMNS);
     want_divisible(p, x2, 1, &all);
+    want_elements(p, call->pertoken_scale, call->x1->shape[0]);
+    if (call->dequant_scale && !is_given(call->bias))
+        plan_refuse(p, "biasOptional must be given with int8 operands");
     if (refused(p))
         return;
     want_shape(p, call->output, 2, (int64_t[]){shape[0] * all.count, shape[1] / all.count});
     if (!computing(p))
         return;
-    const view *term = temporary(p, call->x1->dtype, 2, shape);
-    op_multiply_add(p, call->x1, x2, 1, if_given(call->bias), 1, term);
+    const view *term = temporary(p, call->output->dtype, 2, shape);
+    scaled_product(p, call, call->x1, x2, call->pertoken_scale, term);
     const view *parts = view_transpose(p, view_split(p, term, 1, all.count), 0, 1);
     agree_on_matrix(p, &all, "shares out the columns of", term);
-    copy_reshaped(p, swap_parts(p, &all, dense_input(p, parts, call->x1->dtype)), call->output);
+    copy_reshaped(p, swap_parts(p, &all, dense_input(p, parts, call->output->dtype)), call->output);
+}
+
+/* x1's scales are for its rows if it is int4, and otherwise smooth the joined rows' columns. */
+static void want_quantised_rows(plan *p, const spread_product_arguments *call, const view *x1,
+                                const view *x2)
+{
+    const view *scales = if_given(call->pertoken_scale);
+    if (x2->dtype == DT_I4 && size_at(x2, 1) % 2 != 0)
+        plan_refuse(p, "the columns of %s must be even for int4", describe(p, x2));
+    if (x1->dtype == DT_I4) {
+        want_same_dtype(p, x2, x1);
+        want_given(p, scales, "x1ScaleOptional");
+        want_dtype(p, scales, ONLY(DT_F32));
+        want_elements(p, scales, x1->shape[0]);
+        if (x1->shape[1] % 2 != 0)
+            plan_refuse(p, "the columns of %s must be even for int4", describe(p, x1));
+        return;
+    }
+    if (scales && call->x1_quant_mode != DYNAMIC_BY_ROW)
+        plan_refuse(p, "%s smooths a floating x1 only if x1QuantMode is 7", scales->name);
+    want_same_dtype(p, scales, x1);
+    want_elements(p, scales, size_at(x2, 0));
+    if (size_at(x2, 0) % QUANTISED_ROW_MULTIPLE != 0)
+        plan_refuse(p, "the rows of %s must be a multiple of 16", describe(p, x2));
+}
+
+static void dynamic_product(plan *p, const spread_product_arguments *call, const view *rows,
+                            const view *x2)
+{
+    const view *values = dense_input(p, rows, DT_F32);
+    if (is_given(call->pertoken_scale))
+        values = mapped(p, &formula_multiply, values, call->pertoken_scale);
+    const view *levels = temporary_like(p, x2->dtype, rows);
+    const view *by_row = temporary(p, DT_F32, 1, rows->shape);
+    op_quantise_rows(p, values, levels, by_row, NULL);
+    scaled_product(p, call, dense_input(p, levels, DT_I8), x2, by_row, call->output);
 }
 
 void op_all_to_all_product(plan *p, const spread_product_arguments *call)
 {
-    const view *x1 = call->x1;
+    const view *x1 = as_int4(p, call->x1);
     const view *x2 = want_swap(p, call, -2);
     ranks all = want_server(p, call->group, 0, 2);
     int64_t shape[] = {x1->shape[0] / all.count, x1->shape[1] * all.count};
     want_divisible(p, x1, 0, &all);
     want_range(p, "the number of columns of x1 over all ranks", shape[1], 1, LONGEST_SWAPPED_ROW);
     want_size(p, x2, 0, shape[1]);
+    if (call->dequant_scale)
+        want_quantised_rows(p, call, x1, x2);
     const view *kept = is_open(p, call->gather_out) ? call->gather_out : if_given(call->gather_out);
-    want_shape(p, kept, 2, shape);
+    want_shape(p, kept, 2, (int64_t[]){shape[0], call->x1->shape[1] * all.count});
     want_shape(p, call->output, 2, (int64_t[]){shape[0], size_at(x2, 1)});
     if (!computing(p))
         return;
     agree_on_matrix(p, &all, "shares out the rows of", x1);
-    const view *parts = swap_parts(p, &all, dense_input(p, x1, x1->dtype));
+    const view *parts =
+        swap_parts(p, &all, dense_input(p, x1, x1->dtype == DT_I4 ? DT_I8 : x1->dtype));
     const view *rows =
         reshaped_input(p, view_transpose(p, view_split(p, parts, 0, all.count), 0, 1), 2, shape);
     if (!computing(p))
         return;
-    op_multiply_add(p, rows, x2, 1, if_given(call->bias), 1, call->output);
-    op_copy(p, rows, kept);
+    if (x1->dtype == DT_I4) {
+        const view *by_row = view_narrow(p, call->pertoken_scale, 0, all.own * shape[0], shape[0]);
+        scaled_product(p, call, rows, x2, by_row, call->output);
+    } else if (call->dequant_scale) {
+        dynamic_product(p, call, rows, x2);
+    } else {
+        scaled_product(p, call, rows, x2, NULL, call->output);
+    }
+    if (kept)
+        op_copy(p, rows, as_int4(p, kept));
 }
 
 /* ---- Groups ---- */

@@ -27,7 +27,8 @@ void op_product_reduce_scatter(plan *p, const spread_product_arguments *call);
 /* This rank's columns of every rank's x1 @ x2 + bias, one below another. */
 void op_product_all_to_all(plan *p, const spread_product_arguments *call);
 
-/* This rank's rows of every rank's x1, side by side, times x2, plus bias. */
+/* This rank's rows of every rank's x1, side by side, times x2, plus bias. For an integer x2,
+ * floating rows are quantised first, each by a scale of its own. */
 void op_all_to_all_product(plan *p, const spread_product_arguments *call);
 
 /* A summed product for each weight. */

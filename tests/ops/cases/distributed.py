@@ -1,5 +1,7 @@
 """Operators over several ranks. test_distributed.py starts the cases of more than two."""
 
+from functools import partial
+
 import torch
 
 from ops.calling import OPERATORS
@@ -13,6 +15,7 @@ USUAL = {
 REFUSED = {
     **{"group": "nobody", "reduceOp": "max", "commTurn": 8, "streamMode": 0, "gatherIndex": 1},
     **{"commMode": "ccu", "blockSize": 128, "transposeX1": True, "alltoAllAxes": [0, 1]},
+    **{"x1QuantMode": 1, "x2QuantMode": 1, "commQuantDtype": 2},
     **{"groupSize": 128, "commQuantMode": 2, "epsilon": 1.0},
     **{"groupEp": "nobody", "epRankId": 1, "epWorldSize": 24, "constExpertNum": 1},
 }
@@ -312,6 +315,73 @@ for name, reference, depth, axes in (
             transposeX1=False,
             transposeX2=turns,
         )
+
+
+def nibbles(x):
+    """Only a tensor of words has values this large."""
+    if x.abs().max() < 2**16:
+        return x.double()
+    return (((x.long()[..., None] >> torch.arange(0, 32, 4)) + 8) % 16 - 8).flatten(-2).double()
+
+
+def dequantised(levels, by_row, call):
+    x2 = nibbles(call.x2)
+    product = levels @ (x2.T if call.transposeX2 else x2)
+    return plus(product * by_row[:, None] * call.x2Scale, call.bias)
+
+
+def integer_product_all_to_all(calls, rank, _tested):
+    terms = [dequantised(call.x1.double(), call.x1Scale, call) for call in calls]
+    return Out(torch.cat([each.chunk(len(calls), 1)[rank] for each in terms]), "float16")
+
+
+def all_to_all_integer_product(calls, rank, tested, highest):
+    own = calls[rank]
+    rows = torch.cat([call.x1.chunk(len(calls))[rank] for call in calls], 1)
+    if own.x1QuantMode == 3:
+        by_row = own.x1Scale.chunk(len(calls))[rank]
+        return Out(dequantised(nibbles(rows), by_row, own), "float16"), Out(rows, tested)
+    values = rows if own.x1Scale is None else rows * own.x1Scale
+    steps = values.abs().amax(1) / highest
+    return dequantised((values / steps[:, None]).round(), steps, own), rows
+
+
+def words(*shape):
+    return T(*shape, low=2**20, high=2**30, dtype="int32", layout="dense")
+
+
+BY_CHANNEL = {"x2QuantMode": 2, "commQuantDtype": -1, "transposeX1": False}
+BY_CHANNEL |= {"x2Scale": scales(8, dtype="float32"), "bias": T(8, dtype="float32")}
+BY_ROW = {"x1QuantMode": 3, "x1Scale": scales(4, dtype="float32")}
+for turns in (False, True):
+    common = BY_CHANNEL | {"transposeX2": turns, "refusing": None if turns else REFUSED}
+    shape = (8, 16) if turns else (16, 8)
+    named_case(
+        "QuantMatmulAlltoAll QuantMatmulAlltoAllV2",
+        integer_product_all_to_all,
+        x1=integers("int8", 4, 16, layout="dense"),
+        x2=integers("int8", *shape, layout="dense"),
+        **common | BY_ROW,
+    )
+    names = "AlltoAllQuantMatmul AlltoAllQuantMatmulV2"
+    named_case(
+        names,
+        partial(all_to_all_integer_product, highest=7 if turns else 127),
+        options={"dtypes": ("float16", "bfloat16")},
+        x1=T(4, 8, layout="dense"),
+        x2=integers("int4" if turns else "int8", *shape, layout="dense"),
+        x1Scale=None if turns else T(16),
+        x1QuantMode=7,
+        **common,
+    )
+    named_case(
+        names,
+        partial(all_to_all_integer_product, highest=7),
+        options={"dtypes": ("int32" if turns else "int4",)},
+        x1=words(4, 1) if turns else integers("int4", 4, 8, layout="dense"),
+        x2=words(8, 2) if turns else integers("int4", *shape, layout="dense"),
+        **common | BY_ROW | {"refusing": None},
+    )
 
 
 def grouped(calls, rank, tested):
