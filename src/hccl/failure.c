@@ -105,9 +105,14 @@ bool fail_by_absence(communicator *group, task *work, int rank)
     char tally[sizeof " (collectives that it made: 18446744073709551615)"] = "";
     if (dead < 0 && !group->parent)
         snprintf(tally, sizeof tally, " (collectives that it made: %" PRIu64 ")", peer.calls);
-    return fail_by_mismatch(
-        group, work, "rank %d calls %s at %s, but rank %d (process %d on %s) %s%s", group->rank,
-        work->call.function, place, absent, peer.process, peer.host,
+    const finding found = {
+        .kind = FINDING_COLLECTIVE_MISMATCH,
+        .call = work->call,
+        .label = work->label,
+        .fix = dead >= 0 ? "look at why that rank ended, or at the network between them" : NULL};
+    return fail_by_finding(
+        group, work, &found, "rank %d calls %s at %s, but rank %d (process %d on %s) %s%s",
+        group->rank, work->call.function, place, absent, peer.process, peer.host,
         dead >= 0 ? "has died or cannot be reached" : "has finished without making that call",
         tally);
 }

@@ -220,6 +220,7 @@ static link_status meet_peers(joining *self, link_mesh *mesh)
                         {.rank = request->rank,
                          .ranks = request->ranks,
                          .process = getpid(),
+                         .parent = getppid(),
                          .device = request->device,
                          .machine = machine_id(),
                          .listener = mesh->worker.listener}};

@@ -26,7 +26,7 @@ typedef struct root_location {
 } root_location;
 
 typedef struct rank_card {
-    int32_t rank, ranks, process, device;
+    int32_t rank, ranks, process, parent, device;
     uint64_t machine;
     char host[72];
     socket_address listener;

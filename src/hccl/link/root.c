@@ -18,6 +18,9 @@ enum {
     MAX_NAMED = 32,
     /* How long a refusal is kept for ranks that have yet to come, and a rank may take to read. */
     LINGER_SECONDS = 5,
+    /* How long a full set of ranks waits for a rival. Less than a rank waits for an answer. */
+    FAMILY_DOUBT = 100 * MILLISECOND,
+    STRANGERS_DOUBT = 2 * SECOND,
 };
 
 typedef struct guest {
@@ -32,6 +35,7 @@ typedef struct root {
     ticket expected;
     root_answer verdict; /* LINK_PENDING until there is one */
     int64_t closing_time;
+    int64_t accepting_time; /* 0 until every rank has come */
     int32_t ranks, applied;
     size_t guest_count;
     guest guests[MAX_GUESTS];        /* oldest first */
@@ -80,6 +84,32 @@ static link_error name_missing(const root *self)
     return names;
 }
 
+static bool meets_by_name(const root *self)
+{
+    return self->address.any.sa_family == AF_UNIX;
+}
+
+/* Whether every rank is in this process, or else in a child of it. */
+static bool all_belong_to(const root *self, int32_t process, bool or_child)
+{
+    for (const rank_card *card = self->cards; card < self->cards + self->ranks; card++)
+        if (card->process != process && !(or_child && card->parent == process))
+            return false;
+    return true;
+}
+
+/* Two jobs may use one name, and the first to come for each rank may be of either. Only a second
+ * claim tells that from one job that was started from several shells, so it is given time. */
+static int64_t time_for_rivals(const root *self)
+{
+    const rank_card *first = &self->cards[0];
+    if (!meets_by_name(self) || all_belong_to(self, first->process, false))
+        return 0;
+    bool is_family = all_belong_to(self, first->process, true) ||
+                     (first->parent > 1 && all_belong_to(self, first->parent, true));
+    return is_family ? FAMILY_DOUBT : STRANGERS_DOUBT;
+}
+
 static link_status enrol(root *self, const rank_card *card)
 {
     link_error *reason = &self->verdict.reason;
@@ -91,9 +121,13 @@ static link_status enrol(root *self, const rank_card *card)
             return fail(reason, LINK_REFUSED, "rank %d gave nRanks %d, but rank %d gave nRanks %d",
                         rank, other->ranks, card->rank, card->ranks);
         if (rank == card->rank)
-            return fail(reason, LINK_REFUSED,
-                        "rank %d was claimed twice: by process %d on %s and by process %d on %s",
-                        rank, other->process, other->host, card->process, card->host);
+            return fail(
+                reason, LINK_REFUSED,
+                "rank %d was claimed twice: by process %d on %s and by process %d on %s%s", rank,
+                other->process, other->host, card->process, card->host,
+                meets_by_name(self)
+                    ? "; jobs that start together each need a rank table or commDomain of their own"
+                    : "");
     }
     for (int32_t rank = 0; rank < self->ranks; rank++) {
         const rank_card *other = &self->cards[rank];
@@ -105,7 +139,9 @@ static link_status enrol(root *self, const rank_card *card)
     }
     self->ranks = card->ranks;
     self->cards[card->rank] = *card;
-    return self->applied == self->ranks ? LINK_OK : LINK_PENDING;
+    if (self->applied == self->ranks)
+        self->accepting_time = clock_now() + time_for_rivals(self);
+    return LINK_PENDING;
 }
 
 static bool is_valid(const root *self, const application *form)
@@ -138,7 +174,8 @@ static void hear_request(root *self, guest *visitor)
 {
     char request = 0;
     recv(visitor->connection, &request, 1, MSG_DONTWAIT);
-    if (self->verdict.status != LINK_PENDING)
+    /* If nobody is missing, the verdict will be the answer. */
+    if (self->verdict.status != LINK_PENDING || (request && self->accepting_time))
         return;
     const rank_card *card = &visitor->form.card;
     if (request == ASK_WHO_IS_MISSING) {
@@ -198,7 +235,7 @@ static void listen_once(root *self)
     for (size_t i = 0; i < count; i++)
         watched[i] = (struct pollfd){.fd = self->guests[i].connection, .events = POLLIN};
     watched[count] = (struct pollfd){.fd = self->listener, .events = POLLIN};
-    if (poll(watched, count + 1, self->closing_time ? 100 : -1) <= 0)
+    if (poll(watched, count + 1, self->closing_time || self->accepting_time ? 20 : -1) <= 0)
         return;
     for (size_t i = 0; i < count; i++) {
         if (watched[i].revents && has_applied(&self->guests[i]))
@@ -231,6 +268,9 @@ static void *serve(void *argument)
     root *self = argument;
     for (bool is_over = false; !is_over;) {
         listen_once(self);
+        if (self->verdict.status == LINK_PENDING && self->accepting_time &&
+            clock_now() >= self->accepting_time)
+            self->verdict.status = LINK_OK;
         if (self->verdict.status == LINK_PENDING)
             continue;
         if (!self->closing_time)

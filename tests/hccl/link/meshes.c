@@ -251,8 +251,9 @@ SCENARIO(threads_that_contradict_each_other_are_refused)
     member on_device_0 = rank_of(1, 2);
     on_device_0.request.device = 0;
     expect_refusal(rank_of(0, 2), on_device_0, "ranks 0 and 1 are both on device 0");
-    expect_refusal(rank_of(1, 2), on_device_0, "rank 1 was claimed twice");
     expect_refusal(rank_of(0, 2), rank_of(1, 3), "gave nRanks");
+    /* Last, since the root above may stay for a third rank. */
+    expect_refusal(rank_of(1, 2), on_device_0, "rank 1 was claimed twice");
 
     member late = rank_of(0, 2);
     join(&late);
@@ -550,4 +551,27 @@ SCENARIO(a_rank_that_is_killed_while_joining_is_named)
     EXPECT(LINK_PEER_GONE, self.status);
     HAS(self.error.text, "rank 1 (process ");
     CHECK(waitpid(victim, NULL, 0) == victim);
+}
+
+/* Rank 0 of one job and rank 1 of another make a full set, before the first job's rank 1 comes. */
+SCENARIO(two_jobs_with_one_name_are_not_mixed)
+{
+    member own[] = {rank_of(0, 2), rank_of(1, 2)};
+    pid_t launcher = fork();
+    if (launcher == 0) {
+        pid_t stranger = fork();
+        if (stranger == 0) {
+            join(&own[1]);
+            _exit(own[1].status != LINK_REFUSED);
+        }
+        expect_success(stranger);
+        _exit(0);
+    }
+    own[0].thread = spawn(join, &own[0]);
+    poll(NULL, 0, 500);
+    join(&own[1]);
+    OK(pthread_join(own[0].thread, NULL));
+    EXPECT(LINK_REFUSED, own[0].status);
+    HAS(own[1].error.text, "each need a rank table or commDomain of their own");
+    expect_success(launcher);
 }
