@@ -40,9 +40,9 @@ def pytest_addoption(parser):
         help="compile each operator header alone, not just one of each kind",
     )
     parser.addoption(
-        "--sweeps",
+        "--slow",
         action="store_true",
-        help="also run the tests marked `sweep`",
+        help="also run the tests marked `slow`",
     )
 
 
@@ -86,8 +86,8 @@ def shared_cases():
 
 
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("sweep") and not item.config.getoption("--sweeps"):
-        pytest.skip("it takes up to a minute, so it needs --sweeps, which CI gives")
+    if item.get_closest_marker("slow") and not item.config.getoption("--slow"):
+        pytest.skip("it is slow, so it needs --slow, which CI gives")
 
 
 def pytest_collection_modifyitems(config, items):

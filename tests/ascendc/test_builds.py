@@ -11,7 +11,7 @@ from aclshim.ascendc.toolchain.survey import Survey
 PROGRAMS = Path(__file__).parent / "programs"
 
 
-@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+@pytest.mark.parametrize("compiler", ["g++", pytest.param("clang++", marks=pytest.mark.slow)])
 def test_each_kind_of_core_runs_its_own_build(compiler, cli, toolkit, tmp_path, findings):
     if not shutil.which(compiler) or (toolkit.flags and compiler == "clang++"):
         pytest.skip(f"{compiler} is not installed, or cannot share gcc's sanitizers")

@@ -570,6 +570,7 @@ def test_a_stray_access_is_not_performed(findings):
     assert not memory.numpy().any()
 
 
+@pytest.mark.slow
 def test_endless_polling_is_a_deadlock(findings):
     assert run(POLLS_FOR_EVER, 3)[0] == HANG
     (finding,) = findings()
@@ -584,6 +585,7 @@ def test_polling_through_a_raw_pointer_gives_way(counts, findings):
     assert (list(flags.numpy()), findings()) == ([3, 2, 1, 0], [])
 
 
+@pytest.mark.slow
 def test_a_deadlock_that_counts_its_polls_gets_a_warning(findings):
     assert run(COUNTS_POLLS, 2)[0] == 0
     (finding,) = findings()

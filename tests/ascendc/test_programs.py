@@ -14,7 +14,7 @@ SAMPLES = REPOSITORY / "samples" / "ascendc"
 WARNINGS = ["-Wall", "-Wextra", "-Werror"]
 
 
-@pytest.fixture(scope="module", params=["g++", "clang++"])
+@pytest.fixture(scope="module", params=["g++", pytest.param("clang++", marks=pytest.mark.slow)])
 def tensors(request, cli, toolkit, tmp_path_factory):
     if not shutil.which(request.param):
         pytest.skip(f"{request.param} is not installed")

@@ -122,6 +122,7 @@ def test_layouts_defaults_vtables_and_entry_points(toolkit, build_atb, abi):
     assert toolkit.run(program).stdout == ""
 
 
+@pytest.mark.slow
 def test_each_header_stands_alone_in_cxx11(toolkit, atb_home):
     include = atb_home(1) / "include"
     options = ["-std=c++11", "-Wall", "-Wextra", "-Werror", "-fsyntax-only", "-xc++"]

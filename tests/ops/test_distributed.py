@@ -139,7 +139,7 @@ def test_too_little_room_for_what_arrives_faults_and_writes_nothing():
         assert all(out.is_unchanged() for out, _ in run.team[1].outputs)
 
 
-@pytest.mark.sweep
+@pytest.mark.slow
 def test_the_cases_of_more_ranks():
     here = Path(__file__).parent
     names = [name for name, listed in cases().items() if any(case.ranks > 2 for case in listed)]

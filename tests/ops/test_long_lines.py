@@ -11,6 +11,8 @@ import torch.nn.functional as F
 import aclshim
 from aclshim import ops
 
+pytestmark = pytest.mark.slow
+
 LENGTH = 2 * 2**18 + 12345
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from toolchain import REPOSITORY
 
-pytestmark = pytest.mark.sweep
+pytestmark = pytest.mark.slow
 
 INSTRUCTION_SETS = {"baseline": "", "avx2": "avx2", "avx512": "avx512vl"}
 
