@@ -73,7 +73,8 @@ link_status interface_find(const link_network *network, interface *found, link_e
             snprintf(found->name, sizeof found->name, "%s", entry->ifa_name);
     freeifaddrs(entries);
     if (!found->name[0])
-        return fail(error, LINK_REFUSED, "no interface that is up and connected has the address %s", address);
+        return fail(error, LINK_REFUSED, "no interface that is up and connected has the address %s",
+                    address);
     return LINK_OK;
 }
 
