@@ -1,5 +1,9 @@
 #include "ops/primitives/copy.h"
 
+#include <stdalign.h>
+#include <string.h>
+
+#include "runtime/memory/lazy_zeros.h"
 #include "tensor/want.h"
 
 /* For int4 the walk's "bytes" are half-bytes, so a distance from `data` is an element's index. */
@@ -38,6 +42,35 @@ static void copy_through_int8(plan *p, const view *from, const view *to)
         copy_int4(to, bytes, true);
 }
 
+/* Whether the copy is a fill with zero bits, in long dense runs, and was made without writing. */
+static bool filled_lazily(const plan *p, walk *route, dtype to_type, dtype from_type)
+{
+    const int64_t elements = walk_sort_and_merge(route);
+    const int last = route->rank - 1;
+    const int size = dtype_size(to_type);
+    const size_t run_bytes = (size_t)(route->shape[last] * size);
+    if (run_bytes < LAZY_ZEROS_FROM || route->steps[last][0] != size)
+        return false;
+    for (int axis = 0; axis <= last; axis++) {
+        if (route->steps[axis][1] != 0)
+            return false;
+    }
+    alignas(16) uint64_t value[2] = {0};
+    convert_dense(value, to_type, route->data[1], from_type, 1);
+    if (value[0] != 0 || value[1] != 0)
+        return false;
+    walk_cursor run;
+    bool has_begun = false;
+    for (walk_seek(&run, route, 0, elements); walk_next(&run, INT64_MAX); has_begun = true) {
+        if (zero_lazily(p->running, run.at[0], run_bytes))
+            continue;
+        if (!has_begun)
+            return false;
+        memset(run.at[0], 0, run_bytes);
+    }
+    return true;
+}
+
 void op_copy(plan *p, const view *from, const view *to)
 {
     if (!to || from == to || refused(p) || !want_given(p, from, "an input"))
@@ -57,7 +90,9 @@ void op_copy(plan *p, const view *from, const view *to)
         return;
     walk route;
     walk_together(&route, 2, (const view *[]){to, from});
-    walk_copy(&route, to->dtype, from->dtype);
+    const bool is_large = element_count(to) * dtype_size(to->dtype) >= LAZY_ZEROS_FROM;
+    if (!is_large || !filled_lazily(p, &route, to->dtype, from->dtype))
+        walk_copy(&route, to->dtype, from->dtype);
 }
 
 void op_fill(plan *p, double value, const view *to)

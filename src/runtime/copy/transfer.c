@@ -10,6 +10,7 @@
 
 #include "kernels/parallel.h"
 #include "runtime/memory/blocks.h"
+#include "runtime/memory/lazy_zeros.h"
 #include "runtime/memory/pages.h"
 #include "runtime/memory/resolve.h"
 #include "runtime/stream/capture_rules.h"
@@ -170,9 +171,11 @@ static bool overlaps_itself(const transfer *move)
            source < target + extent(move, move->target_pitch);
 }
 
-static void move_bytes(transfer *move)
+static void move_bytes(const task *work, transfer *move)
 {
     int64_t rows = (int64_t)move->height;
+    if (!move->source && move->pattern == 0 && zero_lazily(work, (char *)move->target, move->width))
+        return;
     if (overlaps_itself(move))
         move_rows(move, 0, rows);
     else if (rows == 1)
@@ -224,7 +227,7 @@ static aclError move_on_host(const api_call *call, const transfer *move)
         memory_hold hold;
         memory_hold_begin(&hold);
         int depth = lock_suspend();
-        move_bytes(&work.move);
+        move_bytes(&work.base, &work.move);
         lock_resume(depth);
         memory_hold_end(&hold);
     }
@@ -260,7 +263,7 @@ static void run_transfer(task *self)
     transfer move = ((transfer_task *)self)->move;
     char problem[PROBLEM_BYTES];
     if (resolve(&move, problem))
-        move_bytes(&move);
+        move_bytes(self, &move);
     else
         task_fault(self, ACL_ERROR_RT_SYS_DMA, "%s", problem);
 }

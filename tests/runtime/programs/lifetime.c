@@ -85,15 +85,6 @@ SCENARIO(exit_with_work_pending)
         usleep(1000);
 }
 
-static size_t resident_bytes(void)
-{
-    size_t pages = 0;
-    FILE *file = fopen("/proc/self/statm", "r");
-    CHECK(file && fscanf(file, "%*u %zu", &pages) == 1);
-    fclose(file);
-    return pages * (size_t)sysconf(_SC_PAGESIZE);
-}
-
 SCENARIO(resident_memory_is_only_what_was_touched)
 {
     start();

@@ -468,3 +468,18 @@ SCENARIO(another_process_releases_a_value_wait_unless_it_has_ended, "deadlock")
     OK(aclrtValueWait(value, 2, ACL_STREAM_WAIT_VALUE_EQ, stream));
     EXPECT(507046, aclrtSynchronizeStream(stream));
 }
+
+SCENARIO(another_process_sees_a_large_block_zeroed)
+{
+    char key[KEY];
+    split();
+    char *bytes = shared_bytes(key, 1024 * MIB, -1);
+    if (child)
+        OK(aclrtMemset(bytes, 16 * MIB, 7, 16 * MIB));
+    child_goes_on();
+    if (!child)
+        OK(aclrtMemset(bytes, 1024 * MIB, 0, 1024 * MIB));
+    join();
+    CHECK(byte_at(bytes) == 0 && byte_at(bytes + 9 * MIB) == 0);
+    CHECK(bytes_in_files() < 8 * MIB);
+}
