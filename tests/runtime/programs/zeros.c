@@ -1,6 +1,7 @@
 /* Every way to zero a large block, on every kind of memory. */
 #include "scenario.h"
 
+#include <acl/acl_op_compiler.h>
 #include <aclnnop/aclnn_fill_scalar.h>
 #include <aclnnop/aclnn_zero.h>
 
@@ -53,7 +54,21 @@ static void by_fill(char *bytes, size_t size)
     fill_rows(bytes, 1, size, size, &(double){0.0});
 }
 
-static zeroing *const ways[] = {by_memset, by_queued_memset, by_operator, by_fill};
+static void by_legacy_operator(char *bytes, size_t size)
+{
+    const aclTensorDesc *shape =
+        aclCreateTensorDesc(ACL_INT8, 1, &(int64_t){(int64_t)size}, ACL_FORMAT_ND);
+    aclDataBuffer *y = aclCreateDataBuffer(bytes, size);
+    const aclDataBuffer *x = y;
+    OK(aclopCompileAndExecute("ZerosLike", 1, &shape, &x, 1, &shape, &y, NULL, ACL_ENGINE_SYS,
+                              ACL_COMPILE_SYS, NULL, NULL));
+    OK(aclrtSynchronizeStream(NULL));
+    OK(aclDestroyDataBuffer(y));
+    aclDestroyTensorDesc(shape);
+}
+
+static zeroing *const ways[] = {by_memset, by_queued_memset, by_operator, by_fill,
+                                by_legacy_operator};
 
 static void mark(char *bytes, size_t size)
 {
