@@ -82,7 +82,7 @@ class _Task:
 
 
 class _Thread(threading.local):
-    depth = 0
+    run: _Run | None = None
 
 
 _thread = _Thread()
@@ -92,7 +92,13 @@ _tokens = itertools.count(1)
 
 def is_running() -> bool:
     """Whether this thread is inside a task's function, where it must not wait for a stream."""
-    return _thread.depth > 0
+    return _thread.run is not None
+
+
+def current_run() -> CData:
+    """The library's handle of the task that this thread is inside."""
+    assert _thread.run is not None
+    return _thread.run.handle
 
 
 def _sentence(error: BaseException) -> str:
@@ -111,7 +117,7 @@ def _run_task(token: int, handle: CData, places: CData, fault: CData, room: int)
     if task is None:  # Its stream was aborted before this thread had started
         return True
     run = _Run(handle, task.operands, places)
-    _thread.depth += 1
+    outer, _thread.run = _thread.run, run
     try:
         task.function([View(run, i, operand.shape) for i, operand in enumerate(task.operands)])
     except BaseException as error:
@@ -121,7 +127,7 @@ def _run_task(token: int, handle: CData, places: CData, fault: CData, room: int)
             return False
         task.error = error
     finally:
-        _thread.depth -= 1
+        _thread.run = outer
         run.handle = None
     return True
 

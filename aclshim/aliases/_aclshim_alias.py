@@ -49,13 +49,17 @@ def is_alias_directory(entry: str) -> bool:
     return Path(entry, Path(__file__).name).exists()
 
 
+def import_ours(name: str) -> ModuleType:
+    if find_spec("aclshim") is None:
+        load(PathFinder.find_spec("aclshim", [str(HERE.parent.parent)]))
+    return import_module(f"aclshim.{name}")
+
+
 def stand_in_for(name: str) -> None:
     """Replaces the module that is being imported as `name` with the vendor's, or with ours."""
     if name not in os.environ.get("ACLSHIM_ALIAS", "").split(","):
         elsewhere = [entry for entry in sys.path if not is_alias_directory(entry)]
         if load(PathFinder.find_spec(name, elsewhere)):
             return
-    if find_spec("aclshim") is None:
-        load(PathFinder.find_spec("aclshim", [str(HERE.parent.parent)]))
     sys.meta_path.insert(0, SubmoduleAlias(name))
-    sys.modules[name] = import_module(f"aclshim.{name}")
+    sys.modules[name] = import_ours(name)

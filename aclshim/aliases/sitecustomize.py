@@ -1,7 +1,8 @@
-"""Says why the compilers inside torch-npu cannot run, where they would only miss a library.
+"""Says why the compilers inside torch-npu cannot run, where they would only miss a library, and
+gives Triton its backend.
 
 Every Python under `aclshim run` imports this at its start, so it imports next to nothing, and then
-hands over to the sitecustomize that it hides. No module's code or attributes are changed.
+hands over to the sitecustomize that it hides.
 """
 
 from __future__ import annotations
@@ -57,7 +58,20 @@ class InductorLoader(SourceFileLoader):
             registry.register_backend_for_device("npu", NoCodeGenerator, NoCodeGenerator)
 
 
-LOADERS = {"torch_npu.dynamo.torchair": TorchairLoader, "torch_npu._inductor": InductorLoader}
+class TritonLoader(SourceFileLoader):
+    def exec_module(self, module: ModuleType) -> None:
+        super().exec_module(module)
+        if hasattr(module, "JITFunction"):  # Other packages have had the name
+            from _aclshim_alias import import_ours
+
+            import_ours("triton").install()
+
+
+LOADERS = {
+    "triton": TritonLoader,
+    "torch_npu.dynamo.torchair": TorchairLoader,
+    "torch_npu._inductor": InductorLoader,
+}
 
 
 class CompilerFinder:
@@ -65,8 +79,9 @@ class CompilerFinder:
         self, fullname: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
         spec = PathFinder.find_spec(fullname, path) if fullname in LOADERS else None
-        if spec is not None and spec.origin is not None:
-            spec.loader = LOADERS[fullname](fullname, spec.origin)
+        if spec is None or spec.origin is None:
+            return None
+        spec.loader = LOADERS[fullname](fullname, spec.origin)
         return spec
 
 

@@ -3,9 +3,11 @@
  * The body needs Python's lock, whose holder may be waiting for the very thread that unblocks the
  * stream: torch-npu waits so for its queue. So only the launching thread calls the body itself.
  * Any other gives it a thread, and leaves the stream parked meanwhile. */
+#include <inttypes.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -199,6 +201,160 @@ void aclshimTouch(void *run, int32_t range, bool writes, int32_t element_bits, i
     view.shape = shape;
     view.strides = strides;
     on_task_touched(&self->work.base, &view, 1);
+}
+
+/* ---- Loads and stores by address ---- */
+
+/* One load or store of a kernel. aclshim/triton/memory.py has the same layout. */
+typedef struct kernel_access {
+    const char *file;
+    const char *argument; /* that the pointers came from; NULL if they were made from integers */
+    uintptr_t begin;      /* of that argument's storage */
+    uintptr_t end;
+    int32_t line;
+    int32_t program[3];
+    int32_t serial; /* the program's position in the grid, with the first axis fastest */
+    int32_t element_bytes;
+    bool writes;
+} kernel_access;
+
+static char *pointer_at(uintptr_t address)
+{
+    return (char *)address; // NOLINT(performance-no-int-to-ptr): a kernel's pointers are integers
+}
+
+static void report_access(const function_task *self, const kernel_access *access, finding_kind kind,
+                          const char *what)
+{
+    const finding found = {
+        .kind = kind,
+        .call = {self->work.base.call.function, site_of_line(access->file, access->line)},
+        .label = heap_intern(self->name),
+        .fix = kind == FINDING_OUT_OF_BOUNDS ? "correct the offsets, or mask them" : NULL,
+        .history = {{"launched", self->work.base.call}},
+    };
+    report_finding(&found, "program (%d, %d, %d) %s %s%s", access->program[0], access->program[1],
+                   access->program[2], access->writes ? "stores to" : "loads", what,
+                   access->writes ? "; the store was not performed" : "");
+}
+
+/* Returns whether it reported. Loads may run on to the end of a block of 32 bytes. */
+static bool report_stray(const function_task *self, const kernel_access *access, uintptr_t address)
+{
+    char what[256];
+    finding_kind kind = FINDING_OUT_OF_BOUNDS;
+    const allocation *block = allocation_at(pointer_at(address));
+    if (access->argument &&
+        (address < access->begin || address + (uintptr_t)access->element_bytes > access->end)) {
+        if (!access->writes && address >= access->begin && address < (access->end + 31) / 32 * 32)
+            return false;
+        snprintf(what, sizeof what, "byte %" PRIdPTR " of the storage of %s, which has %zu bytes",
+                 (intptr_t)(address - access->begin), access->argument,
+                 (size_t)(access->end - access->begin));
+    } else {
+        const char *place = "outside every allocation";
+        if (block && !block->live) {
+            kind = FINDING_USE_AFTER_FREE;
+            place = "in freed memory";
+        } else if (memory_resolve(pointer_at(address)).kind == MEMORY_HOST) {
+            kind = FINDING_HOST_POINTER;
+            place = "not device memory";
+        }
+        snprintf(what, sizeof what, "address %#" PRIxPTR ", which is %s", address, place);
+    }
+    report_access(self, access, kind, what);
+    return true;
+}
+
+static bool report_unwritten(const function_task *self, const kernel_access *access,
+                             uintptr_t begin, uintptr_t end)
+{
+    for (uintptr_t address = begin, until = 0; address < end; address = until) {
+        if (is_unwritten(pointer_at(address), &until)) {
+            char what[256];
+            if (access->argument)
+                snprintf(what, sizeof what,
+                         "byte %zu of the storage of %s, which nothing has written",
+                         (size_t)(address - access->begin), access->argument);
+            else
+                snprintf(what, sizeof what, "address %#" PRIxPTR ", which nothing has written",
+                         address);
+            report_access(self, access, FINDING_UNINIT_READ, what);
+            return true;
+        }
+        if (until <= address)
+            break;
+    }
+    return false;
+}
+
+/* How many bytes from the address on the access may touch. */
+static size_t room_at(const kernel_access *access, uintptr_t address, const memory_span *span)
+{
+    if (span->kind == MEMORY_HOST || span->kind == MEMORY_INVALID)
+        return 0;
+    uintptr_t end = address + span->after;
+    if (access->argument) {
+        if (address < access->begin)
+            return 0;
+        end = access->end < end ? access->end : end;
+    } else if (access->writes) {
+        const allocation *block = allocation_at(pointer_at(address));
+        if (block->kind != ALLOCATION_MAPPING)
+            end = (uintptr_t)block->address + block->size;
+    }
+    return end > address ? end - address : 0;
+}
+
+/* A race then names, say, "the store at add.py:12 by program[3]". */
+static const char *name_of_access(const kernel_access *access)
+{
+    char name[160];
+    const char *slash = strrchr(access->file, '/');
+    snprintf(name, sizeof name, "the %s at %s:%d by program", access->writes ? "store" : "load",
+             slash ? slash + 1 : access->file, access->line);
+    const char *kept = heap_intern(name);
+    return kept ? kept : "program";
+}
+
+/* From the body: gathers `values` from the addresses, or scatters them. Stray elements are left. */
+void aclshimMove(void *run, const kernel_access *access, const uintptr_t *addresses, int64_t count,
+                 char *values)
+{
+    LOCK_SCOPE;
+    const function_task *self = ((function_run *)run)->owner;
+    if (!self)
+        return;
+    const char *name = checks_enabled() ? name_of_access(access) : NULL;
+    const int64_t size = access->element_bytes;
+    bool is_quiet = !name;
+    for (int64_t first = 0, length = 1; first < count; first += length) {
+        const uintptr_t address = addresses[first];
+        const memory_span span = memory_resolve(pointer_at(address));
+        const int64_t room = (int64_t)room_at(access, address, &span) / size;
+        length = 1;
+        if (room == 0) {
+            is_quiet = is_quiet || report_stray(self, access, address);
+            continue;
+        }
+        while (length < room && first + length < count &&
+               addresses[first + length] == address + (uintptr_t)(length * size))
+            length++;
+        const int64_t bytes = length * size;
+        if (access->writes) {
+            memcpy(span.bytes, values + first * size, (size_t)bytes);
+        } else {
+            memcpy(values + first * size, span.bytes, (size_t)bytes);
+            is_quiet =
+                is_quiet || report_unwritten(self, access, address, address + (uintptr_t)bytes);
+        }
+        if (name) {
+            operand view = byte_range(name, access->writes ? USE_WRITE : USE_READ,
+                                      pointer_at(address), &bytes);
+            view.member = access->serial;
+            on_task_touched(&self->work.base, &view, 1);
+        }
+    }
 }
 
 bool aclshimSeeksNonFinite(void)

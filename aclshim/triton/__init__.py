@@ -1,0 +1,72 @@
+"""Runs Triton kernels that are given device tensors, on Triton's own interpreter.
+
+Every `import triton` under `aclshim run` comes here, so the rest is imported on first use.
+"""
+
+from __future__ import annotations
+
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+TESTED_VERSION = "3.6.0"
+
+
+def is_on_device(value: Any) -> bool:
+    if isinstance(value, tuple):
+        return any(map(is_on_device, value))
+    if not hasattr(value, "data_ptr"):
+        return False
+    ours = sys.modules.get("aclshim._tensor")
+    if ours is not None and isinstance(value, ours.Tensor):
+        return True
+    return getattr(getattr(value, "device", None), "type", None) == "npu"
+
+
+def _divert_launches(kind: Any, version: str) -> None:
+    original = kind.run
+
+    def run(kernel: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if not is_on_device((*args, *kwargs.values())):
+            return original(kernel, *args, **kwargs)
+        if version != TESTED_VERSION:
+            raise RuntimeError(
+                f"aclshim runs kernels on Triton {TESTED_VERSION}, but this is Triton {version}. "
+                f"Run: pip install triton=={TESTED_VERSION}"
+            )
+        from aclshim.triton.launch import launch
+
+        return launch(kernel, *args, **kwargs)
+
+    kind.run = run
+
+
+def _import_cann(name: str) -> Any:
+    if name != "cann":
+        raise AttributeError(f"module 'triton.language.extra' has no attribute {name!r}")
+    return import_module("triton.language.extra.cann")
+
+
+def install() -> None:
+    """Called once Triton has been imported. Does nothing to Triton-Ascend."""
+    import triton
+
+    registry = sys.modules.get("triton.backends")
+    backends = getattr(registry, "backends", {})
+    if "ascend" in backends or "aclshim" in backends:
+        return
+    _divert_launches(triton.JITFunction, triton.__version__)
+    if triton.__version__ != TESTED_VERSION:
+        return
+    from triton.backends import Backend
+
+    from aclshim.triton.driver import Compiler, Driver
+
+    if triton.knobs.runtime.interpret:
+        from triton.runtime.interpreter import InterpretedFunction
+
+        _divert_launches(InterpretedFunction, triton.__version__)
+    backends["aclshim"] = Backend(Compiler, Driver)
+    triton.language.extra.__path__.append(str(Path(__file__).with_name("extra")))
+    triton.language.extra.__getattr__ = _import_cann

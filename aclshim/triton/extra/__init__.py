@@ -1,0 +1,1 @@
+"""Joins the search path of `triton.language.extra`."""

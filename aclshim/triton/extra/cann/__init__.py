@@ -1,0 +1,5 @@
+"""Triton-Ascend's additions to the language."""
+
+from . import extension, libdevice
+
+__all__ = ["extension", "libdevice"]

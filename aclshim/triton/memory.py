@@ -1,0 +1,107 @@
+"""A kernel's loads and stores, which the library performs and checks."""
+
+import ctypes
+import os
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+import numpy.typing as npt
+
+from aclshim import _tasks
+from aclshim._library import address_of, library_path
+
+Array: TypeAlias = npt.NDArray[Any]
+
+
+class Origin(NamedTuple):
+    """The argument that a pointer came from, and the bounds of its storage."""
+
+    name: bytes | None = None
+    begin: int = 0
+    end: int = 0
+
+
+class Site(NamedTuple):
+    file: str
+    line: int
+    program: tuple[int, int, int]
+    serial: int
+
+
+class _Access(ctypes.Structure):
+    """`kernel_access` in src/python/function_task.c."""
+
+    _fields_ = (
+        ("file", ctypes.c_char_p),
+        ("argument", ctypes.c_char_p),
+        ("begin", ctypes.c_size_t),
+        ("end", ctypes.c_size_t),
+        ("line", ctypes.c_int32),
+        ("program", ctypes.c_int32 * 3),
+        ("serial", ctypes.c_int32),
+        ("element_bytes", ctypes.c_int32),
+        ("writes", ctypes.c_bool),
+    )
+
+
+_move = ctypes.CDLL(library_path()).aclshimMove
+_move.restype = None
+_move.argtypes = (
+    ctypes.c_void_p,
+    ctypes.POINTER(_Access),
+    ctypes.c_void_p,
+    ctypes.c_int64,
+    ctypes.c_void_p,
+)
+
+
+class Lanes:
+    """The pointers of a block that its mask leaves on."""
+
+    def __init__(self, site: Site, origin: Origin, pointers: Array, mask: Array) -> None:
+        self._site, self._origin = site, origin
+        self._mask = np.broadcast_to(mask, pointers.shape).astype(bool, copy=False)
+        self._addresses = pointers[self._mask]
+
+    def _pick(self, values: Array) -> Array:
+        picked: Array = np.broadcast_to(values, self._mask.shape)[self._mask]
+        return picked
+
+    def _spread(self, values: Array, other: Array | int) -> Array:
+        block = np.full(self._mask.shape, other, values.dtype)
+        block[self._mask] = values
+        return block
+
+    def _transfer(self, addresses: Array, values: Array, writes: bool) -> Array:
+        file, line, program, serial = self._site
+        access = _Access(
+            os.fsencode(file), *self._origin, line, program, serial, values.itemsize, writes
+        )
+        run = address_of(_tasks.current_run())
+        _move(run, access, addresses.ctypes.data, addresses.size, values.ctypes.data)
+        return values
+
+    def load(self, dtype: np.dtype[Any], other: Array | int) -> Array:
+        values = np.zeros(self._addresses.size, dtype)
+        return self._spread(self._transfer(self._addresses, values, writes=False), other)
+
+    def store(self, values: Array) -> None:
+        self._transfer(self._addresses, self._pick(values), writes=True)
+
+    def update(self, combine: Callable[..., Array], *operands: Array) -> Array:
+        """An atomic operation: returns the old values. Lanes with one address take turns."""
+        picked = [self._pick(operand) for operand in operands]
+        addresses, slots = np.unique(self._addresses, return_inverse=True)
+        held = self._transfer(addresses, np.zeros(addresses.size, picked[0].dtype), writes=False)
+        old = np.empty_like(picked[0])
+        are_distinct = addresses.size == slots.size
+        for turn in [slice(None)] if are_distinct else map(_only, range(slots.size)):
+            old[turn] = held[slots[turn]]
+            held[slots[turn]] = combine(old[turn], *(operand[turn] for operand in picked))
+        self._transfer(addresses, held, writes=True)
+        return self._spread(old, 0)
+
+
+def _only(lane: int) -> slice:
+    return slice(lane, lane + 1)

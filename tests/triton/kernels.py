@@ -1,0 +1,200 @@
+"""The cases of test_kernels.py. Prints the traceback of each, or null."""
+
+import json
+import traceback
+
+import numpy as np
+import pytest
+import triton
+import triton.language as tl
+from ml_dtypes import bfloat16
+from numpy.testing import assert_allclose, assert_array_equal
+from triton.language import exp
+from triton.language.extra.cann import extension
+
+import aclshim
+from aclshim import ffi, lib, tensor, zeros
+
+CASES = []
+case = CASES.append
+
+
+@triton.jit
+def double(x, out, N: tl.constexpr):
+    at = tl.program_id(0) * N + tl.arange(0, N)
+    values = tl.load(x + at)  # the load
+    tl.store(out + at, values * 2)  # the store
+
+
+@case
+def bfloat16_arithmetic():
+    @triton.jit
+    def kernel(x_ptr, out, N: tl.constexpr):
+        at = tl.arange(0, N)
+        x = tl.load(x_ptr + at)
+        tl.store(out + at, x * x + x)
+        tl.store(out + N + at, tl.where(x < -0.5, -x, tl.full((N,), 1.5, tl.bfloat16)))
+        tl.store(out + 2 * N + at, exp(x))
+        tl.store(out + 3 * N + at, x.to(tl.int32))
+        tl.store(out + 4 * N + at, x.sum())
+        tl.store(out + 5 * N + at, tl.max(tl.abs(x)))
+        tl.store(out + 6 * N + at, at * 0.01 + 1)
+
+    def rounded(values):
+        return np.float32(values).astype(bfloat16).astype(np.float32)
+
+    x, out = rounded(np.linspace(-3, 5, 300)), zeros((7, 300), bfloat16)
+    kernel[(1,)](tensor(x.astype(bfloat16)), out, 300)
+    rows = [rounded(x * x) + x, np.where(x < -0.5, -x, 1.5), np.exp(x), np.trunc(x), x.sum(), 5]
+    rows.append(np.arange(300, dtype=np.float32) * 0.01 + 1)
+    assert_array_equal(out.numpy().astype(np.float32), rounded(np.broadcast_arrays(*rows)))
+
+
+@case
+def product_of_block_pointers():
+    @triton.jit
+    def kernel(x, out):
+        block = tl.make_block_ptr(x, (3, 5), (5, 1), (0, 0), (3, 6), (1, 0))
+        a = tl.load(block, boundary_check=(1,), padding_option="zero")
+        at = tl.arange(0, 3)
+        tl.store(out + at[:, None] * 3 + at[None, :], tl.dot(a, tl.trans(a)))
+
+    x, out = np.arange(-7, 8).reshape(3, 5), zeros((3, 3), np.float32)
+    kernel[(1,)](tensor(x.astype(bfloat16)), out)
+    assert_array_equal(out.numpy(), x @ x.T)
+
+
+@case
+def table_of_pointers():
+    @triton.jit
+    def kernel(table, out, count):
+        at = tl.arange(0, 3)
+        for i in range(count):
+            row = tl.load(table + i.to(tl.int64)).to(tl.pointer_type(tl.int32))
+            tl.store(out + 3 * i + at, tl.load(row + at, care_padding=False))
+
+    rows, out = [tensor(np.int32([1, 2, 3])), tensor(np.int32([4, 5, 6]))], zeros(6, np.int32)
+    kernel[(1,)](tensor(np.int64([row.data_ptr for row in rows])), out, 2, multibuffer=True)
+    assert out.tolist() == [1, 2, 3, 4, 5, 6]
+
+
+@case
+def logic_of_blocks():
+    @triton.jit
+    def kernel(out, limit, flag):
+        at = tl.arange(0, 6)
+        tl.store(out + at, min(at, 3), mask=(at > 1 and not at == 4) & (limit > 0) & flag)  # noqa: SIM201
+
+    out = zeros(6, np.int32)
+    kernel[(1,)](out, 1, True)
+    assert out.tolist() == [0, 0, 2, 3, 0, 3]
+
+
+@case
+def atomics():
+    @triton.jit
+    def kernel(counts, top):
+        tl.atomic_add(counts + tl.arange(0, 5) % 2, 1)
+        tl.atomic_max(top, -1.0 - tl.program_id(0))
+        tl.atomic_cas(counts + 2, 0, 7 + tl.program_id(0))
+
+    counts, top = zeros(3, np.int32), tensor(np.float32([-9]))
+    kernel[(3,)](counts, top)
+    assert (counts.tolist(), top.tolist()) == ([9, 6, 7], [-1])
+
+
+@case
+def extensions():
+    @triton.jit
+    def kernel(x_ptr, out):
+        at = tl.arange(0, 6)
+        x = tl.load(x_ptr + at)
+        with extension.scope(core_mode="vector"):
+            part = extension.extract_slice(x, (1,), (3,), (2,))
+        tl.store(out + at, extension.insert_slice(x, part, (0,), (3,), (1,)))
+        tl.store(out + 6 + at, extension.sort(x, descending=True) + extension.get_element(x, (2,)))
+        tl.store(out + 12 + at, tl.extra.cann.libdevice.nearbyint(x))
+
+    x, out = np.float32([0.5, 4, 1.5, -2, 9, 2.5]), zeros((3, 6), np.float32)
+    kernel[(1,)](tensor(x), out)
+    assert_allclose(out.numpy(), [x[[1, 3, 5, 3, 4, 5]], np.sort(x)[::-1] + 1.5, np.rint(x)])
+
+
+@case
+def autotuning():
+    tuned = triton.autotune([triton.Config({"N": 3}), triton.Config({"N": 6})], key=[])(double)
+    out = zeros(6, np.int32)
+    tuned[lambda meta: (6 // meta["N"],)](tensor(np.arange(6, dtype=np.int32)), out)
+    assert out.tolist() == [0, 2, 4, 6, 8, 10]
+    assert triton.runtime.driver.active.utils.get_device_properties(0)["num_vectorcore"] > 0
+
+
+@case
+def replay():
+    x, out, graph = tensor(np.int32([1, 2])), zeros(2, np.int32), ffi.new("aclmdlRI *")
+    aclshim.synchronize()
+    with aclshim.Stream() as stream:
+        assert lib.aclmdlRICaptureBegin(stream.handle, lib.ACL_MODEL_RI_CAPTURE_MODE_GLOBAL) == 0
+        double[(1,)](x, out, 2)
+        assert lib.aclmdlRICaptureEnd(stream.handle, graph) == 0
+    assert out.tolist() == [0, 0]
+    for values in [1, 2], [5, 7]:
+        x.copy_from(np.int32(values))
+        aclshim.synchronize()
+        assert lib.aclmdlRIExecuteAsync(graph[0], stream.handle) == 0
+        stream.synchronize()
+        assert out.tolist() == [2 * value for value in values]
+    assert lib.aclmdlRIDestroy(graph[0]) == 0
+
+
+@case
+def exception():
+    @triton.jit
+    def kernel(out):
+        if tl.program_id(1) == 2:
+            tl.store(out, tl.arange(0, 2) + tl.arange(0, 3))
+
+    line = kernel.fn.__code__.co_firstlineno + 3
+    with pytest.raises(triton.InterpreterError, match=rf"kernels.py:{line}, in program \(0, 2, 0"):
+        kernel[(1, 3)](zeros(1, np.int32))
+
+
+@case
+def triton_is_left_as_it_was():
+    double[(1,)](zeros(3, np.int32), zeros(3, np.int32), 3)
+    with pytest.raises(ValueError, match="power of 2"):
+        tl.block_type(tl.int32, [3])
+    with pytest.raises(RuntimeError, match="outside of the scope of a kernel"):
+        double(1, 2, 3)
+
+
+@case
+def mistakes():
+    @triton.jit
+    def stray(out, distance):
+        tl.store(out + tl.program_id(0) * distance, 5)  # the stray store
+
+    out, neighbour = zeros(8, np.int32), zeros(8, np.int32)
+    stray[(2,)](out, (neighbour.data_ptr - out.data_ptr) // 4)
+    assert (out.tolist()[0], neighbour.tolist()) == (5, [0] * 8)
+
+    half = aclshim.empty(8, np.int32)
+    double[(1,)](out, half, 4)
+    double[(2,)](half, out, 4)
+
+    aclshim.synchronize()
+    streams = aclshim.Stream(), aclshim.Stream()
+    for stream, target in zip(streams, (out, out[4:]), strict=True):
+        with stream:
+            double[(2,)](neighbour, target, 4 if target is out else 2)
+    aclshim.synchronize()
+
+
+def outcome(function):
+    try:
+        return function()
+    except BaseException:
+        return traceback.format_exc()
+
+
+print(json.dumps({function.__name__: outcome(function) for function in CASES}))
