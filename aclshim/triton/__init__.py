@@ -6,6 +6,7 @@ Every `import triton` under `aclshim run` comes here, so the rest is imported on
 from __future__ import annotations
 
 import sys
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -40,6 +41,8 @@ def _divert_launches(kind: Any, version: str) -> None:
         return launch(kernel, *args, **kwargs)
 
     kind.run = run
+    # Triton's own leaves a frame, which findings would give as the place of the launch.
+    kind.__getitem__ = lambda kernel, grid: partial(kernel.run, grid=grid, warmup=False)
 
 
 def _import_cann(name: str) -> Any:

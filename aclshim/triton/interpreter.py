@@ -263,7 +263,7 @@ def _logic(method: str, settled_by: bool) -> Callable[..., Any]:
             return left if bool(left) == settled_by else later()
         right = later()
         if isinstance(right, tl.tensor):
-            return getattr(left, method)(right)
+            return getattr(left != 0, method)(right != 0)
         return right if bool(right) == settled_by else left
 
     return apply
@@ -368,7 +368,7 @@ def _place(error: Exception) -> str:
     places = [
         f"{frame.f_code.co_filename}:{line}"
         for frame, line in traceback.walk_tb(error.__traceback__)
-        if source.is_rewritten(frame.f_code) and frame.f_globals["__package__"] != tl.__name__
+        if source.is_rewritten(frame.f_code) and frame.f_globals.get("__package__") != tl.__name__
     ]
     return Path(places[-1]).name if places else "its start"
 

@@ -1,6 +1,7 @@
 """The cases of test_kernels.py. Prints the traceback of each, or null."""
 
 import json
+import threading
 import traceback
 
 import numpy as np
@@ -83,11 +84,34 @@ def logic_of_blocks():
     @triton.jit
     def kernel(out, limit, flag):
         at = tl.arange(0, 6)
-        tl.store(out + at, min(at, 3), mask=(at > 1 and not at == 4) & (limit > 0) & flag)  # noqa: SIM201
+        tl.store(out + at, min(at, 3), mask=(at > 1 and limit and not at == 4) & (limit > 0) & flag)  # noqa: SIM201
 
     out = zeros(6, np.int32)
     kernel[(1,)](out, 1, True)
     assert out.tolist() == [0, 0, 2, 3, 0, 3]
+
+
+@case
+def standard_library():
+    @triton.jit
+    def kernel(x_ptr, out):
+        at = tl.arange(0, 8)
+        x = tl.load(x_ptr + at)
+        tl.store(out + at, tl.sort(x))
+        tl.store(out + 8 + at, tl.cumsum(x, 0))
+        tl.store(out + 16 + at, tl.argmax(x, 0))
+        tl.store(out + 24 + at, tl.clamp(x, -1.0, 2.0))
+        tl.store(out + 32 + at, tl.flip(x, 0))
+        tl.store(out + 40 + at, tl.fma(x, x, x))
+        tl.store(out + 48 + at, tl.sigmoid(x))
+        tl.store(out + 56 + at, tl.rand(1, at))
+
+    x, out = np.float32([3, -1, 0.5, 7, -4, 2, 1.5, -2]), zeros((8, 8), np.float32)
+    kernel[(1,)](tensor(x.astype(bfloat16)), out)
+    *exact, sigmoid, random = out.numpy()
+    assert_array_equal(exact, [np.sort(x), x.cumsum(), [3] * 8, x.clip(-1, 2), x[::-1], x * x + x])
+    assert_allclose(sigmoid, 1 / (1 + np.exp(-x)), rtol=2**-7)
+    assert len({value for value in random if 0 <= value < 1}) == 8
 
 
 @case
@@ -145,6 +169,29 @@ def replay():
         stream.synchronize()
         assert out.tolist() == [2 * value for value in values]
     assert lib.aclmdlRIDestroy(graph[0]) == 0
+
+
+@case
+def released_by_another_thread():
+    x, out, notify = tensor(np.int32([1, 2])), zeros(2, np.int32), ffi.new("aclrtNotify *")
+    aclshim.synchronize()
+    stream, opener = aclshim.Stream(), aclshim.Stream()
+    assert lib.aclrtCreateNotify(notify, 0) == 0
+    assert lib.aclrtWaitAndResetNotify(notify[0], stream.handle, 0) == 0
+    with stream:
+        double[(1,)](x, out, 2)
+    assert not stream.query()
+
+    def release():
+        aclshim.set_device(0)
+        assert lib.aclrtRecordNotify(notify[0], opener.handle) == 0
+
+    thread = threading.Thread(target=release)
+    thread.start()
+    thread.join()
+    stream.synchronize()
+    assert out.tolist() == [2, 4]
+    assert lib.aclrtDestroyNotify(notify[0]) == 0
 
 
 @case
