@@ -92,7 +92,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--alias",
         action="append",
         default=[],
-        choices=("acl", "pypto"),
+        choices=("acl", "fla_npu", "pypto"),
         help="answer to this import even if the vendor's package is installed",
     )
     add("--cxx-abi", type=int, choices=(0, 1), default=1, help="the C++ string ABI of libatb")

@@ -1,5 +1,5 @@
 """Triton-Ascend's additions to the language."""
 
-from . import extension, libdevice
+from triton.language.extra.cann import extension, libdevice
 
 __all__ = ["extension", "libdevice"]

@@ -1,0 +1,1 @@
+"""The names of `fla_npu`, which vllm-ascend imports for every model. None of them computes."""

@@ -1,0 +1,1 @@
+"""The operators of `fla_npu`, by the language that they are written in."""
