@@ -11,18 +11,9 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from aclshim.triton.arguments import is_on_device
+
 TESTED_VERSION = "3.6.0"
-
-
-def is_on_device(value: Any) -> bool:
-    if isinstance(value, tuple):
-        return any(map(is_on_device, value))
-    if not hasattr(value, "data_ptr"):
-        return False
-    ours = sys.modules.get("aclshim._tensor")
-    if ours is not None and isinstance(value, ours.Tensor):
-        return True
-    return getattr(getattr(value, "device", None), "type", None) == "npu"
 
 
 def _divert_launches(kind: Any, version: str) -> None:

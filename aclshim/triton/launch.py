@@ -12,7 +12,8 @@ from aclshim import _device, _streams, _tasks
 from aclshim._errors import check
 from aclshim._library import CData, address_of, ffi, lib
 from aclshim._tensor import Tensor
-from aclshim.triton import interpreter, is_on_device
+from aclshim.triton import interpreter
+from aclshim.triton.arguments import is_on_device
 from aclshim.triton.memory import Origin
 
 
