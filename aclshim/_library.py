@@ -12,8 +12,27 @@ from aclshim._generated import abi
 # A pointer or a handle, as cffi holds it.
 CData: TypeAlias = Any
 
+
+class Library:
+    """Binds each name on first use.
+
+    `vars` of cffi's own object binds them all, and raises at one that the library withholds. vLLM
+    takes `vars` of every global of every module.
+    """
+
+    def __init__(self, opened: Any) -> None:
+        self._opened = opened
+
+    def __getattr__(self, name: str) -> Any:
+        value = vars(self)[name] = getattr(self._opened, name)
+        return value
+
+    def __dir__(self) -> list[str]:
+        return dir(self._opened)
+
+
 ffi: Any = abi.ffi
-lib: Any = ffi.dlopen(str(LIBRARY))
+lib: Any = Library(ffi.dlopen(str(LIBRARY)))
 
 
 def library_path() -> str:

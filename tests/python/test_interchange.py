@@ -198,3 +198,8 @@ def test_imports_wait_until_they_are_needed(toolkit):
         print(aclshim.zeros(1, "bfloat16").numpy().dtype)
     """
     assert toolkit.run(sys.executable, "-c", program).stdout == "bfloat16\n"
+
+
+def test_the_library_can_be_inspected_though_it_withholds_names():
+    assert any(find_function(name) is None for name in dir(lib))
+    assert lib.aclrtMalloc is vars(lib)["aclrtMalloc"]
