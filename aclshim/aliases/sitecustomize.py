@@ -54,8 +54,8 @@ class InductorLoader(SourceFileLoader):
                 raise
             raise ModuleNotFoundError(NO_TRITON, name=error.name) from error
         registry = sys.modules["torch._inductor.codegen.common"]
-        if registry.get_scheduling_for_device("npu") is None:
-            registry.register_backend_for_device("npu", NoCodeGenerator, NoCodeGenerator)
+        # With Triton installed, torch-npu has registered a generator of its own by now.
+        registry.register_backend_for_device("npu", NoCodeGenerator, NoCodeGenerator)
 
 
 class TritonLoader(SourceFileLoader):

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from aclshim.triton.arguments import is_on_device
+from aclshim.triton.dependencies import require_dependencies
 
 TESTED_VERSION = "3.6.0"
 
@@ -27,6 +28,7 @@ def _divert_launches(kind: Any, version: str) -> None:
                 f"aclshim runs kernels on Triton {TESTED_VERSION}, but this is Triton {version}. "
                 f"Run: pip install triton=={TESTED_VERSION}"
             )
+        require_dependencies()
         from aclshim.triton.launch import launch
 
         return launch(kernel, *args, **kwargs)

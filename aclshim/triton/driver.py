@@ -11,6 +11,8 @@ from triton.backends import backends
 from triton.backends.compiler import GPUTarget
 from triton.backends.driver import DriverBase
 
+from aclshim.triton.dependencies import require_dependencies
+
 NO_COMPILER = "aclshim compiles no Triton kernel: it interprets those that are given an npu tensor"
 
 
@@ -25,6 +27,7 @@ class Compiler:
 
 class Utilities:
     def get_device_properties(self, device: Any) -> dict[str, int]:
+        require_dependencies()
         from aclshim._errors import check
         from aclshim._library import ffi, lib
 
@@ -55,6 +58,7 @@ class Driver(DriverBase):
         return has_tensors and not any(driver.is_active() for driver in others)
 
     def get_current_target(self) -> Any:
+        require_dependencies()
         from aclshim._library import ffi, lib
 
         return GPUTarget("npu", ffi.string(lib.aclrtGetSocName()).decode(), 0)

@@ -19,20 +19,25 @@ import ml_dtypes
 import numpy as np
 import triton
 import triton.language as tl
+from numpy.lib.array_utils import normalize_axis_index
+from triton._utils import type_canonicalisation_dict
 from triton.language.semantic import TritonSemantic
 from triton.runtime import interpreter as theirs
+from triton.runtime.jit import _normalize_ty, mangle_type
 
-from aclshim.triton import source
+from aclshim.triton import shortcuts, source
 from aclshim.triton.memory import Array, Lanes, Origin, Site
 
 Handle = theirs.TensorHandle
+_UNKNOWN = Origin()
 
 # Triton holds bfloat16 as integers, and computes on those. With a real type, NumPy gets it right.
 _NAMES = {"int1": "bool", "fp16": "float16", "fp32": "float32", "fp64": "float64"}
 _NAMES |= {f"{sign}int{bits}": f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)}
 _NUMPY: dict[str, np.dtype[Any]] = {name: np.dtype(other) for name, other in _NAMES.items()}
 _NUMPY["bf16"] = np.dtype(ml_dtypes.bfloat16)
-_TRITON = {dtype.name: tl.dtype(name) for name, dtype in _NUMPY.items()}
+# Triton's own objects, since it tests some types with `is`.
+_TRITON = {dtype.name: getattr(tl, tl.dtype(name).codegen_name()) for name, dtype in _NUMPY.items()}
 
 _ATOMICS: dict[str, Callable[..., Array]] = {
     **dict.fromkeys(("ADD", "FADD"), np.add),
@@ -57,7 +62,7 @@ def _numpy_type(dtype: Any) -> np.dtype[Any]:
 
 
 def _is_half(data: Array) -> bool:
-    return data.dtype in (_NUMPY["fp16"], _NUMPY["bf16"])
+    return data.itemsize == 2 and data.dtype in (_NUMPY["fp16"], _NUMPY["bf16"])
 
 
 def _wide(data: Array) -> Array:
@@ -68,8 +73,16 @@ def _swap_if_equal(old: Array, wanted: Array, new: Array) -> Array:
     return np.where(old == wanted, new, old)
 
 
+def _high_product(left: Array, right: Array) -> Array:
+    """Takes the bits of both as unsigned, which Triton's own does not."""
+    bits, wide = f"u{left.itemsize}", object if left.itemsize == 8 else np.uint64
+    product = left.view(bits).astype(wide) * right.view(bits).astype(wide)
+    high: Array = (product >> 8 * left.itemsize).astype(bits)
+    return high
+
+
 def _origin(handle: Any) -> Origin:
-    return getattr(handle.dtype, "origin", Origin())
+    return getattr(handle.dtype, "origin", _UNKNOWN)
 
 
 def _pointer_type(element: Any, origin: Origin) -> Any:
@@ -87,6 +100,7 @@ def _merged(result: Any, left: Any, right: Any) -> Any:
 
 class _Builder(theirs.InterpreterBuilder):
     serial = 0
+    operations: list[shortcuts.Operation] | None = None
 
     def __init__(self) -> None:
         super().__init__()
@@ -100,6 +114,11 @@ class _Builder(theirs.InterpreterBuilder):
             frame = frame.f_back
         site = Site(frame.f_code.co_filename, frame.f_lineno, self.grid_idx, self.serial)
         return Lanes(site, _origin(pointers), pointers.data, np.asarray(mask))
+
+    def _noted(self, formula: Callable[..., Array], operands: Sequence[Any], result: Any) -> Any:
+        if self.operations is not None:
+            self.operations.append(shortcuts.Operation(formula, operands, result))
+        return result
 
     def create_masked_load(self, ptrs: Any, mask: Any, other: Any, *_: Any, **__: Any) -> Any:
         dtype = ptrs.dtype.scalar.element_ty
@@ -146,10 +165,28 @@ class _Builder(theirs.InterpreterBuilder):
         return result
 
     def binary_op(self, left: Any, right: Any, operation: Any) -> Any:
-        result = operation(left.data, right.data)
-        if result.dtype == bool:
-            return Handle(result, tl.int1)
-        return Handle(result.astype(left.data.dtype, copy=False), left.dtype.scalar)
+        data = operation(left.data, right.data)
+        if data.dtype == bool:
+            result = Handle(data, tl.int1)
+        else:
+            result = Handle(data.astype(left.data.dtype, copy=False), left.dtype.scalar)
+        return self._noted(operation, (left, right), result)
+
+    def create_idiv(self, left: Any, right: Any) -> Any:
+        return self.binary_op(left, right, lambda x, y: (x - np.fmod(x, y)) // y)
+
+    def create_ashr(self, left: Any, right: Any) -> Any:
+        signed = f"i{left.data.itemsize}"
+        return self.binary_op(left, right, lambda x, y: x.view(signed) >> y.view(signed))
+
+    def create_umulhi(self, left: Any, right: Any) -> Any:
+        return self.binary_op(left, right, _high_product)
+
+    def create_histogram(self, values: Any, bins: int, mask: Any) -> Any:
+        """Triton's own counts the value `bins` in the last bin."""
+        data = values.data if mask is None else values.data[mask.data]
+        inside = data[(data >= 0) & (data < bins)].astype(np.intp)
+        return Handle(np.bincount(inside, minlength=bins).astype(np.int32), tl.int32)
 
     def create_minnumf(self, left: Any, right: Any) -> Any:
         return self.binary_op(left, right, np.fmin)
@@ -167,7 +204,13 @@ class _Builder(theirs.InterpreterBuilder):
         return Handle(total.astype(start.data.dtype), start.dtype.scalar)
 
     def create_select(self, condition: Any, left: Any, right: Any) -> Any:
-        return _merged(super().create_select(condition, left, right), left, right)
+        result = _merged(super().create_select(condition, left, right), left, right)
+        return self._noted(np.where, (condition, left, right), result)
+
+    def create_splat(self, dtype: Any, scalar: Any) -> Any:
+        data = np.empty(dtype.shape.values, _numpy_type(scalar.dtype))
+        data[...] = scalar.data
+        return Handle(data, scalar.dtype.scalar)
 
     def create_cat(self, left: Any, right: Any) -> Any:
         return _merged(super().create_cat(left, right), left, right)
@@ -177,6 +220,11 @@ class _Builder(theirs.InterpreterBuilder):
 
 
 class _Semantic(TritonSemantic):
+    def broadcast_impl_value(self, left: Any, right: Any) -> Any:
+        if left.shape is right.shape:
+            return left, right
+        return super().broadcast_impl_value(left, right)
+
     def arange(self, start: int, end: int, *, ret_ty: Any = None) -> Any:
         if not isinstance(start, int) or not isinstance(end, int):
             raise ValueError("arange's arguments must be of type tl.constexpr")
@@ -199,6 +247,17 @@ def _as_value(value: Any) -> Any:
     if isinstance(value, tuple):
         return getattr(type(value), "_make", tuple)(map(_as_value, value))
     return _semantic.to_tensor(value, False)
+
+
+def _as_argument(value: Any, annotation: Any) -> Any:
+    """A launch types its numbers otherwise than an assignment: by annotation, and never uint32."""
+    if isinstance(value, tuple):
+        return getattr(type(value), "_make", tuple)(_as_argument(x, None) for x in value)
+    if not isinstance(value, int | float):
+        return _as_value(value)
+    name = _normalize_ty(annotation) if annotation else ""
+    name = name if name in type_canonicalisation_dict.values() else mangle_type(value)
+    return _semantic.scalar_constant(value, tl.str_to_ty(name, None))
 
 
 def pointer(address: int, dtype: Any, origin: Origin) -> Any:
@@ -238,14 +297,15 @@ def elementwise(formula: Callable[..., Any]) -> Callable[..., Any]:
 
 def _assigned(value: Any) -> Any:
     """A tuple may be a shape, so its numbers stay constants."""
-    return value if isinstance(value, tuple) else _as_value(value)
+    return value if isinstance(value, (tl.tensor, tuple)) else _as_value(value)
 
 
 def _loop(*bounds: Any, step: Any = None, **hints: Any) -> Iterator[Any]:
     bounds = (0, *bounds) if len(bounds) == 1 else bounds
     arrays = [to_array(bound) for bound in (*bounds, step) if bound is not None]
     dtype = np.int64 if any(array.itemsize == 8 for array in arrays) else np.int32
-    return (from_array(np.array(i, dtype)) for i in range(*(array.item() for array in arrays)))
+    kind, steps = _TRITON[np.dtype(dtype).name], range(*(array.item() for array in arrays))
+    return (tl.tensor(Handle(np.array([i], dtype), kind), kind) for i in steps)
 
 
 def _extreme(of_numbers: Callable[..., Any], name: str) -> Callable[..., Any]:
@@ -300,10 +360,39 @@ def _rewritten(function: Any) -> Callable[..., Any]:
 
 # ---- Adapting Triton ----
 
+_FOLDS: dict[Any, np.ufunc] = {
+    tl.standard._sum_combine.fn: np.add,
+    tl.standard._prod_combine.fn: np.multiply,
+    tl.standard._elementwise_max.fn: np.fmax,
+    tl.standard._elementwise_min.fn: np.fmin,
+    tl.standard._xor_combine.fn: np.bitwise_xor,
+    tl.standard._or_combine.fn: np.bitwise_or,
+}
 
-def _sum(self: Any, block: Any) -> Any:
-    total = np.sum(_wide(block.handle.data), axis=self.axis, keepdims=self.keep_dims)
-    return self.to_tensor(total, block.dtype)
+
+def _count_axis_from_front(self: Any, blocks: Any) -> None:
+    """With a user's own function, Triton takes a negative axis for no axis at all."""
+    if self.axis is not None:
+        self.axis = normalize_axis_index(self.axis, blocks[0].handle.data.ndim)
+
+
+def _reduce(self: Any, blocks: Any, slow: Any = theirs.ReduceOps.apply_impl) -> Any:
+    _count_axis_from_front(self, blocks)
+    formula = _FOLDS.get(self.combine_fn.fn)
+    if formula is None:
+        return slow(self, blocks)
+    total = formula.reduce(_wide(blocks[0].handle.data), axis=self.axis, keepdims=self.keep_dims)
+    return self.to_tensor(total, blocks[0].dtype)
+
+
+def _scan(self: Any, blocks: Any, slow: Any = theirs.ScanOps.apply_impl) -> Any:
+    _count_axis_from_front(self, blocks)
+    formula = _FOLDS.get(self.combine_fn.fn)
+    if formula is None:
+        return slow(self, blocks)
+    flipped = self.axis if self.reverse else ()
+    totals = formula.accumulate(np.flip(_wide(blocks[0].handle.data), flipped), axis=self.axis)
+    return self.to_tensor(np.flip(totals, flipped), blocks[0].dtype)
 
 
 def _in_float32(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -328,17 +417,21 @@ def _changes() -> list[tuple[Any, str, Any, Any]]:
     early.restore()
     change, load = scope.set_attr, tl.load
     change(theirs, "_get_np_dtype", _numpy_type)
-    change(theirs.ReduceOps, "sum", _sum)
+    change(theirs.ReduceOps, "apply_impl", _reduce)
+    change(theirs.ScanOps, "apply_impl", _scan)
     change(triton._utils, "is_power_of_two", lambda size: True)
     change(tl, "range", _loop)
     change(tl, "load", lambda *args, care_padding=True, **kwargs: load(*args, **kwargs))
     change(tl.tensor, "__index__", lambda self: int(self.handle.data.item()))
-    for owner, name in itertools.product((tl, tl.math, tl.tensor), _MATHS):
-        if hasattr(owner, name):
-            change(owner, name, _in_float32(getattr(owner, name)))
+    for owner, name in itertools.product((tl, tl.math), _MATHS):
+        change(owner, name, _in_float32(getattr(owner, name)))
+    for name in (*_MATHS, "abs", "sqrt_rn"):  # Triton's interpreter overlooks these methods
+        change(tl.tensor, name, getattr(tl, name))
     for kind in triton.JITFunction, theirs.InterpretedFunction:
         change(kind, "__call__", _call)
         change(kind, "__get__", lambda self, x, _=None: self if x is None else MethodType(self, x))
+    for owner, name, new in shortcuts.changes(_builder):
+        change(owner, name, new)
     oldest = {(owner, name): old for owner, name, old in reversed(scope._changes)}
     changes = [(owner, name, old, vars(owner)[name]) for (owner, name), old in oldest.items()]
     scope.restore()
@@ -379,7 +472,9 @@ def run(function: Any, arguments: Mapping[str, Any], sizes: Sequence[int]) -> No
     types = function.__annotations__
     with _adapted(), np.errstate(all="ignore"):
         values = {
-            name: value if "constexpr" in str(types.get(name)) else _as_value(value)
+            name: value
+            if "constexpr" in str(types.get(name))
+            else _as_argument(value, types.get(name))
             for name, value in arguments.items()
         }
         _builder.set_grid_dim(*grid)

@@ -61,15 +61,22 @@ class Lanes:
 
     def __init__(self, site: Site, origin: Origin, pointers: Array, mask: Array) -> None:
         self._site, self._origin = site, origin
-        self._mask = np.broadcast_to(mask, pointers.shape).astype(bool, copy=False)
-        self._addresses = pointers[self._mask]
+        self._shape = pointers.shape
+        is_whole = np.count_nonzero(mask) == mask.size
+        self._mask = None if is_whole else self._filled(mask).astype(bool, copy=False)
+        self._addresses = self._pick(pointers)
+
+    def _filled(self, values: Array) -> Array:
+        return values if values.shape == self._shape else np.broadcast_to(values, self._shape)
 
     def _pick(self, values: Array) -> Array:
-        picked: Array = np.broadcast_to(values, self._mask.shape)[self._mask]
-        return picked
+        block = self._filled(values)
+        return block.ravel() if self._mask is None else block[self._mask]
 
     def _spread(self, values: Array, other: Array | int) -> Array:
-        block = np.full(self._mask.shape, other, values.dtype)
+        if self._mask is None:
+            return values.reshape(self._shape)
+        block = np.full(self._shape, other, values.dtype)
         block[self._mask] = values
         return block
 

@@ -115,6 +115,78 @@ def standard_library():
 
 
 @case
+def types_of_arguments():
+    @triton.jit
+    def kernel(out, large, wide: tl.int64, exact: tl.float64):
+        tl.store(out, large * 2)
+        tl.store(out + 1, wide * wide)
+        tl.store(out + 2, (exact - 1) * 2.0**40)
+
+    out = zeros(3, np.int64)
+    kernel[(1,)](out, 3_000_000_000, 100_000, 1 + 2**-40)
+    assert out.tolist() == [6_000_000_000, 10**10, 1]
+
+
+@case
+def edges_of_integers():
+    @triton.jit
+    def kernel(x_ptr, out):
+        at = tl.arange(0, 4)
+        x = tl.load(x_ptr + at)
+        tl.store(out + at, tl.histogram(x, 4))
+        tl.store(out + 4 + at, tl.umulhi(x, 8))
+
+    out = zeros((2, 4), np.int32)
+    kernel[(1,)](tensor(np.int32([-1, 4, 3, 0])), out)
+    assert out.tolist() == [[1, 0, 0, 1], [7, 0, 0, 0]]
+
+
+@case
+def remembered_types_take_new_values():
+    @triton.jit
+    def kernel(x_ptr, out):
+        at = tl.program_id(0) * 3 + tl.arange(0, 3)
+        x, row = tl.load(x_ptr + at), out + at
+        tl.store(row, 7 - x)
+        tl.store(row + 9, x // 2 + 100 % x)
+        tl.store(row + 18, (x >> 1) + (1 << at))
+        tl.store(row + 27, tl.where(x < at, 0.5, x.to(tl.bfloat16)))
+        tl.store(row + 45 + -9, tl.maximum(x * 2, at) / 4 + x * 2.0)
+
+    x, out = np.int8([3, -5, 9, -7, 100, 1, -1, 2, 50]), zeros((5, 9), np.float32)
+    kernel[(3,)](tensor(x), out)
+    at = np.arange(9)
+    rows = [7 - x, np.trunc(x / 2) + np.fmod(100, x), (x >> 1) + 2**at, np.where(x < at, 0.5, x)]
+    assert_array_equal(out.numpy(), [*rows, np.maximum(x * 2, at) / 4 + x * 2.0])
+
+
+@triton.jit
+def larger(x, y):
+    return tl.maximum(x, y)
+
+
+@case
+def folds_along_the_last_axis():
+    @triton.jit
+    def kernel(x_ptr, out):
+        at = tl.arange(0, 2)[:, None] * 4 + tl.arange(0, 4)[None, :]
+        x = tl.load(x_ptr + at)
+        tl.store(out + at, tl.associative_scan(x, -1, larger))
+        tl.store(out + 8 + at, tl.reduce(x, -1, larger, keep_dims=True))
+        tl.store(out + 16 + at, tl.cumsum(x, -1))
+        tl.store(out + 24 + at, tl.cumsum(x.abs().floor(), -1, reverse=True))
+
+    x, out = np.float32([[256, 1, 1, 2], [-1, 3, 2, 5]]), zeros((4, 2, 4), np.float32)
+    kernel[(1,)](tensor(x.astype(bfloat16)), out)
+    assert out.tolist() == [
+        [[256, 256, 256, 256], [-1, 3, 3, 5]],
+        [[256, 256, 256, 256], [5, 5, 5, 5]],
+        [[256, 257, 258, 260], [-1, 2, 4, 9]],
+        [[260, 4, 3, 2], [11, 10, 7, 5]],
+    ]
+
+
+@case
 def atomics():
     @triton.jit
     def kernel(counts, top):

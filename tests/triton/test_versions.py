@@ -38,3 +38,10 @@ def test_an_untested_version_is_refused_only_for_device_tensors(tmp_path):
 
 def test_triton_ascend_is_left_alone(tmp_path):
     assert run_beside(tmp_path, "ascend").stdout == "theirs\ntheirs\n"
+
+
+def test_missing_packages_are_named():
+    program = "import aclshim.triton; aclshim.triton.require_dependencies()"
+    command = [sys.executable, "-S", "-E", "-c", program]
+    result = subprocess.run(command, cwd=REPOSITORY, capture_output=True, text=True)
+    assert f"Run: {sys.executable} -m pip install cffi ml_dtypes numpy" in result.stderr
