@@ -12,6 +12,7 @@ HERE = Path(__file__).parent
 CLIENTS = sorted(
     ".".join(path.parent.relative_to(HERE).parts) for path in HERE.glob("*/**/__init__.py")
 )
+ONLY_BY_NAME = {"vllm"}
 
 
 def run_client(name: str, short: bool) -> list[Result]:
@@ -37,7 +38,7 @@ def main() -> int:
     if unknown := set(args.names) - set(CLIENTS):
         parser.error(f"no such client: {', '.join(sorted(unknown))}")
 
-    wanted = set(args.names or CLIENTS)
+    wanted = set(args.names) or set(CLIENTS) - ONLY_BY_NAME
     chosen = [name for name in CLIENTS if {name, name.partition(".")[0]} & wanted]
     board = {name: run_client(name, args.short) for name in chosen}
 

@@ -1,0 +1,79 @@
+"""`LLM.generate` of a two-layer model with random weights, judged by `transformers` on the CPU."""
+
+import sys
+import tempfile
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+import transformers
+import vllm
+
+from benchmarks.harness import Result
+from clients.torch.workload import publish
+
+SIZES = {
+    "vocab_size": 512,
+    "hidden_size": 256,
+    "intermediate_size": 256,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 4,
+    "num_key_value_heads": 2,
+    "max_position_embeddings": 256,
+    "initializer_range": 0.05,
+}
+EXPERTS = {"moe_intermediate_size": 128, "num_experts_per_tok": 2}
+LATENT = {"num_attention_heads": 16, "num_key_value_heads": 16, "q_lora_rank": None}
+EAGER = {"enforce_eager": True}
+# The warm-up frees its results while they are being copied, and the checker reports that race.
+NO_WARM_UP = {"kernel_config": {"enable_jit_warmup": False}}
+# The type of model, its configuration, and vLLM's options.
+CASES: dict[str, tuple[str, dict[str, Any], dict[str, Any]]] = {
+    "graphs": ("qwen3", {"head_dim": 128}, NO_WARM_UP),
+    "moe": ("qwen3_moe", {"head_dim": 128, "num_experts": 4, **EXPERTS}, EAGER),
+    "mla": (
+        "deepseek_v2",
+        {"first_k_dense_replace": 2, "n_routed_experts": 4, **LATENT, **EXPERTS},
+        EAGER,
+    ),
+    "two-devices": ("qwen3", {"head_dim": 128}, {"tensor_parallel_size": 2, **EAGER}),
+}
+PROMPTS = [[5, 17, 300], list(range(40, 59)), [9, 8, 7, 6, 5, 4, 3]]
+NEW_TOKENS = 8
+NEAR_TIE = 0.1  # in log probability; a token picked at random is about 2 behind
+
+
+def measure(case: str) -> Iterator[Result]:
+    kind, settings, options = CASES[case]
+    torch.manual_seed(0)
+    config = transformers.AutoConfig.for_model(kind, **SIZES | settings)
+    model = transformers.AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16)
+    with tempfile.TemporaryDirectory() as directory:
+        model.save_pretrained(directory)
+        model.float().eval()
+        engine = vllm.LLM(
+            directory,
+            skip_tokenizer_init=True,
+            max_num_seqs=4,
+            max_num_batched_tokens=64,
+            **options,
+        )
+    sampling = vllm.SamplingParams(temperature=0, max_tokens=NEW_TOKENS, ignore_eos=True)
+    answers = engine.generate([{"prompt_token_ids": prompt} for prompt in PROMPTS], sampling)
+    gaps = []
+    for prompt, answer in zip(PROMPTS, answers, strict=True):
+        tokens = torch.tensor([*prompt, *answer.outputs[0].token_ids])
+        logits = model(tokens[None, :-1]).logits[0, -NEW_TOKENS:]
+        chosen = logits.gather(1, tokens[-NEW_TOKENS:, None])[:, 0]
+        gaps += (logits.amax(1) - chosen).tolist()
+    yield Result(
+        f"{kind}, {case}: tokens that are the CPU's, or a near tie",
+        sum(gap <= NEAR_TIE for gap in gaps),
+        f"of {len(gaps)}",
+        at_least=len(gaps),
+        detail=f"{gaps.count(0)} are its best",
+    )
+
+
+if __name__ == "__main__":
+    publish(measure(sys.argv[1]))
