@@ -27,7 +27,7 @@ PROMPTS = [
 ]
 NEW_TOKENS = 16
 LAYERS = 30
-SMALL_MODELS = ["graphs"]
+SMALL_MODELS = ["graphs", "moe", "mla"]
 OPTIONS = ["--enforce-eager", "--max-model-len", "256", "--max-num-seqs", "4"]
 OPTIONS += ["--max-num-batched-tokens", "64"]
 # Without it the engine is killed, and so never gives its count of tasks.
