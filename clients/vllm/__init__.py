@@ -27,6 +27,7 @@ PROMPTS = [
 ]
 NEW_TOKENS = 16
 LAYERS = 30
+# Not "two-devices", where the checker reports a race that vLLM's second rank does have.
 SMALL_MODELS = ["graphs", "moe", "mla"]
 OPTIONS = ["--enforce-eager", "--max-model-len", "256", "--max-num-seqs", "4"]
 OPTIONS += ["--max-num-batched-tokens", "64"]
